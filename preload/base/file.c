@@ -1,0 +1,181 @@
+#include "base/file.h"
+
+#include "base/sys.h"
+
+#include <errno.h>
+
+enum {
+    BLOCK_SIZE = 60 * 1024,
+    ENTRIES_SIZE = 16 * 1024
+};
+
+/* Opening a FIFO or a device has effects of its own, so look first. */
+static int open_regular(struct arena *arena, const char *path, uint64_t limit, uint64_t *size)
+{
+    struct stat status;
+    int result = sys_stat(path, &status);
+    *size = (uint64_t)status.st_size;
+    if (result < 0)
+        return result;
+    if (!S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? -EISDIR : -ENXIO;
+    return *size > limit ? -EFBIG : arena_open(arena, path, 0);
+}
+
+struct file_data file_read(struct arena *arena, const char *path, size_t limit)
+{
+    uint64_t size;
+    int fd = open_regular(arena, path, limit, &size);
+    if (fd < 0)
+        return (struct file_data){.error = -fd};
+    /* Files in /proc claim to be empty, so the size is only a first guess. */
+    size_t room = size ? size + 1 : 4096;
+    struct file_data data = {.bytes = arena_scratch(arena, room + 1)};
+    long count;
+    while ((count = sys_pread(fd, data.bytes + data.size, room - data.size, data.size)) > 0) {
+        data.size += (size_t)count;
+        if (data.size > limit) {
+            count = -EFBIG;
+            break;
+        }
+        if (data.size == room) {
+            room *= 2;
+            data.bytes = memcpy(arena_scratch(arena, room + 1), data.bytes, data.size);
+        }
+    }
+    arena_close(arena, fd);
+    data.bytes[data.size] = '\0';
+    return count < 0 ? (struct file_data){.error = (int)-count} : data;
+}
+
+bool file_search(struct arena *arena, const char *path, const char *needle,
+                 file_match_visitor *visit, void *context)
+{
+    uint64_t end;
+    int fd = open_regular(arena, path, UINT64_MAX, &end);
+    if (fd < 0)
+        return false;
+    char *block = arena_borrow(arena, BLOCK_SIZE + FILE_MATCH_SIZE + 1);
+    size_t length = strlen(needle);
+    bool found = false;
+    while (end > 0 && !found) {
+        size_t span = end < BLOCK_SIZE ? end : BLOCK_SIZE;
+        end -= span;
+        long count = sys_pread(fd, block, span + FILE_MATCH_SIZE, end);
+        if (count < (long)span)
+            break;
+        memset(block + count, 0, span + FILE_MATCH_SIZE + 1 - (size_t)count);
+        const char *stop = block + span + length - 1;
+        for (const char *at = block;
+             !found && (at = memmem(at, (size_t)(stop - at), needle, length)); at++)
+            found = !visit || visit(context, at, end + (uint64_t)(at - block));
+    }
+    arena_give_back(arena, block);
+    arena_close(arena, fd);
+    return found;
+}
+
+static void visit_line(file_line_visitor *visit, void *context, char *line, char *end)
+{
+    if (end > line && end[-1] == '\r')
+        end--;
+    *end = '\0';
+    visit(context, line, (size_t)(end - line));
+}
+
+int file_each_line(struct arena *arena, const char *path, uint64_t limit, file_line_visitor *visit,
+                   void *context)
+{
+    uint64_t size;
+    int fd = open_regular(arena, path, limit, &size);
+    if (fd < 0)
+        return -fd;
+    char *block = arena_borrow(arena, FILE_MAX_LINE + 1);
+    size_t held = 0;
+    long count;
+    for (uint64_t offset = 0;
+         (count = sys_pread(fd, block + held, FILE_MAX_LINE - held, offset)) > 0;) {
+        offset += (uint64_t)count;
+        char *line = block;
+        char *stop = block + held + count;
+        for (char *end; (end = memchr(line, '\n', (size_t)(stop - line))); line = end + 1)
+            visit_line(visit, context, line, end);
+        held = (size_t)(stop - line);
+        memmove(block, line, held);
+    }
+    int error = held == FILE_MAX_LINE ? ENAMETOOLONG : (int)-count;
+    if (held && !error)
+        visit_line(visit, context, block, block + held);
+    arena_give_back(arena, block);
+    arena_close(arena, fd);
+    return error;
+}
+
+struct kernel_entry {
+    uint64_t inode;
+    int64_t offset;
+    unsigned short size;
+    unsigned char type;
+    char name[];
+};
+
+int file_each_entry(struct arena *arena, const char *dir, file_entry_visitor *visit, void *context)
+{
+    int fd = arena_open(arena, dir, O_DIRECTORY);
+    if (fd < 0)
+        return -fd;
+    char *block = arena_borrow(arena, ENTRIES_SIZE);
+    bool more = true;
+    long count = 0;
+    while (more && (count = sys_call(SYS_getdents64, fd, (long)block, ENTRIES_SIZE, 0)) > 0) {
+        for (long at = 0; more && at < count;) {
+            const struct kernel_entry *entry = (const void *)(block + at);
+            const char *name = entry->name;
+            at += entry->size;
+            if (*name != '.' || (name[1] && !str_equal(name, "..")))
+                more = visit(context, name, entry->type);
+        }
+    }
+    arena_give_back(arena, block);
+    arena_close(arena, fd);
+    return count < 0 ? (int)-count : 0;
+}
+
+struct matching {
+    struct arena *arena;
+    const char *dir;
+    const char *pattern;
+    struct list paths;
+};
+
+static bool add_if_matching(void *context, const char *name, unsigned type)
+{
+    struct matching *matching = context;
+    (void)type;
+    if (str_glob(matching->pattern, name))
+        list_add(matching->arena, &matching->paths,
+                 path_join(matching->arena, matching->dir, name));
+    return true;
+}
+
+void file_glob(struct arena *arena, const char *dir, const char *pattern, struct list *paths)
+{
+    struct list level = {0};
+    struct list parts = str_split(arena, pattern, "/");
+    list_add(arena, &level, dir);
+    LIST_EACH (const char, part, parts) {
+        struct matching matching = {.arena = arena, .pattern = part};
+        LIST_EACH (const char, parent, level) {
+            matching.dir = parent;
+            if (strchr(part, '*') || strchr(part, '['))
+                file_each_entry(arena, parent, add_if_matching, &matching);
+            else
+                list_add(arena, &matching.paths, path_join(arena, parent, part));
+        }
+        level = matching.paths;
+    }
+    list_sort_strings(level);
+    LIST_EACH (const char, path, level)
+        if (path_exists(path))
+            list_add(arena, paths, path);
+}

@@ -1,0 +1,41 @@
+/* Reading files and directories.
+ *
+ * Files are read, never mapped: a mapped file that shrinks would send the host SIGBUS. */
+#pragma once
+
+#include "base/path.h"
+
+struct file_data {
+    char *bytes; /* followed by a NUL; NULL on failure */
+    size_t size;
+    int error; /* EFBIG if the file is over the limit */
+};
+
+/* Reads a whole regular file. */
+struct file_data file_read(struct arena *arena, const char *path, size_t limit);
+
+/* Calls visit with each place where `needle` occurs, from the file's end backwards, until it
+ * returns true. FILE_MATCH_SIZE bytes are readable there, and a NUL follows them at the latest. */
+enum {
+    FILE_MATCH_SIZE = 256
+};
+typedef bool file_match_visitor(void *context, const char *match, uint64_t offset);
+bool file_search(struct arena *arena, const char *path, const char *needle,
+                 file_match_visitor *visit, void *context);
+
+/* Calls visit with each line, without its line ending. Returns 0 or an error number, which is
+ * EFBIG for a file over the limit and ENAMETOOLONG for a line over FILE_MAX_LINE. */
+enum {
+    FILE_MAX_LINE = 60 * 1024
+};
+typedef void file_line_visitor(void *context, char *line, size_t length);
+int file_each_line(struct arena *arena, const char *path, uint64_t limit, file_line_visitor *visit,
+                   void *context);
+
+/* Calls visit with each entry's name and DT_ type until it returns false. Returns 0 or an error
+ * number. */
+typedef bool file_entry_visitor(void *context, const char *name, unsigned type);
+int file_each_entry(struct arena *arena, const char *dir, file_entry_visitor *visit, void *context);
+
+/* Adds the existing paths that match a relative pattern under dir, in sorted order. */
+void file_glob(struct arena *arena, const char *dir, const char *pattern, struct list *paths);

@@ -1,0 +1,97 @@
+/* System calls made directly, as the dynamic loader makes them.
+ *
+ * libc's wrappers set errno, are cancellation points, and may be interposed by code that calls
+ * dlsym in turn. Each function here returns a negated error number on failure. */
+#pragma once
+
+#include <fcntl.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#if !defined(__linux__) || !defined(__LP64__) || !(defined(__x86_64__) || defined(__aarch64__))
+#error "cudaresolve supports only 64-bit Linux on x86-64 and aarch64"
+#endif
+
+static inline long sys_call6(long number, long a, long b, long c, long d, long e, long f)
+{
+#if defined(__x86_64__)
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+#else
+    register long x8 __asm__("x8") = number;
+    register long x0 __asm__("x0") = a;
+    register long x1 __asm__("x1") = b;
+    register long x2 __asm__("x2") = c;
+    register long x3 __asm__("x3") = d;
+    register long x4 __asm__("x4") = e;
+    register long x5 __asm__("x5") = f;
+    __asm__ volatile("svc 0"
+                     : "+r"(x0)
+                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+                     : "memory");
+    return x0;
+#endif
+}
+
+static inline long sys_call(long number, long a, long b, long c, long d)
+{
+    return sys_call6(number, a, b, c, d, 0, 0);
+}
+
+/* Never blocks on a FIFO, takes no terminal and leaks into no child. */
+static inline int sys_open(const char *path, int flags)
+{
+    flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    return (int)sys_call(SYS_openat, AT_FDCWD, (long)path, flags, 0666);
+}
+
+static inline void sys_close(int fd)
+{
+    sys_call(SYS_close, fd, 0, 0, 0);
+}
+
+static inline long sys_pread(int fd, void *data, size_t size, uint64_t offset)
+{
+    return sys_call(SYS_pread64, fd, (long)data, (long)size, (long)offset);
+}
+
+static inline int sys_stat(const char *path, struct stat *status)
+{
+    *status = (struct stat){0};
+    return (int)sys_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)status, 0);
+}
+
+static inline int sys_lstat(const char *path, struct stat *status)
+{
+    *status = (struct stat){0};
+    return (int)sys_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)status, AT_SYMLINK_NOFOLLOW);
+}
+
+static inline int sys_fstat(int fd, struct stat *status)
+{
+    *status = (struct stat){0};
+    return (int)sys_call(SYS_fstat, fd, (long)status, 0, 0);
+}
+
+static inline long sys_readlink(const char *path, char *target, size_t size)
+{
+    return sys_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)target, (long)size);
+}
+
+static inline long sys_getcwd(char *path, size_t size)
+{
+    return sys_call(SYS_getcwd, (long)path, (long)size, 0, 0);
+}
+
+static inline uid_t sys_geteuid(void)
+{
+    return (uid_t)sys_call(SYS_geteuid, 0, 0, 0, 0);
+}
