@@ -1,0 +1,230 @@
+#include "loader/elf.h"
+
+#include "base/sys.h"
+
+#include <errno.h>
+
+enum {
+    MAX_SEGMENTS = 512,
+    MAX_DYNAMIC_ENTRIES = 16384,
+    MAX_NAME_BYTES = 4 * 1024 * 1024,
+    MAX_NOTES = 64,
+    BUILD_ID_SIZE = 20
+};
+
+static bool refuse(struct elf_file *file, enum elf_state state, const char *problem)
+{
+    file->state = state;
+    file->problem = problem;
+    return false;
+}
+
+uint64_t elf_offset(const struct elf_file *file, uint64_t address)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type == PT_LOAD && address >= segment->p_vaddr &&
+            address - segment->p_vaddr < segment->p_filesz)
+            return segment->p_offset + (address - segment->p_vaddr);
+    }
+    return 0;
+}
+
+static bool read_header(struct elf_file *file, struct reader *reader)
+{
+    Elf64_Ehdr *header = &file->header;
+    char magic[SELFMAG];
+    if (!reader_get(reader, 0, magic, SELFMAG) || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return refuse(file, ELF_NOT_ELF, file->size ? "it is not an ELF file" : "it is empty");
+    if (!reader_get(reader, 0, header, sizeof *header))
+        return refuse(file, ELF_DAMAGED, "it is truncated");
+    if (header->e_ident[EI_CLASS] != ELFCLASS64)
+        return refuse(file, ELF_FOREIGN, "it is not a 64-bit file");
+    if (header->e_machine != ELF_HOST_MACHINE)
+        return refuse(file, ELF_FOREIGN, "it is built for another machine than " ELF_HOST_NAME);
+    if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_version != EV_CURRENT ||
+        header->e_phnum > MAX_SEGMENTS ||
+        (header->e_phnum && header->e_phentsize != sizeof(Elf64_Phdr)))
+        return refuse(file, ELF_DAMAGED, "its ELF header is invalid");
+    return true;
+}
+
+static bool read_segments(struct elf_file *file, struct reader *reader)
+{
+    size_t size = file->header.e_phnum * sizeof(Elf64_Phdr);
+    file->segments = arena_scratch(reader->arena, size);
+    if (!reader_get(reader, file->header.e_phoff, file->segments, size))
+        return refuse(file, ELF_DAMAGED, "it is truncated");
+    file->segment_count = file->header.e_phnum;
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type == PT_LOAD && segment->p_filesz &&
+            (segment->p_offset > file->size || segment->p_filesz > file->size - segment->p_offset))
+            return refuse(file, ELF_DAMAGED, "it is truncated");
+        if (segment->p_type == PT_INTERP && segment->p_filesz)
+            file->interpreter = reader_string(reader, segment->p_offset);
+        if (segment->p_type == PT_GNU_STACK)
+            file->executable_stack = segment->p_flags & PF_X;
+    }
+    return true;
+}
+
+static uint64_t *table_for(struct elf_file *file, int64_t tag)
+{
+    switch (tag) {
+    case DT_STRTAB:
+        return &file->strings;
+    case DT_SYMTAB:
+        return &file->symbols;
+    case DT_GNU_HASH:
+        return &file->gnu_hash;
+    case DT_HASH:
+        return &file->sysv_hash;
+    case DT_VERSYM:
+        return &file->versions;
+    case DT_VERNEED:
+        return &file->versions_needed;
+    default:
+        return NULL;
+    }
+}
+
+static bool next_entry(struct reader *reader, uint64_t start, size_t index, Elf64_Dyn *entry)
+{
+    return index < MAX_DYNAMIC_ENTRIES &&
+           reader_get(reader, start + index * sizeof *entry, entry, sizeof *entry) &&
+           entry->d_tag != DT_NULL;
+}
+
+static bool read_dynamic(struct elf_file *file, struct reader *reader, uint64_t start)
+{
+    struct elf_links *links = &file->links;
+    Elf64_Dyn entry;
+    for (size_t i = 0; next_entry(reader, start, i, &entry); i++) {
+        uint64_t *table = table_for(file, entry.d_tag);
+        if (table)
+            *table = elf_offset(file, entry.d_un.d_ptr);
+        else if (entry.d_tag == DT_FLAGS_1)
+            links->flags_1 = entry.d_un.d_val;
+    }
+    size_t bytes = 0;
+    for (size_t i = 0; next_entry(reader, start, i, &entry); i++) {
+        int64_t tag = entry.d_tag;
+        if (tag != DT_NEEDED && tag != DT_SONAME && tag != DT_RPATH && tag != DT_RUNPATH)
+            continue;
+        const char *text = reader_string(reader, file->strings + entry.d_un.d_val);
+        if (!file->strings || !text || (bytes += strlen(text)) > MAX_NAME_BYTES)
+            return refuse(file, ELF_DAMAGED, "its dynamic section is invalid");
+        elf_links_add(reader->arena, links, tag, text);
+    }
+    file->dynamic = true;
+    return true;
+}
+
+void elf_links_add(struct arena *arena, struct elf_links *links, int64_t tag, const char *text)
+{
+    if (tag == DT_NEEDED)
+        list_add(arena, &links->needed, text);
+    else if (tag == DT_SONAME)
+        links->soname = text;
+    else if (tag == DT_RPATH)
+        links->rpath = text;
+    else if (tag == DT_RUNPATH)
+        links->runpath = text;
+    if (links->runpath)
+        links->rpath = NULL;
+}
+
+static void parse(struct elf_file *file, struct reader *reader)
+{
+    if (!read_header(file, reader) || !read_segments(file, reader))
+        return;
+    file->state = ELF_VALID;
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type == PT_DYNAMIC && segment->p_filesz) {
+            read_dynamic(file, reader, segment->p_offset);
+            return;
+        }
+    }
+}
+
+struct elf_file *elf_read(struct arena *arena, const char *path)
+{
+    struct elf_file *file = ARENA_NEW(arena, struct elf_file);
+    struct stat status;
+    file->path = path;
+    file->error = -sys_stat(path, &status);
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    file->size = (uint64_t)status.st_size;
+    file->owner = status.st_uid;
+    file->mode = status.st_mode;
+    if (!file->error && !S_ISREG(file->mode)) {
+        refuse(file, ELF_DAMAGED, str_error(S_ISDIR(file->mode) ? EISDIR : ENXIO));
+    } else if (!file->error) {
+        struct reader reader;
+        if (reader_open(&reader, arena, path, file->size))
+            parse(file, &reader);
+        else
+            file->error = -reader.fd;
+        reader_close(&reader);
+    }
+    if (file->error)
+        refuse(file, ELF_ABSENT, str_error(file->error));
+    return file;
+}
+
+bool elf_is_library(const struct elf_file *file)
+{
+    return file->state == ELF_VALID && file->header.e_type == ET_DYN && file->dynamic &&
+           !(file->links.flags_1 & DF_1_PIE);
+}
+
+const char *elf_problem(const struct elf_file *file)
+{
+    return file->problem ? file->problem : "it is not a shared library";
+}
+
+bool elf_same_file(const struct elf_file *a, const struct elf_file *b)
+{
+    return a && b && a->state != ELF_ABSENT && a->device == b->device && a->inode == b->inode;
+}
+
+static bool build_id_in(struct reader *reader, const Elf64_Phdr *segment, char *id)
+{
+    Elf64_Nhdr note;
+    uint64_t at = 0;
+    for (int i = 0; i < MAX_NOTES && at < segment->p_filesz &&
+                    reader_get(reader, segment->p_offset + at, &note, sizeof note);
+         i++) {
+        at += sizeof note + (((uint64_t)note.n_namesz + 3) & ~3UL);
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4)
+            return reader_get(reader, segment->p_offset + at, id,
+                              note.n_descsz < BUILD_ID_SIZE ? note.n_descsz : BUILD_ID_SIZE);
+        at += ((uint64_t)note.n_descsz + 3) & ~3UL;
+    }
+    return false;
+}
+
+static bool read_build_id(struct arena *arena, const struct elf_file *file, char *id)
+{
+    struct reader reader;
+    bool found = false;
+    reader_open(&reader, arena, file->path, file->size);
+    for (size_t i = 0; i < file->segment_count && !found; i++)
+        found = file->segments[i].p_type == PT_NOTE && build_id_in(&reader, &file->segments[i], id);
+    reader_close(&reader);
+    return found;
+}
+
+bool elf_builds_differ(struct arena *arena, const struct elf_file *a, const struct elf_file *b)
+{
+    char id_a[BUILD_ID_SIZE] = {0};
+    char id_b[BUILD_ID_SIZE] = {0};
+    if (a->state != ELF_VALID || b->state != ELF_VALID || elf_same_file(a, b))
+        return false;
+    if (read_build_id(arena, a, id_a) && read_build_id(arena, b, id_b))
+        return memcmp(id_a, id_b, BUILD_ID_SIZE) != 0;
+    return a->size != b->size;
+}

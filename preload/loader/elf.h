@@ -1,0 +1,76 @@
+/* What the dynamic loader would make of a file: its header and its dynamic section. */
+#pragma once
+
+#include "loader/reader.h"
+
+#include <elf.h>
+#include <sys/types.h>
+
+#if defined(__x86_64__)
+#define ELF_HOST_MACHINE EM_X86_64
+#define ELF_HOST_NAME "x86_64"
+#else
+#define ELF_HOST_MACHINE EM_AARCH64
+#define ELF_HOST_NAME "aarch64"
+#endif
+
+enum elf_state {
+    ELF_ABSENT,  /* cannot be opened: the loader looks further */
+    ELF_FOREIGN, /* another class or machine: the loader looks further */
+    ELF_NOT_ELF, /* the loader stops here, with an error */
+    ELF_DAMAGED, /* likewise */
+    ELF_VALID,
+};
+
+/* The part of a dynamic section that steers the search. */
+struct elf_links {
+    const char *soname;
+    const char *rpath; /* NULL if there is a runpath, which overrides it */
+    const char *runpath;
+    struct list needed;
+    uint64_t flags_1;
+};
+
+struct elf_file {
+    const char *path;
+    enum elf_state state;
+    int error;           /* why it is absent */
+    const char *problem; /* in words, unless it is valid */
+    dev_t device;
+    ino_t inode;
+    uint64_t size;
+    uid_t owner;
+    mode_t mode;
+
+    Elf64_Ehdr header;
+    Elf64_Phdr *segments;
+    size_t segment_count;
+    const char *interpreter;
+    bool dynamic;
+    bool executable_stack;
+    struct elf_links links;
+
+    /* File offsets of the dynamic tables; 0 if there is none. */
+    uint64_t strings, symbols, gnu_hash, sysv_hash, versions, versions_needed;
+    struct list imports; /* see symbols.h */
+    bool imports_read;
+};
+
+struct elf_file *elf_read(struct arena *arena, const char *path);
+
+/* Records the string of a DT_NEEDED, DT_SONAME, DT_RPATH or DT_RUNPATH entry. */
+void elf_links_add(struct arena *arena, struct elf_links *links, int64_t tag, const char *text);
+
+/* True for a valid shared library: what dlopen accepts. */
+bool elf_is_library(const struct elf_file *file);
+
+/* Why dlopen would refuse the file. */
+const char *elf_problem(const struct elf_file *file);
+
+bool elf_same_file(const struct elf_file *a, const struct elf_file *b);
+
+/* True if build ids, or else sizes, show that the files are different builds. */
+bool elf_builds_differ(struct arena *arena, const struct elf_file *a, const struct elf_file *b);
+
+/* The file offset of a virtual address; 0 if the file does not hold it. */
+uint64_t elf_offset(const struct elf_file *file, uint64_t address);

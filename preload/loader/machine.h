@@ -1,0 +1,36 @@
+/* The machine as its dynamic loader sees it: files, the cache and the built-in directories.
+ *
+ * Each fact is read when it is first wanted, and kept for the life of the arena. */
+#pragma once
+
+#include "base/table.h"
+#include "loader/elf.h"
+
+struct machine {
+    struct arena *arena;
+    const char *loader; /* the path of ld.so */
+    int glibc_minor;
+    bool no_cache; /* ld.so --inhibit-cache */
+
+    struct table files, subdirs, cached;
+    struct list cache, default_dirs;
+    bool cache_read;
+};
+
+/* Describes the glibc that this code runs on. `loader` may be NULL. */
+struct machine machine_here(struct arena *arena, const char *loader);
+
+/* Never NULL: a missing file has the state ELF_ABSENT. */
+struct elf_file *machine_file(struct machine *machine, const char *path);
+
+/* The directories that the loader tries for one search path entry; none if it does not exist. */
+struct list machine_dirs_for(struct machine *machine, const char *entry);
+
+/* All struct ldcache_entry, and the path that the loader takes from them for a name. */
+struct list machine_cache(struct machine *machine);
+const char *machine_cached_path(struct machine *machine, const char *name);
+
+struct list machine_default_dirs(struct machine *machine);
+
+/* What $LIB stands for. */
+const char *machine_lib(struct machine *machine);

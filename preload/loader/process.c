@@ -1,0 +1,117 @@
+#include "loader/process.h"
+
+#include "base/path.h"
+#include "loader/hwcaps.h"
+
+struct process *process_imagine(struct machine *machine, char *const *environment,
+                                const char *program)
+{
+    struct arena *arena = machine->arena;
+    struct process *process = ARENA_NEW(arena, struct process);
+    process->arena = arena;
+    process->machine = machine;
+    process->environment = environment;
+    process->library_path = str_variable(environment, "LD_LIBRARY_PATH");
+    /* The kernel resolves the program's links, so its $ORIGIN is the real directory. */
+    const char *real = program ? path_real(arena, program) : NULL;
+    process->program = process_add(process, machine_file(machine, real ? real : ""), NULL);
+    if (real)
+        list_add_unique(arena, &process->invoked_as, path_absolute(arena, program));
+    return process;
+}
+
+struct object *process_add(struct process *process, const struct elf_file *file,
+                           struct object *parent)
+{
+    struct object *object = ARENA_NEW(process->arena, struct object);
+    const char *path = *file->path ? path_absolute(process->arena, file->path) : NULL;
+    object->path = path ? path : file->path;
+    object->links = file->links;
+    object->parent = parent;
+    object->parent_known = true;
+    list_add(process->arena, &process->objects, object);
+    return object;
+}
+
+struct elf_file *process_file(struct process *process, const struct object *object)
+{
+    return machine_file(process->machine, object->path);
+}
+
+static bool answers_to(const struct object *object, const char *name)
+{
+    return str_equal(object->links.soname, name) || list_has_string(object->names, name) ||
+           (*name && str_equal(object->path, name));
+}
+
+struct object *process_find_name(const struct process *process, const char *name)
+{
+    LIST_EACH (struct object, object, process->objects)
+        if (answers_to(object, name))
+            return object;
+    return NULL;
+}
+
+struct object *process_find_file(struct process *process, const struct elf_file *file)
+{
+    /* Reading every loaded file would be slow; the same file has the same SONAME. */
+    LIST_EACH (struct object, object, process->objects) {
+        bool alike = file->links.soname
+                         ? str_equal(object->links.soname, file->links.soname)
+                         : !object->links.soname &&
+                               str_equal(path_base(object->path), path_base(file->path));
+        if (alike && elf_same_file(process_file(process, object), file))
+            return object;
+    }
+    return NULL;
+}
+
+/* The loader keeps its record private. It loads breadth first, so the first earlier object that
+ * needs this one is the one that brought it in. */
+struct object *process_parent(const struct process *process, struct object *object)
+{
+    if (object->parent_known)
+        return object->parent;
+    object->parent_known = true;
+    LIST_EACH (struct object, earlier, process->objects) {
+        if (earlier == object)
+            break;
+        LIST_EACH (const char, name, earlier->links.needed)
+            if (answers_to(object, name))
+                return object->parent = earlier;
+    }
+    return NULL;
+}
+
+const char *process_after_token(const char *text, const char *name)
+{
+    if (*text != '$')
+        return NULL;
+    bool braces = text[1] == '{';
+    const char *rest = str_after(text + 1 + braces, name);
+    if (!rest || (braces ? *rest != '}' : str_is_word(*rest)))
+        return NULL;
+    return rest + braces;
+}
+
+const char *process_expand(struct process *process, const struct object *object, const char *text)
+{
+    if (!strchr(text, '$'))
+        return text;
+    struct buf buf = {.arena = process->arena};
+    for (const char *rest; *text; text = rest) {
+        if ((rest = process_after_token(text, "ORIGIN"))) {
+            if (!*object->path)
+                return NULL;
+            buf_add(&buf, path_dir(process->arena, object->path));
+        } else if ((rest = process_after_token(text, "LIB"))) {
+            buf_add(&buf, machine_lib(process->machine));
+        } else if ((rest = process_after_token(text, "PLATFORM"))) {
+            buf_add(&buf, hwcaps_platform(process->machine->glibc_minor));
+        } else {
+            buf_add_bytes(&buf, text, 1);
+            rest = text + 1;
+        }
+    }
+    return buf_finish(&buf);
+}

@@ -1,0 +1,220 @@
+#include "loader/search.h"
+
+#include "base/path.h"
+#include "loader/ldcache.h"
+
+#include <errno.h>
+
+/* Sees one list of directories, or the cache; returns true to end the search. */
+typedef bool stage_visitor(void *context, struct search_entry stage, struct list dirs);
+
+struct lookup {
+    struct process *process;
+    const struct object *requester;
+    const char *name;
+    bool all;
+    struct list found;
+    const struct elf_file *skipped;
+};
+
+static struct list expand_list(struct process *process, const struct object *owner,
+                               const char *text, const char *separators)
+{
+    struct list dirs = {0};
+    struct list fields = str_split(process->arena, text, separators);
+    LIST_EACH (char, field, fields) {
+        for (size_t length = strlen(field); length > 1 && field[length - 1] == '/';)
+            field[--length] = '\0';
+        const char *dir = process_expand(process, owner, field);
+        if (dir)
+            list_add(process->arena, &dirs, dir);
+    }
+    return dirs;
+}
+
+struct list search_run_path(struct process *process, const struct object *object)
+{
+    const struct elf_links *links = &object->links;
+    return expand_list(process, object, links->runpath ? links->runpath : links->rpath, ":");
+}
+
+static bool visit_rpaths(struct process *process, struct object *requester, stage_visitor *visit,
+                         void *context)
+{
+    for (struct object *at = requester;;) {
+        struct search_entry stage = {.via = VIA_RPATH, .owner = at};
+        if (at->links.rpath && visit(context, stage, search_run_path(process, at)))
+            return true;
+        if (at == process->program)
+            return false;
+        at = process_parent(process, at);
+        at = at ? at : process->program;
+    }
+}
+
+static bool without_default_dirs(const struct object *requester)
+{
+    return requester->links.flags_1 & DF_1_NODEFLIB;
+}
+
+/* The order of ld.so(8). */
+static void each_stage(struct process *process, struct object *requester, stage_visitor *visit,
+                       void *context)
+{
+    if (!requester->links.runpath && visit_rpaths(process, requester, visit, context))
+        return;
+    if (visit(context, (struct search_entry){.via = VIA_LIBRARY_PATH},
+              expand_list(process, process->program, process->library_path, ":;")))
+        return;
+    if (requester->links.runpath &&
+        visit(context, (struct search_entry){.via = VIA_RUNPATH, .owner = requester},
+              search_run_path(process, requester)))
+        return;
+    if (visit(context, (struct search_entry){.via = VIA_CACHE}, (struct list){0}))
+        return;
+    if (!without_default_dirs(requester))
+        visit(context, (struct search_entry){.via = VIA_DEFAULT},
+              machine_default_dirs(process->machine));
+}
+
+/* Returns true if the search ends at this file. */
+static bool try_file(struct lookup *lookup, struct search_entry entry, struct elf_file *file)
+{
+    struct arena *arena = lookup->process->arena;
+    if (file->state == ELF_FOREIGN && !lookup->skipped)
+        lookup->skipped = file;
+    if (file->state == ELF_ABSENT || file->state == ELF_FOREIGN)
+        return false;
+    LIST_EACH (const struct found, earlier, lookup->found)
+        if (elf_same_file(earlier->file, file))
+            return false;
+    struct found *found = ARENA_NEW(arena, struct found);
+    *found = (struct found){.entry = entry, .file = file};
+    list_add(arena, &lookup->found, found);
+    return !lookup->all;
+}
+
+static bool try_cache(struct lookup *lookup, struct search_entry stage)
+{
+    struct machine *machine = lookup->process->machine;
+    const char *path = machine_cached_path(machine, lookup->name);
+    if (!path)
+        return false;
+    if (without_default_dirs(lookup->requester)) {
+        struct list dirs = machine_default_dirs(machine);
+        LIST_EACH (const char, dir, dirs)
+            if (path_is_under(path, dir))
+                return false;
+    }
+    if (try_file(lookup, stage, machine_file(machine, path)))
+        return true;
+    if (lookup->all)
+        LIST_EACH (const struct ldcache_entry, entry, machine->cache)
+            if (str_equal(entry->name, lookup->name))
+                try_file(lookup, stage, machine_file(machine, entry->path));
+    return false;
+}
+
+static bool try_stage(void *context, struct search_entry stage, struct list dirs)
+{
+    struct lookup *lookup = context;
+    struct machine *machine = lookup->process->machine;
+    if (stage.via == VIA_CACHE)
+        return try_cache(lookup, stage);
+    LIST_EACH (const char, dir, dirs) {
+        struct list subdirs = machine_dirs_for(machine, dir);
+        int error = 0;
+        stage.dir = dir;
+        LIST_EACH (const char, subdir, subdirs) {
+            struct elf_file *file =
+                machine_file(machine, path_join(machine->arena, subdir, lookup->name));
+            if (try_file(lookup, stage, file))
+                return true;
+            error = file->error;
+        }
+        /* An odd error, such as a link loop, makes glibc give up on the rest of this list. */
+        if (error && error != ENOENT && error != EACCES && !lookup->all)
+            break;
+    }
+    return false;
+}
+
+struct found search_find(struct process *process, struct object *requester, const char *name)
+{
+    struct found found = {.loaded = process_find_name(process, name)};
+    if (!found.loaded) {
+        struct lookup lookup = {.process = process, .requester = requester, .name = name};
+        const char *path = strchr(name, '/') ? process_expand(process, requester, name) : NULL;
+        if (path)
+            try_file(&lookup, (struct search_entry){.via = VIA_PATH},
+                     machine_file(process->machine, path));
+        else if (!strchr(name, '/'))
+            each_stage(process, requester, try_stage, &lookup);
+        if (lookup.found.count)
+            found = *(struct found *)lookup.found.items[0];
+        found.skipped = lookup.skipped;
+        found.loaded = found.file ? process_find_file(process, found.file) : NULL;
+    }
+    if (found.loaded)
+        found = (struct found){.entry.via = VIA_LOADED, .loaded = found.loaded};
+    return found;
+}
+
+struct list search_all(struct process *process, struct object *requester, const char *name)
+{
+    struct lookup lookup = {.process = process, .requester = requester, .name = name, .all = true};
+    if (!strchr(name, '/'))
+        each_stage(process, requester, try_stage, &lookup);
+    return lookup.found;
+}
+
+static bool collect_stage(void *context, struct search_entry stage, struct list dirs)
+{
+    struct lookup *lookup = context;
+    struct arena *arena = lookup->process->arena;
+    for (size_t i = 0; i < (stage.via == VIA_CACHE ? 1 : dirs.count); i++) {
+        struct search_entry *entry = ARENA_NEW(arena, struct search_entry);
+        *entry = stage;
+        entry->dir = dirs.count ? dirs.items[i] : NULL;
+        list_add(arena, &lookup->found, entry);
+    }
+    return false;
+}
+
+struct list search_entries(struct process *process, struct object *requester)
+{
+    struct lookup lookup = {.process = process};
+    each_stage(process, requester, collect_stage, &lookup);
+    return lookup.found;
+}
+
+const char *search_path_of(const struct found *found)
+{
+    if (found->loaded)
+        return found->loaded->path;
+    return found->file ? found->file->path : NULL;
+}
+
+const char *search_describe(struct arena *arena, const struct search_entry *entry)
+{
+    const char *dir = entry->dir && *entry->dir ? entry->dir : "\"\" (the working directory)";
+    switch (entry->via) {
+    case VIA_LOADED:
+        return "already loaded";
+    case VIA_PATH:
+        return "named by path";
+    case VIA_RPATH:
+    case VIA_RUNPATH:
+        return str_printf(arena, "%s entry %s of %s", entry->via == VIA_RPATH ? "RPATH" : "RUNPATH",
+                          dir, path_base(entry->owner->path));
+    case VIA_LIBRARY_PATH:
+        return str_printf(arena, "LD_LIBRARY_PATH entry %s", dir);
+    case VIA_CACHE:
+        return "ld.so.cache";
+    case VIA_DEFAULT:
+        return str_printf(arena, "default directory %s", dir);
+    case VIA_NOTHING:
+        break;
+    }
+    return NULL;
+}

@@ -1,0 +1,45 @@
+/* The file that glibc takes for a name, and the path entry through which it finds it. */
+#pragma once
+
+#include "loader/process.h"
+
+enum via {
+    VIA_NOTHING,
+    VIA_LOADED,
+    VIA_PATH, /* the name has a slash */
+    VIA_RPATH,
+    VIA_LIBRARY_PATH,
+    VIA_RUNPATH,
+    VIA_CACHE,
+    VIA_DEFAULT,
+};
+
+struct search_entry {
+    enum via via;
+    const char *dir;            /* NULL for the cache */
+    const struct object *owner; /* whose run path it is in */
+};
+
+struct found {
+    struct search_entry entry;
+    struct object *loaded;          /* set if nothing new would be loaded */
+    struct elf_file *file;          /* otherwise the file, which may yet fail to load; or NULL */
+    const struct elf_file *skipped; /* the first file that was passed over as foreign */
+};
+
+struct found search_find(struct process *process, struct object *requester, const char *name);
+
+/* Every struct found on the search path, in order, whatever is loaded. The first hides the rest. */
+struct list search_all(struct process *process, struct object *requester, const char *name);
+
+/* The requester's search path, as struct search_entry. */
+struct list search_entries(struct process *process, struct object *requester);
+
+/* The directories in an object's own DT_RPATH or DT_RUNPATH. */
+struct list search_run_path(struct process *process, const struct object *object);
+
+/* The path of the file or the loaded object; NULL if nothing was found. */
+const char *search_path_of(const struct found *found);
+
+/* For messages, such as "LD_LIBRARY_PATH entry /opt/lib". */
+const char *search_describe(struct arena *arena, const struct search_entry *entry);

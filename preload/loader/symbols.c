@@ -1,0 +1,215 @@
+#include "loader/symbols.h"
+
+enum {
+    MAX_CHAIN = 65536,
+    MAX_IMPORTS = 1024 * 1024,
+    MAX_IMPORT_BYTES = 64 * 1024 * 1024,
+    MAX_VERSIONS = 1024
+};
+
+struct gnu_header {
+    uint32_t buckets, first_hashed, bloom_words, bloom_shift;
+};
+
+uint32_t symbols_gnu_hash(const char *name)
+{
+    uint32_t hash = 5381;
+    for (; *name; name++)
+        hash = hash * 33 + (unsigned char)*name;
+    return hash;
+}
+
+uint32_t symbols_sysv_hash(const char *name)
+{
+    uint32_t hash = 0;
+    for (; *name; name++) {
+        hash = (hash << 4) + (unsigned char)*name;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    return hash;
+}
+
+static uint32_t word(struct reader *reader, uint64_t table, uint64_t index)
+{
+    uint32_t value;
+    reader_get(reader, table + index * sizeof value, &value, sizeof value);
+    return value;
+}
+
+static bool get_symbol(struct reader *reader, const struct elf_file *file, uint64_t index,
+                       Elf64_Sym *symbol)
+{
+    return reader_get(reader, file->symbols + index * sizeof *symbol, symbol, sizeof *symbol);
+}
+
+static bool is_definition(struct reader *reader, const struct elf_file *file, uint64_t index,
+                          const char *name, Elf64_Sym *symbol)
+{
+    return get_symbol(reader, file, index, symbol) && symbol->st_shndx != SHN_UNDEF &&
+           reader_string_equals(reader, file->strings + symbol->st_name, name);
+}
+
+/* Reads the table's header, and returns the offset of its buckets. */
+static uint64_t gnu_buckets(struct reader *reader, const struct elf_file *file,
+                            struct gnu_header *header)
+{
+    reader_get(reader, file->gnu_hash, header, sizeof *header);
+    return file->gnu_hash + sizeof *header + header->bloom_words * sizeof(uint64_t);
+}
+
+static bool find_gnu(struct reader *reader, const struct elf_file *file, const char *name,
+                     Elf64_Sym *symbol)
+{
+    struct gnu_header header;
+    uint64_t buckets = gnu_buckets(reader, file, &header);
+    uint32_t hash = symbols_gnu_hash(name);
+    uint64_t index = header.buckets ? word(reader, buckets, hash % header.buckets) : 0;
+    if (!index || index < header.first_hashed)
+        return false;
+    for (int step = 0; step < MAX_CHAIN; step++, index++) {
+        uint32_t link = word(reader, buckets, header.buckets + index - header.first_hashed);
+        if ((link | 1) == (hash | 1) && is_definition(reader, file, index, name, symbol))
+            return true;
+        if ((link & 1) || !link)
+            break;
+    }
+    return false;
+}
+
+static bool find_sysv(struct reader *reader, const struct elf_file *file, const char *name,
+                      Elf64_Sym *symbol)
+{
+    uint64_t buckets = word(reader, file->sysv_hash, 0);
+    uint64_t index =
+        buckets ? word(reader, file->sysv_hash, 2 + symbols_sysv_hash(name) % buckets) : 0;
+    for (int step = 0; index && step < MAX_CHAIN; step++) {
+        if (is_definition(reader, file, index, name, symbol))
+            return true;
+        index = word(reader, file->sysv_hash, 2 + buckets + index);
+    }
+    return false;
+}
+
+static bool find(struct reader *reader, const struct elf_file *file, const char *name,
+                 Elf64_Sym *symbol)
+{
+    if (file->gnu_hash)
+        return find_gnu(reader, file, name, symbol);
+    return file->sysv_hash && find_sysv(reader, file, name, symbol);
+}
+
+struct list symbols_lacking(struct arena *arena, const struct elf_file *file, struct list names)
+{
+    struct list lacking = {0};
+    struct reader reader;
+    Elf64_Sym symbol;
+    if (!names.count || file->state != ELF_VALID)
+        return names;
+    reader_open(&reader, arena, file->path, file->size);
+    LIST_EACH (const char, name, names)
+        if (!find(&reader, file, name, &symbol))
+            list_add(arena, &lacking, name);
+    reader_close(&reader);
+    return lacking;
+}
+
+bool symbols_defines(struct arena *arena, const struct elf_file *file, const char *name)
+{
+    void *item = (void *)name;
+    return symbols_lacking(arena, file, (struct list){&item, 1, 1}).count == 0;
+}
+
+uint32_t symbols_read_word(struct arena *arena, const struct elf_file *file, const char *name)
+{
+    struct reader reader;
+    Elf64_Sym symbol;
+    uint32_t value = 0;
+    if (file->state != ELF_VALID)
+        return 0;
+    reader_open(&reader, arena, file->path, file->size);
+    if (find(&reader, file, name, &symbol) && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+        elf_offset(file, symbol.st_value))
+        value = word(&reader, elf_offset(file, symbol.st_value), 0);
+    reader_close(&reader);
+    return value;
+}
+
+/* How many entries at the start of the symbol table can be imports. A GNU hash table puts them
+ * before the hashed symbols, unless it is empty: then only the section headers tell. */
+static uint64_t import_bound(struct reader *reader, const struct elf_file *file)
+{
+    if (file->gnu_hash) {
+        struct gnu_header header;
+        uint64_t buckets = gnu_buckets(reader, file, &header);
+        if (header.buckets > 1 || word(reader, buckets, 0))
+            return header.first_hashed;
+    }
+    if (file->sysv_hash)
+        return word(reader, file->sysv_hash, 1);
+    Elf64_Shdr section;
+    for (uint64_t i = 0; i < file->header.e_shnum; i++)
+        if (reader_get(reader, file->header.e_shoff + i * sizeof section, &section,
+                       sizeof section) &&
+            section.sh_type == SHT_DYNSYM)
+            return section.sh_size / sizeof(Elf64_Sym);
+    return 0;
+}
+
+/* Fills `libraries`, by version index, with the file that each needed version comes from. */
+static void read_versions(struct reader *reader, const struct elf_file *file,
+                          const char **libraries)
+{
+    Elf64_Verneed need;
+    Elf64_Vernaux version;
+    int budget = MAX_VERSIONS;
+    for (uint64_t at = file->versions_needed;
+         at && budget-- > 0 && reader_get(reader, at, &need, sizeof need);
+         at = need.vn_next ? at + need.vn_next : 0) {
+        const char *library = reader_string(reader, file->strings + need.vn_file);
+        if (library && strlen(library) > READER_BLOCK)
+            return;
+        for (uint64_t aux = at + need.vn_aux;
+             aux && budget-- > 0 && reader_get(reader, aux, &version, sizeof version);
+             aux = version.vna_next ? aux + version.vna_next : 0)
+            if (version.vna_other < MAX_VERSIONS)
+                libraries[version.vna_other] = library;
+    }
+}
+
+static void read_imports(struct reader *reader, struct elf_file *file, const char **libraries)
+{
+    uint64_t bound = import_bound(reader, file);
+    size_t bytes = 0;
+    Elf64_Sym symbol;
+    for (uint64_t i = 1; i < bound && i < MAX_IMPORTS && get_symbol(reader, file, i, &symbol);
+         i++) {
+        if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) != STB_GLOBAL)
+            continue;
+        const char *name = reader_string(reader, file->strings + symbol.st_name);
+        if (!name || (bytes += strlen(name)) > MAX_IMPORT_BYTES)
+            return;
+        uint16_t version = 0;
+        if (file->versions)
+            reader_get(reader, file->versions + i * sizeof version, &version, sizeof version);
+        struct symbol_import *import = ARENA_NEW(reader->arena, struct symbol_import);
+        import->name = name;
+        import->library = version < MAX_VERSIONS ? libraries[version] : NULL;
+        list_add(reader->arena, &file->imports, import);
+    }
+}
+
+struct list symbols_imported(struct arena *arena, struct elf_file *file)
+{
+    if (file->imports_read || file->state != ELF_VALID || !file->symbols)
+        return file->imports;
+    file->imports_read = true;
+    size_t size = MAX_VERSIONS * sizeof(const char *);
+    const char **libraries = memset(arena_borrow(arena, size), 0, size);
+    struct reader reader;
+    reader_open(&reader, arena, file->path, file->size);
+    read_versions(&reader, file, libraries);
+    read_imports(&reader, file, libraries);
+    reader_close(&reader);
+    arena_give_back(arena, (void *)libraries);
+    return file->imports;
+}

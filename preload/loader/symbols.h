@@ -1,0 +1,23 @@
+/* The symbols that an ELF file imports and defines. */
+#pragma once
+
+#include "loader/elf.h"
+
+struct symbol_import {
+    const char *name;
+    const char *library; /* the file that its version names; NULL if it has no version */
+};
+
+/* The undefined symbols that are not weak, as struct symbol_import. */
+struct list symbols_imported(struct arena *arena, struct elf_file *file);
+
+/* Those of the names that the file does not export. */
+struct list symbols_lacking(struct arena *arena, const struct elf_file *file, struct list names);
+
+bool symbols_defines(struct arena *arena, const struct elf_file *file, const char *name);
+
+/* The initial value of an exported 32-bit variable; 0 if there is none. */
+uint32_t symbols_read_word(struct arena *arena, const struct elf_file *file, const char *name);
+
+uint32_t symbols_gnu_hash(const char *name);
+uint32_t symbols_sysv_hash(const char *name);
