@@ -1,0 +1,25 @@
+/* The NVIDIA driver: which one the kernel runs, and which one each CUDA release calls for. */
+#pragma once
+
+#include "base/release.h"
+
+/* Where drivers live outside the loader's search path, split by colons. */
+extern const char driver_dirs[];
+
+/* Unknown if no module is loaded. */
+struct release driver_module_release(struct arena *arena);
+
+/* The lowest driver on which a CUDA major runs; NULL if that is not known. */
+const char *driver_for_major(int major);
+
+struct driver_debut {
+    char cuda[8];
+    char driver[4];
+};
+
+/* Takes the symbol, then the two fields. */
+#define DRIVER_DEBUT_FORMAT "%s first appears in CUDA %s, driver %s"
+
+/* The CUDA release and the driver series that brought a function of libcuda; NULL if it is older
+ * than CUDA 10.0, or unknown. */
+const struct driver_debut *driver_debut_of(const char *symbol);

@@ -1,0 +1,18 @@
+/* Finding CUDA libraries in a tree of unknown shape, whose files and directories may be links. */
+#pragma once
+
+#include "resolve/resolver.h"
+
+enum {
+    TREESCAN_MAX_DEPTH = 64,
+    TREESCAN_MAX_ENTRIES = 5000000
+};
+
+/* True for the name of a directory that tends to lead to libraries. */
+bool treescan_is_likely(const char *name);
+
+/* Reads all of a small tree, and only the likely directories of a large one. */
+struct list treescan_quick(struct resolver *resolver, const char *root);
+
+/* Finds nothing, with a warning, in a tree that is over the limit of entries. */
+struct list treescan_whole(struct resolver *resolver, const char *root);
