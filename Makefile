@@ -1,0 +1,80 @@
+# The user's CC, CPPFLAGS, CFLAGS and LDFLAGS come after ours, and are never changed.
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+B ?= build
+
+VERSION := $(shell sed -n 's/.*CUDARESOLVE_VERSION "\(.*\)"/\1/p' preload/base/version.h)
+
+# Without root, scripts/setup unpacks missing packages here.
+DEPS := $(CURDIR)/build/deps/usr
+OWN_CPPFLAGS = -D_GNU_SOURCE -Ipreload -Iprobe -idirafter '$(DEPS)/include'
+OWN_CFLAGS = -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
+	-ffunction-sections -fdata-sections
+OWN_LDFLAGS = -Wl,--gc-sections -L'$(DEPS)/lib'
+STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wundef -Wvla -Wwrite-strings -Wframe-larger-than=2048
+
+CORE_SOURCES := $(wildcard preload/base/*.c preload/loader/*.c preload/resolve/*.c preload/log/*.c)
+HOOK_SOURCES := $(wildcard preload/hook/*.c)
+PROBE_SOURCES := $(wildcard probe/smoke/*.c)
+TOOL_SOURCES := $(wildcard probe/cli/*.c probe/doctor/*.c)
+SOURCES := $(CORE_SOURCES) $(HOOK_SOURCES) $(PROBE_SOURCES) $(TOOL_SOURCES)
+objects = $(patsubst %,$(B)/obj/%.o,$(basename $(1)))
+CORE := $(call objects,$(CORE_SOURCES))
+
+LIBRARY := $(B)/lib/libcudaresolve.so
+PROBE := $(B)/bin/cudaresolve-probe
+TOOL := $(B)/bin/cudaresolve
+
+.PHONY: all library install uninstall dist clean
+all: $(LIBRARY) $(PROBE) $(TOOL)
+library: $(LIBRARY)
+
+$(B)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS) $(LAST_CFLAGS) -MMD -MP -c $< -o $@
+
+$(B)/obj/%.o: %.S
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+# What the library needs, whatever the user's flags say. Part of it runs while it is still being
+# relocated, when a call through the PLT would crash.
+$(B)/obj/preload/%.o: LAST_CFLAGS = -fPIC -fno-plt
+$(B)/obj/preload/hook/freestanding.o: LAST_CFLAGS = -fPIC -fno-plt -ffreestanding -fno-lto
+
+$(LIBRARY): $(call objects,preload/hook/entry.S $(HOOK_SOURCES)) $(CORE) preload/hook/exports.map
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,now -Wl,-z,defs \
+		-Wl,-z,nodelete -Wl,--version-script=preload/hook/exports.map $(filter %.o,$^) -o $@
+
+$(PROBE): $(call objects,$(PROBE_SOURCES)) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ -ldl -lm -o $@
+
+# jansson goes in whole where it can, so that the tool runs on nodes that lack it.
+JANSSON ?= $(if $(wildcard $(DEPS)/lib/libjansson.a \
+	$(filter /%,$(shell $(CC) -print-file-name=libjansson.a))),-l:libjansson.a,-ljansson)
+
+$(TOOL): $(call objects,$(TOOL_SOURCES)) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(JANSSON) -o $@
+
+install: all
+	scripts/install-tree install '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION)
+
+uninstall:
+	scripts/install-tree uninstall '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION)
+
+dist:
+	@mkdir -p $(B)
+	tar --sort=name --owner=0 --group=0 --exclude=__pycache__ --exclude='bazel-*' \
+		--transform='s,^,cudaresolve-$(VERSION)/,S' -czf $(B)/cudaresolve-$(VERSION).tar.gz \
+		Makefile README COPYING .ci .clang-format .clang-tidy preload probe scripts tests man
+
+# Fetched files stay, as they are slow to get.
+clean:
+	rm -rf $(filter-out $(B)/cache $(B)/deps,$(wildcard $(B)/*))
+
+include tests/tiers.mk
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))

@@ -1,0 +1,126 @@
+/* The exported entry points.
+ *
+ * glibc takes the caller of dlopen and dlsym from the return address, so a call that we leave alone
+ * must reach it by a jump, with the stack as we found it. Each entry jumps through a pointer in
+ * entry_targets: to the real function if there is nothing to do, otherwise to a stub that asks C.
+ * C gets the three arguments and the return address, and answers with a struct outcome. */
+
+#if defined(__x86_64__)
+
+#define FEATURE_TYPE 0xc0000002 /* IBT and shadow stacks */
+
+.macro JUMP_THROUGH index
+    endbr64
+    jmp *entry_targets + 8 * \index(%rip)
+.endm
+
+.macro ASK function
+    endbr64
+    sub $24, %rsp
+    .cfi_adjust_cfa_offset 24
+    mov %rdi, (%rsp)
+    mov %rsi, 8(%rsp)
+    mov %rdx, 16(%rsp)
+    mov 24(%rsp), %rcx
+    call \function
+    mov %rdx, %r11
+    mov (%rsp), %rdi
+    mov 8(%rsp), %rsi
+    mov 16(%rsp), %rdx
+    add $24, %rsp
+    .cfi_adjust_cfa_offset -24
+    test %r11, %r11
+    jz 1f
+    jmp *%r11
+1:  ret
+.endm
+
+#elif defined(__aarch64__)
+
+#define FEATURE_TYPE 0xc0000000 /* BTI and pointer authentication */
+
+.macro JUMP_THROUGH index
+    hint #34 /* bti c */
+    adrp x16, entry_targets + 8 * \index
+    ldr x16, [x16, :lo12:entry_targets + 8 * \index]
+    br x16
+.endm
+
+.macro ASK function
+    hint #34 /* bti c */
+    mov x3, x30
+    hint #25 /* paciasp */
+    .cfi_negate_ra_state
+    stp x29, x30, [sp, #-48]!
+    .cfi_def_cfa_offset 48
+    .cfi_offset x29, -48
+    .cfi_offset x30, -40
+    mov x29, sp
+    stp x0, x1, [sp, #16]
+    str x2, [sp, #32]
+    bl \function
+    mov x17, x0
+    mov x16, x1
+    ldp x0, x1, [sp, #16]
+    ldr x2, [sp, #32]
+    ldp x29, x30, [sp], #48
+    .cfi_def_cfa_offset 0
+    .cfi_restore x29
+    .cfi_restore x30
+    hint #29 /* autiasp */
+    .cfi_negate_ra_state
+    cbz x16, 1f
+    br x16
+1:  mov x0, x17
+    ret
+.endm
+
+#else
+#error "cudaresolve supports only 64-bit Linux on x86-64 and aarch64"
+#endif
+
+.macro BEGIN name
+    .globl \name
+    .type \name, %function
+    .p2align 4
+\name:
+    .cfi_startproc
+.endm
+
+.macro END name
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+/* The index is the function's number in enum real_function. */
+.macro HOOK name, index
+    BEGIN \name
+    JUMP_THROUGH \index
+    END \name
+    .hidden entry_ask_\name
+    BEGIN entry_ask_\name
+    ASK hook_\name
+    END entry_ask_\name
+.endm
+
+    .text
+    .hidden entry_targets
+    HOOK dlopen, 0
+    HOOK dlmopen, 1
+    HOOK dlsym, 2
+    HOOK dlvsym, 3
+    HOOK dlerror, 4
+
+    .data
+    .p2align 3
+    .globl entry_targets
+entry_targets:
+    .quad entry_ask_dlopen, entry_ask_dlmopen, entry_ask_dlsym, entry_ask_dlvsym, entry_ask_dlerror
+
+    .section .note.gnu.property, "a"
+    .p2align 3
+    .long 4, 16, 5 /* the sizes of name and data; NT_GNU_PROPERTY_TYPE_0 */
+    .asciz "GNU"
+    .long FEATURE_TYPE, 4, 3, 0
+
+    .section .note.GNU-stack, "", %progbits

@@ -1,0 +1,27 @@
+/* What entry.S and the C side of the hooks share. */
+#pragma once
+
+#include "hook/real.h"
+
+/* Returned in two registers. */
+struct outcome {
+    void *result;
+    void *jump; /* if set, the entry point jumps here instead of returning the result */
+};
+
+extern void *_Atomic entry_targets[REAL_HOOKED];
+
+struct outcome hook_dlopen(const char *name, int flags, void *unused, const void *caller);
+struct outcome hook_dlmopen(Lmid_t space, const char *name, int flags, const void *caller);
+struct outcome hook_dlsym(void *handle, const char *name, void *unused, const void *caller);
+struct outcome hook_dlvsym(void *handle, const char *name, const char *version, const void *caller);
+struct outcome hook_dlerror(void);
+
+/* Before glibc 2.34, a host without libdl has no real function; the result is then NULL. */
+static inline struct outcome pass_on(enum real_function function)
+{
+    return (struct outcome){.jump = real_function(function)};
+}
+
+/* Whether this thread's last lookup was logged, so that its error text should be too. */
+extern __thread bool hook_logged __attribute__((tls_model("initial-exec")));

@@ -1,0 +1,186 @@
+/* The library's own string functions, hidden from the host.
+ *
+ * Sanitizers and profilers interpose libc's, and call dlsym while theirs do not work yet. Built
+ * with -ffreestanding, so that the compiler does not turn these loops back into calls. */
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+void *memcpy(void *restrict to, const void *restrict from, size_t size);
+void *memmove(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+void *memchr(const void *from, int byte, size_t size);
+void *memmem(const void *from, size_t size, const void *needle, size_t length);
+int memcmp(const void *a, const void *b, size_t size);
+int bcmp(const void *a, const void *b, size_t size);
+size_t strlen(const char *string);
+int strcmp(const char *a, const char *b);
+char *strchr(const char *string, int byte);
+char *strrchr(const char *string, int byte);
+char *strstr(const char *string, const char *needle);
+#pragma GCC visibility pop
+
+typedef unsigned char block __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t halves __attribute__((vector_size(16)));
+
+/* Hides a loop's shape from the optimiser. */
+#define KEEP_LOOP() __asm__ volatile("")
+#define DEFINITION __attribute__((used))
+
+/* The index of the first byte that is `a` or `b`; sizeof(block) if there is none. */
+static inline size_t first_of(const void *at, unsigned char a, unsigned char b)
+{
+    block bytes = *(const block *)at;
+    halves hits = (halves)((bytes == a) | (bytes == b));
+    if (!(hits[0] | hits[1]))
+        return sizeof(block);
+    return (size_t)(hits[0] ? __builtin_ctzll(hits[0]) : 64 + __builtin_ctzll(hits[1])) / 8;
+}
+
+/* Whole blocks are read only where they cannot cross into the next page. */
+static const char *find_or_end(const char *at, unsigned char byte)
+{
+    for (;;) {
+        if ((uintptr_t)at % 4096 > 4096 - sizeof(block)) {
+            if (!*at || (unsigned char)*at == byte)
+                return at;
+            at++;
+            continue;
+        }
+        size_t index = first_of(at, byte, 0);
+        at += index;
+        if (index < sizeof(block))
+            return at;
+    }
+}
+
+static void copy_forwards(char *to, const char *from, size_t size)
+{
+    size_t i = 0;
+    for (; i + sizeof(block) <= size; i += sizeof(block)) {
+        *(block *)(to + i) = *(const block *)(from + i);
+        KEEP_LOOP();
+    }
+    for (; i < size; i++) {
+        to[i] = from[i];
+        KEEP_LOOP();
+    }
+}
+
+DEFINITION void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+    copy_forwards(to, from, size);
+    return to;
+}
+
+DEFINITION void *memmove(void *to, const void *from, size_t size)
+{
+    if ((uintptr_t)to - (uintptr_t)from >= size) {
+        copy_forwards(to, from, size);
+        return to;
+    }
+    while (size--) {
+        ((char *)to)[size] = ((const char *)from)[size];
+        KEEP_LOOP();
+    }
+    return to;
+}
+
+DEFINITION void *memset(void *to, int byte, size_t size)
+{
+    char *at = to;
+    for (; size >= sizeof(uint64_t); size -= sizeof(uint64_t), at += sizeof(uint64_t)) {
+        typedef uint64_t word __attribute__((aligned(1), may_alias));
+        *(word *)at = (unsigned char)byte * UINT64_C(0x0101010101010101);
+        KEEP_LOOP();
+    }
+    while (size--) {
+        *at++ = (char)byte;
+        KEEP_LOOP();
+    }
+    return to;
+}
+
+DEFINITION void *memchr(const void *from, int byte, size_t size)
+{
+    const unsigned char *at = from;
+    for (; size >= sizeof(block); size -= sizeof(block), at += sizeof(block)) {
+        size_t index = first_of(at, (unsigned char)byte, (unsigned char)byte);
+        if (index < sizeof(block))
+            return (void *)(at + index);
+    }
+    for (; size; size--, at++)
+        if (*at == (unsigned char)byte)
+            return (void *)at;
+    return NULL;
+}
+
+DEFINITION int memcmp(const void *a, const void *b, size_t size)
+{
+    for (const unsigned char *x = a, *y = b; size; size--, x++, y++)
+        if (*x != *y)
+            return *x - *y;
+    return 0;
+}
+
+/* clang calls this where only equality matters. */
+DEFINITION int bcmp(const void *a, const void *b, size_t size)
+{
+    return memcmp(a, b, size);
+}
+
+DEFINITION void *memmem(const void *from, size_t size, const void *needle, size_t length)
+{
+    const char *end = (const char *)from + size;
+    if (!length)
+        return (void *)from;
+    for (const char *at = from; (size_t)(end - at) >= length; at++) {
+        at = memchr(at, *(const char *)needle, (size_t)(end - at) - length + 1);
+        if (!at || memcmp(at, needle, length) == 0)
+            return (void *)at;
+    }
+    return NULL;
+}
+
+DEFINITION size_t strlen(const char *string)
+{
+    return (size_t)(find_or_end(string, 0) - string);
+}
+
+DEFINITION int strcmp(const char *a, const char *b)
+{
+    while (*a && *a == *b) {
+        a++;
+        b++;
+    }
+    return (unsigned char)*a - (unsigned char)*b;
+}
+
+DEFINITION char *strchr(const char *string, int byte)
+{
+    const char *at = find_or_end(string, (unsigned char)byte);
+    return *at == (char)byte ? (char *)at : NULL;
+}
+
+DEFINITION char *strrchr(const char *string, int byte)
+{
+    for (const char *at = string + strlen(string);; at--) {
+        if (*at == (char)byte)
+            return (char *)at;
+        if (at == string)
+            return NULL;
+    }
+}
+
+DEFINITION char *strstr(const char *string, const char *needle)
+{
+    size_t length = strlen(needle);
+    for (const char *at = string; length && (at = strchr(at, *needle)); at++) {
+        size_t same = 1;
+        while (same < length && at[same] == needle[same])
+            same++;
+        if (same == length)
+            return (char *)at;
+    }
+    return length ? NULL : (char *)string;
+}

@@ -1,0 +1,272 @@
+/* dlopen and dlmopen: decide, then jump or carry the plan out. */
+#include "base/path.h"
+#include "base/sys.h"
+#include "hook/entry.h"
+#include "hook/live.h"
+#include "log/log.h"
+#include "resolve/plan.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+/* To make a call fail with an error of glibc's own, open something that is not there. */
+#define BLOCKED_DIR "/nonexistent/blocked-by-cudaresolve"
+
+enum {
+    PLAIN_SLOTS = 512
+};
+
+struct call {
+    const struct start *start;
+    enum real_function function;
+    Lmid_t space;
+    const char *name;
+    int flags;
+    const void *return_address;
+
+    bool hands_off; /* only predict, for the log */
+    struct arena arena;
+    struct live *live;
+    struct plan plan;
+    struct list at_start; /* struct decision, for the CUDA libraries that came with the program */
+    void **held;
+    bool planned;
+};
+
+/* The calls that turned out to have nothing to do with us. A stale entry can only miss a repair. */
+static _Atomic uint64_t plain_calls[PLAIN_SLOTS];
+
+static uint64_t call_key(const char *name, const void *return_address)
+{
+    uint64_t seed = (uintptr_t)return_address;
+    struct stat status;
+    /* A path may lead to a new file each time: /proc/self/fd/3, or a plugin that is rebuilt. */
+    if (strchr(name, '/') && sys_stat(name, &status) == 0)
+        seed ^= (status.st_ino << 32) + (uint64_t)status.st_mtim.tv_nsec + (uint64_t)status.st_size;
+    return str_hash(seed * 0x9e3779b97f4a7c15, name) | 1;
+}
+
+static _Atomic uint64_t *plain_slot(uint64_t key)
+{
+    return &plain_calls[(key >> 32) % PLAIN_SLOTS];
+}
+
+static void note_libraries_at_start(struct call *call)
+{
+    static bool noted;
+    struct resolver *resolver = &call->live->resolver;
+    LIST_EACH (struct object, object, resolver->process->objects) {
+        struct copy *copy = noted ? NULL : copy_of(resolver, object);
+        const struct object *parent = copy ? process_parent(resolver->process, object) : NULL;
+        if (!copy)
+            continue;
+        struct decision *decision = ARENA_NEW(&call->arena, struct decision);
+        *decision = (struct decision){
+            .name = object->links.soname ? object->links.soname : path_base(object->path),
+            .caller = (parent ? parent : resolver->process->program)->path,
+            .needed = true,
+            .cuda = true,
+            .via = "loaded at start-up",
+            .path = object->path,
+            .release = copy_release_text(resolver, copy)};
+        list_add(&call->arena, &call->at_start, decision);
+    }
+    noted = true;
+}
+
+/* Objects can be unloaded once the lock is let go, and their strings with them. */
+static void detach(struct arena *arena, struct decision *decision)
+{
+    const char **strings[] = {&decision->name, &decision->caller, &decision->found,
+                              &decision->path};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        *strings[i] = *strings[i] ? str_copy(arena, *strings[i]) : NULL;
+}
+
+static void make_plan(void *context)
+{
+    struct call *call = context;
+    struct arena *arena = &call->arena;
+    struct plan *plan = &call->plan;
+    const struct link_map *caller = real_map_at(call->return_address);
+    if (live_namespace_of(caller) != LM_ID_BASE)
+        return;
+    call->live = live_describe(arena, call->start, caller, call->space == LM_ID_NEWLM);
+    if (!call->live)
+        return;
+    struct resolver *resolver = &call->live->resolver;
+    bool detailed = call->start->settings.level >= LOG_CUDA;
+    if (detailed)
+        note_libraries_at_start(call);
+    *plan = call->hands_off
+                ? plan_predict(resolver, call->live->caller, call->name, call->flags & RTLD_NOLOAD)
+                : plan_open(resolver, call->live->caller, call->name);
+    if (detailed || call->start->settings.json)
+        plan_add_releases(resolver, plan);
+    LIST_EACH (struct step, step, plan->steps)
+        detach(arena, &step->decision);
+    LIST_EACH (struct decision, decision, call->at_start)
+        detach(arena, decision);
+    if (plan->blocked)
+        plan->path = path_join(arena, BLOCKED_DIR, path_base(plan->blocked));
+    else if (plan->path)
+        plan->path = str_copy(arena, plan->path);
+    call->held = arena_alloc(arena, plan->preloads.count * sizeof *call->held);
+    call->planned = true;
+}
+
+static void make_plan_locked(void *context)
+{
+    struct call *call = context;
+    arena_guard(&call->arena, make_plan, call);
+    live_done();
+}
+
+static void *open_real(struct call *call, const char *path, int flags)
+{
+    if (call->function == REAL_DLOPEN)
+        return ((void *(*)(const char *, int))real_function(REAL_DLOPEN))(path, flags);
+    void *handle = ((void *(*)(Lmid_t, const char *, int))real_function(REAL_DLMOPEN))(call->space,
+                                                                                       path, flags);
+    if (handle && call->space == LM_ID_NEWLM)
+        call->space = live_namespace_of(handle);
+    return handle;
+}
+
+static void withdraw_all(struct call *call)
+{
+    struct buf cause = {.arena = &call->arena};
+    const char *error = ((const char *(*)(void))real_function(REAL_DLERROR))();
+    buf_printf(&cause, "the repair is given up, as the load failed: %s", error);
+    LIST_EACH (struct step, step, call->plan.steps) {
+        if (step->replacement) {
+            decision_undo(&step->decision);
+            step->decision.certain = true;
+            step->decision.reason = cause.failed ? NULL : cause.text;
+        }
+    }
+}
+
+/* Returns NULL, with nothing left loaded, if the repair fails. */
+static void *carry_out(struct call *call)
+{
+    const struct plan *plan = &call->plan;
+    size_t count = 0;
+    /* Lazily, as a dependency may count on symbols of the library that is yet to come. */
+    int flags = RTLD_LAZY | (call->flags & RTLD_DEEPBIND);
+    while (count < plan->preloads.count &&
+           (call->held[count] = open_real(call, plan->preloads.items[count], flags)))
+        count++;
+    void *handle = count == plan->preloads.count ? open_real(call, plan->path, call->flags) : NULL;
+    if (!handle)
+        withdraw_all(call);
+    while (count > 0)
+        ((int (*)(void *))real_function(REAL_DLCLOSE))(call->held[--count]);
+    return handle;
+}
+
+static void log_plan(const struct call *call, bool predicted)
+{
+    const struct resolver *resolver = &call->live->resolver;
+    static atomic_flag errors_told = ATOMIC_FLAG_INIT;
+    if (resolver->rules->errors.count && !atomic_flag_test_and_set(&errors_told))
+        LIST_EACH (const char, text, resolver->rules->errors)
+            log_notice(text);
+    LIST_EACH (const char, text, resolver->warnings)
+        log_notice(text);
+    LIST_EACH (const struct decision, decision, call->at_start)
+        log_decision("needed", decision, false);
+    LIST_EACH (const struct step, step, call->plan.steps) {
+        const struct decision *decision = &step->decision;
+        if (!decision->needed)
+            hook_logged = log_decision(call->function == REAL_DLOPEN ? "dlopen" : "dlmopen",
+                                       decision, predicted);
+        else if (!step->found.loaded || decision->certain)
+            log_decision("needed", decision, predicted || !decision_changes(decision));
+    }
+}
+
+/* glibc ignores the caller of such a call, so making it ourselves is exact and shows the result. */
+static bool is_worth_watching(const struct call *call, const struct decision *decision)
+{
+    return call->start->settings.level >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
+           strchr(call->name, '/') && !strchr(call->name, '$') && !(call->flags & RTLD_NOLOAD) &&
+           !decision_changes(decision);
+}
+
+static struct outcome act(struct call *call)
+{
+    struct plan *plan = &call->plan;
+    struct decision *decision = &((struct step *)plan->steps.items[0])->decision;
+    struct outcome outcome = pass_on(call->function);
+    int error_before = errno;
+    if (plan->path && call->start->settings.mode == MODE_REPAIR) {
+        void *handle = plan->blocked ? open_real(call, plan->path, call->flags) : carry_out(call);
+        if (handle || plan->blocked)
+            outcome = (struct outcome){.result = handle};
+        else
+            errno = error_before;
+    } else if (is_worth_watching(call, decision)) {
+        outcome = (struct outcome){.result = open_real(call, call->name, call->flags)};
+        if (!outcome.result && decision->action == ACTION_KEEP)
+            decision->action = ACTION_FAILED;
+    }
+    log_plan(call, outcome.jump != NULL);
+    return outcome;
+}
+
+static void log_unplanned(const struct call *call)
+{
+    struct decision decision = {.name = call->name ? call->name : "NULL",
+                                .via = call->name && *call->name ? "left to glibc unexamined"
+                                                                 : "the program itself",
+                                .cuda = call->name && catalogue_knows(call->name)};
+    hook_logged =
+        log_decision(call->function == REAL_DLOPEN ? "dlopen" : "dlmopen", &decision, true);
+}
+
+/* Apart from the quick checks, so that those need no more stack than this does. */
+__attribute__((noinline)) static struct outcome examine(const struct call *given, uint64_t key)
+{
+    struct call call = *given;
+    if (call.name && *call.name && (call.space == LM_ID_BASE || call.space == LM_ID_NEWLM))
+        real_run_locked(make_plan_locked, &call);
+    struct outcome outcome = pass_on(call.function);
+    if (call.planned && call.plan.plain && call.space == LM_ID_BASE)
+        *plain_slot(key) = key;
+    if (call.planned)
+        outcome = act(&call);
+    else
+        log_unplanned(&call);
+    arena_release(&call.arena);
+    return outcome;
+}
+
+static struct outcome open_hook(enum real_function function, Lmid_t space, const char *name,
+                                int flags, const void *caller)
+{
+    const struct start *start = start_get();
+    if (!start || !real_function(function))
+        return pass_on(function);
+    hook_logged = false;
+    bool loads = name && !(flags & RTLD_NOLOAD) && (flags & RTLD_BINDING_MASK);
+    uint64_t key = loads ? call_key(name, caller) : 0;
+    bool hands_off = !loads || (space == LM_ID_BASE && *plain_slot(key) == key);
+    bool logged = start->settings.level >= LOG_LIBS ||
+                  (start->settings.level == LOG_CUDA && !loads && name && catalogue_knows(name));
+    if (hands_off && !logged)
+        return pass_on(function);
+    return examine(
+        &(struct call){start, function, space, name, flags, caller, .hands_off = hands_off}, key);
+}
+
+struct outcome hook_dlopen(const char *name, int flags, void *unused, const void *caller)
+{
+    (void)unused;
+    return open_hook(REAL_DLOPEN, LM_ID_BASE, name, flags, caller);
+}
+
+struct outcome hook_dlmopen(Lmid_t space, const char *name, int flags, const void *caller)
+{
+    return open_hook(REAL_DLMOPEN, space, name, flags, caller);
+}

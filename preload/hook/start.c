@@ -1,0 +1,157 @@
+#include "hook/start.h"
+
+#include "base/handover.h"
+#include "base/path.h"
+#include "base/sys.h"
+#include "hook/entry.h"
+#include "log/log.h"
+
+#include <stdatomic.h>
+#include <time.h>
+
+#define VARIABLES_OF_INTEREST                                                                      \
+    "CUDARESOLVE_* LD_LIBRARY_PATH=* CUDA_HOME=* CUDA_PATH=* CONDA_PREFIX=* VIRTUAL_ENV=* "        \
+    "NVHPC_ROOT=* SPACK_ENV=* PYTHONPATH=* PYTHONNOUSERSITE=* HOME=* RUNFILES_* TEST_SRCDIR=* "    \
+    "OMPI_COMM_WORLD_RANK=* PMIX_RANK=* PMI_RANK=* MV2_COMM_WORLD_RANK=* SLURM_PROCID=*"
+
+enum {
+    MAX_VARIABLES = 48,
+    COPY_ROOM = 64 * 1024,
+    WAIT_STEPS = 1000,
+    WAIT_NANOSECONDS = 100000
+};
+
+extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
+
+static struct start start;
+static bool captured;
+static atomic_long setting_up; /* the process that is doing it */
+static atomic_bool ready;
+
+/* Hosts overwrite their arguments and environment, to set a process title for one. Only the pages
+ * that are used here take memory. */
+static struct {
+    char *variables[MAX_VARIABLES + 1];
+    size_t used;
+    char bytes[COPY_ROOM];
+} copies;
+
+static char *keep(char *string)
+{
+    size_t size = string ? strlen(string) + 1 : 0;
+    if (!size || size > COPY_ROOM - copies.used)
+        return string;
+    char *copy = copies.bytes + copies.used;
+    for (size_t i = 0; i < size; i++)
+        copy[i] = string[i];
+    copies.used += size;
+    return copy;
+}
+
+static void finish_handover(char *value)
+{
+    char *lasting = strstr(value, HANDOVER_MARK);
+    const char *end = lasting ? strstr(lasting += strlen(HANDOVER_MARK), HANDOVER_MARK) : NULL;
+    if (!end)
+        return;
+    while (lasting < end)
+        *value++ = *lasting++;
+    while (*value)
+        *value++ = '\0';
+}
+
+static bool is_of_interest(const char *variable)
+{
+    return *variable && strchr("CLVNSPHRTOM", *variable) &&
+           str_glob_any(VARIABLES_OF_INTEREST, variable);
+}
+
+/* Reads the initial stack, as `environ` may not be set yet and may later be cleared. */
+static void capture(void)
+{
+    long *stack = __libc_stack_end;
+    if (captured || !stack)
+        return;
+    captured = true;
+    char **arguments = (char **)(stack + 1);
+    char **environment = arguments + stack[0] + 1;
+    char **end = environment;
+    while (*end)
+        end++;
+    /* unsetenv leaves extra null pointers ahead of the auxiliary vector. */
+    while (!*end)
+        end++;
+    for (const Elf64_auxv_t *entry = (const void *)end; entry->a_type != AT_NULL; entry++) {
+        if (entry->a_type == AT_SECURE && entry->a_un.a_val)
+            return;
+        if (entry->a_type == AT_EXECFN)
+            start.executed = keep((char *)entry->a_un.a_val);
+        if (entry->a_type == AT_BASE)
+            start.through_loader = !entry->a_un.a_val;
+    }
+    for (long i = 0; i < 2 && i < stack[0]; i++)
+        start.arguments[i] = keep(arguments[i]);
+    for (size_t count = 0; *environment; environment++) {
+        if (str_after(*environment, "LD_PRELOAD="))
+            finish_handover(strchr(*environment, '=') + 1);
+        else if (count < MAX_VARIABLES && is_of_interest(*environment))
+            copies.variables[count++] = keep(*environment);
+    }
+    start.environment = copies.variables;
+}
+
+/* A preload's constructor runs after those of the program's libraries, which may already change
+ * the environment or start children. An indirect function's resolver runs before any of them. */
+__attribute__((used)) static void (*capture_at_relocation(void))(void)
+{
+    capture();
+    return capture;
+}
+
+__attribute__((ifunc("capture_at_relocation"))) void start_capture(void);
+__attribute__((used, section(".init_array"))) static void (*constructor)(void) = start_capture;
+
+/* gcc's shared ASan runtime refuses to start behind any preload, though ours takes nothing that it
+ * needs. It asks this function for its defaults. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+const char *__asan_default_options(void) // NOLINT(bugprone-reserved-identifier)
+{
+    return "verify_asan_link_order=0";
+}
+
+static void set_up(void)
+{
+    capture();
+    if (start.environment)
+        start.settings = settings_read(start.environment);
+    bool active = start.settings.mode != MODE_OFF;
+    if (active)
+        log_start(&start.settings, path_base(start.arguments[0] ? start.arguments[0] : ""));
+    /* From now on, what we have no interest in costs one jump. */
+    for (enum real_function function = 0; function < REAL_HOOKED; function++) {
+        bool opens = function == REAL_DLOPEN || function == REAL_DLMOPEN;
+        if (real_function(function) && (!active || (!opens && start.settings.level < LOG_CUDA)))
+            entry_targets[function] = real_function(function);
+    }
+    ready = true;
+}
+
+/* Other threads wait briefly for the one that is at it. A child that was forked meanwhile has no
+ * such thread, and starts again. */
+static void set_up_once(void)
+{
+    long self = sys_call(SYS_getpid, 0, 0, 0, 0);
+    struct timespec pause = {.tv_nsec = WAIT_NANOSECONDS};
+    if (atomic_exchange(&setting_up, self) != self)
+        set_up();
+    for (int i = 0; i < WAIT_STEPS && !ready; i++)
+        sys_call(SYS_nanosleep, (long)&pause, 0, 0, 0);
+}
+
+const struct start *start_get(void)
+{
+    if (!ready)
+        set_up_once();
+    return ready && start.settings.mode != MODE_OFF ? &start : NULL;
+}

@@ -1,0 +1,153 @@
+#include "log/log.h"
+
+#include "base/path.h"
+#include "base/sys.h"
+#include "log/event.h"
+#include "log/sink.h"
+
+#include <stdatomic.h>
+#include <sys/utsname.h>
+
+enum {
+    SEEN_SLOTS = 512,
+    SEEN_PROBES = 16
+};
+
+static const struct settings *settings;
+static const char *program;
+static char host[sizeof((struct utsname *)0)->nodename];
+static const char *start_dir; /* for a relative log file, as the host may move on */
+static _Atomic uint64_t seen[SEEN_SLOTS];
+
+/* A full table errs on the side of repeating a line. */
+static bool first_time(uint64_t hash)
+{
+    hash |= 1;
+    for (uint64_t i = 0; i < SEEN_PROBES; i++) {
+        uint64_t held = 0;
+        if (atomic_compare_exchange_strong(&seen[((hash >> 32) + i) % SEEN_SLOTS], &held, hash))
+            return true;
+        if (held == hash)
+            return false;
+    }
+    return true;
+}
+
+static void add_file_name(struct buf *path, const struct event_source *source)
+{
+    if (*settings->file != '/')
+        buf_printf(path, "%s/", start_dir);
+    for (const char *at = settings->file; *at; at++) {
+        if (*at != '%' || *++at == '%')
+            buf_add_bytes(path, at, 1);
+        else if (*at == 'p')
+            buf_printf(path, "%ld", source->pid);
+        else if (*at == 'r')
+            buf_add(path, source->rank ? path_base(source->rank) : "0");
+        else
+            buf_add(path, *at == 'h' ? source->host : source->program);
+    }
+}
+
+static void format(struct buf *line, const struct event *event, const struct event_source *source)
+{
+    if (settings->json)
+        event_as_json(line, event, source);
+    else
+        event_as_text(line, event);
+}
+
+static void report_file_error(const struct buf *path, int error, const struct event_source *source)
+{
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&reported))
+        return;
+    struct buf text = {.arena = path->arena};
+    struct buf line = {.arena = path->arena};
+    buf_printf(&text,
+               "CUDARESOLVE_LOG_FILE: cannot write %s: %s; repairs are reported here instead",
+               path->text,
+               error == SINK_FOREIGN_LINK ? "the path follows another user's symbolic link"
+                                          : str_error(error));
+    struct decision notice = {.reason = text.text};
+    format(&line, &(struct event){.kind = "notice", .decision = &notice}, source);
+    if (!text.failed && !line.failed)
+        sink_write_stderr(&line);
+}
+
+void log_event(const char *kind, const struct decision *decision, bool predicted)
+{
+    struct arena arena = {0};
+    struct buf line = {.arena = &arena};
+    struct buf path = {.arena = &arena};
+    struct event event = {.kind = kind,
+                          .decision = decision,
+                          .predicted = predicted,
+                          .observing = settings->mode == MODE_OBSERVE,
+                          .candidates = settings->level >= LOG_CUDA};
+    struct event_source source = {host, program, settings->rank, sys_call(SYS_getpid, 0, 0, 0, 0)};
+    format(&line, &event, &source);
+    if (settings->file)
+        add_file_name(&path, &source);
+    if (!line.failed && !path.failed) {
+        int error = path.text ? sink_write_file(path.text, &line) : 0;
+        if (error)
+            report_file_error(&path, error, &source);
+        bool important = decision_changes(decision) || decision->certain;
+        if (!path.text || (error && important))
+            sink_write_stderr(&line);
+    }
+    arena_release(&arena);
+}
+
+bool log_decision(const char *kind, const struct decision *decision, bool predicted)
+{
+    bool important = decision_changes(decision) || decision->certain;
+    enum log_level level = important ? LOG_CHANGES : decision->cuda ? LOG_CUDA : LOG_LIBS;
+    if (settings->level < level)
+        return false;
+    if (settings->level == LOG_CHANGES &&
+        !first_time(str_hash(str_hash(decision->action, decision->name), decision->path)))
+        return false;
+    log_event(kind, decision, predicted);
+    return true;
+}
+
+void log_notice(const char *text)
+{
+    if (settings->level > LOG_OFF && first_time(str_hash(0, text)))
+        log_event("notice", &(struct decision){.reason = text, .certain = true}, false);
+}
+
+static void note_start_dir(void)
+{
+    static struct arena kept;
+    char *dir = arena_try(&kept, PATH_MAX);
+    start_dir = dir && sys_getcwd(dir, PATH_MAX) > 0 ? dir : "/proc/self/cwd";
+}
+
+void log_start(const struct settings *chosen, const char *name)
+{
+    settings = chosen;
+    program = name;
+    if (settings->level == LOG_OFF)
+        return;
+    sink_note_stderr();
+    if (settings->json || settings->file) {
+        struct utsname system = {0};
+        sys_call(SYS_uname, (long)&system, 0, 0, 0);
+        memcpy(host, system.nodename, sizeof host - 1);
+    }
+    if (settings->file && *settings->file != '/')
+        note_start_dir();
+    for (enum setting which = 0; which < SETTING_COUNT; which++) {
+        if (!settings->bad[which])
+            continue;
+        struct arena arena = {0};
+        struct buf text = {.arena = &arena};
+        settings_explain(&text, settings, which);
+        if (!text.failed)
+            log_notice(text.text);
+        arena_release(&arena);
+    }
+}

@@ -1,0 +1,128 @@
+#include "log/sink.h"
+
+#include "base/path.h"
+#include "base/sys.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+enum {
+    STALL_SECONDS = 2
+};
+
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+
+static _Atomic uint64_t stderr_identity; /* 0 if there is none to write to */
+static _Atomic uint64_t vetted_path;
+static atomic_bool stalled;
+
+static uint64_t identity(const struct stat *status)
+{
+    return (status->st_ino * 0x9e3779b97f4a7c15 + status->st_dev) | 1;
+}
+
+/* Nothing of ours runs a system call at start-up, so the host may already have put a file of its
+ * own on descriptor 2. An inherited descriptor is never close-on-exec, and a host that reopened
+ * them all has a writable file for its input. */
+static bool taken_by_host(const struct stat *status)
+{
+    struct stat input;
+    if (sys_call(SYS_fcntl, 2, F_GETFD, 0, 0) & FD_CLOEXEC)
+        return true;
+    return S_ISREG(status->st_mode) && sys_fstat(0, &input) == 0 && S_ISREG(input.st_mode) &&
+           (sys_call(SYS_fcntl, 0, F_GETFL, 0, 0) & O_ACCMODE) != O_RDONLY;
+}
+
+void sink_note_stderr(void)
+{
+    struct stat status;
+    if (sys_fstat(2, &status) == 0 && !taken_by_host(&status))
+        stderr_identity = identity(&status);
+}
+
+static bool becomes_writable(int fd)
+{
+    struct pollfd wanted = {.fd = fd, .events = POLLOUT};
+    struct timespec patience = {.tv_sec = stalled ? 0 : STALL_SECONDS};
+    long ready;
+    do
+        ready = sys_call(SYS_ppoll, (long)&wanted, 1, (long)&patience, 0);
+    while (ready == -EINTR);
+    stalled = ready == 0;
+    return ready != 0;
+}
+
+static int write_all(int fd, bool regular, const char *text, size_t length)
+{
+    while (length) {
+        if (!regular && !becomes_writable(fd))
+            return EAGAIN;
+        /* A pipe that polls as writable is only sure to take PIPE_BUF bytes without blocking. */
+        size_t part = !regular && length > PIPE_BUF ? PIPE_BUF : length;
+        long count = sys_call(SYS_write, fd, (long)text, (long)part, 0);
+        if (count == -EINTR || (count == -EAGAIN && !regular))
+            continue;
+        if (count <= 0)
+            return count ? (int)-count : EIO;
+        text += count;
+        length -= (size_t)count;
+    }
+    return 0;
+}
+
+static int write_quietly(int fd, const struct stat *status, const struct buf *line)
+{
+    uint64_t blocked = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTTOU);
+    uint64_t before = 0;
+    uint64_t pending = 0;
+    sys_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&blocked, (long)&before, sizeof blocked);
+    if (before & blocked)
+        sys_call(SYS_rt_sigpending, (long)&pending, sizeof pending, 0, 0);
+    int error = write_all(fd, S_ISREG(status->st_mode), line->text, line->length);
+    /* Take back the signal that the write raised, unless the host had one waiting. */
+    uint64_t raised = error == EPIPE   ? SIGNAL_BIT(SIGPIPE)
+                      : error == EFBIG ? SIGNAL_BIT(SIGXFSZ)
+                                       : 0;
+    struct timespec at_once = {0};
+    if (raised & ~pending)
+        sys_call(SYS_rt_sigtimedwait, (long)&raised, 0, (long)&at_once, sizeof raised);
+    sys_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before);
+    return error;
+}
+
+void sink_write_stderr(const struct buf *line)
+{
+    struct stat status;
+    if (sys_fstat(2, &status) == 0 && identity(&status) == stderr_identity)
+        write_quietly(2, &status, line);
+}
+
+int sink_write_file(const char *path, const struct buf *line)
+{
+    if (str_equal(path, "/dev/stderr")) {
+        sink_write_stderr(line);
+        return 0;
+    }
+    /* The directories are vetted once for each path; a link at the end, every time. */
+    const int flags = O_WRONLY | O_APPEND | O_CREAT;
+    uint64_t hash = str_hash(0, path);
+    if (vetted_path != hash && path_has_foreign_link(line->arena, path))
+        return SINK_FOREIGN_LINK;
+    vetted_path = hash;
+    int fd = sys_open(path, flags | O_NOFOLLOW);
+    if (fd == -ELOOP || fd == -EACCES) {
+        if (path_has_foreign_link(line->arena, path))
+            return SINK_FOREIGN_LINK;
+        fd = fd == -ELOOP ? sys_open(path, flags) : fd;
+    }
+    if (fd < 0)
+        return -fd;
+    struct stat status;
+    sys_fstat(fd, &status);
+    int error = write_quietly(fd, &status, line);
+    sys_close(fd);
+    return error;
+}

@@ -1,0 +1,19 @@
+/* Where log lines go: standard error, or a file.
+ *
+ * No descriptor is kept, because hosts close and reuse them: a file is opened for each line. A
+ * write never raises a signal, and never waits long for a reader that has stalled. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Notes which file standard error is. Lines go there only for as long as it stays that file. */
+void sink_note_stderr(void);
+
+void sink_write_stderr(const struct buf *line);
+
+/* Appends to a file at an absolute path. Returns 0 or an error number, which is SINK_FOREIGN_LINK
+ * if the path follows another user's link. */
+enum {
+    SINK_FOREIGN_LINK = -1
+};
+int sink_write_file(const char *path, const struct buf *line);
