@@ -1,0 +1,43 @@
+#include "smoke/versions.h"
+
+#include "resolve/copy.h"
+#include "resolve/driver.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+struct question {
+    struct arena arena;
+    const char *path; /* NULL for the kernel module */
+    struct release release;
+};
+
+const char *versions_path_of(void *handle)
+{
+    struct link_map *map = NULL;
+    return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+}
+
+static void answer(void *context)
+{
+    struct question *question = context;
+    struct machine machine = machine_here(&question->arena, NULL);
+    struct resolver resolver = {.arena = &question->arena,
+                                .process = process_imagine(&machine, NULL, NULL)};
+    question->release = question->path
+                            ? *copy_release(&resolver, copy_at(&resolver, question->path))
+                            : driver_module_release(&question->arena);
+}
+
+struct release versions_release_of(const char *path)
+{
+    struct question question = {.path = path};
+    arena_guard(&question.arena, answer, &question);
+    arena_release(&question.arena);
+    return question.release;
+}
+
+struct release versions_kernel_module(void)
+{
+    return versions_release_of(NULL);
+}
