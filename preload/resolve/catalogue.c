@@ -41,7 +41,7 @@ static const struct catalogue_row rows[] = {
 
     /* cuDNN. In release 8 the parts end in _infer and _train. */
     {"libcudnn", "nvidia-cudnn", FAMILY_CUDNN, OWN, ROW_LEAD, "",
-     "libcudnn_graph libcudnn_ops ?libcudnn_cnn ?libcudnn_adv"},
+     "libcudnn_graph libcudnn_ops ?libcudnn_cnn ?libcudnn_adv ?libcudnn_*"},
     {"libcudnn_graph", "nvidia-cudnn", FAMILY_CUDNN, OWN, 0, "", "?libcudnn_* ?libcublasLt ?libnvrtc"},
     {"libcudnn_ops*", "nvidia-cudnn", FAMILY_CUDNN, OWN, 0, "", ""},
     {"libcudnn_cnn*", "nvidia-cudnn", FAMILY_CUDNN, OWN, 0, "", ""},

@@ -83,10 +83,10 @@ static struct release cudnn_release(struct resolver *resolver, const struct copy
         if (!str_equal(copy->name.stem, cudnn_variables[i].stem))
             continue;
         unsigned value = symbols_read_word(resolver->arena, copy->file, cudnn_variables[i].symbol);
-        unsigned scale = value >= 90000 ? 10000 : 1000;
-        if (value)
-            return release_parse(str_printf(resolver->arena, "%u.%u.%u", value / scale,
-                                            value % scale / 100, value % 100),
+        /* One byte each for major, minor and patch. */
+        if (value >> 16 && value >> 16 == (unsigned)copy->name.version.part[0])
+            return release_parse(str_printf(resolver->arena, "%u.%u.%u", value >> 16,
+                                            value >> 8 & 0xff, value & 0xff),
                                  NULL);
     }
     return (struct release){0};

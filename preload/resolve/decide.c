@@ -48,6 +48,7 @@ void decide_withdraw(struct arena *arena, struct step *step, const char *cause)
 {
     struct decision *decision = &step->decision;
     explain(arena, step, str_printf(arena, "%s is not loaded, as %s", decision->path, cause));
+    step->withdrawn = step->replacement;
     step->replacement = NULL;
     decision_undo(decision);
 }
@@ -164,7 +165,7 @@ static bool shorter_name_resolves(struct resolver *resolver, const struct reques
     return false;
 }
 
-static struct flaw find_flaw(struct resolver *resolver, const struct step *step)
+struct flaw decide_flaw(struct resolver *resolver, const struct step *step)
 {
     const struct found *found = &step->found;
     const struct request *request = &step->request;
@@ -319,7 +320,7 @@ struct step *decide(struct resolver *resolver, const struct request *request,
     step->rule = rules_match(resolver->rules, request->name, request->requester->path);
     if (step->rule && follow_rule(resolver, step))
         return step;
-    step->flaw = find_flaw(resolver, step);
+    step->flaw = decide_flaw(resolver, step);
     if (!step->flaw.fault)
         return step;
     describe_flaw(resolver, step);

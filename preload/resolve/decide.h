@@ -11,6 +11,7 @@ struct step {
     const struct rule *rule;
     bool ambiguous;
     struct elf_file *replacement; /* for a redirect */
+    struct elf_file *withdrawn;   /* the replacement, had the load been able to succeed */
     struct decision decision;
 };
 
@@ -23,6 +24,9 @@ struct step *decide(struct resolver *resolver, const struct request *request,
 /* The step that leaves the matter to glibc. */
 struct step *decide_nothing(struct resolver *resolver, const struct request *request,
                             const struct found *found);
+
+/* What is wrong with glibc's choice. `decide` does not ask where a rule settles the matter. */
+struct flaw decide_flaw(struct resolver *resolver, const struct step *step);
 
 /* Turns a repair into a report, giving the cause. */
 void decide_withdraw(struct arena *arena, struct step *step, const char *cause);

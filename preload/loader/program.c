@@ -1,0 +1,100 @@
+#include "loader/program.h"
+
+#include "base/path.h"
+#include "base/sys.h"
+
+#include <unistd.h>
+
+enum {
+    MAX_SCRIPT_NESTING = 5,
+    SHEBANG_SIZE = 256
+};
+
+const char *program_find(struct arena *arena, const char *name, char *const *environment)
+{
+    if (strchr(name, '/'))
+        return name;
+    const char *search = str_variable(environment, "PATH");
+    struct list dirs = str_split(arena, search ? search : "/bin:/usr/bin", ":");
+    LIST_EACH (const char, dir, dirs) {
+        const char *path = path_join(arena, *dir ? dir : ".", name);
+        if (sys_call(SYS_faccessat, AT_FDCWD, (long)path, X_OK, 0) == 0 && !path_is_dir(path))
+            return path;
+    }
+    return NULL;
+}
+
+/* The interpreter and its one optional argument; empty if the file is no script. */
+static struct list read_shebang(struct arena *arena, const struct elf_file *file)
+{
+    struct list words = {0};
+    struct reader reader;
+    char *line = arena_alloc(arena, SHEBANG_SIZE + 1);
+    reader_open(&reader, arena, file->path, file->size);
+    reader_get(&reader, 0, line, file->size < SHEBANG_SIZE ? file->size : SHEBANG_SIZE);
+    reader_close(&reader);
+    if (!str_after(line, "#!"))
+        return words;
+    line[strcspn(line, "\n")] = '\0';
+    for (size_t end = strlen(line); end > 2 && strchr(" \t", line[end - 1]);)
+        line[--end] = '\0';
+    const char *interpreter = line + 2 + strspn(line + 2, " \t");
+    const char *argument = interpreter + strcspn(interpreter, " \t");
+    list_add(arena, &words, str_slice(arena, interpreter, (size_t)(argument - interpreter)));
+    if (*argument)
+        list_add(arena, &words, argument + strspn(argument, " \t"));
+    return words;
+}
+
+struct program program_resolve(struct machine *machine, const char *path, char *const *environment)
+{
+    struct arena *arena = machine->arena;
+    struct program program = {.file = machine_file(machine, path)};
+    for (int depth = 0; depth < MAX_SCRIPT_NESTING && program.file->state == ELF_NOT_ELF; depth++) {
+        struct list words = read_shebang(arena, program.file);
+        if (!words.count)
+            break;
+        const char *target = words.count == 2 && str_equal(path_base(words.items[0]), "env")
+                                 ? program_find(arena, words.items[1], environment)
+                                 : NULL;
+        if (target) {
+            words.items[0] = (void *)target;
+            words.count = 1;
+            program.through_env = true;
+        }
+        program.file = machine_file(machine, words.items[0]);
+        list_extend(arena, &words, program.prefix);
+        program.prefix = words;
+    }
+    return program;
+}
+
+const char *program_preload_obstacle(const struct elf_file *file)
+{
+    bool foreign_user =
+        (file->mode & S_ISUID) && file->owner != (uid_t)sys_call(SYS_getuid, 0, 0, 0, 0);
+    if (file->state == ELF_FOREIGN)
+        return file->header.e_ident[EI_CLASS] == ELFCLASS64 ? file->problem
+                                                            : "it is of another ELF class (32-bit)";
+    if (file->state != ELF_VALID)
+        return NULL;
+    if (!file->interpreter)
+        return file->links.soname ? NULL : "it is statically linked";
+    if (str_after(path_base(file->interpreter), "ld-musl"))
+        return "it runs on musl, and the library needs glibc";
+    if (file->mode & (S_ISUID | S_ISGID))
+        return foreign_user ? "it is setuid, so the loader ignores LD_PRELOAD"
+                            : "it is setuid or setgid, so the loader ignores LD_PRELOAD for anyone "
+                              "whose identity that changes";
+    if (sys_call(SYS_getxattr, (long)file->path, (long)"security.capability", 0, 0) > 0)
+        return "it has file capabilities, so the loader ignores LD_PRELOAD";
+    return NULL;
+}
+
+const char *program_asan_runtime(const struct elf_file *file)
+{
+    LIST_EACH (const char, name, file->links.needed)
+        if (str_glob_any(PROGRAM_ASAN_NAMES, name))
+            return name;
+    return NULL;
+}

@@ -1,0 +1,23 @@
+/* What the kernel starts for a command, and whether a preload gets into it. */
+#pragma once
+
+#include "loader/machine.h"
+
+/* The file that execvp would run; NULL if there is none. */
+const char *program_find(struct arena *arena, const char *name, char *const *environment);
+
+struct program {
+    struct elf_file *file; /* the command, or the interpreter that runs it in the end */
+    struct list prefix;    /* the arguments that go ahead of a script's name */
+    bool through_env;      /* a "#!/usr/bin/env" starts the interpreter */
+};
+
+struct program program_resolve(struct machine *machine, const char *path, char *const *environment);
+
+/* Why LD_PRELOAD has no effect on the file; NULL if it has. */
+const char *program_preload_obstacle(const struct elf_file *file);
+
+#define PROGRAM_ASAN_NAMES "libasan.so* libclang_rt.asan*.so"
+
+/* The name of the shared ASan runtime that the file needs; or NULL. */
+const char *program_asan_runtime(const struct elf_file *file);

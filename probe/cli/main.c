@@ -1,0 +1,107 @@
+/* cudaresolve: picks the subcommand. */
+#include "base/path.h"
+#include "base/version.h"
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <sys/auxv.h>
+
+static const char usage[] =
+    "Usage: cudaresolve run [OPTION...] [--] COMMAND...\n"
+    "       cudaresolve doctor [--json] [--probe] [--link-line LINE] [FILE|DIR...]\n"
+    "       cudaresolve report [--json] LOG...\n"
+    "       cudaresolve --help | --version\n\n"
+    "  run     start a program with its CUDA lookups repaired\n"
+    "  doctor  say why a CUDA library is missed or wrong, and how to fix it for good\n"
+    "  report  summarise JSON logs, and find the hosts or ranks that differ\n\n"
+    "Each takes --help. See also cudaresolve(1) and libcudaresolve(7).\n";
+
+static const struct command {
+    const char *name;
+    int (*run)(struct arena *, int, char **);
+    int failure;
+} commands[] = {
+    {"run", cli_run, EXIT_OURS},
+    {"doctor", cli_doctor, EXIT_USAGE},
+    {"report", cli_report, EXIT_USAGE},
+};
+
+struct invocation {
+    struct arena arena;
+    const struct command *command;
+    int argc;
+    char **argv;
+    int status;
+};
+
+void cli_complain(struct arena *arena, const char *format, ...)
+{
+    struct buf text = {.arena = arena};
+    struct buf line = {.arena = arena};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&text, format, arguments);
+    va_end(arguments);
+    buf_add_printable(&line, buf_finish(&text));
+    fprintf(stderr, "cudaresolve: %s\n", buf_finish(&line));
+}
+
+const char *cli_installed(struct arena *arena, const char *name)
+{
+    /* Where it really is; then as it was started, for a tree of links such as runfiles. */
+    const char *started = (const char *)getauxval(AT_EXECFN);
+    const char *selves[] = {path_real(arena, "/proc/self/exe"),
+                            started ? path_absolute(arena, started) : NULL,
+                            started ? path_real(arena, started) : NULL};
+    for (size_t i = 0; i < COUNT_OF(selves); i++) {
+        const char *bin = selves[i] ? path_real(arena, path_dir(arena, selves[i])) : NULL;
+        const char *path = bin ? path_join(arena, path_dir(arena, bin), name) : NULL;
+        if (path && path_exists(path))
+            return path;
+    }
+    return NULL;
+}
+
+const char *cli_library(struct arena *arena)
+{
+    return cli_installed(arena, "lib/libcudaresolve.so");
+}
+
+static void invoke(void *context)
+{
+    struct invocation *call = context;
+    call->status = call->command->run(&call->arena, call->argc, call->argv);
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+    char title[32];
+    struct invocation call = {.command = command, .argc = argc, .argv = argv};
+    snprintf(title, sizeof title, "cudaresolve %s", command->name);
+    argv[0] = title; /* for getopt's messages */
+    if (!arena_guard(&call.arena, invoke, &call)) {
+        fputs("cudaresolve: out of memory or file descriptors\n", stderr);
+        return command->failure;
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("cudaresolve: cannot write the output");
+        return command->failure;
+    }
+    return call.status;
+}
+
+int main(int argc, char **argv)
+{
+    const char *word = argc > 1 ? argv[1] : "";
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (str_equal(word, commands[i].name))
+            return run_command(&commands[i], argc - 1, argv + 1);
+    if (str_equal(word, "--version"))
+        return puts("cudaresolve " CUDARESOLVE_VERSION) < 0;
+    if (str_glob_any("--help -h help", word))
+        return fputs(usage, stdout) < 0;
+    if (*word)
+        fprintf(stderr, "cudaresolve: '%s' is not a command\n", word);
+    fputs(usage, stderr);
+    return EXIT_USAGE;
+}

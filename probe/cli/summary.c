@@ -1,0 +1,266 @@
+#include "cli/summary.h"
+
+#include "base/version.h"
+#include "resolve/catalogue.h"
+
+enum {
+    SOURCES_SHOWN = 10,
+    OTHERS_SHOWN = 12
+};
+
+static const struct {
+    const char *key, *heading;
+} sections[VERDICT_COUNT] = {
+    [VERDICT_LOADED] = {"loaded", "Loaded"},
+    [VERDICT_REDIRECTED] = {"redirected", "Redirected"},
+    [VERDICT_BLOCKED] = {"blocked", "Blocked"},
+    [VERDICT_FAULT] = {"faults", "Missed or wrong, and not repaired"},
+    [VERDICT_PROBED] = {"probed", "Asked for and not found, which is often harmless"},
+};
+
+/* Sources that ended up with the same file, however they came by it. */
+struct camp {
+    const char *path, *release;
+    struct source_set sources;
+};
+
+struct difference {
+    const char *name;
+    const struct camp *usual, *odd;
+};
+
+static struct list camps_of(const struct tally *tally, const struct subject *subject)
+{
+    struct list camps = {0};
+    struct table by_file = {0};
+    LIST_EACH (const struct variant, variant, subject->variants) {
+        const char *key = str_printf(tally->arena, "%s\n%s", variant->path, variant->release);
+        struct camp *camp = table_get(&by_file, key);
+        if (!camp) {
+            camp = ARENA_NEW(tally->arena, struct camp);
+            *camp = (struct camp){.path = variant->path, .release = variant->release};
+            list_add(tally->arena, &camps, camp);
+            table_put(tally->arena, &by_file, key, camp);
+        }
+        for (size_t word = 0; word < variant->sources.word_count; word++)
+            for (uint64_t bits = variant->sources.words[word]; bits; bits &= bits - 1)
+                source_set_add(tally->arena, &camp->sources,
+                               word * 64 + (size_t)__builtin_ctzll(bits));
+    }
+    return camps;
+}
+
+/* One process may see several outcomes, so a source differs only if it lacks the usual one. */
+static struct list find_differences(const struct tally *tally)
+{
+    struct list differences = {0};
+    LIST_EACH (const struct subject, subject, tally->subjects) {
+        struct list camps =
+            subject->variants.count > 1 ? camps_of(tally, subject) : (struct list){0};
+        const struct camp *usual = NULL;
+        LIST_EACH (const struct camp, camp, camps)
+            if (!usual || camp->sources.size > usual->sources.size)
+                usual = camp;
+        LIST_EACH (struct camp, camp, camps) {
+            struct source_set *set = &camp->sources;
+            if (camp == usual)
+                continue;
+            for (size_t i = 0; i < set->word_count && i < usual->sources.word_count; i++) {
+                set->size -= (size_t)__builtin_popcountll(set->words[i] & usual->sources.words[i]);
+                set->words[i] &= ~usual->sources.words[i];
+            }
+            struct difference *difference = ARENA_NEW(tally->arena, struct difference);
+            *difference = (struct difference){subject->name, usual, camp};
+            if (set->size)
+                list_add(tally->arena, &differences, difference);
+        }
+    }
+    return differences;
+}
+
+static struct list members(const struct tally *tally, const struct source_set *set)
+{
+    struct list sources = {0};
+    for (size_t word = 0; word < set->word_count; word++)
+        for (uint64_t bits = set->words[word]; bits; bits &= bits - 1)
+            list_add(tally->arena, &sources,
+                     tally->sources.items[word * 64 + (size_t)__builtin_ctzll(bits)]);
+    return sources;
+}
+
+static const char *source_names(const struct tally *tally, const struct source_set *set)
+{
+    struct list sources = members(tally, set);
+    struct list names = {0};
+    LIST_EACH (const struct source, source, sources)
+        list_add(tally->arena, &names,
+                 source->rank
+                     ? str_printf(tally->arena, "rank %s on %s", source->rank, source->host)
+                     : str_printf(tally->arena, "pid %ld on %s", source->pid, source->host));
+    return str_join(tally->arena, names, ", ", SOURCES_SHOWN);
+}
+
+static const char *file_text(struct arena *arena, const char *path, const char *release)
+{
+    if (!path)
+        return "not found";
+    return release ? str_printf(arena, "%s (%s)", path, release) : path;
+}
+
+static void add_line(struct buf *out, const char *indent, const char *text)
+{
+    buf_add(out, indent);
+    buf_add_printable(out, text);
+    buf_add(out, "\n");
+}
+
+static void write_variant(struct buf *out, const struct tally *tally, const char *name,
+                          const struct variant *variant)
+{
+    struct arena *arena = tally->arena;
+    const char *text =
+        str_printf(arena, "%s: %s", name, file_text(arena, variant->path, variant->release));
+    if (tally->sources.count > 1)
+        text =
+            str_printf(arena, "%s [%zu of %zu]", text, variant->sources.size, tally->sources.count);
+    add_line(out, "  ", text);
+    if (variant->verdict != VERDICT_LOADED && variant->reason)
+        add_line(out, "      ", variant->reason);
+    if (variant->verdict == VERDICT_FAULT && variant->sources.size < tally->sources.count)
+        add_line(out, "      in ", source_names(tally, &variant->sources));
+}
+
+/* Questions, and libraries that are not CUDA's, are folded into one line. */
+static void write_section(struct buf *out, const struct tally *tally, enum verdict verdict)
+{
+    struct buf body = {.arena = tally->arena};
+    struct list folded = {0};
+    LIST_EACH (const struct subject, subject, tally->subjects) {
+        bool fold = verdict == VERDICT_PROBED ||
+                    (verdict == VERDICT_LOADED && !catalogue_knows(subject->name) &&
+                     !str_glob_any("libnvrtc* libcuda cudaresolve-probe", subject->name));
+        bool seen = false;
+        LIST_EACH (const struct variant, variant, subject->variants) {
+            seen |= variant->verdict == verdict;
+            if (variant->verdict == verdict && !fold)
+                write_variant(&body, tally, subject->name, variant);
+        }
+        if (seen && fold)
+            list_add(tally->arena, &folded, subject->name);
+    }
+    if (folded.count)
+        add_line(&body, "  ", str_join(tally->arena, folded, ", ", OTHERS_SHOWN));
+    if (body.length)
+        buf_printf(out, "\n%s:\n%s", sections[verdict].heading, buf_finish(&body));
+}
+
+static void write_text(struct buf *out, const struct tally *tally, struct list differences)
+{
+    struct arena *arena = tally->arena;
+    buf_printf(out,
+               "Logs: %zu. Processes or ranks: %zu. Records: %zu. Cut-off or foreign lines "
+               "skipped: %zu.\n",
+               tally->files, tally->sources.count, tally->records, tally->skipped);
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        write_section(out, tally, verdict);
+    if (tally->symbols)
+        buf_printf(out, "\nSymbol lookups: %zu, of which %zu found nothing.\n", tally->symbols,
+                   tally->missing_symbols);
+    buf_add(out, tally->notices.count ? "\nNotices:\n" : "");
+    LIST_EACH (const char, notice, tally->notices)
+        add_line(out, "  ", notice);
+    if (tally->sources.count > 1)
+        buf_add(out, differences.count ? "\nDifferent from the rest:\n"
+                                       : "\nNo host or rank differs from the rest.\n");
+    LIST_EACH (const struct difference, difference, differences) {
+        const struct camp *odd = difference->odd;
+        const struct camp *usual = difference->usual;
+        add_line(
+            out, "  ",
+            str_printf(arena, "%s in %s", difference->name, source_names(tally, &odd->sources)));
+        add_line(out, "      there: ", file_text(arena, odd->path, odd->release));
+        add_line(out, str_printf(arena, "      in %zu others: ", usual->sources.size),
+                 file_text(arena, usual->path, usual->release));
+    }
+}
+
+static void add_field(struct buf *out, const char *key, const char *value)
+{
+    bool first = out->failed || strchr("{[", out->text[out->length - 1]);
+    buf_printf(out, "%s\"%s\":", first ? "" : ",", key);
+    buf_add_json(out, value);
+}
+
+static void open_item(struct buf *out, const char *opener)
+{
+    buf_printf(out, "%s%s", out->failed || out->text[out->length - 1] == '[' ? "" : ",", opener);
+}
+
+static void write_json_section(struct buf *out, const struct tally *tally, enum verdict verdict)
+{
+    buf_printf(out, ",\"%s\":[", sections[verdict].key);
+    LIST_EACH (const struct subject, subject, tally->subjects) {
+        LIST_EACH (const struct variant, variant, subject->variants) {
+            if (variant->verdict != verdict)
+                continue;
+            open_item(out, "{");
+            add_field(out, "name", subject->name);
+            add_field(out, "path", variant->path);
+            add_field(out, "release", variant->release);
+            add_field(out, "reason", variant->reason);
+            buf_printf(out, ",\"lines\":%zu,\"processes\":%zu}", variant->lines,
+                       variant->sources.size);
+        }
+    }
+    buf_add(out, "]");
+}
+
+static void write_json_difference(struct buf *out, const struct tally *tally,
+                                  const struct difference *difference)
+{
+    struct list sources = members(tally, &difference->odd->sources);
+    open_item(out, "{");
+    add_field(out, "name", difference->name);
+    add_field(out, "path", difference->odd->path);
+    add_field(out, "release", difference->odd->release);
+    add_field(out, "usual_path", difference->usual->path);
+    add_field(out, "usual_release", difference->usual->release);
+    buf_add(out, ",\"sources\":[");
+    LIST_EACH (const struct source, source, sources) {
+        open_item(out, "{");
+        add_field(out, "host", source->host);
+        add_field(out, "rank", source->rank);
+        buf_printf(out, ",\"pid\":%ld}", source->pid);
+    }
+    buf_add(out, "]}");
+}
+
+static void write_json(struct buf *out, const struct tally *tally, struct list differences)
+{
+    buf_printf(out,
+               "{\"v\":%d,\"logs\":%zu,\"processes\":%zu,\"records\":%zu,\"skipped\":%zu,"
+               "\"symbols\":%zu,\"missing_symbols\":%zu",
+               CUDARESOLVE_JSON_VERSION, tally->files, tally->sources.count, tally->records,
+               tally->skipped, tally->symbols, tally->missing_symbols);
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        write_json_section(out, tally, verdict);
+    buf_add(out, ",\"notices\":[");
+    LIST_EACH (const char, notice, tally->notices) {
+        open_item(out, "");
+        buf_add_json(out, notice);
+    }
+    buf_add(out, "],\"differences\":[");
+    LIST_EACH (const struct difference, difference, differences)
+        write_json_difference(out, tally, difference);
+    buf_add(out, "]}\n");
+}
+
+size_t summary_write(struct buf *out, const struct tally *tally, bool json)
+{
+    size_t faults = 0;
+    (json ? write_json : write_text)(out, tally, find_differences(tally));
+    LIST_EACH (const struct subject, subject, tally->subjects)
+        LIST_EACH (const struct variant, variant, subject->variants)
+            faults += variant->verdict == VERDICT_FAULT;
+    return faults;
+}

@@ -1,0 +1,57 @@
+/* Log records, counted. Memory follows the distinct outcomes and processes, not the lines. */
+#pragma once
+
+#include "base/str.h"
+#include "base/table.h"
+
+#include <jansson.h>
+
+/* A set of sources, by their numbers. */
+struct source_set {
+    uint64_t *words;
+    size_t word_count;
+    size_t size;
+};
+
+/* One rank, or one process where there are no ranks. */
+struct source {
+    size_t number;
+    const char *host, *rank;
+    long pid;
+};
+
+enum verdict {
+    VERDICT_LOADED,
+    VERDICT_REDIRECTED,
+    VERDICT_BLOCKED,
+    VERDICT_FAULT,  /* a certain fault that was not repaired */
+    VERDICT_PROBED, /* a lookup that failed and was only a question */
+    VERDICT_COUNT
+};
+
+/* One way in which lookups of a name ended. */
+struct variant {
+    enum verdict verdict;
+    const char *path, *release, *reason;
+    size_t lines;
+    struct source_set sources;
+};
+
+struct subject {
+    const char *name;
+    struct list variants;
+};
+
+struct tally {
+    struct arena *arena;
+    struct list sources, subjects, notices;
+    struct table source_keys, subject_keys, variant_keys, notice_keys;
+    size_t files, records, skipped, symbols, missing_symbols;
+    struct buf key; /* reused for every line */
+};
+
+/* Returns false if the record is not one of ours. */
+bool tally_add(struct tally *tally, const json_t *record);
+
+bool source_set_has(const struct source_set *set, size_t number);
+void source_set_add(struct arena *arena, struct source_set *set, size_t number);

@@ -1,0 +1,9 @@
+/* Running a tool of the environment, such as nvcc, and reading what it prints. */
+#pragma once
+
+#include "base/str.h"
+
+/* NULL if the tool cannot be started, or takes longer than `seconds`. `words` is its argument
+ * vector; `environment` is NULL for ours. */
+const char *capture(struct arena *arena, char *const *words, char *const *environment,
+                    bool with_errors, int seconds);

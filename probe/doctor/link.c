@@ -1,0 +1,55 @@
+/* --link-line: hands each input of a link command to the checks that concern it. */
+#include "base/path.h"
+#include "doctor/checks.h"
+#include "loader/ldscript.h"
+
+static void report_missing(struct doctor *doctor, const char *library, struct list dirs)
+{
+    const char *name = str_printf(doctor->arena, "lib%s.so", library);
+    if (!catalogue_knows(name))
+        return;
+    struct finding *finding =
+        doctor_find(doctor, "library-missing", SEVERITY_WARNING,
+                    "-l%s is in none of the directories that the line names", library);
+    doctor_add_evidence(doctor, finding, "searched: %s; a compiler wrapper may add more",
+                        str_join(doctor->arena, dirs, ", ", SIZE_MAX));
+    doctor_add_advice(doctor, finding,
+                      "Add -L with the directory of %s; for the driver, the toolkit's lib64/stubs.",
+                      name);
+}
+
+void check_link_line(struct doctor *doctor, const char *line)
+{
+    struct arena *arena = doctor->arena;
+    struct link_line link = link_line_parse(arena, line);
+    if (link.error || !link.words.count) {
+        doctor_cannot_read(doctor, "--link-line", link.error ? link.error : "the line is empty");
+        return;
+    }
+    struct list dirs = link_line_dirs(arena, &link, machine_default_dirs(&doctor->machine));
+    bool by_nvcc = str_equal(path_base(link.words.items[0]), "nvcc");
+    doctor_imagine(doctor, NULL);
+    check_link_order_of_line(doctor, &link);
+    if (by_nvcc)
+        check_toolkit(doctor, link.dirs, NULL);
+    LIST_EACH (const struct link_input, input, link.inputs) {
+        const char *path = input->file
+                               ? input->file
+                               : link_line_find(arena, dirs, input->library, input->is_static);
+        if (!path && !by_nvcc)
+            report_missing(doctor, input->library, dirs);
+        if (!path)
+            continue;
+        if (!path_exists(path)) {
+            struct finding *finding = doctor_find(doctor, "input-unreadable", SEVERITY_NOTE,
+                                                  "%s is on the link line, and is not here", path);
+            doctor_add_advice(doctor, finding,
+                              "To have it examined, run the doctor in the build directory.");
+        } else if (machine_file(&doctor->machine, path)->state == ELF_NOT_ELF &&
+                   ldscript_read(arena, path).inputs.count) {
+            check_linker_script(doctor, path, &link, STANDING_FOUND);
+        } else {
+            check_driver_symbols(doctor, path, &link);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+/* libnvc has do-nothing versions of the OpenACC runtime's functions. Ahead of that runtime they
+ * win, and the program runs on the CPU without a word. */
+#include "base/path.h"
+#include "doctor/checks.h"
+
+#define OFFLOAD_FLAGS                                                                              \
+    "-acc -acc=gpu* -acc=*,gpu* -ta=tesla* -ta=nvidia* -mp=gpu -stdpar -stdpar=gpu*"
+
+static void add_confirmation(struct doctor *doctor, struct finding *finding)
+{
+    doctor_add_advice(doctor, finding,
+                      "To confirm: run with NV_ACC_NOTIFY=1, which prints a line for each "
+                      "kernel launch, and none if the GPU is not used.");
+}
+
+static bool names(const struct link_input *input, const char *library)
+{
+    const char *file = input->file ? path_base(input->file) : str_after(input->library, ":");
+    const char *rest =
+        file && str_after(file, "lib") ? str_after(file + strlen("lib"), library) : NULL;
+    return str_equal(input->library, library) || (rest && *rest == '.');
+}
+
+/* The line without the libnvc that come before the runtime. */
+static struct list without_early(struct doctor *doctor, const struct link_line *link,
+                                 struct list early)
+{
+    struct list words = {0};
+    list_extend(doctor->arena, &words, link->words);
+    LIST_EACH (const struct link_input, input, early) {
+        const char *word = words.items[input->word];
+        struct list parts = str_split(doctor->arena, str_after(word ? word : "", "-Wl,"), ",");
+        struct list kept = {0};
+        LIST_EACH (const char, part, parts)
+            if (!str_glob_any("-lnvc *libnvc.*", part))
+                list_add(doctor->arena, &kept, part);
+        words.items[input->word] =
+            kept.count
+                ? str_printf(doctor->arena, "-Wl,%s", str_join(doctor->arena, kept, ",", SIZE_MAX))
+                : NULL;
+        if (input->word && words.items[input->word - 1] &&
+            str_glob_any("-l -Xlinker", words.items[input->word - 1]))
+            words.items[input->word - 1] = NULL;
+    }
+    struct list rest = {0};
+    LIST_EACH (const char, word, words)
+        if (word)
+            list_add(doctor->arena, &rest, word);
+    return rest;
+}
+
+void check_link_order_of_line(struct doctor *doctor, const struct link_line *link)
+{
+    struct list early = {0};
+    bool explicit_runtime = false;
+    bool offloads = false;
+    bool late = false;
+    LIST_EACH (const char, word, link->words)
+        offloads |= str_glob_any(OFFLOAD_FLAGS, word);
+    LIST_EACH (const struct link_input, input, link->inputs) {
+        explicit_runtime |= names(input, "acchost");
+        late |= names(input, "nvc") && explicit_runtime;
+        if (names(input, "nvc") && !explicit_runtime)
+            list_add(doctor->arena, &early, input);
+    }
+    if (!early.count || (!offloads && !explicit_runtime))
+        return;
+    struct finding *finding = doctor_find(
+        doctor, "link-order", SEVERITY_ERROR,
+        "-lnvc comes before the OpenACC runtime, so the program will silently use no GPU");
+    doctor_add_evidence(
+        doctor, finding, "%s",
+        explicit_runtime
+            ? "-lacchost comes later on the line"
+            : "the compiler adds -lacchost, and its own -lnvc, after everything on the line");
+    doctor_add_evidence(
+        doctor, finding,
+        "an explicit -lnvc often comes from PETSc's PETSC_LIB or its pkg-config file");
+    doctor_add_fix(doctor, finding, "%s%s",
+                   link_line_text(doctor->arena, without_early(doctor, link, early)),
+                   explicit_runtime && !late ? " -lnvc" : "");
+    add_confirmation(doctor, finding);
+}
+
+void check_link_order_of_file(struct doctor *doctor, const struct elf_file *file)
+{
+    const char *nvc = NULL;
+    LIST_EACH (const char, name, file->links.needed) {
+        if (str_glob("libnvc.so*", path_base(name)))
+            nvc = name;
+        if (!str_glob("libacchost.so*", path_base(name)))
+            continue;
+        if (!nvc)
+            return;
+        struct finding *finding =
+            doctor_find(doctor, "link-order", SEVERITY_ERROR,
+                        "%s needs %s before %s, so its OpenACC code will silently use no GPU",
+                        file->path, nvc, name);
+        doctor_add_evidence(doctor, finding, "DT_NEEDED order: %s",
+                            str_join(doctor->arena, file->links.needed, ", ", SIZE_MAX));
+        doctor_add_advice(doctor, finding,
+                          "Link again without the explicit -lnvc, which often comes from PETSc's "
+                          "flags. Until then:");
+        doctor_add_fix(doctor, finding,
+                       "patchelf --remove-needed %s %s && patchelf --add-needed %s %s",
+                       doctor_quote(doctor, name), doctor_quote(doctor, file->path),
+                       doctor_quote(doctor, name), doctor_quote(doctor, file->path));
+        add_confirmation(doctor, finding);
+        return;
+    }
+}

@@ -1,0 +1,72 @@
+/* Two wheels, such as -cu11 and -cu12, that both own one library: the last installed overwrote it.
+ */
+#include "base/file.h"
+#include "doctor/checks.h"
+
+enum {
+    MAX_RECORD_SIZE = 256 * 1024 * 1024
+};
+
+struct ownership {
+    struct doctor *doctor;
+    const char *site;
+    const char *info; /* the .dist-info being read */
+    struct table owners;
+};
+
+/* NAME-VERSION.dist-info as pip's NAME and VERSION. */
+static struct list name_and_version(struct arena *arena, const char *info)
+{
+    struct list parts =
+        str_split(arena, str_slice(arena, info, strlen(info) - strlen(".dist-info")), "-");
+    parts.items[0] = str_join(arena, str_split(arena, parts.items[0], "_"), "-", SIZE_MAX);
+    list_add(arena, &parts, "");
+    return parts;
+}
+
+static void report(struct ownership *ownership, const char *earlier, const char *file)
+{
+    struct doctor *doctor = ownership->doctor;
+    struct list first = name_and_version(doctor->arena, earlier);
+    struct list second = name_and_version(doctor->arena, ownership->info);
+    const char *one = first.items[0];
+    const char *other = second.items[0];
+    struct finding *finding =
+        doctor_find(doctor, "wheel-conflict", SEVERITY_ERROR,
+                    "%s and %s both own the same files in %s", one, other, ownership->site);
+    doctor_add_evidence(doctor, finding,
+                        "both RECORDs list %s; the wheel installed last overwrote it", file);
+    doctor_add_advice(doctor, finding,
+                      "Remove both, as removing one deletes the other's files; then install the "
+                      "one for your CUDA major.");
+    doctor_add_fix(doctor, finding, "pip uninstall -y %s %s && pip install %s",
+                   doctor_quote(doctor, one), doctor_quote(doctor, other),
+                   doctor_quote(doctor, str_printf(doctor->arena, "%s==%s", other,
+                                                   (const char *)second.items[1])));
+}
+
+static void take_line(void *context, char *line, size_t length)
+{
+    struct ownership *ownership = context;
+    (void)length;
+    line += *line == '"';
+    line[strcspn(line, ",\"")] = '\0';
+    if (!catalogue_knows(line))
+        return;
+    const char *earlier = table_get(&ownership->owners, line);
+    if (earlier && earlier != ownership->info)
+        report(ownership, earlier, line);
+    table_put(ownership->doctor->arena, &ownership->owners, line, ownership->info);
+}
+
+void check_wheels(struct doctor *doctor, const char *site)
+{
+    struct ownership ownership = {.doctor = doctor, .site = site};
+    struct list infos = {0};
+    resolver_glob(&doctor->resolver, site, "*-*.dist-info", &infos);
+    LIST_EACH (const char, info, infos) {
+        ownership.info = path_base(info);
+        file_each_line(doctor->arena, path_join(doctor->arena, info, "RECORD"), MAX_RECORD_SIZE,
+                       take_line, &ownership);
+    }
+}
