@@ -1,0 +1,231 @@
+"""The fixture builder: a test lays out tiny libraries, acts, and names the file it expects."""
+
+import functools
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import machine
+
+TOP = Path(__file__).resolve().parent.parent
+FIXTURES = TOP / "tests/fixtures"
+BUILD = Path(os.environ.get("TEST_BUILD", TOP / "build")).resolve()
+LIBRARY = Path(os.environ.get("TEST_LIBRARY", BUILD / "lib/libcudaresolve.so")).resolve()
+TOOL = BUILD / "bin/cudaresolve"
+PROBE = BUILD / "bin/cudaresolve-probe"
+PRELOAD = {"LD_PRELOAD": LIBRARY}
+
+# Another glibc or another machine; see tests/deploy/test_portability.py.
+CC = shlex.split(os.environ.get("TEST_CC", "cc"))
+EMULATOR = shlex.split(os.environ.get("TEST_EMULATOR", ""))
+SYSTEM_LIBS = os.environ.get("TEST_SYSTEM_LIBS", "")
+NATIVE = not EMULATOR and not SYSTEM_LIBS
+
+SP = "venv/lib/python3.12/site-packages"
+SCRATCH = tempfile.TemporaryDirectory(prefix="cudaresolve-objects-")
+
+
+def must(*command, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                          errors="replace", **options)
+    if done.returncode:
+        raise AssertionError(f"{shlex.join(map(str, command))}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+@functools.lru_cache(maxsize=None)
+def compiled(source):
+    """An object file for C text."""
+    out = tempfile.mkstemp(".o", dir=SCRATCH.name)
+    os.close(out[0])
+    must(*CC, "-O1", "-fPIC", "-w", "-c", "-xc", "-", "-o", out[1], input=source)
+    return out[1]
+
+
+def fixture(name):
+    return (FIXTURES / name).read_text()
+
+
+def unavailable(reason):
+    """CI installs everything, so there a missing tool or file is a failure."""
+    raise AssertionError(reason) if os.environ.get("TEST_STRICT") else unittest.SkipTest(reason)
+
+
+def tool(name):
+    return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+@functools.lru_cache(maxsize=None)
+def fetched(name):
+    done = subprocess.run([TOP / "scripts/fetch", name], capture_output=True, text=True)
+    if done.returncode:
+        unavailable(f"cannot fetch {name}: {done.stderr.strip()[-300:]}")
+    return Path(done.stdout.strip())
+
+
+def defines(*symbols):
+    return "".join(f"int {name}(void) {{ return 0; }}\n" for name in symbols)
+
+
+def calls(*symbols):
+    return "".join(f"int {name}(void); int use_{name}(void) {{ return {name}(); }}\n" for name in symbols)
+
+
+def holds(*names):
+    """Source for a file that has these names as strings, as a real caller of dlopen does."""
+    return "".join(f'const char *name_{i} = "{name}";\n' for i, name in enumerate(names))
+
+
+class Case(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="cudaresolve-")
+        self.addCleanup(scratch.cleanup)
+        self.root = Path(scratch.name).resolve()
+        self.root.chmod(0o755)
+        self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": self.root / "home"}
+
+    def at(self, path):
+        full = self.root / path
+        full.parent.mkdir(parents=True, exist_ok=True)
+        return full
+
+    def write(self, path, text, mode=0o644):
+        self.at(path).write_bytes(text if isinstance(text, bytes) else text.encode())
+        self.at(path).chmod(mode)
+        return self.at(path)
+
+    def link(self, path, target):
+        self.at(path).symlink_to(target)
+        return self.at(path)
+
+    def _link(self, path, objects, needs, runpath, rpath, flags):
+        """`needs` holds files, or bare names for libraries that need not exist."""
+        needs = [need if isinstance(need, Path) else self._placeholder(need) for need in needs]
+        if runpath is not None or rpath is not None:
+            flags = [*flags, "-Xlinker", "-rpath", "-Xlinker", rpath if runpath is None else runpath,
+                     "-Wl,--disable-new-dtags" if runpath is None else "-Wl,--enable-new-dtags"]
+        must(*CC, *objects, "-o", self.at(path), "-Wl,--no-as-needed", *needs, "-Wl,--as-needed",
+             "-Wl,--unresolved-symbols=ignore-all", "-Wl,--build-id", *flags)
+        return self.at(path)
+
+    @staticmethod
+    @functools.lru_cache(maxsize=None)
+    def _placeholder(name):
+        path = Path(tempfile.mkdtemp(dir=SCRATCH.name)) / "placeholder.so"
+        must(*CC, "-shared", compiled(""), f"-Wl,-soname,{name}", "-o", path)
+        return path
+
+    def lib(self, path, soname=None, needs=(), runpath=None, rpath=None, source="", flags=(), bare=False):
+        """A stand-in. Its SONAME is its file name, unless given; "" means none."""
+        soname = Path(path).name if soname is None else soname
+        objects = [compiled(source)] + ([] if bare else [compiled(fixture("standin.c"))])
+        flags = ["-shared", *flags, "-ldl"] + (["-Xlinker", f"-soname={soname}"] if soname else [])
+        return self._link(path, objects, needs, runpath, rpath, flags)
+
+    def versioned(self, directory, soname, rest, **options):
+        """As a toolkit installs it: the file has the whole release, and the SONAME is a link."""
+        real = self.lib(f"{directory}/{soname}.{rest}", soname, **options)
+        self.link(f"{directory}/{soname}", real.name)
+        return real
+
+    def driver(self, directory, version, source=""):
+        real = self.lib(f"{directory}/libcuda.so.{version}", "libcuda.so.1", source=calls("ioctl") + source)
+        self.link(f"{directory}/libcuda.so.1", real.name)
+        return real
+
+    def stub(self, path, source=""):
+        return self.lib(path, "libcuda.so.1", source=defines("cuInit") + source, bare=True)
+
+    def host(self, path="app/bin/host", needs=(), runpath=None, rpath=None, source="", flags=(), main="host.c"):
+        return self._link(path, [compiled(fixture(main)), compiled(source)], needs, runpath, rpath,
+                          [*flags, "-ldl", "-lpthread"])
+
+    def foreign(self, path):
+        """A library of another ELF class."""
+        data = bytearray(self.lib(path).read_bytes())
+        data[4] = 1
+        return self.write(path, bytes(data))
+
+    def search_path(self, *directories):
+        self.env["LD_LIBRARY_PATH"] = ":".join(str(self.root / d) for d in directories)
+
+    def run_(self, *command, env=None, target=False, timeout=120, **options):
+        """Runs in the test's own environment. `target` marks a program that the builder made."""
+        full = {key: str(value) for key, value in {**self.env, **(env or {})}.items()}
+        if target and SYSTEM_LIBS:
+            full["LD_LIBRARY_PATH"] = ":".join(filter(None, [full.get("LD_LIBRARY_PATH"), SYSTEM_LIBS]))
+        if target and EMULATOR:
+            loader = [word for key in list(full) if key.startswith("LD_") for word in ("-E", f"{key}={full.pop(key)}")]
+            command = [*EMULATOR, *loader, *command]
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.root, **options}
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        return subprocess.run([os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in command],
+                              env=full, text=True, errors="backslashreplace", timeout=timeout, **options)
+
+    def ok(self, *command, **options):
+        done = self.run_(*command, **options)
+        self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout}\n{done.stderr}")
+        return done
+
+    def plain(self, host, *script, **env):
+        return self.run_(host, *script, env=env, target=True)
+
+    def preloaded(self, host, *script, **env):
+        return self.run_(host, *script, env={**PRELOAD, **env}, target=True)
+
+    def events(self, host, *script, level="cuda", **env):
+        done = self.preloaded(host, *script, CUDARESOLVE_LOG=level, CUDARESOLVE_LOG_FORMAT="json", **env)
+        return [json.loads(line) for line in done.stderr.splitlines()]
+
+    def doctor(self, *arguments, **env):
+        done = self.run_(TOOL, "doctor", "--json", *arguments, env=env)
+        findings = json.loads(done.stdout)["findings"]
+        errors = [finding for finding in findings if finding["severity"] == "error"]
+        self.assertEqual(done.returncode, 1 if errors else 0, done.stderr)
+        return findings
+
+    def finding(self, findings, wanted):
+        matches = [finding for finding in findings if finding["id"] == wanted]
+        self.assertTrue(matches, f"no {wanted} in {json.dumps(findings, indent=1)}")
+        return matches[0]
+
+    def assert_sound(self, *arguments, **env):
+        self.assertEqual([f for f in self.doctor(*arguments, **env) if f["severity"] == "error"], [])
+
+    def apply_fix(self, finding):
+        """Pastes the fix into a shell, and keeps what it does to the environment."""
+        if "patchelf" in finding["fix"]:
+            self.env["PATH"] += os.pathsep + os.path.dirname(tool("patchelf"))
+        out = self.ok("sh", "-ec", finding["fix"] + "\nenv -0").stdout
+        self.env = dict(entry.split("=", 1) for entry in out.split("\0") if entry)
+
+
+class IsolatedCase(Case):
+    """For tests that the machine's own CUDA would disturb."""
+
+    def setUp(self):
+        if not machine.isolated() and machine.has_cuda():
+            unavailable("the machine's CUDA cannot be hidden: no private mount namespace")
+        super().setUp()
+
+    def need_namespace(self):
+        if not machine.isolated():
+            unavailable("needs a private mount namespace")
+
+    def kernel_module(self, version):
+        self.need_namespace()
+        self.addCleanup(machine.set_kernel_module, None)
+        machine.set_kernel_module(version)
+
+    def cache(self, *directories):
+        self.need_namespace()
+        self.addCleanup(machine.set_cache)
+        machine.set_cache(*(self.root / directory for directory in directories))
