@@ -68,7 +68,7 @@ uninstall:
 
 dist:
 	@mkdir -p $(B)
-	tar --sort=name --owner=0 --group=0 --exclude=__pycache__ --exclude='bazel-*' \
+	tar --sort=name --owner=0 --group=0 --exclude=__pycache__ --exclude='bazel-example/bazel-*' --exclude=bazel-example/cuda \
 		--transform='s,^,cudaresolve-$(VERSION)/,S' -czf $(B)/cudaresolve-$(VERSION).tar.gz \
 		Makefile README COPYING .ci .clang-format .clang-tidy preload probe scripts tests man
 

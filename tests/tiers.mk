@@ -1,0 +1,52 @@
+# The tests and checks, included by the Makefile. `check` is the quick tier.
+RUN_TESTS = TEST_BUILD='$(B)' python3 tests/run.py
+FUZZ_SECONDS ?= 10
+FUZZ_CC ?= clang
+PARSERS := probe/doctor/archive.c probe/doctor/linkline.c
+C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
+SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree \
+	scripts/env.sh scripts/completion.bash scripts/example.sbatch scripts/bazel/launcher.sh
+
+.PHONY: check check-real check-deploy check-gpu fuzz bench lint demo
+
+$(B)/tests/unit: $(call objects,$(wildcard tests/unit/*.c) $(PARSERS)) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ \
+		$$(pkg-config --libs check 2>/dev/null || echo -lcheck_pic -lsubunit -lrt -lm -pthread) -o $@
+
+check: all $(B)/tests/unit
+	$(B)/tests/unit
+	$(RUN_TESTS) loader cases
+
+check-real: all
+	$(RUN_TESTS) real
+
+check-deploy: all
+	$(RUN_TESTS) deploy
+
+check-gpu: all
+	$(RUN_TESTS) --on-machine gpu
+
+$(B)/fuzz/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES) $(PARSERS) $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(OWN_CPPFLAGS) -DARENA_USE_MALLOC -O1 -g -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all $(filter %.c,$^) -o $@
+
+fuzz: $(B)/fuzz/fuzzer
+	FUZZ_SECONDS=$(FUZZ_SECONDS) $(RUN_TESTS) fuzz
+
+bench: all
+	TEST_BUILD='$(B)' PYTHONPATH=tests python3 tests/bench/bench.py
+
+lint:
+	clang-format --dry-run --Werror $(C_FILES)
+	$(MAKE) -s B=$(B)/strict CFLAGS='-O2 $(STRICT)' all
+	printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P "$$(nproc)" -n 8 sh -c 'clang-tidy --quiet "$$@" -- $$0' '-std=gnu11 $(OWN_CPPFLAGS)'
+	shellcheck $(SHELL_FILES)
+	mandoc -Tlint -Wwarning man/*
+
+demo:
+	scripts/demo
+
+-include $(wildcard $(B)/obj/tests/unit/*.d)

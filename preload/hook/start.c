@@ -21,7 +21,7 @@ enum {
     WAIT_NANOSECONDS = 100000
 };
 
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
+extern void *__libc_stack_end;
 
 static struct start start;
 static bool captured;
@@ -113,9 +113,8 @@ __attribute__((used, section(".init_array"))) static void (*constructor)(void) =
 
 /* gcc's shared ASan runtime refuses to start behind any preload, though ours takes nothing that it
  * needs. It asks this function for its defaults. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
-const char *__asan_default_options(void) // NOLINT(bugprone-reserved-identifier)
+const char *__asan_default_options(void)
 {
     return "verify_asan_link_order=0";
 }

@@ -131,7 +131,9 @@ static void examine(struct survey *survey, const char *host, const char *path, e
     if (program) {
         check_load_program(doctor, path, survey->standing);
     } else if (elf_is_library(file)) {
-        if (!cuda || !table_get(&doctor->examined, copy_at(&doctor->resolver, path)->real))
+        /* A driver that merely lies in a tree, as a toolkit's compat one does, is not in use. */
+        const struct copy *copy = cuda ? copy_at(&doctor->resolver, path) : NULL;
+        if (!copy || (!catalogue_is(&copy->name, ROW_DRIVER) && !table_get(&doctor->examined, copy->real)))
             check_load_library(doctor, host, path, survey->standing);
     } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
                ldscript_read(doctor->arena, path).inputs.count) {

@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# Completion for cudaresolve and cudaresolve-probe. Anything else falls back to file names.
+
+_cudaresolve() {
+    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} choices=
+    case ${1##*/}:$COMP_CWORD:${COMP_WORDS[1]}:$previous:$word in
+    cudaresolve-probe:*:-*) choices='--nvrtc --driver --compile-only --device --timeout --json --help --version' ;;
+    cudaresolve:1:*) choices='run doctor report --help --version' ;;
+    *:run:--mode:*) choices='repair observe off' ;;
+    *:run:--log:*) choices='off changes cuda libs all' ;;
+    *:run:--log-format:*) choices='text json' ;;
+    *:run:*:-*) choices='--mode --log --log-file --log-format --path --rules --config --help' ;;
+    *:run:run:* | *:run:--:*) choices=$(compgen -c -- "$word") ;;
+    *:doctor:*:-*) choices='--json --probe --link-line --help' ;;
+    *:report:*:-*) choices='--json --help' ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+
+complete -o default -F _cudaresolve cudaresolve cudaresolve-probe
