@@ -1,6 +1,7 @@
 /* dlopen and dlmopen: decide, then jump or carry the plan out. */
 #include "base/path.h"
 #include "base/sys.h"
+#include "hook/carry.h"
 #include "hook/entry.h"
 #include "hook/live.h"
 #include "log/log.h"
@@ -18,10 +19,8 @@ enum {
 
 struct call {
     const struct start *start;
-    enum real_function function;
-    Lmid_t space;
+    struct carrier carrier;
     const char *name;
-    int flags;
     const void *return_address;
 
     bool hands_off; /* only predict, for the log */
@@ -29,7 +28,6 @@ struct call {
     struct live *live;
     struct plan plan;
     struct list at_start; /* struct decision, for the CUDA libraries that came with the program */
-    void **held;
     bool planned;
 };
 
@@ -91,27 +89,28 @@ static void make_plan(void *context)
     const struct link_map *caller = real_map_at(call->return_address);
     if (live_namespace_of(caller) != LM_ID_BASE)
         return;
-    call->live = live_describe(arena, call->start, caller, call->space == LM_ID_NEWLM);
+    call->live = live_describe(arena, call->start, caller, call->carrier.space == LM_ID_NEWLM);
     if (!call->live)
         return;
     struct resolver *resolver = &call->live->resolver;
     bool detailed = call->start->settings.level >= LOG_CUDA;
     if (detailed)
         note_libraries_at_start(call);
-    *plan = call->hands_off
-                ? plan_predict(resolver, call->live->caller, call->name, call->flags & RTLD_NOLOAD)
-                : plan_open(resolver, call->live->caller, call->name);
+    *plan = call->hands_off ? plan_predict(resolver, call->live->caller, call->name,
+                                           call->carrier.flags & RTLD_NOLOAD)
+                            : plan_open(resolver, call->live->caller, call->name);
     if (detailed || call->start->settings.json)
         plan_add_releases(resolver, plan);
     LIST_EACH (struct step, step, plan->steps)
         detach(arena, &step->decision);
     LIST_EACH (struct decision, decision, call->at_start)
         detach(arena, decision);
+    if (call->start->settings.mode == MODE_REPAIR)
+        carry_prepare(&call->carrier, resolver->process, plan);
     if (plan->blocked)
         plan->path = path_join(arena, BLOCKED_DIR, path_base(plan->blocked));
     else if (plan->path)
         plan->path = str_copy(arena, plan->path);
-    call->held = arena_alloc(arena, plan->preloads.count * sizeof *call->held);
     call->planned = true;
 }
 
@@ -120,49 +119,6 @@ static void make_plan_locked(void *context)
     struct call *call = context;
     arena_guard(&call->arena, make_plan, call);
     live_done();
-}
-
-static void *open_real(struct call *call, const char *path, int flags)
-{
-    if (call->function == REAL_DLOPEN)
-        return ((void *(*)(const char *, int))real_function(REAL_DLOPEN))(path, flags);
-    void *handle = ((void *(*)(Lmid_t, const char *, int))real_function(REAL_DLMOPEN))(call->space,
-                                                                                       path, flags);
-    if (handle && call->space == LM_ID_NEWLM)
-        call->space = live_namespace_of(handle);
-    return handle;
-}
-
-static void withdraw_all(struct call *call)
-{
-    struct buf cause = {.arena = &call->arena};
-    const char *error = ((const char *(*)(void))real_function(REAL_DLERROR))();
-    buf_printf(&cause, "the repair is given up, as the load failed: %s", error);
-    LIST_EACH (struct step, step, call->plan.steps) {
-        if (step->replacement) {
-            decision_undo(&step->decision);
-            step->decision.certain = true;
-            step->decision.reason = cause.failed ? NULL : cause.text;
-        }
-    }
-}
-
-/* Returns NULL, with nothing left loaded, if the repair fails. */
-static void *carry_out(struct call *call)
-{
-    const struct plan *plan = &call->plan;
-    size_t count = 0;
-    /* Lazily, as a dependency may count on symbols of the library that is yet to come. */
-    int flags = RTLD_LAZY | (call->flags & RTLD_DEEPBIND);
-    while (count < plan->preloads.count &&
-           (call->held[count] = open_real(call, plan->preloads.items[count], flags)))
-        count++;
-    void *handle = count == plan->preloads.count ? open_real(call, plan->path, call->flags) : NULL;
-    if (!handle)
-        withdraw_all(call);
-    while (count > 0)
-        ((int (*)(void *))real_function(REAL_DLCLOSE))(call->held[--count]);
-    return handle;
 }
 
 static void log_plan(const struct call *call, bool predicted)
@@ -179,7 +135,7 @@ static void log_plan(const struct call *call, bool predicted)
     LIST_EACH (const struct step, step, call->plan.steps) {
         const struct decision *decision = &step->decision;
         if (!decision->needed)
-            hook_logged = log_decision(call->function == REAL_DLOPEN ? "dlopen" : "dlmopen",
+            hook_logged = log_decision(call->carrier.function == REAL_DLOPEN ? "dlopen" : "dlmopen",
                                        decision, predicted);
         else if (!step->found.loaded || decision->certain)
             log_decision("needed", decision, predicted || !decision_changes(decision));
@@ -190,24 +146,27 @@ static void log_plan(const struct call *call, bool predicted)
 static bool is_worth_watching(const struct call *call, const struct decision *decision)
 {
     return call->start->settings.level >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
-           strchr(call->name, '/') && !strchr(call->name, '$') && !(call->flags & RTLD_NOLOAD) &&
-           !decision_changes(decision);
+           strchr(call->name, '/') && !strchr(call->name, '$') &&
+           !(call->carrier.flags & RTLD_NOLOAD) && !decision_changes(decision);
 }
 
 static struct outcome act(struct call *call)
 {
     struct plan *plan = &call->plan;
     struct decision *decision = &((struct step *)plan->steps.items[0])->decision;
-    struct outcome outcome = pass_on(call->function);
+    struct outcome outcome = pass_on(call->carrier.function);
     int error_before = errno;
     if (plan->path && call->start->settings.mode == MODE_REPAIR) {
-        void *handle = plan->blocked ? open_real(call, plan->path, call->flags) : carry_out(call);
+        void *handle = plan->blocked ? carry_open(&call->carrier, plan->path, call->carrier.flags)
+                                     : carry_out(&call->carrier, &call->arena, plan);
+        carry_release(&call->carrier);
         if (handle || plan->blocked)
             outcome = (struct outcome){.result = handle};
         else
             errno = error_before;
     } else if (is_worth_watching(call, decision)) {
-        outcome = (struct outcome){.result = open_real(call, call->name, call->flags)};
+        outcome =
+            (struct outcome){.result = carry_open(&call->carrier, call->name, call->carrier.flags)};
         if (!outcome.result && decision->action == ACTION_KEEP)
             decision->action = ACTION_FAILED;
     }
@@ -222,22 +181,25 @@ static void log_unplanned(const struct call *call)
                                                                  : "the program itself",
                                 .cuda = call->name && catalogue_knows(call->name)};
     hook_logged =
-        log_decision(call->function == REAL_DLOPEN ? "dlopen" : "dlmopen", &decision, true);
+        log_decision(call->carrier.function == REAL_DLOPEN ? "dlopen" : "dlmopen", &decision, true);
 }
 
 /* Apart from the quick checks, so that those need no more stack than this does. */
 __attribute__((noinline)) static struct outcome examine(const struct call *given, uint64_t key)
 {
     struct call call = *given;
-    if (call.name && *call.name && (call.space == LM_ID_BASE || call.space == LM_ID_NEWLM))
+    if (call.name && *call.name &&
+        (call.carrier.space == LM_ID_BASE || call.carrier.space == LM_ID_NEWLM))
         real_run_locked(make_plan_locked, &call);
-    struct outcome outcome = pass_on(call.function);
-    if (call.planned && call.plan.plain && call.space == LM_ID_BASE)
+    struct outcome outcome = pass_on(call.carrier.function);
+    if (call.planned && call.plan.plain && call.carrier.space == LM_ID_BASE)
         *plain_slot(key) = key;
-    if (call.planned)
+    if (call.planned) {
         outcome = act(&call);
-    else
+    } else {
+        carry_release(&call.carrier);
         log_unplanned(&call);
+    }
     arena_release(&call.arena);
     return outcome;
 }
@@ -257,7 +219,8 @@ static struct outcome open_hook(enum real_function function, Lmid_t space, const
     if (hands_off && !logged)
         return pass_on(function);
     return examine(
-        &(struct call){start, function, space, name, flags, caller, .hands_off = hands_off}, key);
+        &(struct call){start, {function, space, flags, {0}}, name, caller, .hands_off = hands_off},
+        key);
 }
 
 struct outcome hook_dlopen(const char *name, int flags, void *unused, const void *caller)

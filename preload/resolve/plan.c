@@ -208,6 +208,11 @@ static bool is_plain(const struct planner *planner)
     LIST_EACH (const struct step, step, planner->plan.steps)
         if (step->decision.cuda || step->rule || decision_changes(&step->decision))
             return false;
+    /* What is loaded now may need a search rule once it is not. */
+    LIST_EACH (const struct rule, rule, resolver->rules->rules)
+        LIST_EACH (const struct step, step, planner->plan.steps)
+            if (rule->verb == RULE_SEARCH && step->found.loaded && !step->request.needed)
+                return false;
     struct list closure = {0};
     if (planner->plan.root)
         list_add(resolver->arena, &closure, planner->plan.root);

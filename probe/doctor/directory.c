@@ -133,7 +133,8 @@ static void examine(struct survey *survey, const char *host, const char *path, e
     } else if (elf_is_library(file)) {
         /* A driver that merely lies in a tree, as a toolkit's compat one does, is not in use. */
         const struct copy *copy = cuda ? copy_at(&doctor->resolver, path) : NULL;
-        if (!copy || (!catalogue_is(&copy->name, ROW_DRIVER) && !table_get(&doctor->examined, copy->real)))
+        if (!copy ||
+            (!catalogue_is(&copy->name, ROW_DRIVER) && !table_get(&doctor->examined, copy->real)))
             check_load_library(doctor, host, path, survey->standing);
     } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
                ldscript_read(doctor->arena, path).inputs.count) {

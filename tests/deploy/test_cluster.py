@@ -1,0 +1,93 @@
+"""Real Open MPI, and real Slurm with two nodes on loopback. Rank 2 gets another NVRTC."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import time
+
+import machine
+from harness import fetched, tool, unavailable
+from installed import InstalledCase
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+class Cluster(InstalledCase):
+    def setUp(self):
+        super().setUp()
+        self.env.update(PATH=f"{self.prefix}/bin:/usr/sbin:/usr/bin:/bin", LD_LIBRARY_PATH=self.nvrtc.parent)
+        odd = self.link("odd/libnvrtc.so", fetched("nvrtc-12.9") / "nvidia/cuda_nvrtc/lib/libnvrtc.so.12").parent
+        self.app = self.write("rank", f"""#!/bin/sh
+            [ "${{OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}}" != 2 ] || export LD_LIBRARY_PATH={odd}
+            exec {self.host()} open libnvrtc.so\n""", 0o755)
+
+    def assert_rank_2_differs(self, logs):
+        report = json.loads(self.run_("cudaresolve", "report", "--json", logs).stdout)
+        self.assertEqual([(d["name"], [s["rank"] for s in d["sources"]]) for d in report["differences"]], [("libnvrtc.so", ["2"])])
+        self.assertEqual(len(list(logs.glob("rank-*.json"))), 4)
+        return report
+
+    def test_open_mpi(self):
+        mpirun = [tool("mpirun"), "--allow-run-as-root", "--oversubscribe", "--host", "localhost:4", "--mca", "oob_tcp_if_include", "lo"]
+        logs = self.at("logs/x").parent
+        self.ok(*mpirun, "-n", 4, "cudaresolve", "run", "--log=cuda", "--log-format=json", f"--log-file={logs}/rank-%r.json", self.app)
+        self.assert_rank_2_differs(logs)
+        lines = self.ok(*mpirun, "--map-by", "ppr:1:node", "cudaresolve-probe", "--compile-only", "--json").stdout.splitlines()
+        self.assertEqual([json.loads(line)["passed"] for line in lines], [True])
+
+    def daemon(self, *command):
+        process = subprocess.Popen(list(map(str, command)), env={k: str(v) for k, v in self.env.items()}, cwd=self.root,
+                                   stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.terminate)
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, "".join(log.read_text() for log in self.root.glob("*.log")))
+            time.sleep(0.3)
+
+    def start_slurm(self):
+        controller, *ports = free_ports(3)
+        host, root = socket.gethostname().split(".")[0], self.root
+        nodes = "".join(f"NodeName=n{i} NodeHostname={host} NodeAddr=127.0.0.1 Port={port} CPUs=2\n" for i, port in enumerate(ports))
+        self.env["SLURM_CONF"] = self.write("slurm.conf", f"""ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={controller}
+SlurmUser=root
+AuthInfo=socket={root}/munge.socket
+StateSaveLocation={root}/state
+SlurmdSpoolDir={root}/spool-%n
+SlurmctldPidFile={root}/controller.pid
+SlurmdPidFile={root}/%n.pid
+SlurmctldLogFile={root}/controller.log
+SlurmdLogFile={root}/%n.log
+SlurmdParameters=config_overrides
+ProctrackType=proctrack/pgid
+TaskPlugin=task/none
+MpiDefault=none
+{nodes}PartitionName=all Nodes=ALL Default=YES State=UP
+""")
+        self.daemon(tool("/usr/sbin/munged"), "--foreground", "--force", f"--key-file={self.write('key', os.urandom(64), 0o600)}",
+                    f"--socket={root}/munge.socket", f"--pid-file={root}/munge.pid", f"--seed-file={root}/munge.seed")
+        self.wait_until((root / "munge.socket").exists)
+        self.daemon(tool("/usr/sbin/slurmctld"), "-D")
+        for node in ("n0", "n1"):
+            self.at(f"spool-{node}/x")
+            self.daemon("slurmd", "-D", "-N", node)
+        self.wait_until(lambda: self.run_("sinfo", "-h", "-o", "%D %t").stdout.strip() == "2 idle")
+
+    def test_slurm_with_the_sbatch_example(self):
+        if not machine.is_real_root():
+            unavailable("Slurm's daemons need root")
+        self.start_slurm()
+        self.ok("sbatch", "--wait", "--nodes=2", "--ntasks=4", "--output=job.out", self.prefix / "share/cudaresolve/example.sbatch", self.app)
+        logs = self.root / "cudaresolve-1"
+        self.assert_rank_2_differs(logs)
+        self.assertEqual([json.loads(path.read_text())["stages"][1]["status"] for path in logs.glob("probe-*.json")], ["passed"] * 2)
+        self.assertIn("libnvrtc.so in rank 2 on ", self.at("job.out").read_text())

@@ -1,0 +1,71 @@
+"""The same suites on other glibcs, on aarch64, and with other compilers and flags."""
+
+import os
+import subprocess
+import sys
+
+from harness import TOP, Case, fetched, must, tool
+
+DIFFERENTIAL = "-k", "Name.", "loader/test_differential.py"
+HARDENING = "-fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=3 -Werror=format-security"
+
+
+class Portability(Case):
+    def suite(self, *arguments, **env):
+        out = must(sys.executable, TOP / "tests/run.py", *arguments, env={**os.environ, **env})
+        print(f"{self.id().split('.')[-1]}: {out.splitlines()[-1]}")
+
+    def build(self, *settings, goal="all"):
+        must("make", "-C", TOP, f"-j{os.cpu_count()}", f"B={self.root}/build", goal, *settings)
+        return str(self.root / "build")
+
+    def on_glibc(self, version):
+        prefix = fetched(f"glibc-{version}")
+        root = prefix / "x86_64-conda-linux-gnu/sysroot"
+        libraries = f"{root}/lib64:{root}/usr/lib64:{prefix}/lib"
+        cc = (f"gcc --sysroot={root} -B{root}/usr/lib64 -L{root}/usr/lib64 -L{root}/lib64 -L{prefix}/lib -std=gnu11 "
+              f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2 -Wl,-rpath-link={libraries}")
+        must(*cc.split(), "-xc", "-", "-o", self.at("version"), input="int puts(const char *); const char *gnu_get_libc_version(void);"
+             "int main(void) { puts(gnu_get_libc_version()); }")
+        self.assertEqual(self.ok(self.at("version"), env={"LD_LIBRARY_PATH": libraries}).stdout.strip(), version)
+        self.suite(*DIFFERENTIAL, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
+        self.suite("cases/test_repairs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
+
+    def test_glibc_2_17(self):
+        self.on_glibc("2.17")
+
+    def test_glibc_2_28(self):
+        self.on_glibc("2.28")
+
+    def test_glibc_2_39(self):
+        self.on_glibc("2.39")
+
+    def test_aarch64(self):
+        cc = tool("aarch64-linux-gnu-gcc")
+        env = {"TEST_BUILD": self.build(f"CC={cc}", f"CFLAGS=-O2 {HARDENING} -mbranch-protection=standard", goal="library"),
+               "TEST_CC": cc, "TEST_EMULATOR": f"{tool('qemu-aarch64')} -L /usr/aarch64-linux-gnu",
+               "TEST_SYSTEM_LIBS": "/usr/aarch64-linux-gnu/lib"}
+        self.suite(*DIFFERENTIAL, **env)
+        self.suite("cases/test_repairs.py", **env)
+
+    def with_flags(self, *settings):
+        build = self.build(*settings)
+        self.suite("-k", "CudaName.", "loader/test_differential.py", TEST_BUILD=build)
+        self.suite("cases/test_safety.py", "cases/test_run.py", TEST_BUILD=build)
+
+    def test_gcc_unoptimised(self):
+        self.with_flags("CC=gcc", "CFLAGS=-O0")
+
+    def test_gcc_hardened(self):
+        self.with_flags("CC=gcc", f"CFLAGS=-O2 -flto=auto -fcf-protection {HARDENING}", "LDFLAGS=-Wl,-z,relro -Wl,-z,now -Wl,-Bsymbolic-functions")
+
+    def test_clang_unoptimised(self):
+        self.with_flags(f"CC={tool('clang')}", "CFLAGS=-O0")
+
+    def test_clang_hardened(self):
+        self.with_flags(f"CC={tool('clang')}", f"CFLAGS=-O2 -fcf-protection {HARDENING}", "LDFLAGS=-Wl,-z,relro -Wl,-z,now")
+
+    def test_unsupported_architecture(self):
+        done = subprocess.run(["make", "-C", TOP, f"B={self.root}/build", f"CC={tool('clang')} --target=riscv64-linux-gnu"], capture_output=True, text=True)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("cudaresolve supports only 64-bit Linux on x86-64 and aarch64", done.stderr)

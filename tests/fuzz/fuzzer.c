@@ -1,0 +1,117 @@
+/* One libFuzzer target for every parser; FUZZ_PARSER picks which. */
+#include "base/file.h"
+#include "doctor/archive.h"
+#include "doctor/linkline.h"
+#include "loader/ldcache.h"
+#include "loader/ldscript.h"
+#include "loader/symbols.h"
+#include "resolve/catalogue.h"
+#include "resolve/manifest.h"
+#include "resolve/rules.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct arena arena;
+static const char *text; /* the input, with a NUL after it */
+static size_t length;
+
+static const char *as_file(void)
+{
+    static int fd = -1;
+    fd = fd < 0 ? memfd_create("input", 0) : fd;
+    if (ftruncate(fd, 0) != 0 || pwrite(fd, text, length, 0) != (ssize_t)length)
+        abort();
+    return str_printf(&arena, "/proc/self/fd/%d", fd);
+}
+
+static void fuzz_elf(void)
+{
+    struct elf_file *file = elf_read(&arena, as_file());
+    struct elf_file other = *file;
+    other.inode++;
+    symbols_imported(&arena, file);
+    symbols_defines(&arena, file, "standin_open");
+    symbols_read_word(&arena, file, "word");
+    elf_builds_differ(&arena, file, &other);
+}
+
+static void fuzz_ldcache(void)
+{
+    struct list entries = ldcache_parse(&arena, text, length);
+    LIST_EACH (const struct ldcache_entry, entry, entries)
+        str_hash(str_hash(catalogue_knows(entry->name), entry->path), entry->level);
+}
+
+static void fuzz_rules(void)
+{
+    struct rules rules = {0};
+    struct buf line = {.arena = &arena};
+    rules_parse(&arena, &rules, text, "fuzz", length % 2);
+    rules_match(&rules, "libnvrtc-builtins.so.12.4", "/x/libplugin.so");
+    LIST_EACH (const char, error, rules.errors)
+        buf_add_json(&line, error);
+}
+
+static void take_line(void *context, char *line, size_t size)
+{
+    struct manifest_entry entry;
+    (void)context;
+    (void)size;
+    if (manifest_parse_line(line, &entry))
+        catalogue_name(entry.name);
+}
+
+static void fuzz_manifest(void)
+{
+    file_each_line(&arena, as_file(), MANIFEST_MAX_SIZE, take_line, NULL);
+}
+
+static void fuzz_ldscript(void)
+{
+    ldscript_parse(&arena, text);
+}
+
+static void fuzz_archive(void)
+{
+    const char *path = as_file();
+    archive_read(&arena, path);
+    archive_cuda_release(&arena, path);
+}
+
+/* A response file could be any file of the machine's, so paths are kept in this directory. */
+static void fuzz_linkline(void)
+{
+    if (!strchr(text, '@') || !strchr(text, '/'))
+        link_line_text(&arena, link_line_parse(&arena, text).words);
+}
+
+static void parse(void *context)
+{
+#define PARSER(name)                                                                               \
+    {                                                                                              \
+#name, fuzz_##name                                                                         \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } parsers[] = {PARSER(elf),      PARSER(ldcache), PARSER(rules),   PARSER(manifest),
+                   PARSER(ldscript), PARSER(archive), PARSER(linkline)};
+    text = str_slice(&arena, context, length);
+    for (size_t i = 0; i < COUNT_OF(parsers); i++) {
+        if (str_equal(getenv("FUZZ_PARSER"), parsers[i].name)) {
+            parsers[i].run();
+            return;
+        }
+    }
+    abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    length = size;
+    arena_guard(&arena, parse, (void *)data);
+    arena_release(&arena);
+    return 0;
+}

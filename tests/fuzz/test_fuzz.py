@@ -1,0 +1,53 @@
+"""Each parser under libFuzzer, ASan and UBSan, for FUZZ_SECONDS, from seeds made here."""
+
+import os
+import shutil
+import struct
+
+import machine
+from harness import BUILD, FIXTURES, Case, calls, compiled, must
+
+SECONDS = int(os.environ.get("FUZZ_SECONDS", 10))
+
+
+class Fuzz(Case):
+    def fuzz(self, parser, *seeds):
+        for i, seed in enumerate(seeds):
+            self.write(f"seeds/{i}", seed)
+        done = self.ok(BUILD / "fuzz/fuzzer", "seeds", "-seed=1", f"-max_total_time={SECONDS}", "-timeout=20", "-max_len=32768",
+                       f"-artifact_prefix={BUILD}/fuzz/{parser}-", env={"FUZZ_PARSER": parser}, timeout=SECONDS + 120)
+        print(f"{parser}: {done.stderr.splitlines()[-1]}")
+
+    def test_elf(self):
+        small = ["-s", "-Wl,-z,noseparate-code", "-Wl,-z,max-page-size=64", "-nostartfiles"]
+        self.fuzz("elf", *(self.lib("x.so", needs=["libcuda.so.1"], rpath="$ORIGIN", source="int word = 9;" + calls("cuInit"),
+                                    flags=[*small, f"-Wl,--hash-style={style}"]).read_bytes() for style in ("gnu", "sysv")))
+
+    def test_ldcache(self):
+        self.lib("root/lib/libcudart.so.12")
+        self.lib("root/lib/glibc-hwcaps/x86-64-v2/libcudart.so.12")
+        self.write("root/etc/ld.so.conf", "/lib\n")
+        seeds = []
+        for form in ("new", "compat", "old"):
+            must(machine.LDCONFIG, "-X", "-c", form, "-r", self.root / "root")
+            seeds.append(self.at("root/etc/ld.so.cache").read_bytes())
+        self.fuzz("ldcache", *seeds)
+
+    def test_rules(self):
+        self.fuzz("rules", (FIXTURES / "rules-v1.conf").read_text(), "keep [a-z]*; block x from 'y z'")
+
+    def test_manifest(self):
+        self.fuzz("manifest", "a/libnvrtc-1a2b3c4d.so.12.4 /x/y\r\n a\\sb /c\\bd\nempty \n")
+
+    def test_ldscript(self):
+        self.fuzz("ldscript", '/* c */ SEARCH_DIR("/a") GROUP ( a.so, AS_NEEDED ( -lb ) )')
+
+    def test_archive(self):
+        member = shutil.copy(compiled(calls("cuMemAllocAsync")), self.at("x.o"))
+        must("ar", "rc", self.at("x.a"), member)
+        fatbin = struct.pack("<IHHQHHIQIIHH", 0xBA55ED50, 1, 16, 64, 1, 257, 64, 0, 0, 0, 2, 7)
+        self.fuzz("archive", self.at("x.a").read_bytes(), member.read_bytes() + fatbin)
+
+    def test_linkline(self):
+        self.write("more", "-lm @more")
+        self.fuzz("linkline", "cc 'a b.o' -L d -Wl,-Bstatic,-lx -l:y.a \"\\\"\" -o out", "cc @more")
