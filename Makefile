@@ -36,7 +36,7 @@ $(B)/obj/%.o: %.c
 
 $(B)/obj/%.o: %.S
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+	$(CC) $(CPPFLAGS) -Wall $(CFLAGS) -c $< -o $@
 
 # What the library needs, whatever the user's flags say. Part of it runs while it is still being
 # relocated, when a call through the PLT would crash.

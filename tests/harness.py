@@ -34,7 +34,7 @@ def must(*command, **options):
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
                           errors="replace", **options)
     if done.returncode:
-        raise AssertionError(f"{shlex.join(map(str, command))}:\n{done.stdout}{done.stderr}")
+        raise AssertionError(f"{shlex.join(map(str, command))}:\n{done.stdout[-6000:]}{done.stderr[-3000:]}")
     return done.stdout
 
 

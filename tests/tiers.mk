@@ -36,7 +36,7 @@ fuzz: $(B)/fuzz/fuzzer
 	FUZZ_SECONDS=$(FUZZ_SECONDS) $(RUN_TESTS) fuzz
 
 bench: all
-	TEST_BUILD='$(B)' PYTHONPATH=tests python3 tests/bench/bench.py
+	TEST_BUILD='$(B)' PYTHONPATH=tests python3 tests/bench/bench.py $(BENCH)
 
 lint:
 	clang-format --dry-run --Werror $(C_FILES)

@@ -29,6 +29,7 @@ static struct {
     struct list invoked_as;
     const char *library_path;
     bool no_cache;
+    uint64_t flat_dirs[MACHINE_FLAT_DIRS];
 } kept;
 
 Lmid_t live_namespace_of(const struct link_map *map)
@@ -199,6 +200,7 @@ struct live *live_describe(struct arena *arena, const struct start *start,
     struct process *process = ARENA_NEW(arena, struct process);
     *machine = machine_here(arena, NULL);
     machine->no_cache = kept.no_cache;
+    machine->flat_dirs = kept.flat_dirs;
     *process = (struct process){.arena = arena,
                                 .machine = machine,
                                 .library_path = kept.library_path,

@@ -1,9 +1,9 @@
 /* dlopen and dlmopen: decide, then jump or carry the plan out. */
 #include "base/path.h"
-#include "base/sys.h"
 #include "hook/carry.h"
 #include "hook/entry.h"
 #include "hook/live.h"
+#include "hook/plain.h"
 #include "log/log.h"
 #include "resolve/plan.h"
 
@@ -12,10 +12,6 @@
 
 /* To make a call fail with an error of glibc's own, open something that is not there. */
 #define BLOCKED_DIR "/nonexistent/blocked-by-cudaresolve"
-
-enum {
-    PLAIN_SLOTS = 512
-};
 
 struct call {
     const struct start *start;
@@ -30,24 +26,6 @@ struct call {
     struct list at_start; /* struct decision, for the CUDA libraries that came with the program */
     bool planned;
 };
-
-/* The calls that turned out to have nothing to do with us. A stale entry can only miss a repair. */
-static _Atomic uint64_t plain_calls[PLAIN_SLOTS];
-
-static uint64_t call_key(const char *name, const void *return_address)
-{
-    uint64_t seed = (uintptr_t)return_address;
-    struct stat status;
-    /* A path may lead to a new file each time: /proc/self/fd/3, or a plugin that is rebuilt. */
-    if (strchr(name, '/') && sys_stat(name, &status) == 0)
-        seed ^= (status.st_ino << 32) + (uint64_t)status.st_mtim.tv_nsec + (uint64_t)status.st_size;
-    return str_hash(seed * 0x9e3779b97f4a7c15, name) | 1;
-}
-
-static _Atomic uint64_t *plain_slot(uint64_t key)
-{
-    return &plain_calls[(key >> 32) % PLAIN_SLOTS];
-}
 
 static void note_libraries_at_start(struct call *call)
 {
@@ -121,6 +99,11 @@ static void make_plan_locked(void *context)
     live_done();
 }
 
+static const char *event_name(const struct call *call)
+{
+    return call->carrier.function == REAL_DLOPEN ? "dlopen" : "dlmopen";
+}
+
 static void log_plan(const struct call *call, bool predicted)
 {
     const struct resolver *resolver = &call->live->resolver;
@@ -135,8 +118,7 @@ static void log_plan(const struct call *call, bool predicted)
     LIST_EACH (const struct step, step, call->plan.steps) {
         const struct decision *decision = &step->decision;
         if (!decision->needed)
-            hook_logged = log_decision(call->carrier.function == REAL_DLOPEN ? "dlopen" : "dlmopen",
-                                       decision, predicted);
+            hook_logged = log_decision(event_name(call), decision, predicted);
         else if (!step->found.loaded || decision->certain)
             log_decision("needed", decision, predicted || !decision_changes(decision));
     }
@@ -174,32 +156,41 @@ static struct outcome act(struct call *call)
     return outcome;
 }
 
-static void log_unplanned(const struct call *call)
+/* For a call that needs no plan, or for which none could be made. */
+static struct outcome pass_on_and_log(struct call *call)
 {
-    struct decision decision = {.name = call->name ? call->name : "NULL",
-                                .via = call->name && *call->name ? "left to glibc unexamined"
-                                                                 : "the program itself",
-                                .cuda = call->name && catalogue_knows(call->name)};
-    hook_logged =
-        log_decision(call->carrier.function == REAL_DLOPEN ? "dlopen" : "dlmopen", &decision, true);
+    const char *name = call->name;
+    const struct link_map *caller = real_map_at(call->return_address);
+    struct outcome outcome = pass_on(call->carrier.function);
+    struct decision decision = {.name = name ? name : "NULL",
+                                .caller = caller && *caller->l_name ? caller->l_name
+                                                                    : call->start->executed,
+                                .via = name && *name ? "left to glibc" : "the program itself",
+                                .cuda = name && catalogue_knows(name)};
+    if (name && live_namespace_of(caller) == LM_ID_BASE && is_worth_watching(call, &decision)) {
+        outcome = (struct outcome){.result = carry_open(&call->carrier, name, call->carrier.flags)};
+        decision.action = outcome.result ? ACTION_KEEP : ACTION_FAILED;
+        decision.path = decision.found = name;
+        decision.via = "named by path";
+    }
+    hook_logged = log_decision(event_name(call), &decision, outcome.jump != NULL);
+    return outcome;
 }
 
-/* Apart from the quick checks, so that those need no more stack than this does. */
-__attribute__((noinline)) static struct outcome examine(const struct call *given, uint64_t key)
+/* Apart from the quick checks, so that those need little stack. */
+__attribute__((noinline)) static struct outcome examine(struct call call,
+                                                        const struct plain_query *query)
 {
-    struct call call = *given;
-    if (call.name && *call.name &&
-        (call.carrier.space == LM_ID_BASE || call.carrier.space == LM_ID_NEWLM))
+    Lmid_t space = call.carrier.space;
+    bool plain_path = call.hands_off && S_ISREG(query->status.st_mode);
+    if (call.name && *call.name && !plain_path && (space == LM_ID_BASE || space == LM_ID_NEWLM))
         real_run_locked(make_plan_locked, &call);
-    struct outcome outcome = pass_on(call.carrier.function);
-    if (call.planned && call.plan.plain && call.carrier.space == LM_ID_BASE)
-        *plain_slot(key) = key;
-    if (call.planned) {
-        outcome = act(&call);
-    } else {
+    if (call.planned)
+        plain_learn(query, call.plan.plain && space == LM_ID_BASE,
+                    !call.live->resolver.rules->rules.count);
+    else
         carry_release(&call.carrier);
-        log_unplanned(&call);
-    }
+    struct outcome outcome = call.planned ? act(&call) : pass_on_and_log(&call);
     arena_release(&call.arena);
     return outcome;
 }
@@ -210,17 +201,17 @@ static struct outcome open_hook(enum real_function function, Lmid_t space, const
     const struct start *start = start_get();
     if (!start || !real_function(function))
         return pass_on(function);
-    hook_logged = false;
+    struct plain_query query = {0};
     bool loads = name && !(flags & RTLD_NOLOAD) && (flags & RTLD_BINDING_MASK);
-    uint64_t key = loads ? call_key(name, caller) : 0;
-    bool hands_off = !loads || (space == LM_ID_BASE && *plain_slot(key) == key);
+    bool hands_off = !loads || (space == LM_ID_BASE && plain_ask(&query, name, caller));
     bool logged = start->settings.level >= LOG_LIBS ||
                   (start->settings.level == LOG_CUDA && !loads && name && catalogue_knows(name));
+    hook_logged = false;
     if (hands_off && !logged)
         return pass_on(function);
     return examine(
-        &(struct call){start, {function, space, flags, {0}}, name, caller, .hands_off = hands_off},
-        key);
+        (struct call){start, {function, space, flags, {0}}, name, caller, .hands_off = hands_off},
+        &query);
 }
 
 struct outcome hook_dlopen(const char *name, int flags, void *unused, const void *caller)

@@ -149,29 +149,38 @@ static void parse(struct elf_file *file, struct reader *reader)
     }
 }
 
-struct elf_file *elf_read(struct arena *arena, const char *path)
+struct elf_file *elf_read_known(struct arena *arena, const char *path, const struct stat *status)
 {
     struct elf_file *file = ARENA_NEW(arena, struct elf_file);
-    struct stat status;
+    struct reader reader;
     file->path = path;
-    file->error = -sys_stat(path, &status);
-    file->device = status.st_dev;
-    file->inode = status.st_ino;
-    file->size = (uint64_t)status.st_size;
-    file->owner = status.st_uid;
-    file->mode = status.st_mode;
-    if (!file->error && !S_ISREG(file->mode)) {
+    file->device = status->st_dev;
+    file->inode = status->st_ino;
+    file->size = (uint64_t)status->st_size;
+    file->owner = status->st_uid;
+    file->mode = status->st_mode;
+    if (!S_ISREG(file->mode)) {
         refuse(file, ELF_DAMAGED, str_error(S_ISDIR(file->mode) ? EISDIR : ENXIO));
-    } else if (!file->error) {
-        struct reader reader;
-        if (reader_open(&reader, arena, path, file->size))
-            parse(file, &reader);
-        else
-            file->error = -reader.fd;
-        reader_close(&reader);
+        return file;
     }
-    if (file->error)
+    if (reader_open(&reader, arena, path, file->size)) {
+        parse(file, &reader);
+    } else {
+        file->error = -reader.fd;
         refuse(file, ELF_ABSENT, str_error(file->error));
+    }
+    reader_close(&reader);
+    return file;
+}
+
+struct elf_file *elf_read(struct arena *arena, const char *path)
+{
+    struct stat status;
+    int error = -sys_stat(path, &status);
+    if (!error)
+        return elf_read_known(arena, path, &status);
+    struct elf_file *file = ARENA_NEW(arena, struct elf_file);
+    *file = (struct elf_file){.path = path, .error = error, .problem = str_error(error)};
     return file;
 }
 

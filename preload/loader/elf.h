@@ -4,7 +4,7 @@
 #include "loader/reader.h"
 
 #include <elf.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #if defined(__x86_64__)
 #define ELF_HOST_MACHINE EM_X86_64
@@ -57,6 +57,9 @@ struct elf_file {
 };
 
 struct elf_file *elf_read(struct arena *arena, const char *path);
+
+/* For a caller that has just had the file's status. */
+struct elf_file *elf_read_known(struct arena *arena, const char *path, const struct stat *status);
 
 /* Records the string of a DT_NEEDED, DT_SONAME, DT_RPATH or DT_RUNPATH entry. */
 void elf_links_add(struct arena *arena, struct elf_links *links, int64_t tag, const char *text);

@@ -52,9 +52,17 @@ struct list machine_dirs_for(struct machine *machine, const char *entry)
         return *dirs;
     dirs = ARENA_NEW(arena, struct list);
     table_put(arena, &machine->subdirs, entry, dirs);
-    if (*entry && !path_is_dir(entry))
+    uint64_t hash = str_hash(0, entry);
+    uint64_t *slot = machine->flat_dirs && *entry == '/'
+                         ? &machine->flat_dirs[(hash >> 32) % MACHINE_FLAT_DIRS]
+                         : NULL;
+    bool flat = slot && *slot == hash;
+    if (!flat && *entry && !path_is_dir(entry))
         return *dirs;
-    if (has_hwcaps_dirs(machine, entry)) {
+    if (flat || !has_hwcaps_dirs(machine, entry)) {
+        if (slot)
+            *slot = hash;
+    } else {
         struct list subdirs = hwcaps_subdirs(arena, machine->glibc_minor);
         LIST_EACH (const char, subdir, subdirs)
             if (path_is_dir(path_join(arena, entry, subdir)))

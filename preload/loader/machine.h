@@ -6,11 +6,18 @@
 #include "base/table.h"
 #include "loader/elf.h"
 
+enum {
+    MACHINE_FLAT_DIRS = 512
+};
+
 struct machine {
     struct arena *arena;
     const char *loader; /* the path of ld.so */
     int glibc_minor;
     bool no_cache; /* ld.so --inhibit-cache */
+    /* Optional, and outlives the arena: hashes of directories with no hwcaps subdirectory, which
+     * glibc too looks for only once. */
+    uint64_t *flat_dirs;
 
     struct table files, subdirs, cached;
     struct list cache, default_dirs;

@@ -228,20 +228,21 @@ struct rules rules_load(struct arena *arena, char *const *environment, const cha
 }
 
 /* A pattern without a slash looks only at the last part of a path. */
-static bool matches(const char *pattern, const char *path)
+static bool matches(const char *pattern, const char *path, const char *base)
 {
-    return str_glob(pattern, strchr(pattern, '/') ? path : path_base(path));
+    return str_glob(pattern, strchr(pattern, '/') ? path : base);
 }
 
 bool rule_applies_to(const struct rule *rule, const char *requester)
 {
-    return !rule->from || matches(rule->from, requester);
+    return !rule->from || matches(rule->from, requester, path_base(requester));
 }
 
 const struct rule *rules_match(const struct rules *rules, const char *name, const char *requester)
 {
+    const char *base = path_base(name);
     LIST_EACH (const struct rule, rule, rules->rules)
-        if (rule->pattern && matches(rule->pattern, name) && rule_applies_to(rule, requester))
+        if (rule->pattern && matches(rule->pattern, name, base) && rule_applies_to(rule, requester))
             return rule;
     return NULL;
 }

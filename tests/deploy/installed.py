@@ -8,7 +8,7 @@ from harness import BUILD, TOP, IsolatedCase, fetched, must
 class InstalledCase(IsolatedCase):
     def setUp(self):
         super().setUp()
-        must("make", "-C", TOP, f"B={BUILD}", "install", f"DESTDIR={self.root}/stage", "PREFIX=/opt/x")
+        must("make", "-s", "-C", TOP, f"B={BUILD}", "install", f"DESTDIR={self.root}/stage", "PREFIX=/opt/x")
         self.prefix = self.root / "moved"
         shutil.move(self.root / "stage/opt/x", self.prefix)
         self.nvrtc = fetched("nvrtc-13.0") / "nvidia/cu13/lib/libnvrtc.so.13"

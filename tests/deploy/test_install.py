@@ -23,18 +23,18 @@ class Install(InstalledCase):
             self.assertRegex(self.ok(program, "--version").stdout, rf"^{program} \d+\.\d+\.\d+$")
 
     def test_uninstall(self):
-        must("make", "-C", TOP, "uninstall", f"PREFIX={self.prefix}")
+        must("make", "-s", "-C", TOP, "uninstall", f"PREFIX={self.prefix}")
         self.assertEqual([path for path in self.prefix.rglob("*") if not path.is_dir()], [])
 
     def test_from_the_tarball_and_from_a_clone(self):
-        must("make", "-C", TOP, f"B={BUILD}", "dist")
+        must("make", "-s", "-C", TOP, f"B={BUILD}", "dist")
         self.ok("tar", "xf", max(BUILD.glob("cudaresolve-*.tar.gz")))
         sources = list(self.root.glob("cudaresolve-*"))
         if (TOP / ".git").exists():
             must(tool("git"), "clone", "-q", f"file://{TOP}", self.root / "clone")
             sources.append(self.root / "clone")
         for source in sources:
-            must("make", "-C", source, "-j2", "B=build", "CFLAGS=-O0", "install", f"PREFIX={source}.prefix")
+            must("make", "-s", "-C", source, "-j2", "B=build", "CFLAGS=-O0", "install", f"PREFIX={source}.prefix")
             shutil.rmtree(source)
             self.repairs_nvrtc(f"{source}.prefix")
 
@@ -80,7 +80,7 @@ class Modules(InstalledCase):
         self.module_cycle(f'module() {{ eval "$({tool("/usr/share/lmod/lmod/libexec/lmod")} bash "$@")"; }}')
 
     def test_environment_modules(self):
-        (command,) = fetched("environment-modules").rglob("modulecmd.tcl")
+        command = max(fetched("environment-modules").rglob("modulecmd.tcl"), key=lambda path: path.lstat().st_size)
         # Unpacked, it does not find its optional Tcl extension, and works without it.
         self.module_cycle(f'module() {{ eval "$({tool("tclsh")} {command} bash "$@")"; }}')
 

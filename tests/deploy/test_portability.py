@@ -16,7 +16,7 @@ class Portability(Case):
         print(f"{self.id().split('.')[-1]}: {out.splitlines()[-1]}")
 
     def build(self, *settings, goal="all"):
-        must("make", "-C", TOP, f"-j{os.cpu_count()}", f"B={self.root}/build", goal, *settings)
+        must("make", "-s", "-C", TOP, f"-j{os.cpu_count()}", f"B={self.root}/build", goal, *settings)
         return str(self.root / "build")
 
     def on_glibc(self, version):

@@ -1,0 +1,141 @@
+"""make bench [BENCH="SECTION..."]: the figures of cudaresolve-internals(7). Nothing here asserts."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import machine
+from harness import FIXTURES, PRELOAD, TOOL, Case, fetched, must
+
+IMPORTS = """import importlib, os, sys, time, warnings
+warnings.simplefilter("ignore")
+names = sorted(name.split(".")[0] for name in os.listdir(sys.argv[1]) if "test" not in name)
+began = time.perf_counter_ns()
+for name in names:
+    try: importlib.import_module(name)
+    except ImportError: pass
+print(time.perf_counter_ns() - began)"""
+BUILTINS = "libnvrtc-builtins.so.12.4"
+
+
+class Bench(Case):
+    def __init__(self):
+        super().__init__()
+        self.setUp()
+        self.loop = self.at("app/bin/loop")
+        must("cc", "-O2", Path(__file__).with_name("loop.c"), "-ldl", "-o", self.loop)
+        self.empty = {"LD_PRELOAD": self.lib("empty.so", bare=True)}
+        self.sample = self.lib("many/libsample.so", soname="")
+        for i in range(1000):
+            shutil.copy(self.sample, self.at(f"many/lib{i}.so"))
+
+    def figures(self, *command, **env):
+        return [float(word) for word in self.ok(*command, env=env, timeout=900).stdout.split()]
+
+    def seconds(self, *command, **env):
+        began = time.perf_counter()
+        self.run_(*command, env=env, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - began
+
+    def compare(self, title, command, rounds=41, base=None, tools=False, **env):
+        """The median, over interleaved rounds, of each variant's time over the base's in that round."""
+        log = {"CUDARESOLVE_LOG": "all", "CUDARESOLVE_LOG_FILE": self.at("log")}
+        variants = {"none": ((), {}), "empty": ((), self.empty), "ours": ((), PRELOAD), "all": ((), {**PRELOAD, **log})}
+        slow = {"LD_DEBUG": ((), {"LD_DEBUG": "libs,bindings", "LD_DEBUG_OUTPUT": self.at("debug/x")}),
+                "strace": (("strace", "-f", "-o", "/dev/null"), {}), "ltrace": (("ltrace", "-o", "/dev/null"), {})}
+        times = {name: [] for name in [*variants, *slow]}
+        for i in range(rounds):
+            for name in list(variants)[::1 if i % 2 else -1]:
+                if name != "all" or command[1] != "symbol" or i < 3:
+                    times[name].append(self.figures(*command, **env, **variants[name][1])[0])
+            for name, (before, extra) in slow.items():
+                if tools and i == 0 and (not before or shutil.which(before[0])):
+                    times[name].append(self.figures(*before, *command, **env, **extra)[0])
+            self.at("log").unlink(missing_ok=True)
+        reference = times[base or "none"]
+        ratios = [f"{name} {statistics.median(t / r for t, r in zip(values, reference)):.3f}x" for name, values in times.items() if values]
+        print(f"{title}: base {statistics.median(reference) / 1000:.3f} us; " + ", ".join(ratios), flush=True)
+
+    def calls(self):
+        path = {"LD_LIBRARY_PATH": self.sample.parent}
+        self.compare("dlsym", (self.loop, "symbol", "strlen", 50000), tools=True)
+        self.compare("dlopen by name, repeated", (self.loop, "cycle", self.sample.name, 500), tools=True, **path)
+        self.compare("dlopen by path, repeated", (self.loop, "cycle", self.sample, 500), tools=True)
+        self.compare("dlopen by name, 100 new libraries", (self.loop, "first", "lib", 100), **path)
+        self.compare("dlopen by path, 100 new libraries", (self.loop, "first", self.root / "many/lib", 100))
+        self.compare("process start", (self.loop, "start", "/bin/true", 100), base="empty")
+
+    def python(self):
+        import _ctypes
+        self.compare("Python importing its extension modules", (sys.executable, "-c", IMPORTS, Path(_ctypes.__file__).parent), 101, tools=True)
+
+    def runfiles(self):
+        library = self.lib(f"real/{BUILTINS}")
+        for count in (10_000, 100_000, 1_000_000):
+            program = shutil.copy(self.loop, self.at(f"m{count}/app"))
+            self.write(f"m{count}/app.runfiles_manifest", "".join(f"_main/pkg{i // 100}/f{i}.py /build/execroot/_main/pkg{i // 100}/f{i}.py\n" for i in range(count)) + f"cuda/{BUILTINS} {library}\n")
+            self.lookup(f"repair through a manifest of {count} lines", program, "cycle", BUILTINS)
+        program = shutil.copy(self.loop, self.at("t/app"))
+        for i in range(100_000):
+            self.link(f"t/app.runfiles/repo{i // 2000}/pkg{i // 100}/f{i}.py", self.sample)
+        for place in ("local_cuda/cuda/lib", "repo7/pkg150/blobs"):
+            link = self.link(f"t/app.runfiles/{place}/{BUILTINS}", library)
+            self.lookup(f"repair in a tree of 100000 files, from {place}", program, "cycle", BUILTINS)
+            link.unlink()
+        self.lookup("failed lookup in that tree", program, "miss", BUILTINS)
+
+    def lookup(self, title, *command):
+        once = statistics.median(self.figures(*command, 1, **PRELOAD)[0] for _ in range(9))
+        again = (self.figures(*command, 1001, **PRELOAD)[0] * 1001 - once) / 1000
+        print(f"{title}: first {once / 1e6:.2f} ms, repeated {again / 1e6:.3f} ms", flush=True)
+
+    def memory(self):
+        def resident(count, **env):
+            return statistics.median(self.figures(self.loop, "cycle", self.sample, count, **env)[2] for _ in range(21))
+
+        print(f"resident KB added: idle {resident(0, **PRELOAD) - resident(0):.0f}, after a lookup {resident(1, **PRELOAD) - resident(1):.0f}")
+        repaired = self.lib("app/lib/libcublas.so.12").name
+        for name, counts in ((self.sample, (1000, 1_000_000)), (repaired, (1000, 100_000))):
+            print(f"resident KB, cycles of {Path(name).name}:", *(f"{n}: {self.figures(self.loop, 'cycle', name, n, **PRELOAD)[2]:.0f}" for n in counts), flush=True)
+
+    def growth(self):
+        for size in (100, 1000):
+            self.compare(f"{size} loaded libraries", (self.loop, "first", self.root / "many/lib", size), 5)
+            self.compare(f"{size} rules", (self.loop, "first", self.root / "many/lib", 100), 5,
+                         CUDARESOLVE_CONFIG=self.write("rules", "".join(f"keep libother{i}*.so\n" for i in range(size))))
+            entries = [str(self.at(f"d/{i}/x").parent) for i in range(size // 5)]
+            self.compare(f"{size // 5} search path entries", (self.loop, "first", "lib", 100), 5, LD_LIBRARY_PATH=":".join([*entries, str(self.sample.parent)]))
+
+    def tools(self):
+        lines = (FIXTURES / "log-v1.jsonl").read_text().splitlines()[:6]
+        for logs, repeat in ((1000, 4), (10_000, 4), (1000, 40)):
+            for rank in range(logs):
+                self.write(f"logs{logs}x{repeat}/{rank}", "\n".join(lines * repeat).replace('"rank":"0"', f'"rank":"{rank}"'))
+            began = time.perf_counter()
+            peak = self.ok("/usr/bin/time", "-f", "%M", TOOL, "report", f"logs{logs}x{repeat}").stderr.strip()
+            print(f"report on {logs} logs of {6 * repeat} lines: {time.perf_counter() - began:.2f} s, {peak} KB", flush=True)
+        must(sys.executable, "-m", "venv", "--without-pip", self.root / "venv")
+        (site,) = self.root.glob("venv/lib/python*/site-packages")
+        must("cp", "-rs", *fetched("wheels-12").iterdir(), site)
+        for i in range(50_000):
+            self.write(site / f"pkg{i // 20}/m{i}.{'py' if i % 100 else 'so'}", b"" if i % 100 else self.sample.read_bytes())
+        cusparse = site / "nvidia/cusparse/lib/libcusparse.so.12"
+        for title, *command in (("doctor on a venv of 50000 files", TOOL, "doctor", "venv"), ("doctor on cuSPARSE", TOOL, "doctor", cusparse),
+                                ("libtree on it", "libtree", cusparse), ("ldd on it", "ldd", cusparse)):
+            if shutil.which(command[0]):
+                print(f"{title}: {statistics.median(self.seconds(*command) for _ in range(7)) * 1000:.1f} ms", flush=True)
+        for title, setup, load, env in (("cuda-pathfinder", "from cuda.pathfinder import load_nvidia_dynamic_lib as f", "f('cudart')", {"PYTHONPATH": fetched("pathfinder")}),
+                                        ("ours", "pass", "ctypes.CDLL('libcudart.so.12')", PRELOAD)):
+            code = f"import ctypes, time; {setup}; began = time.perf_counter(); {load}; print(time.perf_counter() - began)"
+            print(f"finding and loading cudart in a venv, {title}: {statistics.median(self.figures('venv/bin/python', '-c', code, **env)[0] for _ in range(9)) * 1000:.2f} ms")
+
+
+if __name__ == "__main__":
+    machine.enter()
+    bench = Bench()
+    for section in sys.argv[1:] or ("calls", "python", "runfiles", "memory", "growth", "tools"):
+        getattr(bench, section)()
+    bench.doCleanups()
