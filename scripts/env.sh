@@ -22,7 +22,7 @@ cudaresolve_unload
 # bash and zsh name the file that they are sourcing; other shells only have it open.
 # shellcheck disable=SC3028
 _cudaresolve_self=${BASH_SOURCE:-$0}
-for _cudaresolve_file in "$_cudaresolve_self" /proc/$$/fd/*; do
+for _cudaresolve_file in "$_cudaresolve_self" "/proc/$$/fd"/*; do
     _cudaresolve_file=$(readlink -f "$_cudaresolve_file" 2>/dev/null) || continue
     case $_cudaresolve_file in
     */share/cudaresolve/env.sh) _cudaresolve_prefix=${_cudaresolve_file%/share/*} && break ;;

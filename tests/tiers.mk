@@ -42,7 +42,7 @@ lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	$(MAKE) -s B=$(B)/strict CFLAGS='-O2 $(STRICT)' all
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P "$$(nproc)" -n 8 sh -c 'clang-tidy --quiet "$$@" -- $$0' '-std=gnu11 $(OWN_CPPFLAGS)'
+		xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 $(OWN_CPPFLAGS)
 	shellcheck $(SHELL_FILES)
 	mandoc -Tlint -Wwarning man/*
 

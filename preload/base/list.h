@@ -13,10 +13,12 @@ struct list {
 
 /* Visits each item as `type *name`, including items added on the way. The index is kept in a
  * pointer, because a for statement can declare only one base type. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define LIST_EACH(type, name, list)                                                                \
     for (type * name, **name##_at = NULL;                                                          \
          (size_t)name##_at < (list).count && ((name) = (list).items[(size_t)name##_at], true);     \
          name##_at = (type **)((size_t)name##_at + 1))
+// NOLINTEND(bugprone-macro-parentheses)
 
 void list_add(struct arena *arena, struct list *list, const void *item);
 void list_extend(struct arena *arena, struct list *list, struct list more);

@@ -171,12 +171,13 @@ static void describe_objects(struct live *live, const struct link_map *caller)
     for (const struct link_map *map = debug->r_map; map; map = map->l_next) {
         struct object *object = describe_object(process->arena, map);
         list_add(process->arena, &process->objects, object);
+        if (!map->l_prev)
+            process->program = object;
         if (map == caller || !map->l_prev)
             live->caller = object;
         if (map->l_addr == debug->r_ldbase && *object->path == '/')
             process->machine->loader = object->path;
     }
-    process->program = process->objects.items[0];
 }
 
 struct live *live_describe(struct arena *arena, const struct start *start,

@@ -118,13 +118,18 @@ static bool split_name(const char *at, struct libname *name)
     return false;
 }
 
+/* Every row starts so, and most names do not. */
+static bool is_possible(const char *base)
+{
+    return *base == 'l' ? str_after(base, "libcu") || str_after(base, "libn")
+                        : *base == 'n' && base[1] == 'v';
+}
+
 struct libname catalogue_name(const char *path)
 {
     struct libname name = {0};
     const char *base = path_base(path);
-    /* Every row starts so, and most names do not. */
-    bool possible = str_after(base, "libcu") || str_after(base, "libn") || str_after(base, "nv");
-    if (!possible || !split_name(base, &name))
+    if (!is_possible(base) || !split_name(base, &name))
         return (struct libname){0};
     for (size_t i = 0; i < COUNT_OF(rows) && !name.row; i++)
         if (str_glob(rows[i].pattern, name.stem))
@@ -134,7 +139,8 @@ struct libname catalogue_name(const char *path)
 
 bool catalogue_knows(const char *path)
 {
-    return catalogue_name(path).row != NULL;
+    const char *base = path_base(path);
+    return is_possible(base) && catalogue_name(base).row;
 }
 
 static const char *skip_variant(const char *at)

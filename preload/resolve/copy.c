@@ -8,7 +8,7 @@
 #define STUB_MARK "stub version of"
 
 /* A stub returns errors and at most prints; a driver, or a shim for one, calls one of these. */
-#define DRIVER_IMPORTS "ioctl dlopen dlsym dlvsym open open64 openat syscall socket connect mmap*"
+#define DRIVER_IMPORTS "ioctl dlopen dlsym dlvsym syscall socket connect mmap*"
 #define SYSTEM_LIBRARIES                                                                           \
     "libc.so* libm.so* libdl.so* librt.so* libpthread.so* libgcc_s.* libstdc++.* ld-*"
 

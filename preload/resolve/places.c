@@ -121,9 +121,10 @@ static bool offer_runfiles(struct tour *tour)
     struct list all = runfiles_locate(tour->resolver, tour->request->requester);
     LIST_EACH (const struct runfiles, runfiles, all) {
         for (enum runfiles_pass pass = 0; pass < RUNFILES_PASSES; pass++) {
-            struct place place = {.label = "in the runfiles",
-                                  .flags = PLACE_IN_USE,
-                                  .files = runfiles_libraries(tour->resolver, runfiles, pass)};
+            struct place place = {
+                .label = "in the runfiles",
+                .flags = PLACE_IN_USE,
+                .files = runfiles_libraries(tour->resolver, runfiles, pass, tour->request->name)};
             if (tour->visit(tour->context, &place))
                 return true;
         }

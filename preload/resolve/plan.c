@@ -238,7 +238,8 @@ struct plan plan_open(struct resolver *resolver, struct object *requester, const
     struct step *step = decide(resolver, &request, &found);
     size_t first = process->objects.count;
     take_step(&planner, step, &found);
-    plan->root = walk_admit(process, NULL, step->replacement ? found.file->path : name, &found);
+    plan->root =
+        walk_admit(process, NULL, step->replacement ? step->replacement->path : name, &found);
     plan_dependencies(&planner, first);
     if (step->replacement || plan->preloads.count)
         plan->path = step->decision.path;

@@ -110,13 +110,15 @@ static void read_manifest(struct reading *reading, file_line_visitor *visit)
 }
 
 static struct list make_pass(struct resolver *resolver, const struct runfiles *runfiles,
-                             enum runfiles_pass pass)
+                             enum runfiles_pass pass, const char *name)
 {
     struct reading reading = {.resolver = resolver, .runfiles = runfiles};
     if (pass != RUNFILES_MANIFEST && !runfiles->dir)
         return reading.paths;
     if (pass == RUNFILES_QUICK)
         return treescan_quick(resolver, runfiles->dir);
+    if (pass == RUNFILES_NAMED)
+        return treescan_for_name(resolver, runfiles->dir, name);
     if (pass == RUNFILES_WHOLE)
         return treescan_whole(resolver, runfiles->dir);
     read_manifest(&reading, collect_library);
@@ -125,15 +127,26 @@ static struct list make_pass(struct resolver *resolver, const struct runfiles *r
     return reading.paths;
 }
 
-struct list runfiles_libraries(struct resolver *resolver, const struct runfiles *runfiles,
-                               enum runfiles_pass pass)
+static const char *key_of(struct resolver *resolver, const struct runfiles *runfiles,
+                          enum runfiles_pass pass, const char *name)
 {
-    const char *key = str_printf(resolver->arena, "runfiles %d %s", (int)pass,
-                                 runfiles->dir ? runfiles->dir : runfiles->manifest);
+    return str_printf(resolver->arena, "runfiles %d %s %s", (int)pass,
+                      pass == RUNFILES_NAMED ? name : "",
+                      runfiles->dir ? runfiles->dir : runfiles->manifest);
+}
+
+struct list runfiles_libraries(struct resolver *resolver, const struct runfiles *runfiles,
+                               enum runfiles_pass pass, const char *name)
+{
+    /* Once the whole tree is known, it answers for every name. */
+    if (pass == RUNFILES_NAMED &&
+        memo_get(resolver->memo, key_of(resolver, runfiles, RUNFILES_WHOLE, name)))
+        pass = RUNFILES_WHOLE;
+    const char *key = key_of(resolver, runfiles, pass, name);
     const struct list *kept = memo_get(resolver->memo, key);
     struct list paths = {0};
     if (!kept) {
-        paths = make_pass(resolver, runfiles, pass);
+        paths = make_pass(resolver, runfiles, pass, name);
         list_sort_strings(paths);
         memo_put(resolver->memo, key, paths);
         return paths;

@@ -12,6 +12,7 @@ struct runfiles {
 enum runfiles_pass {
     RUNFILES_QUICK,    /* all of a small tree; the likely directories of a large one */
     RUNFILES_MANIFEST, /* what the manifest lists, taken from the tree where it is there */
+    RUNFILES_NAMED,    /* all of a large tree, for the very name that is wanted */
     RUNFILES_WHOLE,    /* all of a large tree */
     RUNFILES_PASSES
 };
@@ -21,7 +22,7 @@ struct list runfiles_locate(struct resolver *resolver, const struct object *requ
 
 /* The paths with CUDA names that a pass finds. Runfiles do not change, so this is remembered. */
 struct list runfiles_libraries(struct resolver *resolver, const struct runfiles *runfiles,
-                               enum runfiles_pass pass);
+                               enum runfiles_pass pass, const char *name);
 
 /* The place of a runfile, or of a directory of them; NULL if there is none. */
 const char *runfiles_path(struct resolver *resolver, const struct runfiles *runfiles,

@@ -25,6 +25,7 @@ enum {
 struct scan {
     struct resolver *resolver;
     bool likely_only;
+    const char *name; /* if set, a directory without subdirectories is only asked for this */
     size_t budget;
     size_t depth;
     const char *dir;
@@ -70,12 +71,19 @@ static bool visit_entry(void *context, const char *name, unsigned type)
     return true;
 }
 
-static bool is_new_dir(struct scan *scan, const char *path)
+static bool is_worth_listing(struct scan *scan, const char *dir)
 {
     struct arena *arena = scan->resolver->arena;
     struct stat status;
-    return sys_stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
-           table_first_time(arena, &scan->seen,
+    if (sys_stat(dir, &status) < 0 || !S_ISDIR(status.st_mode))
+        return false;
+    /* Most file systems count a directory's subdirectories in its links. */
+    if (scan->name && status.st_nlink == 2 && scan->depth) {
+        if (path_exists(path_join(arena, dir, scan->name)))
+            list_add(arena, &scan->libraries, path_join(arena, dir, scan->name));
+        return false;
+    }
+    return table_first_time(arena, &scan->seen,
                             str_printf(arena, "%lx:%lx", status.st_dev, status.st_ino));
 }
 
@@ -88,7 +96,7 @@ static bool scan_tree(struct scan *scan, const char *root)
         struct list level = scan->next;
         scan->next = (struct list){0};
         LIST_EACH (const char, dir, level) {
-            if (!scan->budget || !is_new_dir(scan, dir))
+            if (!scan->budget || !is_worth_listing(scan, dir))
                 continue;
             if (scan->depth > TREESCAN_MAX_DEPTH) {
                 list_add_unique(resolver->arena, &resolver->warnings,
@@ -119,6 +127,12 @@ struct list treescan_quick(struct resolver *resolver, const char *root)
     LIST_EACH (const char, path, scan.libraries)
         list_add_unique(resolver->arena, &likely.libraries, path);
     return likely.libraries;
+}
+
+struct list treescan_for_name(struct resolver *resolver, const char *root, const char *name)
+{
+    struct scan scan = {.resolver = resolver, .name = name, .budget = TREESCAN_MAX_ENTRIES};
+    return scan_tree(&scan, root) ? scan.libraries : (struct list){0};
 }
 
 struct list treescan_whole(struct resolver *resolver, const char *root)

@@ -14,5 +14,8 @@ bool treescan_is_likely(const char *name);
 /* Reads all of a small tree, and only the likely directories of a large one. */
 struct list treescan_quick(struct resolver *resolver, const char *root);
 
+/* Lists only directories that have others in them, and tries one name in the rest. */
+struct list treescan_for_name(struct resolver *resolver, const char *root, const char *name);
+
 /* Finds nothing, with a warning, in a tree that is over the limit of entries. */
 struct list treescan_whole(struct resolver *resolver, const char *root);

@@ -213,6 +213,6 @@ int cli_run(struct arena *arena, int argc, char **argv)
     if (!value || setenv("LD_PRELOAD", value, 1) != 0)
         return EXIT_OURS;
     bool bypass =
-        program.through_env && (list.repairs.count || list.asan) && access(path, X_OK) == 0;
+        path && program.through_env && (list.repairs.count || list.asan) && access(path, X_OK) == 0;
     return execute(arena, bypass ? without_env(arena, &program, path, argv) : argv);
 }

@@ -45,7 +45,7 @@ static struct source *source_of(struct tally *tally, const json_t *record)
 {
     const char *host = text_of(record, "host");
     const char *rank = text_of(record, "rank");
-    long pid = (long)json_integer_value(json_object_get(record, "pid"));
+    long pid = (long)json_number_value(json_object_get(record, "pid"));
     tally->key.length = 0;
     buf_printf(&tally->key, "%s\n%s\n%ld", host, rank, rank ? 0 : pid);
     struct source *source = table_get(&tally->source_keys, buf_finish(&tally->key));
@@ -156,7 +156,7 @@ static void add_probe(struct tally *tally, const json_t *record)
 bool tally_add(struct tally *tally, const json_t *record)
 {
     const char *event = text_of(record, "event");
-    json_int_t version = json_integer_value(json_object_get(record, "v"));
+    double version = json_number_value(json_object_get(record, "v"));
     const char *reason = text_of(record, "reason");
     if (!event || version < 1 || version > CUDARESOLVE_JSON_VERSION)
         return false;

@@ -123,12 +123,13 @@ void check_driver_symbols(struct doctor *doctor, const char *path, const struct 
     struct list calls = driver_calls(doctor, path);
     if (!calls.count)
         return;
-    compare(doctor, path, link, linked_driver(doctor, link), calls);
-    if (!link) {
-        struct process *process = doctor_imagine(doctor, NULL);
-        struct found found = search_find(process, process->program, "libcuda.so.1");
-        const char *linked = linked_driver(doctor, NULL);
-        if (!linked || !elf_same_file(found.file, machine_file(&doctor->machine, linked)))
-            compare(doctor, path, NULL, search_path_of(&found), calls);
-    }
+    const char *linked = linked_driver(doctor, link);
+    compare(doctor, path, link, linked, calls);
+    /* For a library's own dependency, the linker too takes the libcuda that the loader would. */
+    if (link && (linked || !machine_file(&doctor->machine, path)->dynamic))
+        return;
+    struct process *process = doctor_imagine(doctor, NULL);
+    struct found found = search_find(process, process->program, "libcuda.so.1");
+    if (!linked || !elf_same_file(found.file, machine_file(&doctor->machine, linked)))
+        compare(doctor, path, NULL, search_path_of(&found), calls);
 }

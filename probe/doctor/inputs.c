@@ -14,13 +14,13 @@ static bool is_program(const struct elf_file *file)
            (!elf_is_library(file) || (file->interpreter && !file->links.soname));
 }
 
-static void check_program(struct doctor *doctor, const struct elf_file *file)
+static void check_program(struct doctor *doctor, const char *path, const struct elf_file *file)
 {
     size_t first = doctor->findings.count;
     check_link_order_of_file(doctor, file);
     check_load_program(doctor, file->path, STANDING_NAMED);
     check_preload_into(doctor, file, first);
-    const char *runfiles = str_printf(doctor->arena, "%s.runfiles", file->path);
+    const char *runfiles = str_printf(doctor->arena, "%s.runfiles", path);
     if (path_is_dir(runfiles))
         check_directory(doctor, runfiles);
 }
@@ -52,7 +52,7 @@ static void check_file(struct doctor *doctor, const char *path, const char *host
 {
     const struct elf_file *file = program_resolve(&doctor->machine, path, environ).file;
     if (is_program(file)) {
-        check_program(doctor, file);
+        check_program(doctor, path, file);
     } else if (elf_is_library(file)) {
         check_link_order_of_file(doctor, file);
         check_load_library(doctor, host, path, STANDING_NAMED);

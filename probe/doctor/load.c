@@ -157,6 +157,9 @@ void check_load_program(struct doctor *doctor, const char *path, enum standing s
     struct session session = {
         .doctor = doctor, .resolver = &doctor->resolver, .standing = standing};
     struct node *root = start(&session, path, doctor_imagine(doctor, path)->program);
+    if (root->path && !table_first_time(doctor->arena, &doctor->examined, root->path) &&
+        standing != STANDING_NAMED)
+        return;
     struct plan plan = plan_program(session.resolver);
     take_plan(&session, &plan, WANT_REQUIRED, true);
     finish(&session, 0, root);

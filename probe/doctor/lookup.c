@@ -115,7 +115,9 @@ static void fix_driver(struct doctor *doctor, struct finding *finding, const str
     else if (flaw->expected.count)
         doctor_add_advice(
             doctor, finding, "Install driver %s%s.", flaw->expected.text,
-            flaw->fault == FAULT_SYMBOLS ? " or later, or rebuild with older CUDA headers" : "");
+            flaw->fault == FAULT_SYMBOLS
+                ? " or later to run it. Only to link, the toolkit's lib64/stubs will do"
+                : "");
     else
         doctor_add_advice(doctor, finding,
                           "Install the NVIDIA driver, or give the container access to it.");

@@ -113,6 +113,14 @@ static void add_from_row(struct gathering *gathering, struct object *object, con
         add_open(gathering, name, want);
 }
 
+static void add_from_catalogue(struct gathering *gathering, struct object *object)
+{
+    struct list stems = str_split(gathering->doctor->arena, gathering->copy->name.row->opens, " ");
+    LIST_EACH (const char, stem, stems)
+        add_from_row(gathering, object, stem + (*stem == '?'),
+                     *stem == '?' ? WANT_OPTIONAL : WANT_REQUIRED);
+}
+
 /* The whole string that a match is the end of, if that is a name or a path; otherwise NULL. */
 static const char *whole_string(struct gathering *gathering, uint64_t offset)
 {
@@ -162,11 +170,8 @@ struct list opens_of(struct doctor *doctor, struct object *object, bool read_str
     struct elf_file *file = process_file(doctor->resolver.process, object);
     if (gathering.copy && copy_is_stub(&doctor->resolver, gathering.copy))
         return gathering.opens;
-    struct list stems =
-        str_split(doctor->arena, gathering.copy ? gathering.copy->name.row->opens : "", " ");
-    LIST_EACH (const char, stem, stems)
-        add_from_row(&gathering, object, stem + (*stem == '?'),
-                     *stem == '?' ? WANT_OPTIONAL : WANT_REQUIRED);
+    if (gathering.copy)
+        add_from_catalogue(&gathering, object);
     if (gathering.copy ? file->size <= SMALL_LIBRARY
                        : read_strings && file->size <= MAX_SCANNED_SIZE)
         add_from_strings(&gathering, file);

@@ -74,7 +74,7 @@ static bool add_module_fix(struct doctor *doctor, struct finding *finding)
     if (modules.count)
         doctor_add_evidence(doctor, finding, "LOADEDMODULES has, in this order: %s",
                             str_join(arena, modules, ", ", SIZE_MAX));
-    if (modules.count < 2)
+    if (modules.count < 2 || str_glob_any("cuda* CUDA*", modules.items[modules.count - 1]))
         return false;
     for (size_t i = modules.count; i-- > 0;)
         list_add(arena, &reversed, modules.items[i]);
@@ -108,15 +108,17 @@ static void report_archive(struct doctor *doctor, const struct toolkit *toolkit)
                             "the device link fails with \"newer than toolkit (%d%d vs %d%d)\"",
                             theirs->part[0], theirs->part[1], ours->part[0], ours->part[1]);
     describe(doctor, finding, toolkit);
-    if (add_module_fix(doctor, finding))
-        return;
     static const char *const variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "LIBRARIES"};
     const char *dir = path_dir(doctor->arena, toolkit->archive);
-    for (size_t i = 0; i < COUNT_OF(variables); i++)
-        if (getenv(variables[i]) && strstr(getenv(variables[i]), dir))
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && strstr(value, dir))
             doctor_add_fix(doctor, finding, "unset %s", variables[i]);
-    doctor_add_advice(doctor, finding, "Take %s off the link path, or use the nvcc of release %s.",
-                      dir, theirs->text);
+    }
+    if (finding->fix || !add_module_fix(doctor, finding))
+        doctor_add_advice(doctor, finding,
+                          "Take %s off the link path, or use the nvcc of release %s.", dir,
+                          theirs->text);
 }
 
 static void report_home(struct doctor *doctor, const struct toolkit *toolkit)

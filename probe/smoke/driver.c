@@ -66,6 +66,7 @@ static bool lack(struct probe *probe, const char *call)
 }
 
 /* Calls a function of the driver with the given parameter types; fails the stage on an error. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define CALL(name, types, ...)                                                                     \
     do {                                                                                           \
         int(*function) types = dlsym(driver.handle, name);                                         \
@@ -75,6 +76,7 @@ static bool lack(struct probe *probe, const char *call)
         if (code)                                                                                  \
             return fail_with(probe, name, code);                                                   \
     } while (0)
+// NOLINTEND(bugprone-macro-parentheses)
 
 bool stage_load_driver(struct probe *probe)
 {

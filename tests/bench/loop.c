@@ -1,6 +1,6 @@
 /* loop WORK ARGUMENT COUNT: prints the nanoseconds that each round took, and the resident kilobytes
  * before and after. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -62,12 +62,16 @@ static int start(char *program, long round)
     int status = 1;
     pid_t child;
     (void)round;
-    return posix_spawn(&child, program, NULL, NULL, words, environ) == 0 && wait(&status) > 0 && !status;
+    return posix_spawn(&child, program, NULL, NULL, words, environ) == 0 && wait(&status) > 0 &&
+           !status;
 }
 
 int main(int argc, char **argv)
 {
-#define WORK(name) {#name, name}
+#define WORK(name)                                                                                 \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         int (*run)(char *, long);

@@ -51,6 +51,12 @@ class Builtins(FaultCase):
     def test_unversioned_file_that_shows_its_release(self):
         self.ask(self.lib("cuda/libnvrtc-builtins.so", BUILTINS), self.host(), self.nvrtc("cuda"))
 
+    def test_from_a_constructor_and_after_a_failed_load(self):
+        right = self.lib("app/lib/libcublas.so.12")
+        early = self.lib("early.so", source='#include <dlfcn.h>\n__attribute__((constructor)) void up(void) { dlopen("libcublas.so.12", RTLD_NOW); }')
+        self.repairs(right, self.host(needs=[early], runpath=self.root))
+        self.repairs(right, self.host(), "open", self.lib("broken.so", needs=["libabsent.so"]), "open", early)
+
     def test_in_a_new_namespace(self):
         self.repairs(self.lib("app/lib/libcublas.so.12"), self.host(), "mopen", "libcublas.so.12")
 
@@ -95,7 +101,9 @@ class Runfiles(FaultCase):
     def test_unlikely_corner_of_a_large_tree(self):
         for i in range(4000):
             self.write(f"out/app.runfiles/_main/d{i % 20}/f{i}.txt", "")
-        self.link(f"out/app.runfiles/_main/d7/a/b/c/{BUILTINS}", self.right)
+        link = self.link(f"out/app.runfiles/_main/d7/a/b/c/{BUILTINS}", self.right)
+        self.check()
+        link.rename(link.with_name("libnvrtc-builtins-1a2b3c4d.so.12.4"))
         self.check()
 
 
