@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "loader/ldscript.h"
 #include "resolve/choose.h"
-#include "resolve/places.h"
+#include "resolve/obey.h"
 
 enum {
     MAX_SCRIPT_DEPTH = 8
@@ -20,104 +20,6 @@ struct request decide_request(struct resolver *resolver, struct object *requeste
     if (needed)
         list_add(resolver->arena, &request.users, requester);
     return request;
-}
-
-static void explain(struct arena *arena, struct step *step, const char *clause)
-{
-    const char *before = step->decision.reason;
-    step->decision.reason = before ? str_printf(arena, "%s; %s", before, clause) : clause;
-}
-
-static void redirect(struct resolver *resolver, struct step *step, struct elf_file *file,
-                     const char *place)
-{
-    step->replacement = file;
-    step->decision.action = ACTION_REDIRECT;
-    step->decision.path = file->path;
-    explain(resolver->arena, step, place);
-}
-
-static void block(struct resolver *resolver, struct step *step, const char *why)
-{
-    step->decision.action = ACTION_BLOCK;
-    step->decision.path = NULL;
-    explain(resolver->arena, step, why);
-}
-
-void decide_withdraw(struct arena *arena, struct step *step, const char *cause)
-{
-    struct decision *decision = &step->decision;
-    explain(arena, step, str_printf(arena, "%s is not loaded, as %s", decision->path, cause));
-    step->withdrawn = step->replacement;
-    step->replacement = NULL;
-    decision_undo(decision);
-}
-
-/* Returns why the rule's target cannot be used, or NULL. */
-static const char *follow_redirect(struct resolver *resolver, struct step *step)
-{
-    struct arena *arena = resolver->arena;
-    const struct request *request = &step->request;
-    const char *name = path_base(request->name);
-    const char *path = places_expand(resolver, request->requester, step->rule->target, name);
-    if (!path)
-        return str_printf(arena, "%s leads nowhere in this process", step->rule->target);
-    struct elf_file *file = machine_file(resolver->process->machine,
-                                         path_is_dir(path) ? path_join(arena, path, name) : path);
-    const struct object *loaded = step->found.loaded;
-    if (elf_same_file(loaded ? process_file(resolver->process, loaded) : step->found.file, file))
-        return NULL;
-    const char *why = fit_any_library(resolver, request, file);
-    if (!why && loaded && request->needed)
-        why = str_printf(arena, "%s is already loaded", loaded->path);
-    if (why)
-        return str_printf(arena, "%s: %s", file->path, why);
-    redirect(resolver, step, file, str_printf(arena, "by the rule at %s", step->rule->place));
-    return NULL;
-}
-
-/* Returns false if the rule cannot be followed, so that the default policy applies. */
-static bool follow_rule(struct resolver *resolver, struct step *step)
-{
-    struct arena *arena = resolver->arena;
-    const struct rule *rule = step->rule;
-    const char *why = NULL;
-    if (rule->verb == RULE_REDIRECT)
-        why = follow_redirect(resolver, step);
-    else if (rule->verb == RULE_BLOCK && !(step->request.needed && step->found.loaded))
-        block(resolver, step, str_printf(arena, "by the rule at %s", rule->place));
-    else
-        explain(arena, step, str_printf(arena, "left alone by the rule at %s", rule->place));
-    if (!why)
-        return true;
-    step->decision.fault = FAULT_RULE;
-    step->decision.certain = true;
-    explain(arena, step, str_printf(arena, "the rule at %s is skipped: %s", rule->place, why));
-    return false;
-}
-
-/* Other libraries are looked for only where a search rule says, and only by their exact name. */
-static void search_by_rules(struct resolver *resolver, struct step *step)
-{
-    struct arena *arena = resolver->arena;
-    const struct request *request = &step->request;
-    LIST_EACH (const struct rule, rule, resolver->rules->rules) {
-        if (rule->verb != RULE_SEARCH || !rule_applies_to(rule, request->requester->path))
-            continue;
-        const char *dir = places_expand(resolver, request->requester, rule->target, request->name);
-        struct elf_file *file = machine_file(resolver->process->machine,
-                                             dir ? path_join(arena, dir, request->name) : "");
-        const char *why = fit_any_library(resolver, request, file);
-        if (!why) {
-            redirect(resolver, step, file, str_printf(arena, "found through %s", rule->place));
-            return;
-        }
-        if (file->state != ELF_ABSENT) {
-            struct rejection *rejection = ARENA_NEW(arena, struct rejection);
-            *rejection = (struct rejection){file->path, why};
-            list_add(arena, &step->decision.rejected, rejection);
-        }
-    }
 }
 
 /* The library that a linker script stands for; or NULL. */
@@ -205,7 +107,7 @@ static void describe_flaw(struct resolver *resolver, struct step *step)
         text =
             str_printf(arena, "the loader passes over %s, as %s", skipped->path, skipped->problem);
     }
-    explain(arena, step, text);
+    step_explain(arena, step, text);
 }
 
 /* Two copies with one SONAME do no harm if the first is useless and each is used by its handle. */
@@ -240,23 +142,23 @@ static void give_up(struct resolver *resolver, struct step *step, const struct c
         if (!nearest && !str_equal(rejection->path, step->decision.found))
             nearest = rejection;
     if (choice->rivals)
-        explain(arena, step,
-                str_printf(arena, "%s fit equally; choose with CUDARESOLVE_PATH or a rule",
-                           choice->rivals));
+        step_explain(arena, step,
+                     str_printf(arena, "%s fit equally; choose with CUDARESOLVE_PATH or a rule",
+                                choice->rivals));
     else if (nearest)
-        explain(arena, step,
-                str_printf(arena, "no other copy fits (%s: %s)", nearest->path, nearest->why));
+        step_explain(arena, step,
+                     str_printf(arena, "no other copy fits (%s: %s)", nearest->path, nearest->why));
     else
-        explain(arena, step, "no other copy was found");
+        step_explain(arena, step, "no other copy was found");
     if (catalogue_is(&request->wanted, ROW_BUILTINS) && !choice->rivals) {
         struct release wanted = judge_wanted_builtins(resolver, request);
         if (wanted.count)
-            explain(arena, step,
-                    str_printf(arena, "install the builtins of NVRTC %s", wanted.text));
+            step_explain(arena, step,
+                         str_printf(arena, "install the builtins of NVRTC %s", wanted.text));
     }
     if (step->flaw.fault == FAULT_FAMILY && !request->needed &&
         catalogue_is(&request->wanted, ROW_OPTIONAL))
-        block(resolver, step, "its family works without it");
+        step_block(resolver, step, "its family works without it");
 }
 
 /* What glibc finds for libcuda.so.1 is what libcuda.so means, if it is sound. */
@@ -277,19 +179,19 @@ static void repair(struct resolver *resolver, struct step *step)
     enum fault fault = step->flaw.fault;
     struct elf_file *file;
     if (fault == FAULT_SCRIPT && (file = script_target(resolver, request, step->decision.found))) {
-        redirect(resolver, step, file, "this is the library that it names");
+        step_redirect(resolver, step, file, "this is the library that it names");
     } else if (!can_replace(step) ||
                (fault == FAULT_MISSING && shorter_name_resolves(resolver, request))) {
         return;
     } else if ((file = driver_by_soname(resolver, request))) {
-        redirect(resolver, step, file, "this is the driver under its run-time name");
+        step_redirect(resolver, step, file, "this is the driver under its run-time name");
     } else {
         struct choice choice = choose(resolver, request, fault);
         step->decision.rejected = choice.rejected;
         step->ambiguous = choice.rivals != NULL;
         if (choice.copy)
-            redirect(resolver, step, choice.copy->file,
-                     str_printf(resolver->arena, "found %s", choice.place));
+            step_redirect(resolver, step, choice.copy->file,
+                          str_printf(resolver->arena, "found %s", choice.place));
         else
             give_up(resolver, step, &choice);
     }
@@ -318,7 +220,7 @@ struct step *decide(struct resolver *resolver, const struct request *request,
     struct step *step = decide_nothing(resolver, request, found);
     struct decision *decision = &step->decision;
     step->rule = rules_match(resolver->rules, request->name, request->requester->path);
-    if (step->rule && follow_rule(resolver, step))
+    if (step->rule && obey_rule(resolver, step))
         return step;
     step->flaw = decide_flaw(resolver, step);
     if (!step->flaw.fault)
@@ -328,7 +230,7 @@ struct step *decide(struct resolver *resolver, const struct request *request,
         repair(resolver, step);
         decision->certain |= is_certain(resolver, step);
     } else if (step->flaw.fault == FAULT_MISSING && !strchr(request->name, '/')) {
-        search_by_rules(resolver, step);
+        obey_search_rules(resolver, step);
     }
     return step;
 }
