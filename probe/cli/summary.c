@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include "base/version.h"
+#include "cli/differences.h"
 #include "resolve/catalogue.h"
 
 enum {
@@ -18,79 +19,9 @@ static const struct {
     [VERDICT_PROBED] = {"probed", "Asked for and not found, which is often harmless"},
 };
 
-/* Sources that ended up with the same file, however they came by it. */
-struct camp {
-    const char *path, *release;
-    struct source_set sources;
-};
-
-struct difference {
-    const char *name;
-    const struct camp *usual, *odd;
-};
-
-static struct list camps_of(const struct tally *tally, const struct subject *subject)
-{
-    struct list camps = {0};
-    struct table by_file = {0};
-    LIST_EACH (const struct variant, variant, subject->variants) {
-        const char *key = str_printf(tally->arena, "%s\n%s", variant->path, variant->release);
-        struct camp *camp = table_get(&by_file, key);
-        if (!camp) {
-            camp = ARENA_NEW(tally->arena, struct camp);
-            *camp = (struct camp){.path = variant->path, .release = variant->release};
-            list_add(tally->arena, &camps, camp);
-            table_put(tally->arena, &by_file, key, camp);
-        }
-        for (size_t word = 0; word < variant->sources.word_count; word++)
-            for (uint64_t bits = variant->sources.words[word]; bits; bits &= bits - 1)
-                source_set_add(tally->arena, &camp->sources,
-                               word * 64 + (size_t)__builtin_ctzll(bits));
-    }
-    return camps;
-}
-
-/* One process may see several outcomes, so a source differs only if it lacks the usual one. */
-static struct list find_differences(const struct tally *tally)
-{
-    struct list differences = {0};
-    LIST_EACH (const struct subject, subject, tally->subjects) {
-        struct list camps =
-            subject->variants.count > 1 ? camps_of(tally, subject) : (struct list){0};
-        const struct camp *usual = NULL;
-        LIST_EACH (const struct camp, camp, camps)
-            if (!usual || camp->sources.size > usual->sources.size)
-                usual = camp;
-        LIST_EACH (struct camp, camp, camps) {
-            struct source_set *set = &camp->sources;
-            if (camp == usual)
-                continue;
-            for (size_t i = 0; i < set->word_count && i < usual->sources.word_count; i++) {
-                set->size -= (size_t)__builtin_popcountll(set->words[i] & usual->sources.words[i]);
-                set->words[i] &= ~usual->sources.words[i];
-            }
-            struct difference *difference = ARENA_NEW(tally->arena, struct difference);
-            *difference = (struct difference){subject->name, usual, camp};
-            if (set->size)
-                list_add(tally->arena, &differences, difference);
-        }
-    }
-    return differences;
-}
-
-static struct list members(const struct tally *tally, const struct source_set *set)
-{
-    struct list sources = {0};
-    for (size_t word = 0; word < set->word_count; word++)
-        for (uint64_t bits = set->words[word]; bits; bits &= bits - 1)
-            list_add(tally->arena, &sources,
-                     tally->sources.items[word * 64 + (size_t)__builtin_ctzll(bits)]);
-    return sources;
-}
-
 static const char *source_names(const struct tally *tally, const struct source_set *set)
 {
-    struct list sources = members(tally, set);
+    struct list sources = tally_sources_in(tally, set);
     struct list names = {0};
     LIST_EACH (const struct source, source, sources)
         list_add(tally->arena, &names,
@@ -218,7 +149,7 @@ static void write_json_section(struct buf *out, const struct tally *tally, enum 
 static void write_json_difference(struct buf *out, const struct tally *tally,
                                   const struct difference *difference)
 {
-    struct list sources = members(tally, &difference->odd->sources);
+    struct list sources = tally_sources_in(tally, &difference->odd->sources);
     open_item(out, "{");
     add_field(out, "name", difference->name);
     add_field(out, "path", difference->odd->path);
@@ -258,7 +189,7 @@ static void write_json(struct buf *out, const struct tally *tally, struct list d
 size_t summary_write(struct buf *out, const struct tally *tally, bool json)
 {
     size_t faults = 0;
-    (json ? write_json : write_text)(out, tally, find_differences(tally));
+    (json ? write_json : write_text)(out, tally, differences_find(tally));
     LIST_EACH (const struct subject, subject, tally->subjects)
         LIST_EACH (const struct variant, variant, subject->variants)
             faults += variant->verdict == VERDICT_FAULT;

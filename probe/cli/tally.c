@@ -12,7 +12,7 @@ struct sighting {
     enum verdict verdict;
 };
 
-bool source_set_has(const struct source_set *set, size_t number)
+static bool source_set_has(const struct source_set *set, size_t number)
 {
     return number / 64 < set->word_count && (set->words[number / 64] >> number % 64 & 1);
 }
@@ -172,4 +172,14 @@ bool tally_add(struct tally *tally, const json_t *record)
         table_first_time(tally->arena, &tally->notice_keys, reason))
         list_add(tally->arena, &tally->notices, keep(tally, reason));
     return true;
+}
+
+struct list tally_sources_in(const struct tally *tally, const struct source_set *set)
+{
+    struct list sources = {0};
+    for (size_t word = 0; word < set->word_count; word++)
+        for (uint64_t bits = set->words[word]; bits; bits &= bits - 1)
+            list_add(tally->arena, &sources,
+                     tally->sources.items[word * 64 + (size_t)__builtin_ctzll(bits)]);
+    return sources;
 }

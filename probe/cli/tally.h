@@ -53,5 +53,7 @@ struct tally {
 /* Returns false if the record is not one of ours. */
 bool tally_add(struct tally *tally, const json_t *record);
 
-bool source_set_has(const struct source_set *set, size_t number);
 void source_set_add(struct arena *arena, struct source_set *set, size_t number);
+
+/* The struct source in a set. */
+struct list tally_sources_in(const struct tally *tally, const struct source_set *set);

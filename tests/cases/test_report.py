@@ -30,6 +30,15 @@ class Report(IsolatedCase):
         self.assertIn(str(usual.parent), text)
         self.assertLess(len(text.splitlines()), 25)
 
+    def test_another_major_after_the_same_questions(self):
+        self.lib("usual/libcudart.so.12")
+        self.lib("odd/libcudart.so.11.0")
+        for rank in range(3):
+            self.rank(rank, "open", "libcudart.so.13", "open", "libcudart.so.12", "open", "libcudart.so.11.0",
+                      LD_LIBRARY_PATH=self.root / ("odd" if rank == 1 else "usual"))
+        (difference,) = self.report("logs")["differences"]
+        self.assertEqual((difference["release"], [source["rank"] for source in difference["sources"]]), ("11.0", ["1"]))
+
     def test_fault_that_was_not_repaired(self):
         self.rank(0, "open", "libcuda.so", LD_LIBRARY_PATH=self.stub("stubs/libcuda.so").parent)
         self.assertIn("stub", self.report("logs", status=1)["faults"][0]["reason"])
