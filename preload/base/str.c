@@ -88,13 +88,13 @@ bool str_glob_any(const char *patterns, const char *string)
     return false;
 }
 
-/* FNV-1a. */
+/* FNV-1a, then mixed: callers take slots from bits that its last bytes would barely reach. */
 uint64_t str_hash(uint64_t seed, const char *string)
 {
     uint64_t hash = seed ^ 0xcbf29ce484222325;
     for (; string && *string; string++)
         hash = (hash ^ (unsigned char)*string) * 0x100000001b3;
-    return hash * 0x100000001b3;
+    return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
 }
 
 char *str_slice(struct arena *arena, const char *start, size_t length)

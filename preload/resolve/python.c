@@ -3,7 +3,7 @@
 #include "base/file.h"
 
 #define LIBRARY_DIRS                                                                               \
-    "nvidia/*/lib nvidia/*/nvvm/lib64 torch/lib *.libs tensorrt*_libs cutensor/lib "               \
+    "nvidia/*/lib nvidia/*/nvvm/lib64 torch/lib *[._]libs cutensor/lib "                           \
     "cusparselt/lib"
 
 enum {
