@@ -3,7 +3,7 @@
 import os
 
 from faults import FaultCase
-from harness import SP, calls, defines, holds
+from harness import NATIVE, SP, calls, defines, holds
 
 BUILTINS = "libnvrtc-builtins.so.12.4"
 
@@ -221,6 +221,9 @@ class Cudnn(FaultCase):
         self.assertIn(f"{name} !! ", done.stdout)
         self.assertIn("libcudnn_ops.so.9 => ", done.stdout)
         self.assertIn("libcudnn_ops.so.9 left as", done.stderr)
+        if NATIVE:
+            self.assertEqual({f["library"]: f["repairable"] for f in self.doctor(cudnn) if f["id"] == "mixed-release"},
+                             {name: True, "libcudnn_ops.so.9": False})
 
 
 class Dependencies(FaultCase):
