@@ -145,6 +145,12 @@ void buf_add_json(struct buf *buf, const char *string)
     buf_add(buf, "\"");
 }
 
+void buf_add_json_field(struct buf *buf, const char *before, const char *key, const char *value)
+{
+    buf_printf(buf, "%s\"%s\":", before, key);
+    buf_add_json(buf, value);
+}
+
 char *buf_finish(struct buf *buf)
 {
     buf_add(buf, "");

@@ -31,5 +31,8 @@ void buf_add_printable(struct buf *buf, const char *string);
 /* Adds a quoted JSON string, or null. Bytes that are not UTF-8 become the text \xNN. */
 void buf_add_json(struct buf *buf, const char *string);
 
+/* Adds `before`, such as a comma, and then "key":value. */
+void buf_add_json_field(struct buf *buf, const char *before, const char *key, const char *value);
+
 /* The finished text; unwinds if the buffer failed. */
 char *buf_finish(struct buf *buf);

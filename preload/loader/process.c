@@ -83,6 +83,14 @@ struct object *process_parent(const struct process *process, struct object *obje
     return NULL;
 }
 
+struct object *process_above(const struct process *process, struct object *object)
+{
+    if (object == process->program)
+        return NULL;
+    struct object *parent = process_parent(process, object);
+    return parent ? parent : process->program;
+}
+
 const char *process_after_token(const char *text, const char *name)
 {
     if (*text != '$')

@@ -45,6 +45,9 @@ struct object *process_find_file(struct process *process, const struct elf_file 
 /* NULL for the program and for what dlopen was asked for: those inherit no DT_RPATH. */
 struct object *process_parent(const struct process *process, struct object *object);
 
+/* The next object whose DT_RPATH counts: the parent, then the program, then NULL. */
+struct object *process_above(const struct process *process, struct object *object);
+
 /* If `text` starts with $NAME or ${NAME}, what follows it; otherwise NULL. */
 const char *process_after_token(const char *text, const char *name);
 

@@ -41,15 +41,12 @@ struct list search_run_path(struct process *process, const struct object *object
 static bool visit_rpaths(struct process *process, struct object *requester, stage_visitor *visit,
                          void *context)
 {
-    for (struct object *at = requester;;) {
+    for (struct object *at = requester; at; at = process_above(process, at)) {
         struct search_entry stage = {.via = VIA_RPATH, .owner = at};
         if (at->links.rpath && visit(context, stage, search_run_path(process, at)))
             return true;
-        if (at == process->program)
-            return false;
-        at = process_parent(process, at);
-        at = at ? at : process->program;
     }
+    return false;
 }
 
 static bool without_default_dirs(const struct object *requester)

@@ -88,16 +88,10 @@ void event_as_text(struct buf *line, const struct event *event)
     }
 }
 
-static void add_field(struct buf *line, const char *key, const char *value)
-{
-    buf_printf(line, ",\"%s\":", key);
-    buf_add_json(line, value);
-}
-
 static void add_optional_field(struct buf *line, const char *key, const char *value)
 {
     if (value && *value)
-        add_field(line, key, value);
+        buf_add_json_field(line, ",", key, value);
 }
 
 static void add_candidates(struct buf *line, struct list rejected)
@@ -107,7 +101,7 @@ static void add_candidates(struct buf *line, struct list rejected)
         const struct rejection *rejection = rejected.items[i];
         buf_add(line, i ? ",{\"path\":" : "{\"path\":");
         buf_add_json(line, rejection->path);
-        add_field(line, "reason", rejection->why);
+        buf_add_json_field(line, ",", "reason", rejection->why);
         buf_add(line, "}");
     }
     buf_add(line, "]");
@@ -119,14 +113,14 @@ void event_as_json(struct buf *line, const struct event *event, const struct eve
     struct timespec now = {0};
     sys_call(SYS_clock_gettime, CLOCK_REALTIME, (long)&now, 0, 0);
     buf_printf(line, "{\"v\":%d", CUDARESOLVE_JSON_VERSION);
-    add_field(line, "event", event->kind);
-    add_field(line, "name", decision->name);
-    add_field(line, "caller", decision->caller);
+    buf_add_json_field(line, ",", "event", event->kind);
+    buf_add_json_field(line, ",", "name", decision->name);
+    buf_add_json_field(line, ",", "caller", decision->caller);
     buf_printf(line, ",\"action\":\"%s%s\"",
                event->observing && decision_changes(decision) ? "would-" : "",
                actions[decision->action]);
-    add_field(line, "path", decision->path);
-    add_field(line, "reason", decision->reason ? decision->reason : decision->via);
+    buf_add_json_field(line, ",", "path", decision->path);
+    buf_add_json_field(line, ",", "reason", decision->reason ? decision->reason : decision->via);
     add_optional_field(line, "release", decision->release);
     add_optional_field(line, "found", decision->found);
     add_optional_field(line, "via", decision->via);
@@ -136,7 +130,7 @@ void event_as_json(struct buf *line, const struct event *event, const struct eve
     if (event->candidates && decision->rejected.count)
         add_candidates(line, decision->rejected);
     buf_printf(line, ",\"pid\":%ld", source->pid);
-    add_field(line, "host", source->host);
+    buf_add_json_field(line, ",", "host", source->host);
     add_optional_field(line, "rank", source->rank);
     add_optional_field(line, "program", source->program);
     buf_printf(line, ",\"time\":%ld.%06ld}\n", (long)now.tv_sec, now.tv_nsec / 1000);

@@ -25,10 +25,8 @@ static void reject(struct contest *contest, const struct copy *copy, const char 
     LIST_EACH (const struct elf_file, file, contest->seen)
         if (file == copy->file || elf_same_file(file, copy->file))
             return;
-    struct rejection *rejection = ARENA_NEW(arena, struct rejection);
-    *rejection = (struct rejection){copy->file->path, why};
     list_add(arena, &contest->seen, copy->file);
-    list_add(arena, &contest->choice.rejected, rejection);
+    rejection_add(arena, &contest->choice.rejected, copy->file->path, why);
 }
 
 static const char *objection(struct contest *contest, const struct place *place, struct copy *copy)
@@ -189,12 +187,9 @@ static bool recall(struct resolver *resolver, const struct request *request, str
     choice->copy = *path ? copy_at(resolver, path) : NULL;
     choice->place = str_copy(arena, words.items[1]);
     choice->rivals = *(const char *)words.items[2] ? str_copy(arena, words.items[2]) : NULL;
-    for (size_t i = 3; i + 1 < words.count; i += 2) {
-        struct rejection *rejection = ARENA_NEW(arena, struct rejection);
-        rejection->path = str_copy(arena, words.items[i]);
-        rejection->why = str_copy(arena, words.items[i + 1]);
-        list_add(arena, &choice->rejected, rejection);
-    }
+    for (size_t i = 3; i + 1 < words.count; i += 2)
+        rejection_add(arena, &choice->rejected, str_copy(arena, words.items[i]),
+                      str_copy(arena, words.items[i + 1]));
     return !choice->copy || !fit_cuda_library(resolver, request, choice->copy);
 }
 

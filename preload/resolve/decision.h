@@ -30,6 +30,14 @@ struct rejection {
     const char *why;
 };
 
+static inline void rejection_add(struct arena *arena, struct list *rejected, const char *path,
+                                 const char *why)
+{
+    struct rejection *rejection = ARENA_NEW(arena, struct rejection);
+    *rejection = (struct rejection){path, why};
+    list_add(arena, rejected, rejection);
+}
+
 struct decision {
     const char *name;
     const char *caller;

@@ -61,10 +61,7 @@ void obey_search_rules(struct resolver *resolver, struct step *step)
             step_redirect(resolver, step, file, str_printf(arena, "found through %s", rule->place));
             return;
         }
-        if (file->state != ELF_ABSENT) {
-            struct rejection *rejection = ARENA_NEW(arena, struct rejection);
-            *rejection = (struct rejection){file->path, why};
-            list_add(arena, &step->decision.rejected, rejection);
-        }
+        if (file->state != ELF_ABSENT)
+            rejection_add(arena, &step->decision.rejected, file->path, why);
     }
 }

@@ -105,15 +105,12 @@ static bool offer_loaded(struct tour *tour, bool driver)
 static bool offer_run_paths(struct tour *tour)
 {
     struct process *process = tour->resolver->process;
-    for (struct object *at = tour->request->requester;;) {
+    for (struct object *at = tour->request->requester; at; at = process_above(process, at)) {
         const char *label = str_printf(tour->arena, "in the run path of %s", path_base(at->path));
         if (offer_dirs(tour, label, PLACE_ORDERED | PLACE_IN_USE, search_run_path(process, at)))
             return true;
-        if (at == process->program)
-            return false;
-        at = process_parent(process, at);
-        at = at ? at : process->program;
     }
+    return false;
 }
 
 static bool offer_runfiles(struct tour *tour)

@@ -118,8 +118,7 @@ static void write_text(struct buf *out, const struct tally *tally, struct list d
 static void add_field(struct buf *out, const char *key, const char *value)
 {
     bool first = out->failed || strchr("{[", out->text[out->length - 1]);
-    buf_printf(out, "%s\"%s\":", first ? "" : ",", key);
-    buf_add_json(out, value);
+    buf_add_json_field(out, first ? "" : ",", key, value);
 }
 
 static void open_item(struct buf *out, const char *opener)

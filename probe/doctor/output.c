@@ -81,12 +81,6 @@ const char *output_text(const struct doctor *doctor, bool colour)
     return buf_finish(&out);
 }
 
-static void add_field(struct buf *out, const char *before, const char *key, const char *value)
-{
-    buf_printf(out, "%s\"%s\":", before, key);
-    buf_add_json(out, value);
-}
-
 static void add_strings(struct buf *out, const char *key, struct list strings)
 {
     buf_printf(out, ",\"%s\":[", key);
@@ -102,10 +96,10 @@ static void add_nodes(struct buf *out, const char *key, struct list nodes)
     buf_printf(out, ",\"%s\":[", key);
     for (size_t i = 0; i < nodes.count; i++) {
         const struct node *node = nodes.items[i];
-        add_field(out, i ? ",{" : "{", "name", node->name);
-        add_field(out, ",", "path", node->path);
-        add_field(out, ",", "release", node->release);
-        add_field(out, ",", "via", node->via);
+        buf_add_json_field(out, i ? ",{" : "{", "name", node->name);
+        buf_add_json_field(out, ",", "path", node->path);
+        buf_add_json_field(out, ",", "release", node->release);
+        buf_add_json_field(out, ",", "via", node->via);
         buf_printf(out, ",\"run_time\":%s", node->at_run_time ? "true" : "false");
         add_strings(out, "hides", node->hides);
         add_nodes(out, "children", node->children);
@@ -120,15 +114,15 @@ const char *output_json(const struct doctor *doctor)
     buf_printf(&out, "{\"v\":%d,\"findings\":[", CUDARESOLVE_JSON_VERSION);
     for (size_t i = 0; i < doctor->findings.count; i++) {
         const struct finding *finding = doctor->findings.items[i];
-        add_field(&out, i ? ",{" : "{", "id", finding->id);
-        add_field(&out, ",", "severity", severities[finding->severity]);
-        add_field(&out, ",", "message", finding->message);
+        buf_add_json_field(&out, i ? ",{" : "{", "id", finding->id);
+        buf_add_json_field(&out, ",", "severity", severities[finding->severity]);
+        buf_add_json_field(&out, ",", "message", finding->message);
         add_strings(&out, "evidence", finding->evidence);
-        add_field(&out, ",", "fix", finding->fix ? finding->fix : "");
+        buf_add_json_field(&out, ",", "fix", finding->fix ? finding->fix : "");
         buf_printf(&out, ",\"repairable\":%s", finding->remedy ? "true" : "false");
-        add_field(&out, ",", "repaired_by", remedies[finding->remedy].key);
-        add_field(&out, ",", "library", finding->library);
-        add_field(&out, ",", "repair", finding->repair);
+        buf_add_json_field(&out, ",", "repaired_by", remedies[finding->remedy].key);
+        buf_add_json_field(&out, ",", "library", finding->library);
+        buf_add_json_field(&out, ",", "repair", finding->repair);
         buf_add(&out, "}");
     }
     buf_add(&out, "]");

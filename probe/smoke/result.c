@@ -143,8 +143,7 @@ void result_print_text(const struct result *result)
 
 static void add_field(struct buf *text, const char *before, const char *key, const char *value)
 {
-    buf_printf(text, "%s\"%s\":", before, key);
-    buf_add_json(text, value && *value ? value : NULL);
+    buf_add_json_field(text, before, key, value && *value ? value : NULL);
 }
 
 void result_print_json(const struct result *result)
