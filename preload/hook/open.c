@@ -31,11 +31,13 @@ static void note_libraries_at_start(struct call *call)
 {
     static bool noted;
     struct resolver *resolver = &call->live->resolver;
+    if (noted)
+        return;
     LIST_EACH (struct object, object, resolver->process->objects) {
-        struct copy *copy = noted ? NULL : copy_of(resolver, object);
-        const struct object *parent = copy ? process_parent(resolver->process, object) : NULL;
+        struct copy *copy = copy_of(resolver, object);
         if (!copy)
             continue;
+        const struct object *parent = process_parent(resolver->process, object);
         struct decision *decision = ARENA_NEW(&call->arena, struct decision);
         *decision = (struct decision){
             .name = object->links.soname ? object->links.soname : path_base(object->path),

@@ -140,9 +140,10 @@ static bool is_plain(const struct planner *planner)
         if (step->decision.cuda || step->rule || decision_changes(&step->decision))
             return false;
     /* What is loaded now may need a search rule once it is not. */
-    LIST_EACH (const struct rule, rule, resolver->rules->rules)
-        LIST_EACH (const struct step, step, planner->plan.steps)
-            if (rule->verb == RULE_SEARCH && step->found.loaded && !step->request.needed)
+    const struct step *request = planner->plan.steps.items[0];
+    if (request->found.loaded)
+        LIST_EACH (const struct rule, rule, resolver->rules->rules)
+            if (rule->verb == RULE_SEARCH)
                 return false;
     struct list closure = {0};
     if (planner->plan.root)

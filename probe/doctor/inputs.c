@@ -43,8 +43,8 @@ static void check_unlinked(struct doctor *doctor, const struct elf_file *file)
                            file->size ? "it is no ELF file, archive, script or linker script"
                                       : file->problem);
     check_driver_symbols(doctor, file->path, NULL);
-    if (archive_cuda_release(doctor->arena, file->path).count &&
-        str_after(path_base(file->path), "libcudadevrt"))
+    if (str_after(path_base(file->path), "libcudadevrt") &&
+        archive_cuda_release(doctor->arena, file->path).count)
         check_toolkit(doctor, (struct list){0}, file->path);
 }
 
