@@ -14,10 +14,10 @@ OWN_LDFLAGS = -Wl,--gc-sections -L'$(DEPS)/lib'
 STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wundef -Wvla -Wwrite-strings -Wframe-larger-than=2048
 
-CORE_SOURCES := $(wildcard preload/base/*.c preload/loader/*.c preload/resolve/*.c preload/log/*.c)
+CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.c,base loader cuda places policy log))
 HOOK_SOURCES := $(wildcard preload/hook/*.c)
 PROBE_SOURCES := $(wildcard probe/smoke/*.c)
-TOOL_SOURCES := $(wildcard probe/cli/*.c probe/doctor/*.c)
+TOOL_SOURCES := $(wildcard $(patsubst %,probe/%/*.c,cli launch report doctor doctor/*))
 SOURCES := $(CORE_SOURCES) $(HOOK_SOURCES) $(PROBE_SOURCES) $(TOOL_SOURCES)
 objects = $(patsubst %,$(B)/obj/%.o,$(basename $(1)))
 CORE := $(call objects,$(CORE_SOURCES))

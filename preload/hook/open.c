@@ -1,11 +1,11 @@
 /* dlopen and dlmopen: decide, then jump or carry the plan out. */
 #include "base/path.h"
-#include "hook/carry.h"
+#include "hook/bypass.h"
 #include "hook/entry.h"
-#include "hook/live.h"
-#include "hook/plain.h"
+#include "hook/execute.h"
+#include "hook/snapshot.h"
 #include "log/log.h"
-#include "resolve/plan.h"
+#include "policy/plan.h"
 
 #include <errno.h>
 #include <stdatomic.h>

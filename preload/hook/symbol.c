@@ -1,9 +1,9 @@
 /* dlsym, dlvsym and dlerror, which are only ever logged. Below the level "cuda", entry.S jumps
  * past this file. */
+#include "cuda/driver.h"
 #include "hook/entry.h"
-#include "hook/live.h"
+#include "hook/snapshot.h"
 #include "log/log.h"
-#include "resolve/driver.h"
 
 __thread bool hook_logged __attribute__((tls_model("initial-exec")));
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "resolve/decision.h"
+#include "cuda/decision.h"
 
 struct event {
     const char *kind; /* "dlopen", "needed", "dlsym", "notice" and so on */

@@ -3,8 +3,8 @@
  * Nothing here unwinds or takes a lock. Without memory, a line is dropped. */
 #pragma once
 
+#include "cuda/decision.h"
 #include "log/settings.h"
-#include "resolve/decision.h"
 
 /* Call once, before anything else here. Both arguments must last. */
 void log_start(const struct settings *settings, const char *program);

@@ -1,7 +1,7 @@
 /* cudaresolve report: reads logs, a line at a time, into a tally. */
 #include "base/file.h"
 #include "cli/cli.h"
-#include "cli/summary.h"
+#include "report/summary.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -2,11 +2,11 @@
  */
 #include "base/path.h"
 #include "cli/cli.h"
-#include "cli/preload_list.h"
+#include "launch/preload_list.h"
 #include "loader/program.h"
 #include "loader/walk.h"
 #include "log/log.h"
-#include "resolve/plan.h"
+#include "policy/plan.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "doctor/doctor.h"
-#include "doctor/linkline.h"
+#include "doctor/evidence/linkline.h"
 
 /* How sure it is that a file is loaded in the way that we imagine. */
 enum standing {

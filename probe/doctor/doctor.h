@@ -1,7 +1,7 @@
 /* An examination in progress: what it works with, and what it has found. */
 #pragma once
 
-#include "resolve/plan.h"
+#include "policy/plan.h"
 
 enum severity {
     SEVERITY_ERROR,

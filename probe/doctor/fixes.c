@@ -1,7 +1,7 @@
 #include "doctor/fixes.h"
 
 #include "base/path.h"
-#include "resolve/prefix.h"
+#include "places/prefix.h"
 
 #include <stdlib.h>
 

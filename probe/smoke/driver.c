@@ -1,5 +1,5 @@
 /* The stages that need the driver. */
-#include "resolve/driver.h"
+#include "cuda/driver.h"
 #include "base/path.h"
 #include "smoke/stages.h"
 #include "smoke/versions.h"

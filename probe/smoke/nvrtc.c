@@ -1,6 +1,6 @@
 /* The kernel: compiling it, which needs no GPU, and checking what it computes. */
 #include "base/path.h"
-#include "resolve/catalogue.h"
+#include "cuda/catalogue.h"
 #include "smoke/stages.h"
 #include "smoke/versions.h"
 

@@ -1,7 +1,7 @@
 #include "smoke/versions.h"
 
-#include "resolve/copy.h"
-#include "resolve/driver.h"
+#include "cuda/driver.h"
+#include "cuda/library.h"
 
 #include <dlfcn.h>
 #include <link.h>

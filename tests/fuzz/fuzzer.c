@@ -1,13 +1,13 @@
 /* One libFuzzer target for every parser; FUZZ_PARSER picks which. */
 #include "base/file.h"
-#include "doctor/archive.h"
-#include "doctor/linkline.h"
+#include "cuda/catalogue.h"
+#include "doctor/evidence/archive.h"
+#include "doctor/evidence/linkline.h"
 #include "loader/ldcache.h"
 #include "loader/ldscript.h"
 #include "loader/symbols.h"
-#include "resolve/catalogue.h"
-#include "resolve/manifest.h"
-#include "resolve/rules.h"
+#include "places/manifest.h"
+#include "policy/rules.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
-#include "resolve/catalogue.h"
-#include "resolve/driver.h"
+#include "cuda/catalogue.h"
+#include "cuda/driver.h"
 #include "unit.h"
 
 static const struct {

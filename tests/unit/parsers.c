@@ -1,8 +1,8 @@
-#include "doctor/linkline.h"
+#include "doctor/evidence/linkline.h"
 #include "loader/ldscript.h"
 #include "loader/symbols.h"
-#include "resolve/manifest.h"
-#include "resolve/rules.h"
+#include "places/manifest.h"
+#include "policy/rules.h"
 #include "unit.h"
 
 static const char *joined(struct list words)

@@ -1,0 +1,187 @@
+#include "places/runfiles.h"
+
+#include "base/file.h"
+#include "cuda/catalogue.h"
+#include "places/manifest.h"
+#include "places/treescan.h"
+
+#include <errno.h>
+
+static void add_runfiles(struct arena *arena, struct list *all, const char *dir,
+                         const char *manifest)
+{
+    if (dir && !manifest) {
+        manifest = path_join(arena, dir, "MANIFEST");
+        if (!path_exists(manifest))
+            manifest = str_printf(arena, "%s_manifest", dir);
+    }
+    struct runfiles *runfiles = ARENA_NEW(arena, struct runfiles);
+    runfiles->dir = dir && path_is_dir(dir) ? dir : NULL;
+    runfiles->manifest = manifest && path_exists(manifest) ? manifest : NULL;
+    LIST_EACH (const struct runfiles, known, *all)
+        if (runfiles->dir ? str_equal(known->dir, dir) : str_equal(known->manifest, manifest))
+            return;
+    if (runfiles->dir || runfiles->manifest)
+        list_add(arena, all, runfiles);
+}
+
+static void add_enclosing(struct arena *arena, struct list *dirs, const char *path)
+{
+    if (*path == '/' && strstr(path, ".runfiles"))
+        list_add_unique(arena, dirs, path_ancestor(arena, path, "*.runfiles"));
+}
+
+struct list runfiles_locate(struct resolver *resolver, const struct object *requester)
+{
+    struct arena *arena = resolver->arena;
+    struct process *process = resolver->process;
+    struct list programs = {0};
+    struct list dirs = {0};
+    list_extend(arena, &programs, process->invoked_as);
+    if (*process->program->path)
+        list_add_unique(arena, &programs, process->program->path);
+    LIST_EACH (const char, program, programs) {
+        add_enclosing(arena, &dirs, program);
+        list_add_unique(arena, &dirs, str_printf(arena, "%s.runfiles", program));
+    }
+    add_enclosing(arena, &dirs, requester->path);
+    /* The variables come late: they may be left over from a parent with runfiles of its own. */
+    list_add_unique(arena, &dirs, resolver_dir_variable(resolver, "RUNFILES_DIR"));
+    list_add_unique(arena, &dirs, resolver_dir_variable(resolver, "TEST_SRCDIR"));
+    LIST_EACH (const struct object, object, process->objects)
+        add_enclosing(arena, &dirs, object->path);
+
+    struct list all = {0};
+    LIST_EACH (const char, dir, dirs)
+        add_runfiles(arena, &all, dir, NULL);
+    add_runfiles(arena, &all, NULL, resolver_dir_variable(resolver, "RUNFILES_MANIFEST_FILE"));
+    return all;
+}
+
+struct reading {
+    struct resolver *resolver;
+    const struct runfiles *runfiles;
+    const char *wanted;
+    struct list paths, dirs;
+};
+
+/* A copied tree keeps the manifest of the build, so the tree's own file comes first. */
+static const char *entry_path(const struct reading *reading, const struct manifest_entry *entry)
+{
+    struct arena *arena = reading->resolver->arena;
+    const char *dir = reading->runfiles->dir;
+    if (dir && path_exists(path_join(arena, dir, entry->name)))
+        return path_join(arena, dir, entry->name);
+    return *entry->target == '/' ? str_copy(arena, entry->target) : NULL;
+}
+
+static void collect_library(void *context, char *line, size_t length)
+{
+    struct reading *reading = context;
+    struct manifest_entry entry;
+    (void)length;
+    if (!manifest_parse_line(line, &entry))
+        return;
+    const char *name = path_base(entry.name);
+    bool library = catalogue_knows(name);
+    /* One entry can stand for a whole directory. */
+    if (!library && (strchr(name, '.') || !treescan_is_likely(name)))
+        return;
+    const char *path = entry_path(reading, &entry);
+    if (path)
+        list_add(reading->resolver->arena, library ? &reading->paths : &reading->dirs, path);
+}
+
+static void read_manifest(struct reading *reading, file_line_visitor *visit)
+{
+    struct resolver *resolver = reading->resolver;
+    const char *manifest = reading->runfiles->manifest;
+    int error =
+        manifest ? file_each_line(resolver->arena, manifest, MANIFEST_MAX_SIZE, visit, reading) : 0;
+    if (!error)
+        return;
+    const char *cause = error == EFBIG          ? "it is over the limit of 1 GiB"
+                        : error == ENAMETOOLONG ? "a line is over the limit of 60 KiB"
+                                                : str_error(error);
+    list_add_unique(
+        resolver->arena, &resolver->warnings,
+        str_printf(resolver->arena, "%s: %s; the manifest is not used", manifest, cause));
+    reading->paths = reading->dirs = (struct list){0};
+}
+
+static struct list make_pass(struct resolver *resolver, const struct runfiles *runfiles,
+                             enum runfiles_pass pass, const char *name)
+{
+    struct reading reading = {.resolver = resolver, .runfiles = runfiles};
+    if (pass != RUNFILES_MANIFEST && !runfiles->dir)
+        return reading.paths;
+    if (pass == RUNFILES_QUICK)
+        return treescan_quick(resolver, runfiles->dir);
+    if (pass == RUNFILES_NAMED)
+        return treescan_for_name(resolver, runfiles->dir, name);
+    if (pass == RUNFILES_WHOLE)
+        return treescan_whole(resolver, runfiles->dir);
+    read_manifest(&reading, collect_library);
+    LIST_EACH (const char, dir, reading.dirs)
+        list_extend(resolver->arena, &reading.paths, treescan_quick(resolver, dir));
+    return reading.paths;
+}
+
+static const char *key_of(struct resolver *resolver, const struct runfiles *runfiles,
+                          enum runfiles_pass pass, const char *name)
+{
+    return str_printf(resolver->arena, "runfiles %d %s %s", (int)pass,
+                      pass == RUNFILES_NAMED ? name : "",
+                      runfiles->dir ? runfiles->dir : runfiles->manifest);
+}
+
+struct list runfiles_libraries(struct resolver *resolver, const struct runfiles *runfiles,
+                               enum runfiles_pass pass, const char *name)
+{
+    /* Once the whole tree is known, it answers for every name. */
+    if (pass == RUNFILES_NAMED &&
+        memo_get(resolver->memo, key_of(resolver, runfiles, RUNFILES_WHOLE, name)))
+        pass = RUNFILES_WHOLE;
+    const char *key = key_of(resolver, runfiles, pass, name);
+    const struct list *kept = memo_get(resolver->memo, key);
+    struct list paths = {0};
+    if (!kept) {
+        paths = make_pass(resolver, runfiles, pass, name);
+        list_sort_strings(paths);
+        memo_put(resolver->memo, key, paths);
+        return paths;
+    }
+    /* Decisions point at these, and outlive the right to touch the memo. */
+    LIST_EACH (const char, path, *kept)
+        list_add(resolver->arena, &paths, str_copy(resolver->arena, path));
+    return paths;
+}
+
+static void collect_wanted(void *context, char *line, size_t length)
+{
+    struct reading *reading = context;
+    struct arena *arena = reading->resolver->arena;
+    struct manifest_entry entry;
+    (void)length;
+    if (!*reading->wanted || reading->paths.count || !manifest_parse_line(line, &entry) ||
+        *entry.target != '/')
+        return;
+    if (path_is_under(reading->wanted, entry.name))
+        list_add(arena, &reading->paths,
+                 str_printf(arena, "%s%s", entry.target, reading->wanted + strlen(entry.name)));
+    else if (!reading->dirs.count && path_is_under(entry.name, reading->wanted) &&
+             !strchr(entry.name + strlen(reading->wanted) + 1, '/'))
+        list_add(arena, &reading->dirs, path_dir(arena, entry.target));
+}
+
+const char *runfiles_path(struct resolver *resolver, const struct runfiles *runfiles,
+                          const char *name)
+{
+    struct reading reading = {.resolver = resolver, .runfiles = runfiles, .wanted = name};
+    const char *path = runfiles->dir ? path_join(resolver->arena, runfiles->dir, name) : NULL;
+    if (path && path_exists(path))
+        return path;
+    read_manifest(&reading, collect_wanted);
+    list_extend(resolver->arena, &reading.paths, reading.dirs);
+    return reading.paths.count ? reading.paths.items[0] : NULL;
+}

@@ -1,0 +1,29 @@
+/* Bazel's runfiles: where they are, and which CUDA libraries they hold. */
+#pragma once
+
+#include "policy/resolver.h"
+
+struct runfiles {
+    const char *dir;      /* NULL if there is only a manifest */
+    const char *manifest; /* NULL if there is only a tree */
+};
+
+/* Each pass costs more than the one before, and is made only if that found nothing. */
+enum runfiles_pass {
+    RUNFILES_QUICK,    /* all of a small tree; the likely directories of a large one */
+    RUNFILES_MANIFEST, /* what the manifest lists, taken from the tree where it is there */
+    RUNFILES_NAMED,    /* all of a large tree, for the very name that is wanted */
+    RUNFILES_WHOLE,    /* all of a large tree */
+    RUNFILES_PASSES
+};
+
+/* The struct runfiles that the process may be using, its own first. */
+struct list runfiles_locate(struct resolver *resolver, const struct object *requester);
+
+/* The paths with CUDA names that a pass finds. Runfiles do not change, so this is remembered. */
+struct list runfiles_libraries(struct resolver *resolver, const struct runfiles *runfiles,
+                               enum runfiles_pass pass, const char *name);
+
+/* The place of a runfile, or of a directory of them; NULL if there is none. */
+const char *runfiles_path(struct resolver *resolver, const struct runfiles *runfiles,
+                          const char *name);

@@ -1,0 +1,149 @@
+#include "places/treescan.h"
+
+#include "base/file.h"
+#include "base/sys.h"
+#include "cuda/catalogue.h"
+
+#include <dirent.h>
+
+#define LIKELY_NAMES                                                                               \
+    "*cuda* *nvidia* *nvrtc* *cudnn* *nccl* *cublas* *tensorrt* *builtins* _solib* lib lib64 "     \
+    "libs "                                                                                        \
+    "*.libs site-packages torch third_party external targets *-linux cu[0-9]* nvvm"
+
+/* All their children are likely. */
+#define LIKELY_PARENTS "_solib* nvidia"
+
+/* Tried in a repository that is not worth listing. */
+#define USUAL_CHILDREN                                                                             \
+    "site-packages lib lib64 third_party external cuda _solib_k8 _solib_" ELF_HOST_NAME
+
+enum {
+    SMALL_TREE = 3000
+};
+
+struct scan {
+    struct resolver *resolver;
+    bool likely_only;
+    const char *name; /* if set, a directory without subdirectories is only asked for this */
+    size_t budget;
+    size_t depth;
+    const char *dir;
+    bool all_children;
+    struct list next, libraries;
+    struct table seen;
+};
+
+bool treescan_is_likely(const char *name)
+{
+    return str_glob_any(LIKELY_NAMES, name);
+}
+
+/* In runfiles every file is a link, and there are too many to look at each. */
+static bool looks_like_a_file(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && dot > name && str_is_letter(dot[1]) && !str_glob_any(".libs .runfiles", dot);
+}
+
+static void add_usual_children(struct scan *scan, const char *dir)
+{
+    struct arena *arena = scan->resolver->arena;
+    struct list children = str_split(arena, USUAL_CHILDREN, " ");
+    LIST_EACH (const char, child, children)
+        list_add(arena, &scan->next, path_join(arena, dir, child));
+}
+
+static bool visit_entry(void *context, const char *name, unsigned type)
+{
+    struct scan *scan = context;
+    struct arena *arena = scan->resolver->arena;
+    if (!scan->budget || !--scan->budget)
+        return false;
+    if (type != DT_DIR && catalogue_knows(name)) {
+        list_add(arena, &scan->libraries, path_join(arena, scan->dir, name));
+    } else if (type == DT_DIR || (type != DT_REG && (!scan->depth || !looks_like_a_file(name)))) {
+        if (!scan->likely_only || scan->all_children || treescan_is_likely(name))
+            list_add(arena, &scan->next, path_join(arena, scan->dir, name));
+        else if (!scan->depth)
+            add_usual_children(scan, path_join(arena, scan->dir, name));
+    }
+    return true;
+}
+
+static bool is_worth_listing(struct scan *scan, const char *dir)
+{
+    struct arena *arena = scan->resolver->arena;
+    struct stat status;
+    if (sys_stat(dir, &status) < 0 || !S_ISDIR(status.st_mode))
+        return false;
+    /* Most file systems count a directory's subdirectories in its links. */
+    if (scan->name && status.st_nlink == 2 && scan->depth) {
+        if (path_exists(path_join(arena, dir, scan->name)))
+            list_add(arena, &scan->libraries, path_join(arena, dir, scan->name));
+        return false;
+    }
+    return table_first_time(arena, &scan->seen,
+                            str_printf(arena, "%lx:%lx", status.st_dev, status.st_ino));
+}
+
+/* Breadth first. Returns false if the budget ran out. */
+static bool scan_tree(struct scan *scan, const char *root)
+{
+    struct resolver *resolver = scan->resolver;
+    list_add(resolver->arena, &scan->next, root);
+    for (; scan->next.count && scan->budget; scan->depth++) {
+        struct list level = scan->next;
+        scan->next = (struct list){0};
+        LIST_EACH (const char, dir, level) {
+            if (!scan->budget || !is_worth_listing(scan, dir))
+                continue;
+            if (scan->depth > TREESCAN_MAX_DEPTH) {
+                list_add_unique(resolver->arena, &resolver->warnings,
+                                str_printf(resolver->arena,
+                                           "%s: directories below the limit of %d levels are not "
+                                           "searched",
+                                           root, TREESCAN_MAX_DEPTH));
+                return true;
+            }
+            scan->dir = dir;
+            scan->all_children = str_glob_any(LIKELY_PARENTS, path_base(dir));
+            /* A directory costs as much as this many entries. */
+            scan->budget -= scan->budget > 10 ? 10 : scan->budget;
+            file_each_entry(resolver->arena, dir, visit_entry, scan);
+        }
+    }
+    return scan->budget > 0;
+}
+
+struct list treescan_quick(struct resolver *resolver, const char *root)
+{
+    struct scan scan = {.resolver = resolver, .budget = SMALL_TREE};
+    if (scan_tree(&scan, root))
+        return scan.libraries;
+    struct scan likely = {
+        .resolver = resolver, .likely_only = true, .budget = TREESCAN_MAX_ENTRIES};
+    scan_tree(&likely, root);
+    LIST_EACH (const char, path, scan.libraries)
+        list_add_unique(resolver->arena, &likely.libraries, path);
+    return likely.libraries;
+}
+
+struct list treescan_for_name(struct resolver *resolver, const char *root, const char *name)
+{
+    struct scan scan = {.resolver = resolver, .name = name, .budget = TREESCAN_MAX_ENTRIES};
+    return scan_tree(&scan, root) ? scan.libraries : (struct list){0};
+}
+
+struct list treescan_whole(struct resolver *resolver, const char *root)
+{
+    struct scan scan = {.resolver = resolver, .budget = TREESCAN_MAX_ENTRIES};
+    if (scan_tree(&scan, root))
+        return scan.libraries;
+    list_add_unique(resolver->arena, &resolver->warnings,
+                    str_printf(resolver->arena,
+                               "%s: over the limit of %d entries; only its likely directories are "
+                               "searched",
+                               root, TREESCAN_MAX_ENTRIES));
+    return (struct list){0};
+}

@@ -1,0 +1,56 @@
+#include "doctor/evidence/capture.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MAX_OUTPUT = 4 * 1024 * 1024
+};
+
+static bool read_to_end(int fd, struct buf *output, int seconds)
+{
+    struct pollfd wanted = {.fd = fd, .events = POLLIN};
+    char block[1024];
+    for (time_t deadline = time(NULL) + seconds;
+         output->length < MAX_OUTPUT && time(NULL) < deadline;) {
+        if (poll(&wanted, 1, 1000) <= 0)
+            continue;
+        ssize_t count = read(fd, block, sizeof block);
+        if (count <= 0)
+            return true;
+        buf_add_bytes(output, block, (size_t)count);
+    }
+    return false;
+}
+
+const char *capture(struct arena *arena, char *const *words, char *const *environment,
+                    bool with_errors, int seconds)
+{
+    int ends[2];
+    pid_t child;
+    posix_spawn_file_actions_t actions;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return NULL;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    if (with_errors)
+        posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    bool started = posix_spawn(&child, words[0], &actions, NULL, words,
+                               environment ? environment : environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    struct buf output = {.arena = arena};
+    bool finished = started && read_to_end(ends[0], &output, seconds);
+    close(ends[0]);
+    if (started && !finished)
+        kill(child, SIGKILL);
+    if (started)
+        waitpid(child, NULL, 0);
+    return finished ? buf_finish(&output) : NULL;
+}

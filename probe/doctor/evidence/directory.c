@@ -1,0 +1,176 @@
+/* A whole tree: finds the programs, libraries and scripts in it, and has each examined. */
+#include "base/file.h"
+#include "base/sys.h"
+#include "doctor/checks.h"
+#include "loader/ldscript.h"
+#include "places/treescan.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LIBRARY_NAMES "*.so *.so.[0-9]*"
+
+struct survey {
+    struct doctor *doctor;
+    enum standing standing;
+    const char *dir;
+    struct list pending, files, dangling;
+    struct table seen;
+    size_t entries;
+    time_t shown;
+    bool progress;
+};
+
+static void show_progress(struct survey *survey, const char *activity, size_t count)
+{
+    if (time(NULL) <= survey->shown || !isatty(STDERR_FILENO))
+        return;
+    survey->shown = time(NULL);
+    survey->progress = true;
+    fprintf(stderr, "\rcudaresolve: %s: %zu files\033[K", activity, count);
+}
+
+/* Programs seldom have a suffix, and that spares most files a stat. */
+static bool may_be_a_program(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return !dot || !str_is_letter(dot[1]) || str_glob_any(".bin .exe .out", dot);
+}
+
+static bool take_entry(void *context, const char *name, unsigned type)
+{
+    struct survey *survey = context;
+    struct arena *arena = survey->doctor->arena;
+    bool library = str_glob_any(LIBRARY_NAMES, name);
+    if (++survey->entries % 1024 == 0)
+        show_progress(survey, "scanning", survey->entries);
+    if (type == DT_REG && !library && !may_be_a_program(name))
+        return true;
+    const char *path = path_join(arena, survey->dir, name);
+    struct stat status;
+    if (sys_stat(path, &status) < 0) {
+        list_add(arena, &survey->dangling, path);
+    } else if (S_ISDIR(status.st_mode)) {
+        /* Only in runfiles do links to directories belong to the tree; elsewhere they lead out. */
+        if ((type != DT_LNK || survey->standing == STANDING_RUNFILES) && !str_equal(name, "stubs"))
+            list_add(arena, &survey->pending, path);
+    } else if (S_ISREG(status.st_mode) &&
+               (library || ((status.st_mode & 0111) && may_be_a_program(name)))) {
+        list_add(arena, &survey->files, path);
+    }
+    return survey->entries < TREESCAN_MAX_ENTRIES;
+}
+
+static bool is_new(struct survey *survey, dev_t device, ino_t inode)
+{
+    struct arena *arena = survey->doctor->arena;
+    return table_first_time(arena, &survey->seen, str_printf(arena, "%lx:%lx", device, inode));
+}
+
+static void report_unreadable(struct doctor *doctor, const char *path, const char *cause)
+{
+    doctor_add_advice(doctor,
+                      doctor_find(doctor, "input-unreadable", SEVERITY_WARNING,
+                                  "%s is not examined: %s", path, cause),
+                      "Make it readable, or install it again.");
+}
+
+static void walk(struct survey *survey, const char *root)
+{
+    struct doctor *doctor = survey->doctor;
+    struct stat status;
+    list_add(doctor->arena, &survey->pending, root);
+    LIST_EACH (const char, dir, survey->pending) {
+        if (survey->entries >= TREESCAN_MAX_ENTRIES) {
+            doctor_cannot_read(doctor, root,
+                               "it is over the limit of 5 million entries; name its parts instead");
+            return;
+        }
+        if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
+            continue;
+        survey->dir = dir;
+        int error = file_each_entry(doctor->arena, dir, take_entry, survey);
+        if (error && dir == root)
+            doctor_cannot_read(doctor, dir, str_error(error));
+        else if (error)
+            report_unreadable(doctor, dir, str_error(error));
+        if (dir == root || str_glob_any("site-packages dist-packages", path_base(dir)))
+            check_wheels(doctor, dir);
+    }
+}
+
+/* The program that is taken to open the tree's libraries; or NULL. */
+static const char *host_of(struct doctor *doctor, const char *dir, enum standing standing)
+{
+    const char *host = standing == STANDING_RUNFILES
+                           ? str_slice(doctor->arena, dir, strlen(dir) - strlen(".runfiles"))
+                           : path_join(doctor->arena, dir, "bin/python");
+    return machine_file(&doctor->machine, host)->interpreter ? host : NULL;
+}
+
+enum pass {
+    PASS_PROGRAMS,
+    PASS_MODULES,
+    PASS_CUDA /* last, so that a library is judged through its users where it has any */
+};
+
+static void examine(struct survey *survey, const char *host, const char *path, enum pass pass)
+{
+    struct doctor *doctor = survey->doctor;
+    const struct elf_file *file = machine_file(&doctor->machine, path);
+    bool cuda = catalogue_knows(path);
+    bool program = file->state == ELF_VALID && file->interpreter && !file->links.soname;
+    if (pass != (program ? PASS_PROGRAMS
+                 : cuda  ? PASS_CUDA
+                         : PASS_MODULES) ||
+        !is_new(survey, file->device, file->inode))
+        return;
+    check_link_order_of_file(doctor, file);
+    if (program) {
+        check_load_program(doctor, path, survey->standing);
+    } else if (elf_is_library(file)) {
+        /* A driver that merely lies in a tree, as a toolkit's compat one does, is not in use. */
+        const struct copy *copy = cuda ? copy_at(&doctor->resolver, path) : NULL;
+        if (!copy ||
+            (!catalogue_is(&copy->name, ROW_DRIVER) && !table_get(&doctor->examined, copy->real)))
+            check_load_library(doctor, host, path, survey->standing);
+    } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
+               ldscript_read(doctor->arena, path).inputs.count) {
+        check_linker_script(doctor, path, NULL, STANDING_FOUND);
+    } else if (file->state == ELF_ABSENT || file->state == ELF_DAMAGED || cuda) {
+        report_unreadable(doctor, path, elf_problem(file));
+    }
+}
+
+void check_directory(struct doctor *doctor, const char *dir)
+{
+    struct arena *arena = doctor->arena;
+    char *root = str_copy(arena, path_absolute(arena, dir) ? path_absolute(arena, dir) : dir);
+    for (size_t length = strlen(root); length > 1 && root[length - 1] == '/';)
+        root[--length] = '\0';
+    struct survey survey = {.doctor = doctor,
+                            .standing =
+                                str_ends(root, ".runfiles") ? STANDING_RUNFILES : STANDING_FOUND,
+                            .shown = time(NULL) + 1};
+    const char *host = host_of(doctor, root, survey.standing);
+    walk(&survey, root);
+    list_sort_strings(survey.files);
+    if (survey.standing == STANDING_RUNFILES) {
+        check_runfiles(doctor, root, survey.dangling);
+        if (host)
+            examine(&survey, NULL, host, PASS_PROGRAMS);
+    }
+    for (enum pass pass = PASS_PROGRAMS; pass <= PASS_CUDA; pass++) {
+        for (size_t i = 0; i < survey.files.count; i++) {
+            show_progress(&survey, "examining", i);
+            examine(&survey, host, survey.files.items[i], pass);
+        }
+    }
+    if (survey.progress)
+        fputs("\r\033[K", stderr);
+    LIST_EACH (const char, nested, survey.pending)
+        if (survey.standing == STANDING_FOUND && str_ends(nested, ".runfiles"))
+            check_directory(doctor, nested);
+}

@@ -1,0 +1,17 @@
+/* The hosts or ranks that ended up with another library than the rest. */
+#pragma once
+
+#include "report/tally.h"
+
+/* Sources that ended up with the same file, however they came by it. */
+struct camp {
+    const char *path, *release;
+    struct source_set sources;
+};
+
+struct difference {
+    const char *name;
+    const struct camp *usual, *odd;
+};
+
+struct list differences_find(const struct tally *tally);

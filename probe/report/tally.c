@@ -1,0 +1,185 @@
+#include "report/tally.h"
+
+#include "base/path.h"
+#include "base/version.h"
+
+enum {
+    MAX_NOTICES = 100
+};
+
+struct sighting {
+    const char *name, *path, *release, *reason;
+    enum verdict verdict;
+};
+
+static bool source_set_has(const struct source_set *set, size_t number)
+{
+    return number / 64 < set->word_count && (set->words[number / 64] >> number % 64 & 1);
+}
+
+void source_set_add(struct arena *arena, struct source_set *set, size_t number)
+{
+    if (number / 64 >= set->word_count) {
+        size_t count = number / 32 + 1;
+        uint64_t *words = arena_alloc(arena, count * sizeof *words);
+        if (set->word_count)
+            memcpy(words, set->words, set->word_count * sizeof *words);
+        set->words = words;
+        set->word_count = count;
+    }
+    set->size += !source_set_has(set, number);
+    set->words[number / 64] |= UINT64_C(1) << number % 64;
+}
+
+static const char *text_of(const json_t *record, const char *key)
+{
+    return json_string_value(json_object_get(record, key));
+}
+
+static const char *keep(struct tally *tally, const char *text)
+{
+    return text ? str_copy(tally->arena, text) : NULL;
+}
+
+static struct source *source_of(struct tally *tally, const json_t *record)
+{
+    const char *host = text_of(record, "host");
+    const char *rank = text_of(record, "rank");
+    long pid = (long)json_number_value(json_object_get(record, "pid"));
+    tally->key.length = 0;
+    buf_printf(&tally->key, "%s\n%s\n%ld", host, rank, rank ? 0 : pid);
+    struct source *source = table_get(&tally->source_keys, buf_finish(&tally->key));
+    if (!source) {
+        source = ARENA_NEW(tally->arena, struct source);
+        *source = (struct source){tally->sources.count, keep(tally, host ? host : "?"),
+                                  keep(tally, rank), pid};
+        list_add(tally->arena, &tally->sources, source);
+        table_put(tally->arena, &tally->source_keys, tally->key.text, source);
+    }
+    return source;
+}
+
+static struct subject *subject_of(struct tally *tally, const char *name)
+{
+    struct subject *subject = table_get(&tally->subject_keys, name);
+    if (!subject) {
+        subject = ARENA_NEW(tally->arena, struct subject);
+        subject->name = keep(tally, name);
+        list_add(tally->arena, &tally->subjects, subject);
+        table_put(tally->arena, &tally->subject_keys, name, subject);
+    }
+    return subject;
+}
+
+static void count(struct tally *tally, const struct source *source, struct sighting seen)
+{
+    const char *name = path_base(seen.name);
+    tally->key.length = 0;
+    buf_printf(&tally->key, "%s\n%d\n%s\n%s", name, (int)seen.verdict, seen.path, seen.release);
+    struct variant *variant = table_get(&tally->variant_keys, buf_finish(&tally->key));
+    if (!variant) {
+        variant = ARENA_NEW(tally->arena, struct variant);
+        *variant = (struct variant){.verdict = seen.verdict,
+                                    .path = keep(tally, seen.path),
+                                    .release = keep(tally, seen.release),
+                                    .reason = keep(tally, seen.reason)};
+        table_put(tally->arena, &tally->variant_keys, tally->key.text, variant);
+        list_add(tally->arena, &subject_of(tally, name)->variants, variant);
+    }
+    variant->lines++;
+    source_set_add(tally->arena, &variant->sources, source->number);
+}
+
+static bool add_lookup(struct tally *tally, const json_t *record)
+{
+    const char *action = text_of(record, "action");
+    struct sighting seen = {text_of(record, "name"), text_of(record, "path"),
+                            text_of(record, "release"), text_of(record, "reason"), VERDICT_LOADED};
+    if (!seen.name || !action)
+        return false;
+    if (str_after(action, "would-")) {
+        seen.path = text_of(record, "found");
+        seen.release = NULL;
+        seen.verdict = text_of(record, "fault") ? VERDICT_FAULT : VERDICT_LOADED;
+    } else if (str_equal(action, "redirect")) {
+        seen.verdict = VERDICT_REDIRECTED;
+    } else if (str_equal(action, "block")) {
+        seen.verdict = VERDICT_BLOCKED;
+    } else if (json_is_true(json_object_get(record, "certain")) || str_equal(action, "failed")) {
+        seen.verdict = VERDICT_FAULT;
+    }
+    const struct source *source = source_of(tally, record);
+    if (seen.verdict == VERDICT_LOADED && !seen.path)
+        seen.verdict = VERDICT_PROBED;
+    if (!str_equal(action, "keep") || seen.path)
+        count(tally, source, seen);
+    return true;
+}
+
+/* Only a missing function of the driver is worth more than a count. */
+static void add_symbol(struct tally *tally, const json_t *record)
+{
+    const struct source *source = source_of(tally, record);
+    const char *name = text_of(record, "name");
+    tally->symbols++;
+    tally->missing_symbols += str_equal(text_of(record, "action"), "missing");
+    if (name && text_of(record, "fault"))
+        count(tally, source,
+              (struct sighting){name, .reason = text_of(record, "reason"), VERDICT_PROBED});
+}
+
+static void add_probe(struct tally *tally, const json_t *record)
+{
+    const struct source *source = source_of(tally, record);
+    const json_t *library;
+    size_t i;
+    json_array_foreach (json_object_get(record, "libraries"), i, library)
+        if (text_of(library, "name") && text_of(library, "path"))
+            count(tally, source,
+                  (struct sighting){text_of(library, "name"), text_of(library, "path"),
+                                    text_of(library, "version"), "seen by the probe",
+                                    VERDICT_LOADED});
+    struct sighting seen = {.name = "cudaresolve-probe", .path = "passed"};
+    char reason[1024];
+    if (!json_is_true(json_object_get(record, "passed"))) {
+        const char *fields[] = {text_of(record, "stage"), text_of(record, "error"),
+                                text_of(record, "cause"), text_of(record, "remedy")};
+        for (i = 0; i < COUNT_OF(fields); i++)
+            fields[i] = fields[i] ? fields[i] : "?";
+        snprintf(reason, sizeof reason, "stage %s: %s; %s; %s", fields[0], fields[1], fields[2],
+                 fields[3]);
+        seen = (struct sighting){seen.name, text_of(record, "id"), NULL, reason, VERDICT_FAULT};
+    }
+    count(tally, source, seen);
+}
+
+bool tally_add(struct tally *tally, const json_t *record)
+{
+    const char *event = text_of(record, "event");
+    double version = json_number_value(json_object_get(record, "v"));
+    const char *reason = text_of(record, "reason");
+    if (!event || version < 1 || version > CUDARESOLVE_JSON_VERSION)
+        return false;
+    if (str_glob_any("dlopen dlmopen needed", event))
+        return add_lookup(tally, record);
+    if (str_glob_any("dlsym dlvsym", event))
+        add_symbol(tally, record);
+    else if (str_equal(event, "probe"))
+        add_probe(tally, record);
+    else if (!str_glob_any("notice dlerror", event))
+        return false;
+    if (str_equal(event, "notice") && reason && tally->notices.count < MAX_NOTICES &&
+        table_first_time(tally->arena, &tally->notice_keys, reason))
+        list_add(tally->arena, &tally->notices, keep(tally, reason));
+    return true;
+}
+
+struct list tally_sources_in(const struct tally *tally, const struct source_set *set)
+{
+    struct list sources = {0};
+    for (size_t word = 0; word < set->word_count; word++)
+        for (uint64_t bits = set->words[word]; bits; bits &= bits - 1)
+            list_add(tally->arena, &sources,
+                     tally->sources.items[word * 64 + (size_t)__builtin_ctzll(bits)]);
+    return sources;
+}
