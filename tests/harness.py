@@ -26,6 +26,11 @@ EMULATOR = shlex.split(os.environ.get("TEST_EMULATOR", ""))
 SYSTEM_LIBS = os.environ.get("TEST_SYSTEM_LIBS", "")
 NATIVE = not EMULATOR and not SYSTEM_LIBS
 
+# What gcc 14, or C23 as gcc 15's default, refuses. With these, older compilers refuse it too.
+STRICT_C = [f"-Werror={name}" for name in (
+    "implicit-function-declaration", "implicit-int", "int-conversion", "incompatible-pointer-types",
+    "return-type", "strict-prototypes", "old-style-definition")]
+
 SP = "venv/lib/python3.12/site-packages"
 SCRATCH = tempfile.TemporaryDirectory(prefix="cudaresolve-objects-")
 
@@ -43,7 +48,7 @@ def compiled(source):
     """An object file for C text."""
     out = tempfile.mkstemp(".o", dir=SCRATCH.name)
     os.close(out[0])
-    must(*CC, "-O1", "-fPIC", "-w", "-c", "-xc", "-", "-o", out[1], input=source)
+    must(*CC, "-O1", "-fPIC", *STRICT_C, "-c", "-xc", "-", "-o", out[1], input=source)
     return out[1]
 
 

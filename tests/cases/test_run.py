@@ -4,7 +4,7 @@ import shutil
 import signal
 
 from faults import FaultCase
-from harness import BUILD, LIBRARY, TOOL, calls, defines, fixture, must, tool
+from harness import BUILD, LIBRARY, STRICT_C, TOOL, calls, defines, fixture, must, tool
 
 
 class Run(FaultCase):
@@ -33,14 +33,14 @@ class Run(FaultCase):
 
     def test_children_do_not_inherit_the_repair(self):
         right = self.lib("app/lib/libcudart.so.12")
-        early = self.lib("early.so", source='__attribute__((constructor)) void up(void) { system("echo $LD_PRELOAD"); }')
+        early = self.lib("early.so", source='#include <stdlib.h>\n__attribute__((constructor)) void up(void) { system("echo $LD_PRELOAD"); }')
         self.env["LD_PRELOAD"] = other = self.lib("other.so")
         host = self.host(needs=[right, early], runpath=self.root)
         self.assertEqual(self.ok(TOOL, "run", host, "system", "echo $LD_PRELOAD").stdout.splitlines(), [f"{LIBRARY}:{other}"] * 2)
 
     def test_scripts(self):
         right = self.lib("app/lib/libcudart.so.12")
-        host = self.host(needs=[right], source='__attribute__((constructor)) void up(void) { puts("started"); }')
+        host = self.host(needs=[right], source='#include <stdio.h>\n__attribute__((constructor)) void up(void) { puts("started"); }')
         self.env["PATH"] += f":{host.parent}"
         for line in (f"#!{host}", "#!/usr/bin/env host"):
             script = self.write("script", line + "\n", 0o755)
@@ -65,7 +65,7 @@ class Run(FaultCase):
 
     def test_shared_asan_comes_first(self):
         right = self.lib("app/lib/libcudart.so.12", source=defines("cudaFree"))
-        must(tool("gcc"), "-w", "-fsanitize=address", "-xc", "-", "-xnone", right, "-ldl", "-o", self.at("app/bin/host"),
+        must(tool("gcc"), *STRICT_C, "-fsanitize=address", "-xc", "-", "-xnone", right, "-ldl", "-o", self.at("app/bin/host"),
              input=fixture("host.c") + calls("cudaFree"))
         self.env["ASAN_OPTIONS"] = "verify_asan_link_order=1:detect_leaks=0"
         self.assertEqual(self.ok(TOOL, "run", "app/bin/host", "system", "echo $LD_PRELOAD").stdout, f"{LIBRARY}\n")
