@@ -6,8 +6,10 @@ PARSERS := probe/doctor/evidence/archive.c probe/doctor/evidence/linkline.c
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
 SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree \
 	scripts/env.sh scripts/completion.bash scripts/example.sbatch scripts/bazel/launcher.sh
+PYTHON_FILES = $(shell find preload probe tests scripts -name '*.py')
+TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 
-.PHONY: check check-real check-deploy check-gpu fuzz bench lint demo
+.PHONY: check check-real check-deploy check-gpu fuzz bench lint lint-python demo
 
 $(B)/tests/unit: $(call objects,$(wildcard tests/unit/*.c) $(PARSERS)) $(CORE)
 	@mkdir -p $(@D)
@@ -38,7 +40,15 @@ fuzz: $(B)/fuzz/fuzzer
 bench: all
 	TEST_BUILD='$(B)' PYTHONPATH=tests python3 tests/bench/bench.py $(BENCH)
 
-lint:
+# .ruff.toml names the files that ruff leaves out.
+lint-python:
+	ruff=$$(scripts/fetch ruff-0.17.8)/bin/ruff && \
+		"$$ruff" check --quiet --no-cache $(PYTHON_FILES) && \
+		"$$ruff" format --check --no-cache $(PYTHON_FILES)
+	mypy=$$(scripts/fetch mypy-2.5.0)/bin/mypy \
+		$(if $(TYPED_FILES),&& "$$mypy" --strict --cache-dir='$(B)/mypy' $(TYPED_FILES))
+
+lint: lint-python
 	clang-format --dry-run --Werror $(C_FILES)
 	$(MAKE) -s B=$(B)/strict CFLAGS='-O2 $(STRICT)' all
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
