@@ -16,9 +16,10 @@ STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 
 CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.c,base loader cuda places policy log))
 HOOK_SOURCES := $(wildcard preload/hook/*.c)
+COMMON_SOURCES := $(wildcard probe/common/*.c)
 PROBE_SOURCES := $(wildcard probe/smoke/*.c)
 TOOL_SOURCES := $(wildcard $(patsubst %,probe/%/*.c,cli launch report doctor doctor/*))
-SOURCES := $(CORE_SOURCES) $(HOOK_SOURCES) $(PROBE_SOURCES) $(TOOL_SOURCES)
+SOURCES := $(CORE_SOURCES) $(HOOK_SOURCES) $(COMMON_SOURCES) $(PROBE_SOURCES) $(TOOL_SOURCES)
 objects = $(patsubst %,$(B)/obj/%.o,$(basename $(1)))
 CORE := $(call objects,$(CORE_SOURCES))
 
@@ -48,15 +49,15 @@ $(LIBRARY): $(call objects,preload/hook/entry.S $(HOOK_SOURCES)) $(CORE) preload
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,now -Wl,-z,defs \
 		-Wl,-z,nodelete -Wl,--version-script=preload/hook/exports.map $(filter %.o,$^) -o $@
 
-$(PROBE): $(call objects,$(PROBE_SOURCES)) $(CORE)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ -ldl -lm -o $@
-
-# jansson goes in whole where it can, so that the tool runs on nodes that lack it.
+# jansson goes in whole where it can, so that the programs run on nodes that lack it.
 JANSSON ?= $(if $(wildcard $(DEPS)/lib/libjansson.a \
 	$(filter /%,$(shell $(CC) -print-file-name=libjansson.a))),-l:libjansson.a,-ljansson)
 
-$(TOOL): $(call objects,$(TOOL_SOURCES)) $(CORE)
+$(PROBE): $(call objects,$(PROBE_SOURCES) $(COMMON_SOURCES)) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(JANSSON) -ldl -lm -o $@
+
+$(TOOL): $(call objects,$(TOOL_SOURCES) $(COMMON_SOURCES)) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(JANSSON) -o $@
 
@@ -70,7 +71,7 @@ dist:
 	@mkdir -p $(B)
 	tar --sort=name --owner=0 --group=0 --exclude=__pycache__ --exclude='bazel-example/bazel-*' --exclude=bazel-example/cuda \
 		--transform='s,^,cudaresolve-$(VERSION)/,S' -czf $(B)/cudaresolve-$(VERSION).tar.gz \
-		Makefile README COPYING .ci .clang-format .clang-tidy preload probe scripts tests man
+		Makefile README COPYING .ci .clang-format .clang-tidy .ruff.toml preload probe scripts tests man
 
 # Fetched files stay, as they are slow to get.
 clean:

@@ -2,7 +2,8 @@
 RUN_TESTS = TEST_BUILD='$(B)' python3 tests/run.py
 FUZZ_SECONDS ?= 10
 FUZZ_CC ?= clang
-PARSERS := probe/doctor/evidence/archive.c probe/doctor/evidence/linkline.c
+PARSERS := probe/doctor/evidence/archive.c probe/doctor/evidence/linkline.c probe/common/shell.c \
+	preload/hook/format.c
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
 SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree \
 	scripts/env.sh scripts/completion.bash scripts/example.sbatch scripts/bazel/launcher.sh

@@ -2,82 +2,36 @@
 
 #include <string.h>
 
-void buf_add_bytes(struct buf *buf, const char *bytes, size_t length)
+char *buf_extend(struct buf *buf, size_t length)
 {
     if (buf->failed)
-        return;
+        return NULL;
     if (!buf->text || length >= buf->room - buf->length) {
         size_t room = (buf->length + length) * 2 + 64;
         char *text = arena_try(buf->arena, room);
         buf->failed = !text;
         if (!text)
-            return;
+            return NULL;
         if (buf->text)
             memcpy(text, buf->text, buf->length);
         buf->text = text;
         buf->room = room;
     }
-    memcpy(buf->text + buf->length, bytes, length);
     buf->length += length;
     buf->text[buf->length] = '\0';
+    return buf->text + buf->length - length;
+}
+
+void buf_add_bytes(struct buf *buf, const char *bytes, size_t length)
+{
+    char *space = buf_extend(buf, length);
+    if (space)
+        memcpy(space, bytes, length);
 }
 
 void buf_add(struct buf *buf, const char *string)
 {
     buf_add_bytes(buf, string, strlen(string));
-}
-
-static void add_number(struct buf *buf, unsigned long number, unsigned base, size_t width)
-{
-    char digits[24];
-    size_t count = 0;
-    do {
-        digits[sizeof digits - ++count] = "0123456789abcdef"[number % base];
-        number /= base;
-    } while ((number || count < width) && count < sizeof digits);
-    buf_add_bytes(buf, digits + sizeof digits - count, count);
-}
-
-/* Formats the conversion that follows a percent sign, and returns what comes after it. */
-static const char *convert(struct buf *buf, const char *format, va_list *arguments)
-{
-    size_t width = 0;
-    for (; *format >= '0' && *format <= '9'; format++)
-        width = width * 10 + (size_t)(*format - '0');
-    bool wide = *format == 'l' || *format == 'z';
-    format += wide;
-    if (*format == 's') {
-        const char *string = va_arg(*arguments, const char *);
-        buf_add(buf, string ? string : "(null)");
-    } else if (*format == '.') {
-        size_t length = (size_t)va_arg(*arguments, int);
-        buf_add_bytes(buf, va_arg(*arguments, const char *), length);
-        format += 2;
-    } else if (*format == 'd') {
-        long number = wide ? va_arg(*arguments, long) : va_arg(*arguments, int);
-        buf_add(buf, number < 0 ? "-" : "");
-        add_number(buf, number < 0 ? -(unsigned long)number : (unsigned long)number, 10, width);
-    } else if (*format == 'u' || *format == 'x') {
-        unsigned long number =
-            wide ? va_arg(*arguments, unsigned long) : va_arg(*arguments, unsigned);
-        add_number(buf, number, *format == 'x' ? 16 : 10, width);
-    } else {
-        char byte = (char)(*format == 'c' ? va_arg(*arguments, int) : '%');
-        buf_add_bytes(buf, &byte, 1);
-    }
-    return format + 1;
-}
-
-void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
-{
-    va_list rest;
-    va_copy(rest, arguments);
-    for (const char *percent; (percent = strchr(format, '%'));) {
-        buf_add_bytes(buf, format, (size_t)(percent - format));
-        format = convert(buf, percent + 1, &rest);
-    }
-    buf_add(buf, format);
-    va_end(rest);
 }
 
 void buf_printf(struct buf *buf, const char *format, ...)
@@ -108,9 +62,16 @@ static size_t printable_length(const unsigned char *at)
     return code < lowest[length] || code > 0x10ffff || surrogate || line_break ? 0 : length;
 }
 
-static void add_escaped(struct buf *buf, const char *string, bool json)
+enum escaping {
+    ESCAPE_UNPRINTABLE,
+    ESCAPE_NOT_UTF8,
+    ESCAPE_FOR_JSON
+};
+
+static void add_escaped(struct buf *buf, const char *string, enum escaping escaping)
 {
     const unsigned char *at = (const unsigned char *)string;
+    bool json = escaping == ESCAPE_FOR_JSON;
     while (*at) {
         const unsigned char *start = at;
         for (size_t length; (length = printable_length(at)); at += length)
@@ -119,19 +80,24 @@ static void add_escaped(struct buf *buf, const char *string, bool json)
         buf_add_bytes(buf, (const char *)start, (size_t)(at - start));
         if (!*at)
             break;
-        if (!json)
-            buf_printf(buf, "\\x%02x", *at);
-        else if (*at == '"' || *at == '\\')
-            buf_printf(buf, "\\%c", *at);
+        if (*at >= 0x80 || escaping == ESCAPE_UNPRINTABLE)
+            buf_printf(buf, json ? "\\\\x%02x" : "\\x%02x", *at);
+        else if (json)
+            buf_printf(buf, *at == '"' || *at == '\\' ? "\\%c" : "\\u%04x", *at);
         else
-            buf_printf(buf, *at < 0x80 ? "\\u%04x" : "\\\\x%02x", *at);
+            buf_add_bytes(buf, (const char *)at, 1);
         at++;
     }
 }
 
 void buf_add_printable(struct buf *buf, const char *string)
 {
-    add_escaped(buf, string, false);
+    add_escaped(buf, string, ESCAPE_UNPRINTABLE);
+}
+
+void buf_add_utf8(struct buf *buf, const char *string)
+{
+    add_escaped(buf, string, ESCAPE_NOT_UTF8);
 }
 
 void buf_add_json(struct buf *buf, const char *string)
@@ -141,14 +107,8 @@ void buf_add_json(struct buf *buf, const char *string)
         return;
     }
     buf_add(buf, "\"");
-    add_escaped(buf, string, true);
+    add_escaped(buf, string, ESCAPE_FOR_JSON);
     buf_add(buf, "\"");
-}
-
-void buf_add_json_field(struct buf *buf, const char *before, const char *key, const char *value)
-{
-    buf_printf(buf, "%s\"%s\":", before, key);
-    buf_add_json(buf, value);
 }
 
 char *buf_finish(struct buf *buf)

@@ -1,4 +1,4 @@
-/* Text built piece by piece, without stdio.
+/* Text built piece by piece.
  *
  * A buffer never unwinds: out of memory, it sets `failed` and ignores the rest. */
 #pragma once
@@ -17,10 +17,14 @@ struct buf {
     bool failed;
 };
 
+/* Makes the text longer, and returns the new part for the caller to fill; NULL on failure. */
+char *buf_extend(struct buf *buf, size_t length);
+
 void buf_add_bytes(struct buf *buf, const char *bytes, size_t length);
 void buf_add(struct buf *buf, const char *string);
 
-/* Knows %s, %.*s, %c, %%, and %d, %u and %x with a zero-padded width and l or z. */
+/* The programs format with vsnprintf. Code under preload/ gets only the conversions that
+ * hook/format.c lists. */
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
@@ -28,11 +32,11 @@ void buf_vprintf(struct buf *buf, const char *format, va_list arguments) PRINTF_
  * \xNN. */
 void buf_add_printable(struct buf *buf, const char *string);
 
+/* The same, but ASCII's control characters stay. */
+void buf_add_utf8(struct buf *buf, const char *string);
+
 /* Adds a quoted JSON string, or null. Bytes that are not UTF-8 become the text \xNN. */
 void buf_add_json(struct buf *buf, const char *string);
-
-/* Adds `before`, such as a comma, and then "key":value. */
-void buf_add_json_field(struct buf *buf, const char *before, const char *key, const char *value);
 
 /* The finished text; unwinds if the buffer failed. */
 char *buf_finish(struct buf *buf);

@@ -18,7 +18,7 @@ static int open_regular(struct arena *arena, const char *path, uint64_t limit, u
     if (result < 0)
         return result;
     if (!S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? -EISDIR : -ENXIO;
+        return S_ISDIR(status.st_mode) ? -EISDIR : -FILE_NOT_REGULAR;
     return *size > limit ? -EFBIG : arena_open(arena, path, 0);
 }
 
@@ -141,41 +141,14 @@ int file_each_entry(struct arena *arena, const char *dir, file_entry_visitor *vi
     return count < 0 ? (int)-count : 0;
 }
 
-struct matching {
-    struct arena *arena;
-    const char *dir;
-    const char *pattern;
-    struct list paths;
-};
-
-static bool add_if_matching(void *context, const char *name, unsigned type)
+struct file_id file_id_of(const struct stat *status)
 {
-    struct matching *matching = context;
-    (void)type;
-    if (str_glob(matching->pattern, name))
-        list_add(matching->arena, &matching->paths,
-                 path_join(matching->arena, matching->dir, name));
-    return true;
+    return (struct file_id){status->st_dev, status->st_ino, (uint64_t)status->st_size,
+                            (uint64_t)status->st_ctim.tv_sec * 1000000000 +
+                                (uint64_t)status->st_ctim.tv_nsec};
 }
 
-void file_glob(struct arena *arena, const char *dir, const char *pattern, struct list *paths)
+const char *file_error_text(int error)
 {
-    struct list level = {0};
-    struct list parts = str_split(arena, pattern, "/");
-    list_add(arena, &level, dir);
-    LIST_EACH (const char, part, parts) {
-        struct matching matching = {.arena = arena, .pattern = part};
-        LIST_EACH (const char, parent, level) {
-            matching.dir = parent;
-            if (strchr(part, '*') || strchr(part, '['))
-                file_each_entry(arena, parent, add_if_matching, &matching);
-            else
-                list_add(arena, &matching.paths, path_join(arena, parent, part));
-        }
-        level = matching.paths;
-    }
-    list_sort_strings(level);
-    LIST_EACH (const char, path, level)
-        if (path_exists(path))
-            list_add(arena, paths, path);
+    return error == FILE_NOT_REGULAR ? "it is not a regular file" : str_error(error);
 }

@@ -5,6 +5,33 @@
 
 #include "base/path.h"
 
+#include <sys/stat.h>
+
+/* Which file something is, and in which state. A zeroed one stands for no file. */
+struct file_id {
+    uint64_t device, inode, size;
+    uint64_t changed; /* its ctime, in nanoseconds */
+};
+
+struct file_id file_id_of(const struct stat *status);
+
+static inline bool file_id_same(struct file_id a, struct file_id b)
+{
+    return a.device == b.device && a.inode == b.inode;
+}
+
+static inline bool file_id_unchanged(struct file_id a, struct file_id b)
+{
+    return file_id_same(a, b) && a.size == b.size && a.changed == b.changed;
+}
+
+/* The functions below give errno's numbers, and this one for a FIFO, a socket or a device. */
+enum {
+    FILE_NOT_REGULAR = 4096
+};
+
+const char *file_error_text(int error);
+
 struct file_data {
     char *bytes; /* followed by a NUL; NULL on failure */
     size_t size;
@@ -36,6 +63,3 @@ int file_each_line(struct arena *arena, const char *path, uint64_t limit, file_l
  * number. */
 typedef bool file_entry_visitor(void *context, const char *name, unsigned type);
 int file_each_entry(struct arena *arena, const char *dir, file_entry_visitor *visit, void *context);
-
-/* Adds the existing paths that match a relative pattern under dir, in sorted order. */
-void file_glob(struct arena *arena, const char *dir, const char *pattern, struct list *paths);

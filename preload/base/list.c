@@ -15,6 +15,14 @@ void list_add(struct arena *arena, struct list *list, const void *item)
     list->items[list->count++] = (void *)item;
 }
 
+struct list list_of(struct arena *arena, const void *item)
+{
+    struct list list = {0};
+    if (item)
+        list_add(arena, &list, item);
+    return list;
+}
+
 void list_extend(struct arena *arena, struct list *list, struct list more)
 {
     LIST_EACH (void, item, more)

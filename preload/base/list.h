@@ -20,6 +20,9 @@ struct list {
          name##_at = (type **)((size_t)name##_at + 1))
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* A list of this one item; of none if it is NULL. */
+struct list list_of(struct arena *arena, const void *item);
+
 void list_add(struct arena *arena, struct list *list, const void *item);
 void list_extend(struct arena *arena, struct list *list, struct list more);
 bool list_has(struct list list, const void *item);

@@ -1,32 +1,83 @@
 #include "base/memo.h"
 
-#include <string.h>
+#include "base/sys.h"
+
+#include <time.h>
 
 enum {
-    MAX_BYTES = 4 * 1024 * 1024
+    MAX_BYTES = 4 * 1024 * 1024,
+    COARSEST_SECONDS = 2
 };
 
-const struct list *memo_get(const struct memo *memo, const char *key)
+/* Files get their times from the coarse clock; some file systems keep only whole seconds. */
+static bool is_settled(const struct stat *status)
+{
+    struct timespec now = {0};
+    const struct timespec *changed = &status->st_ctim;
+    sys_call(SYS_clock_gettime, CLOCK_REALTIME_COARSE, (long)&now, 0, 0);
+    if (!changed->tv_nsec)
+        return now.tv_sec > changed->tv_sec + COARSEST_SECONDS;
+    return now.tv_sec > changed->tv_sec ||
+           (now.tv_sec == changed->tv_sec && now.tv_nsec > changed->tv_nsec);
+}
+
+struct stat memo_stamp(struct arena *arena, struct memo_entry *entry, const char *path)
+{
+    struct stat status;
+    bool absent = sys_stat(path, &status) < 0;
+    struct stamp *stamp = ARENA_NEW(arena, struct stamp);
+    *stamp = (struct stamp){path, file_id_of(&status), absent || is_settled(&status)};
+    list_add(arena, &entry->stamps, stamp);
+    return status;
+}
+
+bool memo_is_current(const struct memo_entry *entry)
+{
+    LIST_EACH (const struct stamp, stamp, entry->stamps) {
+        struct stat status;
+        sys_stat(stamp->path, &status);
+        if (!stamp->settled || !file_id_unchanged(stamp->id, file_id_of(&status)))
+            return false;
+    }
+    return true;
+}
+
+const struct memo_entry *memo_get(const struct memo *memo, const char *key)
 {
     return table_get(&memo->table, key);
 }
 
-void memo_put(struct memo *memo, const char *key, struct list strings)
+struct list memo_paths(struct arena *arena, const struct memo_entry *entry)
 {
-    size_t size = sizeof(struct list) + strings.count * sizeof(void *);
-    LIST_EACH (const char, string, strings)
-        size += strlen(string) + 1;
-    struct list *copy = arena_try(&memo->arena, size);
-    if (!copy)
-        return;
-    *copy = (struct list){.items = (void **)(copy + 1), .room = strings.count};
-    char *at = (char *)(copy->items + strings.count);
-    LIST_EACH (const char, string, strings) {
-        size_t length = strlen(string) + 1;
-        copy->items[copy->count++] = memcpy(at, string, length);
-        at += length;
+    struct list paths = {0};
+    LIST_EACH (const char, path, entry->paths)
+        list_add(arena, &paths, str_copy(arena, path));
+    return paths;
+}
+
+struct keeping {
+    struct memo *memo;
+    const char *key;
+    const struct memo_entry *entry;
+};
+
+static void keep_copy(void *context)
+{
+    const struct keeping *keeping = context;
+    struct arena *arena = &keeping->memo->arena;
+    struct memo_entry *copy = ARENA_NEW(arena, struct memo_entry);
+    copy->paths = memo_paths(arena, keeping->entry);
+    LIST_EACH (const struct stamp, stamp, keeping->entry->stamps) {
+        struct stamp *kept = ARENA_NEW(arena, struct stamp);
+        *kept = (struct stamp){str_copy(arena, stamp->path), stamp->id, stamp->settled};
+        list_add(arena, &copy->stamps, kept);
     }
-    table_try_put(&memo->arena, &memo->table, key, copy);
+    table_put(arena, &keeping->memo->table, keeping->key, copy);
+}
+
+void memo_put(struct memo *memo, const char *key, const struct memo_entry *entry)
+{
+    arena_guard(&memo->arena, keep_copy, &(struct keeping){memo, key, entry});
 }
 
 void memo_trim(struct memo *memo)

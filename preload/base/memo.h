@@ -1,7 +1,8 @@
-/* Lists of strings that outlive one lookup, so that no search is made twice. */
+/* The results of directory searches, kept from one lookup to the next with the state of what was
+ * read, so that a change on disk shows. */
 #pragma once
 
-#include "base/list.h"
+#include "base/file.h"
 #include "base/table.h"
 
 struct memo {
@@ -9,11 +10,33 @@ struct memo {
     struct table table;
 };
 
-/* NULL if nothing is kept under the key. */
-const struct list *memo_get(const struct memo *memo, const char *key);
+/* A path as it was when a search looked at it. */
+struct stamp {
+    const char *path;
+    struct file_id id; /* zeroed if nothing was there */
+    bool settled;      /* old enough that a further change must show in its time */
+};
+
+struct memo_entry {
+    struct list paths;  /* what the search found */
+    struct list stamps; /* struct stamp */
+};
+
+/* Looks at a path, records its state in the entry, and returns its status: zeroed if it is absent.
+ * Call this before reading it. */
+struct stat memo_stamp(struct arena *arena, struct memo_entry *entry, const char *path);
+
+/* True if the search would find the same again. Costs one system call for each stamp. */
+bool memo_is_current(const struct memo_entry *entry);
+
+/* NULL if nothing is kept under the key. The entry lasts until memo_trim. */
+const struct memo_entry *memo_get(const struct memo *memo, const char *key);
+
+/* The entry's paths, copied so that they outlast it. */
+struct list memo_paths(struct arena *arena, const struct memo_entry *entry);
 
 /* Keeps a copy, if there is memory for it. */
-void memo_put(struct memo *memo, const char *key, struct list strings);
+void memo_put(struct memo *memo, const char *key, const struct memo_entry *entry);
 
-/* Forgets everything once the memo is large. Nothing got from it may be in use. */
+/* Forgets everything once the memo is large. */
 void memo_trim(struct memo *memo);

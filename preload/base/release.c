@@ -30,3 +30,15 @@ int release_compare(const struct release *a, const struct release *b, int parts)
             return a->part[i] < b->part[i] ? -1 : 1;
     return 0;
 }
+
+struct release release_cut(const struct release *release, int parts)
+{
+    struct release cut = *release;
+    int seen = 0;
+    if (release->count < parts)
+        return (struct release){0};
+    for (char *at = cut.text; *at && seen < parts; at++)
+        if (*at == '.' && ++seen == parts)
+            *at = '\0';
+    return release_parse(cut.text, NULL);
+}

@@ -18,3 +18,6 @@ struct release release_parse(const char *text, const char **end);
 
 /* Orders two releases by their first `parts` parts, as far as both are known. */
 int release_compare(const struct release *a, const struct release *b, int parts);
+
+/* The first `parts` parts; unknown if the release has fewer. */
+struct release release_cut(const struct release *release, int parts);

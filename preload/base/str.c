@@ -1,7 +1,5 @@
 #include "base/str.h"
 
-#include <errno.h>
-
 bool str_equal_any_case(const char *a, const char *b)
 {
     for (; *a && *b; a++, b++)
@@ -110,14 +108,20 @@ char *str_copy(struct arena *arena, const char *string)
     return str_slice(arena, string, strlen(string));
 }
 
-char *str_printf(struct arena *arena, const char *format, ...)
+char *str_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
     struct buf buf = {.arena = arena};
+    buf_vprintf(&buf, format, arguments);
+    return buf_finish(&buf);
+}
+
+char *str_printf(struct arena *arena, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    buf_vprintf(&buf, format, arguments);
+    char *string = str_vprintf(arena, format, arguments);
     va_end(arguments);
-    return buf_finish(&buf);
+    return string;
 }
 
 struct list str_split(struct arena *arena, const char *string, const char *separators)
@@ -144,54 +148,4 @@ char *str_join(struct arena *arena, struct list strings, const char *separator, 
     if (strings.count > most)
         buf_printf(&buf, " and %zu more", strings.count - most);
     return buf_finish(&buf);
-}
-
-const char *str_shell_quote(struct arena *arena, const char *string)
-{
-    bool plain = *string != '\0';
-    for (const char *at = string; *at; at++)
-        plain &= str_is_word(*at) || strchr("/.,:+-=@%", *at);
-    if (plain)
-        return string;
-    return str_printf(arena, "'%s'",
-                      str_join(arena, str_split(arena, string, "'"), "'\\''", SIZE_MAX));
-}
-
-const char *str_variable(char *const *environment, const char *name)
-{
-    for (; environment && *environment; environment++) {
-        const char *rest = str_after(*environment, name);
-        if (rest && *rest == '=')
-            return rest[1] ? rest + 1 : NULL;
-    }
-    return NULL;
-}
-
-const char *str_error(int number)
-{
-    static const struct {
-        int number;
-        char text[36];
-    } errors[] = {
-        {ENOENT, "no such file or directory"},
-        {EACCES, "permission denied"},
-        {EPERM, "operation not permitted"},
-        {ENOTDIR, "part of the path is not a directory"},
-        {EISDIR, "it is a directory"},
-        {ELOOP, "too many levels of symbolic links"},
-        {ENAMETOOLONG, "the path is too long"},
-        {ENOSPC, "no space left on the device"},
-        {EDQUOT, "disk quota exceeded"},
-        {EROFS, "read-only file system"},
-        {EFBIG, "the file is too large"},
-        {ENXIO, "it is not a regular file"},
-        {EPIPE, "nothing reads it"},
-        {EAGAIN, "its reader has stalled"},
-        {EMFILE, "too many open files"},
-        {ENOMEM, "out of memory"},
-    };
-    for (size_t i = 0; i < COUNT_OF(errors); i++)
-        if (errors[i].number == number)
-            return errors[i].text;
-    return "input/output error";
 }

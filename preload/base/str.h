@@ -45,6 +45,7 @@ uint64_t str_hash(uint64_t seed, const char *string);
 char *str_copy(struct arena *arena, const char *string);
 char *str_slice(struct arena *arena, const char *start, size_t length);
 char *str_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+char *str_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 /* Empty fields are kept. NULL and "" have no fields. */
 struct list str_split(struct arena *arena, const char *string, const char *separators);
@@ -52,11 +53,5 @@ struct list str_split(struct arena *arena, const char *string, const char *separ
 /* Joins at most `most` strings, and counts the rest. */
 char *str_join(struct arena *arena, struct list strings, const char *separator, size_t most);
 
-/* The string as one word for a POSIX shell. */
-const char *str_shell_quote(struct arena *arena, const char *string);
-
-/* The value of a variable in an array such as environ; NULL if it is unset or empty. */
-const char *str_variable(char *const *environment, const char *name);
-
-/* Words for the error numbers that files give; strerror may allocate. */
+/* Words for an error number: strerror's in the programs, hook/format.c's in the library. */
 const char *str_error(int number);

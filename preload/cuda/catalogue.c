@@ -2,8 +2,11 @@
 
 #include "base/path.h"
 
-#define CUDA NUMBERING_CUDA
-#define OWN NUMBERING_OWN
+#define CUDA .numbering = NUMBERING_CUDA
+#define CUBLAS .family = FAMILY_CUBLAS
+#define CUDNN "nvidia-cudnn", .family = FAMILY_CUDNN
+#define TENSORRT "tensorrt", .family = FAMILY_TENSORRT
+#define NVRTC "nvidia-cuda-nvrtc", CUDA, .variant = ".alt"
 
 enum {
     MIN_HASH_DIGITS = 8
@@ -13,70 +16,85 @@ enum {
 // clang-format off
 static const struct catalogue_row rows[] = {
     /* The toolkit. */
-    {"libnvrtc-builtins*", "nvidia-cuda-nvrtc", 0, CUDA, ROW_BUILTINS, "", ""},
-    {"libnvrtc", "nvidia-cuda-nvrtc", 0, CUDA, ROW_NVRTC, "nvrtc[A-Z]*", "libnvrtc-builtins ?libcuda"},
-    {"libnvrtc.alt", "nvidia-cuda-nvrtc", 0, CUDA, ROW_NVRTC, "nvrtc[A-Z]*", "libnvrtc-builtins.alt ?libcuda"},
-    {"libcudart", "nvidia-cuda-runtime", 0, CUDA, 0, "cuda[A-Z]*", "libcuda"},
-    {"libnvJitLink", "nvidia-nvjitlink", 0, CUDA, ROW_JITLINK, "__nvJitLink* nvJitLink*", ""},
-    {"libnvfatbin", "nvidia-nvfatbin", 0, CUDA, 0, "nvFatbin*", ""},
-    {"libnvvm", "nvidia-nvvm", 0, OWN, 0, "nvvm[A-Z]*", ""},
-    {"libcublas", "nvidia-cublas", FAMILY_CUBLAS, CUDA, ROW_LEAD, "cublas[A-KM-Z]*", ""},
-    {"libcublasLt", "nvidia-cublas", FAMILY_CUBLAS, CUDA, 0, "cublasLt*", "?libnvrtc"},
-    {"libnvblas", "nvidia-cublas", 0, CUDA, 0, "", ""},
-    {"libcufft", "nvidia-cufft", 0, NUMBERING_CUFFT, 0, "cufft[A-Z]*", "?libnvrtc ?libnvJitLink"},
-    {"libcufftw", "nvidia-cufft", 0, NUMBERING_CUFFT, 0, "", ""},
-    {"libcurand", "nvidia-curand", 0, OWN, 0, "curand[A-Z]*", ""},
-    {"libcusparse", "nvidia-cusparse", 0, NUMBERING_CUSPARSE, 0, "cusparse[A-KM-Z]*", ""},
-    {"libcusolver", "nvidia-cusolver", 0, NUMBERING_CUSOLVER, 0, "cusolver[DSR]*", ""},
-    {"libcusolverMg", "nvidia-cusolver", 0, NUMBERING_CUSOLVER, 0, "cusolverMg*", ""},
-    {"libnpp[cis]*", "nvidia-npp", 0, CUDA, 0, "", ""},
-    {"libnvjpeg", "nvidia-nvjpeg", 0, CUDA, 0, "nvjpeg[A-Z]*", ""},
-    {"libcufile", "nvidia-cufile", 0, OWN, 0, "cuFile[A-Z]*", ""},
-    {"libcufile_rdma", "nvidia-cufile", 0, OWN, 0, "", ""},
-    {"libcupti", "nvidia-cuda-cupti", 0, CUDA, 0, "cupti[A-Z]*", ""},
-    {"libnvperf_*", "nvidia-cuda-cupti", 0, OWN, 0, "", ""},
-    {"libcuinj64", "", 0, CUDA, 0, "", ""},
-    {"libnvToolsExt", "nvidia-nvtx", 0, OWN, 0, "", ""},
-    {"libnvtx3interop", "nvidia-nvtx", 0, OWN, 0, "", ""},
+    {"libnvrtc-builtins*", NVRTC, .opener_parts = 2, .versioned_since = "11.2"},
+    {"libnvrtc", NVRTC, .version_in_11 = "11.2", .symbols = "nvrtc[A-Z]*",
+     .opens = "libnvrtc-builtins ?libcuda"},
+    {"libnvrtc.alt", NVRTC, .version_in_11 = "11.2", .symbols = "nvrtc[A-Z]*",
+     .opens = "libnvrtc-builtins.alt ?libcuda"},
+    {"libcudart", "nvidia-cuda-runtime", CUDA, .version_in_11 = "11.0", .symbols = "cuda[A-Z]*",
+     .opens = "libcuda"},
+    {"libnvJitLink", "nvidia-nvjitlink", CUDA, .symbols = "__nvJitLink* nvJitLink*",
+     .release_function = "__nvJitLinkComplete"},
+    {"libnvfatbin", "nvidia-nvfatbin", CUDA, .symbols = "nvFatbin*"},
+    {"libnvvm", "nvidia-nvvm", .symbols = "nvvm[A-Z]*"},
+    {"libcublas", "nvidia-cublas", CUBLAS, CUDA, .flags = ROW_LEAD, .symbols = "cublas[A-KM-Z]*"},
+    {"libcublasLt", "nvidia-cublas", CUBLAS, CUDA, .symbols = "cublasLt*", .opens = "?libnvrtc"},
+    {"libnvblas", "nvidia-cublas", CUDA},
+    {"libcufft", "nvidia-cufft", .numbering = NUMBERING_CUFFT, .symbols = "cufft[A-Z]*",
+     .opens = "?libnvrtc ?libnvJitLink"},
+    {"libcufftw", "nvidia-cufft", .numbering = NUMBERING_CUFFT},
+    {"libcurand", "nvidia-curand", .symbols = "curand[A-Z]*"},
+    {"libcusparse", "nvidia-cusparse", .numbering = NUMBERING_CUSPARSE, .symbols = "cusparse[A-KM-Z]*"},
+    {"libcusolver", "nvidia-cusolver", .numbering = NUMBERING_CUSOLVER, .symbols = "cusolver[DSR]*"},
+    {"libcusolverMg", "nvidia-cusolver", .numbering = NUMBERING_CUSOLVER, .symbols = "cusolverMg*"},
+    {"libnpp[cis]*", "nvidia-npp", CUDA},
+    {"libnvjpeg", "nvidia-nvjpeg", CUDA, .symbols = "nvjpeg[A-Z]*"},
+    {"libcufile", "nvidia-cufile", .symbols = "cuFile[A-Z]*"},
+    {"libcufile_rdma", .wheel = "nvidia-cufile"},
+    {"libcupti", "nvidia-cuda-cupti", CUDA, .symbols = "cupti[A-Z]*"},
+    {"libnvperf_*", .wheel = "nvidia-cuda-cupti"},
+    {"libcuinj64", CUDA},
+    {"libnvToolsExt", .wheel = "nvidia-nvtx"},
+    {"libnvtx3interop", .wheel = "nvidia-nvtx"},
 
-    /* cuDNN. In release 8 the parts end in _infer and _train. */
-    {"libcudnn", "nvidia-cudnn", FAMILY_CUDNN, OWN, ROW_LEAD, "",
-     "libcudnn_graph libcudnn_ops ?libcudnn_cnn ?libcudnn_adv ?libcudnn_*"},
-    {"libcudnn_graph", "nvidia-cudnn", FAMILY_CUDNN, OWN, 0, "", "?libcudnn_* ?libcublasLt ?libnvrtc"},
-    {"libcudnn_ops*", "nvidia-cudnn", FAMILY_CUDNN, OWN, 0, "", ""},
-    {"libcudnn_cnn*", "nvidia-cudnn", FAMILY_CUDNN, OWN, 0, "", ""},
-    {"libcudnn_adv*", "nvidia-cudnn", FAMILY_CUDNN, OWN, 0, "", ""},
-    {"libcudnn_*", "nvidia-cudnn", FAMILY_CUDNN, OWN, ROW_OPTIONAL, "", ""},
+    /* cuDNN. In release 8 the parts end in _infer and _train. Its wheels put no minor release in
+     * any name. */
+    {"libcudnn", CUDNN, .flags = ROW_LEAD,
+     .opens = "libcudnn_graph libcudnn_ops ?libcudnn_cnn ?libcudnn_adv ?libcudnn_*"},
+    {"libcudnn_graph", CUDNN, .opens = "?libcudnn_* ?libcublasLt ?libnvrtc",
+     .release_variable = "cudnn_graph_version"},
+    {"libcudnn_ops*", CUDNN, .release_variable = "cudnn_ops_infer_version"},
+    {"libcudnn_cnn*", CUDNN},
+    {"libcudnn_adv*", CUDNN, .release_variable = "cudnn_adv_infer_version"},
+    {"libcudnn_*", CUDNN, .flags = ROW_OPTIONAL},
 
     /* TensorRT. */
-    {"libnvinfer", "tensorrt", FAMILY_TENSORRT, OWN, ROW_LEAD, "", "?libnvinfer_builder_resource*"},
-    {"libnvinfer_plugin", "tensorrt", FAMILY_TENSORRT, OWN, 0, "", ""},
-    {"libnvinfer_builder_*", "tensorrt", FAMILY_TENSORRT, OWN, 0, "", ""},
-    {"libnvinfer_*", "tensorrt", 0, OWN, 0, "", ""},
-    {"libnvonnxparser", "tensorrt", FAMILY_TENSORRT, OWN, 0, "", ""},
-    {"libnvparsers", "tensorrt", FAMILY_TENSORRT, OWN, 0, "", ""},
+    {"libnvinfer", TENSORRT, .flags = ROW_LEAD, .opens = "?libnvinfer_builder_resource*"},
+    {"libnvinfer_plugin", TENSORRT},
+    {"libnvinfer_builder_*", TENSORRT, .variant = "_win"},
+    {"libnvinfer_*", .wheel = "tensorrt"},
+    {"libnvonnxparser", TENSORRT},
+    {"libnvparsers", TENSORRT},
 
     /* Libraries with releases of their own. NCCL's plugins are left out: they are not NVIDIA's. */
-    {"libnccl", "nvidia-nccl", 0, OWN, 0, "nccl[A-Z]* pnccl[A-Z]*", ""},
-    {"libcutensor*", "cutensor", 0, OWN, 0, "", ""},
-    {"libcusparseLt", "nvidia-cusparselt", 0, OWN, 0, "cusparseLt*", ""},
-    {"libcudss*", "nvidia-cudss", 0, OWN, 0, "", ""},
-    {"libnvshmem*", "nvidia-nvshmem", 0, OWN, 0, "", ""},
-    {"nvshmem_bootstrap_*", "nvidia-nvshmem", 0, OWN, 0, "", ""},
-    {"nvshmem_transport_*", "nvidia-nvshmem", 0, OWN, 0, "", ""},
+    {"libnccl", "nvidia-nccl", .symbols = "nccl[A-Z]* pnccl[A-Z]*"},
+    {"libcutensor*", .wheel = "cutensor"},
+    {"libcusparseLt", "nvidia-cusparselt", .symbols = "cusparseLt*"},
+    {"libcudss*", .wheel = "nvidia-cudss"},
+    {"libnvshmem*", .wheel = "nvidia-nvshmem"},
+    {"nvshmem_bootstrap_*", .wheel = "nvidia-nvshmem"},
+    {"nvshmem_transport_*", .wheel = "nvidia-nvshmem"},
 
     /* The driver. */
-    {"libcuda", "", FAMILY_DRIVER, OWN, ROW_DRIVER | ROW_KERNEL | ROW_LEAD, "cu[A-EG-Z]* cuF[lu]*",
-     "?libnvidia-ptxjitcompiler"},
-    {"libnvidia-ml", "", 0, OWN, ROW_DRIVER | ROW_KERNEL, "nvml[A-Z]*", ""},
-    {"libnvidia-ptxjitcompiler", "", FAMILY_DRIVER, OWN, ROW_DRIVER, "", ""},
-    {"libnvidia-nvvm*", "", FAMILY_DRIVER, OWN, ROW_DRIVER, "", ""},
-    {"libnvidia-gpucomp", "", FAMILY_DRIVER, OWN, ROW_DRIVER, "", ""},
-    {"libcudadebugger", "", FAMILY_DRIVER, OWN, ROW_DRIVER, "", ""},
-    {"libnvcuvid", "", 0, OWN, ROW_DRIVER, "", ""},
-    {"libnvidia-encode", "", 0, OWN, ROW_DRIVER, "", ""},
-    {"libnvidia-opticalflow", "", 0, OWN, ROW_DRIVER, "", ""},
-    {"libnvoptix", "", 0, OWN, ROW_DRIVER, "", ""},
+    {"libcuda", .family = FAMILY_DRIVER, .flags = ROW_DRIVER | ROW_KERNEL | ROW_LEAD,
+     .symbols = "cu[A-EG-Z]* cuF[lu]*", .opens = "?libnvidia-ptxjitcompiler",
+     .release_string = "nvidia-application-profiles-"},
+    {"libnvidia-ml", .flags = ROW_DRIVER | ROW_KERNEL, .symbols = "nvml[A-Z]*"},
+    {"libnvidia-ptxjitcompiler", .family = FAMILY_DRIVER, .flags = ROW_DRIVER},
+    {"libnvidia-nvvm*", .family = FAMILY_DRIVER, .flags = ROW_DRIVER},
+    {"libnvidia-gpucomp", .family = FAMILY_DRIVER, .flags = ROW_DRIVER},
+    {"libcudadebugger", .family = FAMILY_DRIVER, .flags = ROW_DRIVER},
+    {"libnvcuvid", .flags = ROW_DRIVER},
+    {"libnvidia-encode", .flags = ROW_DRIVER},
+    {"libnvidia-opticalflow", .flags = ROW_DRIVER},
+    {"libnvoptix", .flags = ROW_DRIVER},
+};
+
+static const struct catalogue_family families[] = {
+    [FAMILY_CUBLAS] = {.parts = 3},
+    [FAMILY_CUDNN] = {.parts = 3, .tries_longer_names = true},
+    [FAMILY_TENSORRT] = {.parts = 2},
+    [FAMILY_DRIVER] = {.parts = 3},
 };
 
 static const struct {
@@ -118,21 +136,33 @@ static bool split_name(const char *at, struct libname *name)
     return false;
 }
 
-/* Every row starts so, and most names do not. */
-static bool is_possible(const char *base)
+const struct catalogue_row *catalogue_row(size_t index)
 {
-    return *base == 'l' ? str_after(base, "libcu") || str_after(base, "libn")
-                        : *base == 'n' && base[1] == 'v';
+    return index < COUNT_OF(rows) ? &rows[index] : NULL;
+}
+
+const struct catalogue_family *catalogue_family(const struct libname *name)
+{
+    return &families[name->row ? name->row->family : FAMILY_NONE];
+}
+
+/* Most names part from a pattern within its first letters, and that is quick to see. */
+static bool matches(const char *pattern, const char *stem)
+{
+    while (*pattern && *pattern == *stem && str_is_word(*pattern)) {
+        pattern++;
+        stem++;
+    }
+    return !str_is_word(*pattern) && str_glob(pattern, stem);
 }
 
 struct libname catalogue_name(const char *path)
 {
     struct libname name = {0};
-    const char *base = path_base(path);
-    if (!is_possible(base) || !split_name(base, &name))
+    if (!split_name(path_base(path), &name))
         return (struct libname){0};
     for (size_t i = 0; i < COUNT_OF(rows) && !name.row; i++)
-        if (str_glob(rows[i].pattern, name.stem))
+        if (matches(rows[i].pattern, name.stem))
             name.row = &rows[i];
     return name;
 }
@@ -140,30 +170,37 @@ struct libname catalogue_name(const char *path)
 bool catalogue_knows(const char *path)
 {
     const char *base = path_base(path);
-    return is_possible(base) && catalogue_name(base).row;
+    return strstr(base, ".so") && catalogue_name(base).row;
 }
 
-static const char *skip_variant(const char *at)
+enum opening catalogue_opening(const struct libname *opener, const struct libname *opened)
 {
-    const char *rest = str_after(at, ".alt");
-    rest = rest ? rest : str_after(at, "_win");
+    for (const char *at = opener->row ? opener->row->opens : ""; at; at = strchr(at + 1, ' ')) {
+        const char *word = at + (*at == ' ');
+        const char *rest = opened->row ? str_after(word + (*word == '?'), opened->stem) : NULL;
+        if (rest && (!*rest || *rest == ' '))
+            return *word == '?' ? OPENS_OPTIONALLY : OPENS_ALWAYS;
+        if (!*at)
+            break;
+    }
+    return OPENS_NEVER;
+}
+
+static const char *skip_variant(const char *at, const char *variant)
+{
+    const char *rest = str_after(at, variant);
     return rest ? rest : at;
 }
 
-bool catalogue_related(const struct libname *a, const struct libname *b)
+bool catalogue_related(const struct libname *wanted, const struct libname *other)
 {
-    for (const char *x = a->stem, *y = b->stem; a->row && b->row; x++, y++) {
-        x = skip_variant(x);
-        y = skip_variant(y);
+    for (const char *x = wanted->stem, *y = other->stem; wanted->row && other->row; x++, y++) {
+        x = skip_variant(x, wanted->row->variant);
+        y = skip_variant(y, wanted->row->variant);
         if (*x != *y || !*x)
             return *x == *y;
     }
     return false;
-}
-
-int catalogue_family_parts(enum family family)
-{
-    return family == FAMILY_TENSORRT ? 2 : 3;
 }
 
 uint32_t catalogue_majors(const struct libname *name)

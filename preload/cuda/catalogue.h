@@ -12,6 +12,12 @@ enum family {
     FAMILY_DRIVER,
 };
 
+struct catalogue_family {
+    unsigned char parts; /* how many parts of a release the members share */
+    /* A member asks for another as .so.9.1.0, then .so.9.1, then .so.9. */
+    bool tries_longer_names;
+};
+
 /* How the major number in a SONAME relates to CUDA's. */
 enum numbering {
     NUMBERING_OWN,
@@ -24,20 +30,28 @@ enum numbering {
 enum {
     ROW_LEAD = 1 << 0,     /* sets the release of its family */
     ROW_OPTIONAL = 1 << 1, /* its family works without it */
-    ROW_BUILTINS = 1 << 2, /* must be of NVRTC's major and minor release */
-    ROW_NVRTC = 1 << 3,
-    ROW_JITLINK = 1 << 4, /* exports one set of symbols for each release that it serves */
-    ROW_DRIVER = 1 << 5,  /* belongs to the machine */
-    ROW_KERNEL = 1 << 6,  /* talks to the kernel module, and has a stub */
+    ROW_DRIVER = 1 << 2,   /* belongs to the machine */
+    ROW_KERNEL = 1 << 3,   /* talks to the kernel module, and has a stub */
 };
 
 /* The strings are arrays, so that loading the library relocates nothing here. */
 struct catalogue_row {
-    char pattern[28]; /* for the name up to ".so" */
+    char pattern[28]; /* for the stem: the name up to ".so" */
     char wheel[24];   /* its distribution on PyPI, less any -cuNN */
     unsigned char family, numbering, flags;
-    char symbols[28]; /* patterns for the symbols that only it defines */
-    char opens[96];   /* what it opens at run time; '?' marks what it can do without */
+    /* If set, it is a private part of the library that opens it, as the builtins are of NVRTC: the
+     * two must share this many parts of a release, which its SONAME shows. */
+    unsigned char opener_parts;
+    char versioned_since[8]; /* such a part is opened as plain ".so" before this release */
+    char version_in_11[8];   /* what follows ".so." throughout CUDA 11, if that is not "11" */
+    char variant[8];         /* with this in its stem, a file is a near miss for this library */
+    char symbols[28];        /* patterns for the symbols that only it defines */
+    char opens[96];          /* the stems that it opens at run time; '?' marks optional ones */
+
+    /* Where a file shows its release, if its names do not. */
+    char release_variable[28]; /* an exported integer: a byte each for major, minor and patch */
+    char release_function[24]; /* exported as NAME_X_Y for each release X.Y that it serves */
+    char release_string[32];   /* the text ahead of the release, somewhere in the file */
 };
 
 enum {
@@ -51,6 +65,10 @@ struct libname {
     bool hashed;
 };
 
+/* The row at an index; NULL past the last. */
+const struct catalogue_row *catalogue_row(size_t index);
+const struct catalogue_family *catalogue_family(const struct libname *name);
+
 /* Reads the last part of a path. */
 struct libname catalogue_name(const char *path);
 bool catalogue_knows(const char *path);
@@ -60,11 +78,23 @@ static inline bool catalogue_is(const struct libname *name, unsigned flags)
     return name->row && (name->row->flags & flags);
 }
 
-/* True for the same stem, and for stems that differ only by ".alt" or "_win". */
-bool catalogue_related(const struct libname *a, const struct libname *b);
+/* The row's opener_parts; 0 without a row. */
+static inline int catalogue_opener_parts(const struct libname *name)
+{
+    return name->row ? name->row->opener_parts : 0;
+}
 
-/* How many parts of a release the members of a family share. */
-int catalogue_family_parts(enum family family);
+enum opening {
+    OPENS_NEVER,
+    OPENS_OPTIONALLY,
+    OPENS_ALWAYS
+};
+
+/* What the opener's row says of the other library. */
+enum opening catalogue_opening(const struct libname *opener, const struct libname *opened);
+
+/* True for the same stem, and for stems that differ only by the wanted row's variant. */
+bool catalogue_related(const struct libname *wanted, const struct libname *other);
 
 /* The CUDA majors that the name can belong to, as bits. */
 #define CUDA_ANY_MAJOR UINT32_MAX

@@ -1,17 +1,10 @@
 #include "cuda/driver.h"
 
 #include "base/file.h"
-#include "loader/elf.h"
 
 enum {
     MAX_VERSION_FILE = 65536
 };
-
-/* WSL, NixOS, container runtimes, then Debian's alternatives and Fedora's packages. */
-const char driver_dirs[] = "/usr/lib/wsl/lib:/run/opengl-driver/lib:/usr/local/nvidia/lib64:"
-                           "/usr/local/nvidia/lib:/.singularity.d/libs:"
-                           "/usr/lib/" ELF_HOST_NAME "-linux-gnu/nvidia/current:"
-                           "/usr/lib/" ELF_HOST_NAME "-linux-gnu/nvidia:/usr/lib64/nvidia";
 
 #define DEBUT(cuda, driver, names) {cuda, driver},
 static const struct driver_debut debuts[] = {

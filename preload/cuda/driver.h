@@ -3,9 +3,6 @@
 
 #include "base/release.h"
 
-/* Where drivers live outside the loader's search path, split by colons. */
-extern const char driver_dirs[];
-
 /* Unknown if no module is loaded. */
 struct release driver_module_release(struct arena *arena);
 
@@ -16,9 +13,6 @@ struct driver_debut {
     char cuda[8];
     char driver[4];
 };
-
-/* Takes the symbol, then the two fields. */
-#define DRIVER_DEBUT_FORMAT "%s first appears in CUDA %s, driver %s"
 
 /* The CUDA release and the driver series that brought a function of libcuda; NULL if it is older
  * than CUDA 10.0, or unknown. */

@@ -2,30 +2,45 @@
 #pragma once
 
 #include "cuda/catalogue.h"
-#include "policy/resolver.h"
+#include "loader/process.h"
 
-struct copy {
-    struct elf_file *file;
-    const char *real;    /* its path with links resolved */
-    struct libname name; /* by its SONAME; by its file name where that says too little */
-    struct release release;
-    bool release_known;
+/* The libraries that were looked at, each read once in the life of the machine's arena. */
+struct inventory {
+    struct machine *machine;
+    struct table libraries;
 };
 
-struct copy *copy_at(struct resolver *resolver, const char *path);
+struct library {
+    struct inventory *inventory;
+    struct elf_file *file;
+    const char *real;              /* its path with links resolved */
+    struct libname name;           /* by its SONAME; by its file name where that says too little */
+    const struct release *version; /* NULL until library_version has worked it out */
+};
 
-/* The copy that a loaded object is; NULL if it is no CUDA library. */
-struct copy *copy_of(struct resolver *resolver, const struct object *object);
+/* Never NULL: the file may be absent, or no CUDA library, in which case name.row is NULL. */
+struct library *library_at(struct inventory *inventory, const char *path);
 
-/* As exact as the file's names, its symbols and its neighbours can tell. For the driver's
- * libraries this is the driver's version. */
-const struct release *copy_release(struct resolver *resolver, struct copy *copy);
+/* The library that an object of a process is; NULL if it is not CUDA's. */
+struct library *library_of(struct inventory *inventory, const struct object *object);
 
-/* The release as text; NULL if it is unknown. */
-const char *copy_release_text(struct resolver *resolver, struct copy *copy);
+/* The sorted paths of the entries with CUDA names in a directory. The list is shared. */
+struct list library_paths_in(struct machine *machine, const char *dir);
 
-bool copy_is_stub(struct resolver *resolver, const struct copy *copy);
+/* The release, as exact as the file's names, its symbols and its neighbours can tell. For the
+ * driver's libraries this is the driver's version. Never NULL, but it may be unknown. */
+const struct release *library_version(struct library *library);
 
-/* The CUDA majors that a file can belong to, by what it is called and what it needs. */
-uint32_t copy_link_majors(const struct elf_links *links);
-uint32_t copy_majors(struct resolver *resolver, const struct copy *copy);
+/* The same as text; NULL if it is unknown. */
+const char *library_version_text(struct library *library);
+
+/* The earliest release of a library that has all these symbols; unknown if they do not tell. */
+struct release library_version_with(const struct libname *name, struct list symbols);
+
+bool library_is_stub(struct library *library);
+
+/* The CUDA majors that a file can belong to, as bits: by what it is called and what it needs. */
+uint32_t library_linked_majors(const struct elf_links *links);
+
+/* The same, with what its location and its wheel tell. */
+uint32_t library_majors(const struct library *library);

@@ -27,32 +27,32 @@ static _Atomic uint64_t *slot(uint64_t key)
     return &plain_calls[(key >> 32) % SLOTS];
 }
 
-struct glance {
+struct file_check {
     struct arena arena;
-    const struct plain_query *query;
+    const struct bypass_query *query;
     bool plain;
 };
 
-static void glance_at_file(void *context)
+static void check_file(void *context)
 {
-    struct glance *glance = context;
-    const struct plain_query *query = glance->query;
-    const struct elf_file *file = elf_read_known(&glance->arena, query->name, &query->status);
+    struct file_check *check = context;
+    const struct bypass_query *query = check->query;
+    const struct elf_file *file = elf_read_known(&check->arena, query->name, &query->status);
     LIST_EACH (const char, name, file->links.needed)
         if (!str_glob_any(system_libraries, name))
             return;
-    glance->plain = elf_is_library(file);
+    check->plain = elf_is_library(file);
 }
 
-static bool needs_only_the_system(const struct plain_query *query)
+static bool needs_only_the_system(const struct bypass_query *query)
 {
-    struct glance glance = {.query = query};
-    arena_guard(&glance.arena, glance_at_file, &glance);
-    arena_release(&glance.arena);
-    return glance.plain;
+    struct file_check check = {.query = query};
+    arena_guard(&check.arena, check_file, &check);
+    arena_release(&check.arena);
+    return check.plain;
 }
 
-bool plain_ask(struct plain_query *query, const char *name, const void *return_address)
+bool bypass_applies(struct bypass_query *query, const char *name, const void *return_address)
 {
     uint64_t seed = (uintptr_t)return_address;
     const struct stat *status = &query->status;
@@ -70,7 +70,7 @@ bool plain_ask(struct plain_query *query, const char *name, const void *return_a
     return true;
 }
 
-void plain_learn(const struct plain_query *query, bool is_plain, bool no_rules)
+void bypass_learn(const struct bypass_query *query, bool is_plain, bool no_rules)
 {
     files_decide = no_rules;
     if (is_plain)

@@ -6,14 +6,14 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-struct plain_query {
+struct bypass_query {
     const char *name;
     uint64_t key;
     struct stat status; /* of the file, if the name is a path; otherwise zero */
 };
 
 /* True if the same call was plain before, or names a file that needs only system libraries. */
-bool plain_ask(struct plain_query *query, const char *name, const void *return_address);
+bool bypass_applies(struct bypass_query *query, const char *name, const void *return_address);
 
 /* `no_rules` lets later calls be judged by their files alone. */
-void plain_learn(const struct plain_query *query, bool is_plain, bool no_rules);
+void bypass_learn(const struct bypass_query *query, bool is_plain, bool no_rules);

@@ -3,7 +3,7 @@
  * glibc takes the caller of dlopen and dlsym from the return address, so a call that we leave alone
  * must reach it by a jump, with the stack as we found it. Each entry jumps through a pointer in
  * entry_targets: to the real function if there is nothing to do, otherwise to a stub that asks C.
- * C gets the three arguments and the return address, and answers with a struct outcome. */
+ * C gets the three arguments and the return address, and answers with a struct reply. */
 
 #if defined(__x86_64__)
 

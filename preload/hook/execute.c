@@ -2,6 +2,9 @@
 
 #include "hook/snapshot.h"
 
+/* To make a call fail with an error of glibc's own, open something that is not there. */
+#define BLOCKED_DIR "/nonexistent/blocked-by-cudaresolve"
+
 enum {
     REPAIRED_SLOTS = 256
 };
@@ -10,14 +13,14 @@ enum {
 static uint64_t repaired[REPAIRED_SLOTS];
 static size_t repaired_count;
 
-void *carry_open(struct carrier *carrier, const char *path, int flags)
+void *execute_open(struct execution *execution, const char *path, int flags)
 {
-    if (carrier->function == REAL_DLOPEN)
+    if (execution->function == REAL_DLOPEN)
         return ((void *(*)(const char *, int))real_function(REAL_DLOPEN))(path, flags);
     void *(*real_dlmopen)(Lmid_t, const char *, int) = real_function(REAL_DLMOPEN);
-    void *handle = real_dlmopen(carrier->space, path, flags);
-    if (handle && carrier->space == LM_ID_NEWLM)
-        carrier->space = live_namespace_of(handle);
+    void *handle = real_dlmopen(execution->space, path, flags);
+    if (handle && execution->space == LM_ID_NEWLM)
+        execution->space = snapshot_namespace_of(handle);
     return handle;
 }
 
@@ -42,67 +45,53 @@ static void add_if_fragile(struct arena *arena, struct list *paths, const struct
         list_add_unique(arena, paths, object->path);
 }
 
-void carry_prepare(struct carrier *carrier, struct process *process, struct plan *plan)
+void execute_prepare(struct execution *execution, struct process *process, const struct plan *plan)
 {
     struct arena *arena = process->arena;
-    const struct step *request = plan->steps.items[0];
+    const struct lookup *request = plan->lookups.items[0];
+    struct list blocked = plan_operands(arena, plan, STEP_FAIL);
     struct list fragile = {0};
-    if (plan->blocked || !plan->root)
+    execution->blocked = blocked.count > 0;
+    if (execution->blocked)
+        execution->path = path_join(arena, BLOCKED_DIR, path_base(blocked.items[0]));
+    if (execution->blocked || !plan->root || !plan->complete)
         return;
     add_if_fragile(arena, &fragile, plan->root);
     LIST_EACH (const struct object, object, process->objects)
         LIST_EACH (const struct need, need, object->needs)
             add_if_fragile(arena, &fragile, need->object);
-    if (!plan->path && !fragile.count)
+    if (!plan->steps.count && !fragile.count)
         return;
-    plan->path = request->decision.path;
-    plan->plain = false;
+    execution->path = decision_file(&request->decision).path;
+    execution->preloads = plan_operands(arena, plan, STEP_PRELOAD);
     note_repaired(plan->root->path);
-    LIST_EACH (const char, path, plan->preloads)
+    LIST_EACH (const char, path, execution->preloads)
         note_repaired(path);
-    size_t room = fragile.count + plan->preloads.count;
-    carrier->held = (struct list){arena_scratch(arena, room * sizeof(void *)), 0, room};
+    size_t room = fragile.count + execution->preloads.count;
+    execution->held = (struct list){arena_scratch(arena, room * sizeof(void *)), 0, room};
     LIST_EACH (const char, path, fragile) {
-        void *handle = carry_open(carrier, path, RTLD_LAZY | RTLD_NOLOAD);
+        void *handle = execute_open(execution, path, RTLD_LAZY | RTLD_NOLOAD);
         if (handle)
-            carrier->held.items[carrier->held.count++] = handle;
+            execution->held.items[execution->held.count++] = handle;
     }
 }
 
-static void take_back(struct arena *arena, const struct plan *plan)
-{
-    struct buf cause = {.arena = arena};
-    const char *error = ((const char *(*)(void))real_function(REAL_DLERROR))();
-    buf_printf(&cause, "the repair is given up, as the load failed: %s", error);
-    LIST_EACH (struct step, step, plan->steps) {
-        if (step->replacement) {
-            decision_undo(&step->decision);
-            step->decision.certain = true;
-            step->decision.reason = cause.failed ? NULL : cause.text;
-        }
-    }
-}
-
-void *carry_out(struct carrier *carrier, struct arena *arena, const struct plan *plan)
+void *execute_plan(struct execution *execution)
 {
     /* Lazily, as a dependency may count on symbols of the library that is yet to come. */
-    int flags = RTLD_LAZY | (carrier->flags & RTLD_DEEPBIND);
-    LIST_EACH (const char, path, plan->preloads) {
-        void *handle = carry_open(carrier, path, flags);
-        if (!handle) {
-            take_back(arena, plan);
+    int flags = RTLD_LAZY | (execution->flags & RTLD_DEEPBIND);
+    LIST_EACH (const char, path, execution->preloads) {
+        void *handle = execute_open(execution, path, flags);
+        if (!handle)
             return NULL;
-        }
-        carrier->held.items[carrier->held.count++] = handle;
+        execution->held.items[execution->held.count++] = handle;
     }
-    void *handle = carry_open(carrier, plan->path, carrier->flags);
-    if (!handle)
-        take_back(arena, plan);
-    return handle;
+    return execute_open(execution, execution->path, execution->flags);
 }
 
-void carry_release(struct carrier *carrier)
+void execute_release(struct execution *execution)
 {
-    while (carrier->held.count)
-        ((int (*)(void *))real_function(REAL_DLCLOSE))(carrier->held.items[--carrier->held.count]);
+    while (execution->held.count)
+        ((int (*)(void *))real_function(REAL_DLCLOSE))(
+            execution->held.items[--execution->held.count]);
 }

@@ -27,12 +27,12 @@ static struct {
     struct rules rules;
     const char *program;
     struct list invoked_as;
-    const char *library_path;
+    struct variables variables;
     bool no_cache;
     uint64_t flat_dirs[MACHINE_FLAT_DIRS];
 } kept;
 
-Lmid_t live_namespace_of(const struct link_map *map)
+Lmid_t snapshot_namespace_of(const struct link_map *map)
 {
     const struct private_map *private = (const void *)map;
     return map && private->real == map ? private->space : LM_ID_BASE;
@@ -54,7 +54,7 @@ static void read_loader_options(struct arena *arena)
         if (str_equal(at, "--inhibit-cache"))
             kept.no_cache = true;
         else if ((at += strlen(at) + 1) < end && is_path)
-            kept.library_path = at;
+            kept.variables.value[VARIABLE_LD_LIBRARY_PATH] = at;
     }
 }
 
@@ -70,31 +70,22 @@ static const char *read_program_link(struct arena *arena)
     return path;
 }
 
-static void add_invocation(struct arena *arena, const char *path)
-{
-    if (path && strchr(path, '/'))
-        list_add_unique(arena, &kept.invoked_as, path_absolute(arena, path));
-}
-
 static void learn(void *context)
 {
     const struct start *start = context;
     struct arena *arena = &kept.arena;
-    kept.library_path = str_variable(start->environment, "LD_LIBRARY_PATH");
+    const char *executed = start->through_loader ? NULL : start->executed;
+    kept.variables = start->variables;
     if (start->through_loader)
         read_loader_options(arena);
     else
         kept.program = read_program_link(arena);
-    if (!start->through_loader)
-        add_invocation(arena, start->executed);
-    add_invocation(arena, start->arguments[0]);
-    if (!kept.program && kept.invoked_as.count)
-        kept.program = path_real(arena, kept.invoked_as.items[0]);
+    if (!kept.program && executed)
+        kept.program = path_real(arena, executed);
     kept.program = kept.program ? kept.program : "";
-    if (str_after(path_base(kept.program), "python"))
-        add_invocation(arena, start->arguments[1]);
+    kept.invoked_as = process_invocations(arena, kept.program, executed, start->arguments);
     const struct link_map *own = real_own_map();
-    kept.rules = rules_load(arena, start->environment, own ? own->l_name : NULL);
+    kept.rules = rules_load(arena, &kept.variables, own ? own->l_name : NULL);
     kept.known = true;
 }
 
@@ -164,9 +155,9 @@ static struct object *describe_object(struct arena *arena, const struct link_map
     return object;
 }
 
-static void describe_objects(struct live *live, const struct link_map *caller)
+static void describe_objects(struct snapshot *snapshot, const struct link_map *caller)
 {
-    struct process *process = live->resolver.process;
+    struct process *process = snapshot->resolver.process;
     const struct r_debug *debug = real_debug();
     for (const struct link_map *map = debug->r_map; map; map = map->l_next) {
         struct object *object = describe_object(process->arena, map);
@@ -174,14 +165,14 @@ static void describe_objects(struct live *live, const struct link_map *caller)
         if (!map->l_prev)
             process->program = object;
         if (map == caller || !map->l_prev)
-            live->caller = object;
+            snapshot->caller = object;
         if (map->l_addr == debug->r_ldbase && *object->path == '/')
             process->machine->loader = object->path;
     }
 }
 
-struct live *live_describe(struct arena *arena, const struct start *start,
-                           const struct link_map *caller, bool fresh_namespace)
+struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
+                               const struct link_map *caller, bool fresh_namespace)
 {
     if (real_debug()->r_state != RT_CONSISTENT)
         return NULL;
@@ -196,37 +187,41 @@ struct live *live_describe(struct arena *arena, const struct start *start,
     }
     memo_trim(&kept.memo);
 
-    struct live *live = ARENA_NEW(arena, struct live);
+    struct snapshot *snapshot = ARENA_NEW(arena, struct snapshot);
     struct machine *machine = ARENA_NEW(arena, struct machine);
     struct process *process = ARENA_NEW(arena, struct process);
     *machine = machine_here(arena, NULL);
     machine->no_cache = kept.no_cache;
     machine->flat_dirs = kept.flat_dirs;
+    machine->listings.memo = &kept.memo;
+    snapshot->inventory.machine = machine;
     *process = (struct process){.arena = arena,
                                 .machine = machine,
-                                .library_path = kept.library_path,
-                                .environment = start->environment,
+                                .variables = &kept.variables,
                                 .invoked_as = kept.invoked_as};
-    live->resolver = (struct resolver){.arena = arena,
-                                       .process = process,
-                                       .rules = &kept.rules,
-                                       .memo = &kept.memo,
-                                       .remember_choices = true};
-    describe_objects(live, caller);
+    snapshot->resolver = (struct resolver){.arena = arena,
+                                           .process = process,
+                                           .inventory = &snapshot->inventory,
+                                           .rules = &kept.rules,
+                                           .memo = &kept.memo,
+                                           .notices = &snapshot->notices,
+                                           .with_releases = start->settings.level >= LOG_CUDA ||
+                                                            start->settings.json};
+    describe_objects(snapshot, caller);
     if (fresh_namespace) {
-        for (struct object *at = live->caller; at;)
+        for (struct object *at = snapshot->caller; at;)
             at = process_parent(process, at);
         process->objects = (struct list){0};
     }
-    return live;
+    return snapshot;
 }
 
-void live_done(void)
+void snapshot_done(void)
 {
     kept.busy = false;
 }
 
-const char *live_path_of(const struct start *start, const void *map)
+const char *snapshot_path_of(const struct start *start, const void *map)
 {
     const struct r_debug *debug = real_debug();
     if (map == debug->r_map)

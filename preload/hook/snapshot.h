@@ -5,20 +5,22 @@
 #include "hook/start.h"
 #include "policy/resolver.h"
 
-struct live {
+struct snapshot {
     struct resolver resolver;
+    struct inventory inventory;
+    struct list notices;
     struct object *caller;
 };
 
 /* Returns NULL while the loader's list of objects cannot be trusted. With `fresh_namespace`, only
  * the program and the caller are described, and nothing counts as loaded. */
-struct live *live_describe(struct arena *arena, const struct start *start,
-                           const struct link_map *caller, bool fresh_namespace);
+struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
+                               const struct link_map *caller, bool fresh_namespace);
 
 /* Ends the use of what outlives a lookup. */
-void live_done(void);
+void snapshot_done(void);
 
 /* The path of a loaded object. NULL if the pointer is none of the base namespace's. */
-const char *live_path_of(const struct start *start, const void *map);
+const char *snapshot_path_of(const struct start *start, const void *map);
 
-Lmid_t live_namespace_of(const struct link_map *map);
+Lmid_t snapshot_namespace_of(const struct link_map *map);

@@ -9,13 +9,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#define VARIABLES_OF_INTEREST                                                                      \
-    "CUDARESOLVE_* LD_LIBRARY_PATH=* CUDA_HOME=* CUDA_PATH=* CONDA_PREFIX=* VIRTUAL_ENV=* "        \
-    "NVHPC_ROOT=* SPACK_ENV=* PYTHONPATH=* PYTHONNOUSERSITE=* HOME=* RUNFILES_* TEST_SRCDIR=* "    \
-    "OMPI_COMM_WORLD_RANK=* PMIX_RANK=* PMI_RANK=* MV2_COMM_WORLD_RANK=* SLURM_PROCID=*"
-
 enum {
-    MAX_VARIABLES = 48,
     COPY_ROOM = 64 * 1024,
     WAIT_STEPS = 1000,
     WAIT_NANOSECONDS = 100000
@@ -31,12 +25,11 @@ static atomic_bool ready;
 /* Hosts overwrite their arguments and environment, to set a process title for one. Only the pages
  * that are used here take memory. */
 static struct {
-    char *variables[MAX_VARIABLES + 1];
     size_t used;
     char bytes[COPY_ROOM];
 } copies;
 
-static char *keep(char *string)
+static const char *keep(const char *string)
 {
     size_t size = string ? strlen(string) + 1 : 0;
     if (!size || size > COPY_ROOM - copies.used)
@@ -60,12 +53,6 @@ static void finish_handover(char *value)
         *value++ = '\0';
 }
 
-static bool is_of_interest(const char *variable)
-{
-    return *variable && strchr("CLVNSPHRTOM", *variable) &&
-           str_glob_any(VARIABLES_OF_INTEREST, variable);
-}
-
 /* Reads the initial stack, as `environ` may not be set yet and may later be cleared. */
 static void capture(void)
 {
@@ -85,19 +72,19 @@ static void capture(void)
         if (entry->a_type == AT_SECURE && entry->a_un.a_val)
             return;
         if (entry->a_type == AT_EXECFN)
-            start.executed = keep((char *)entry->a_un.a_val);
+            start.executed = keep((const char *)entry->a_un.a_val);
         if (entry->a_type == AT_BASE)
             start.through_loader = !entry->a_un.a_val;
     }
     for (long i = 0; i < 2 && i < stack[0]; i++)
         start.arguments[i] = keep(arguments[i]);
-    for (size_t count = 0; *environment; environment++) {
-        if (str_after(*environment, "LD_PRELOAD="))
-            finish_handover(strchr(*environment, '=') + 1);
-        else if (count < MAX_VARIABLES && is_of_interest(*environment))
-            copies.variables[count++] = keep(*environment);
-    }
-    start.environment = copies.variables;
+    variables_read(&start.variables, environment);
+    char *preloads = (char *)start.variables.value[VARIABLE_LD_PRELOAD];
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        start.variables.value[i] = keep(start.variables.value[i]);
+    if (preloads)
+        finish_handover(preloads);
+    start.settings = settings_read(&start.variables);
 }
 
 /* A preload's constructor runs after those of the program's libraries, which may already change
@@ -119,14 +106,21 @@ const char *__asan_default_options(void)
     return "verify_asan_link_order=0";
 }
 
+static void report_bad_settings(void *arena)
+{
+    log_notices(settings_notices(arena, &start.settings));
+}
+
 static void set_up(void)
 {
     capture();
-    if (start.environment)
-        start.settings = settings_read(start.environment);
     bool active = start.settings.mode != MODE_OFF;
-    if (active)
+    if (active) {
+        struct arena arena = {0};
         log_start(&start.settings, path_base(start.arguments[0] ? start.arguments[0] : ""));
+        arena_guard(&arena, report_bad_settings, &arena);
+        arena_release(&arena);
+    }
     /* From now on, what we have no interest in costs one jump. */
     for (enum real_function function = 0; function < REAL_HOOKED; function++) {
         bool opens = function == REAL_DLOPEN || function == REAL_DLMOPEN;

@@ -5,8 +5,8 @@
 
 struct start {
     struct settings settings;
-    char *const *environment; /* the variables that matter, as they were at start-up */
-    const char *executed;     /* the path given to execve */
+    struct variables variables; /* as they were at start-up */
+    const char *executed;       /* the path given to execve */
     const char *arguments[2];
     bool through_loader; /* started as "ld.so PROGRAM" */
 };

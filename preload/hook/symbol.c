@@ -1,13 +1,13 @@
 /* dlsym, dlvsym and dlerror, which are only ever logged. Below the level "cuda", entry.S jumps
  * past this file. */
-#include "cuda/driver.h"
 #include "hook/entry.h"
 #include "hook/snapshot.h"
 #include "log/log.h"
+#include "log/words.h"
 
 __thread bool hook_logged __attribute__((tls_model("initial-exec")));
 
-struct lookup {
+struct symbol_call {
     const struct start *start;
     void *handle;
     const void *return_address;
@@ -16,15 +16,14 @@ struct lookup {
 
 static void name_objects(void *context)
 {
-    struct lookup *lookup = context;
-    const char *caller = live_path_of(lookup->start, real_map_at(lookup->return_address));
-    const char *library = lookup->handle == RTLD_DEFAULT ? "RTLD_DEFAULT"
-                          : lookup->handle == RTLD_NEXT
-                              ? "RTLD_NEXT"
-                              : live_path_of(lookup->start, lookup->handle);
+    struct symbol_call *call = context;
+    const char *caller = snapshot_path_of(call->start, real_map_at(call->return_address));
+    const char *library = call->handle == RTLD_DEFAULT ? "RTLD_DEFAULT"
+                          : call->handle == RTLD_NEXT  ? "RTLD_NEXT"
+                                                      : snapshot_path_of(call->start, call->handle);
     if (caller)
-        buf_add(&lookup->caller, caller);
-    buf_add(&lookup->library, library ? library : "a handle");
+        buf_add(&call->caller, caller);
+    buf_add(&call->library, library ? library : "a handle");
 }
 
 static void *look_up(void *handle, const char *name, const char *version)
@@ -35,43 +34,42 @@ static void *look_up(void *handle, const char *name, const char *version)
                                                                                        version);
 }
 
-__attribute__((noinline)) static struct outcome watch(struct lookup lookup, const char *name,
-                                                      const char *version)
+__attribute__((noinline)) static struct reply watch(struct symbol_call call, const char *name,
+                                                    const char *version)
 {
     struct arena arena = {0};
     struct buf reason = {.arena = &arena};
-    lookup.caller = lookup.library = reason;
-    real_run_locked(name_objects, &lookup);
+    call.caller = call.library = reason;
+    real_run_locked(name_objects, &call);
 
     /* With these two handles the answer depends on who asks. */
-    bool by_caller = lookup.handle == RTLD_DEFAULT || lookup.handle == RTLD_NEXT;
-    struct outcome outcome = pass_on(version ? REAL_DLVSYM : REAL_DLSYM);
+    bool by_caller = call.handle == RTLD_DEFAULT || call.handle == RTLD_NEXT;
+    struct reply reply = pass_on(version ? REAL_DLVSYM : REAL_DLSYM);
     if (!by_caller)
-        outcome = (struct outcome){.result = look_up(lookup.handle, name, version)};
-    bool missing = !by_caller && !outcome.result;
-    const struct driver_debut *debut = missing ? driver_debut_of(name) : NULL;
+        reply = (struct reply){.result = look_up(call.handle, name, version)};
+    bool missing = !by_caller && !reply.result;
 
-    buf_printf(&reason, "looked up in %s", outcome.result ? "that handle" : lookup.library.text);
+    buf_printf(&reason, "looked up in %s", reply.result ? "that handle" : call.library.text);
     if (version)
         buf_printf(&reason, " with version %s", version);
-    if (debut)
-        buf_printf(&reason, "; " DRIVER_DEBUT_FORMAT ", so it takes that driver or a later one",
-                   name, debut->cuda, debut->driver);
-    struct decision decision = {.name = name,
-                                .caller = lookup.caller.text,
-                                .action = missing ? ACTION_MISSING : ACTION_KEEP,
-                                .fault = debut ? FAULT_SYMBOLS : FAULT_NONE,
-                                .path = outcome.result ? lookup.library.text : NULL,
-                                .reason = reason.text};
-    hook_logged = debut || lookup.start->settings.level == LOG_ALL;
+    bool too_new = missing && words_debut(&reason, "; ", name);
+    buf_add(&reason, too_new ? ", so it takes that driver or a later one" : "");
+    hook_logged = too_new || call.start->settings.level == LOG_ALL;
     if (hook_logged)
-        log_event(version ? "dlvsym" : "dlsym", &decision, by_caller);
+        log_event(&(struct event){.kind = version ? EVENT_DLVSYM : EVENT_DLSYM,
+                                  .action = missing ? EVENT_MISSING : EVENT_KEEP,
+                                  .name = name,
+                                  .caller = call.caller.text,
+                                  .path = reply.result ? call.library.text : NULL,
+                                  .reason = reason.text,
+                                  .fault = too_new ? "symbols" : NULL,
+                                  .predicted = by_caller});
     arena_release(&arena);
-    return outcome;
+    return reply;
 }
 
-static struct outcome symbol_hook(enum real_function function, void *handle, const char *name,
-                                  const char *version, const void *caller)
+static struct reply symbol_hook(enum real_function function, void *handle, const char *name,
+                                const char *version, const void *caller)
 {
     const struct start *start = start_get();
     enum log_level level = start ? start->settings.level : LOG_OFF;
@@ -79,23 +77,23 @@ static struct outcome symbol_hook(enum real_function function, void *handle, con
     if (!name || (function == REAL_DLVSYM && !version) || !real_function(function) ||
         level < (str_after(name, "cu") ? LOG_CUDA : LOG_ALL))
         return pass_on(function);
-    return watch((struct lookup){.start = start, .handle = handle, .return_address = caller}, name,
-                 version);
+    return watch((struct symbol_call){.start = start, .handle = handle, .return_address = caller},
+                 name, version);
 }
 
-struct outcome hook_dlsym(void *handle, const char *name, void *unused, const void *caller)
+struct reply hook_dlsym(void *handle, const char *name, void *unused, const void *caller)
 {
     (void)unused;
     return symbol_hook(REAL_DLSYM, handle, name, NULL, caller);
 }
 
-struct outcome hook_dlvsym(void *handle, const char *name, const char *version, const void *caller)
+struct reply hook_dlvsym(void *handle, const char *name, const char *version, const void *caller)
 {
     return symbol_hook(REAL_DLVSYM, handle, name, version, caller);
 }
 
 /* Asking for the text ourselves would take it from the host, so it is logged when the host asks. */
-struct outcome hook_dlerror(void)
+struct reply hook_dlerror(void)
 {
     const struct start *start = hook_logged ? start_get() : NULL;
     hook_logged = false;
@@ -103,6 +101,6 @@ struct outcome hook_dlerror(void)
         return pass_on(REAL_DLERROR);
     char *text = ((char *(*)(void))real_function(REAL_DLERROR))();
     if (text)
-        log_event("dlerror", &(struct decision){.action = ACTION_FAILED, .reason = text}, false);
-    return (struct outcome){.result = text};
+        log_event(&(struct event){.kind = EVENT_DLERROR, .action = EVENT_FAILED, .reason = text});
+    return (struct reply){.result = text};
 }

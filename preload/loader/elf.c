@@ -12,7 +12,7 @@ enum {
     BUILD_ID_SIZE = 20
 };
 
-static bool refuse(struct elf_file *file, enum elf_state state, const char *problem)
+static bool refuse(struct elf_file *file, enum elf_state state, enum elf_problem problem)
 {
     file->state = state;
     file->problem = problem;
@@ -35,17 +35,17 @@ static bool read_header(struct elf_file *file, struct reader *reader)
     Elf64_Ehdr *header = &file->header;
     char magic[SELFMAG];
     if (!reader_get(reader, 0, magic, SELFMAG) || memcmp(magic, ELFMAG, SELFMAG) != 0)
-        return refuse(file, ELF_NOT_ELF, file->size ? "it is not an ELF file" : "it is empty");
+        return refuse(file, ELF_NOT_ELF, file->id.size ? ELF_NO_MAGIC : ELF_EMPTY);
     if (!reader_get(reader, 0, header, sizeof *header))
-        return refuse(file, ELF_DAMAGED, "it is truncated");
+        return refuse(file, ELF_DAMAGED, ELF_TRUNCATED);
     if (header->e_ident[EI_CLASS] != ELFCLASS64)
-        return refuse(file, ELF_FOREIGN, "it is not a 64-bit file");
+        return refuse(file, ELF_FOREIGN, ELF_OTHER_CLASS);
     if (header->e_machine != ELF_HOST_MACHINE)
-        return refuse(file, ELF_FOREIGN, "it is built for another machine than " ELF_HOST_NAME);
+        return refuse(file, ELF_FOREIGN, ELF_OTHER_MACHINE);
     if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_version != EV_CURRENT ||
         header->e_phnum > MAX_SEGMENTS ||
         (header->e_phnum && header->e_phentsize != sizeof(Elf64_Phdr)))
-        return refuse(file, ELF_DAMAGED, "its ELF header is invalid");
+        return refuse(file, ELF_DAMAGED, ELF_BAD_HEADER);
     return true;
 }
 
@@ -54,13 +54,14 @@ static bool read_segments(struct elf_file *file, struct reader *reader)
     size_t size = file->header.e_phnum * sizeof(Elf64_Phdr);
     file->segments = arena_scratch(reader->arena, size);
     if (!reader_get(reader, file->header.e_phoff, file->segments, size))
-        return refuse(file, ELF_DAMAGED, "it is truncated");
+        return refuse(file, ELF_DAMAGED, ELF_TRUNCATED);
     file->segment_count = file->header.e_phnum;
     for (size_t i = 0; i < file->segment_count; i++) {
         const Elf64_Phdr *segment = &file->segments[i];
         if (segment->p_type == PT_LOAD && segment->p_filesz &&
-            (segment->p_offset > file->size || segment->p_filesz > file->size - segment->p_offset))
-            return refuse(file, ELF_DAMAGED, "it is truncated");
+            (segment->p_offset > file->id.size ||
+             segment->p_filesz > file->id.size - segment->p_offset))
+            return refuse(file, ELF_DAMAGED, ELF_TRUNCATED);
         if (segment->p_type == PT_INTERP && segment->p_filesz)
             file->interpreter = reader_string(reader, segment->p_offset);
         if (segment->p_type == PT_GNU_STACK)
@@ -114,7 +115,7 @@ static bool read_dynamic(struct elf_file *file, struct reader *reader, uint64_t 
             continue;
         const char *text = reader_string(reader, file->strings + entry.d_un.d_val);
         if (!file->strings || !text || (bytes += strlen(text)) > MAX_NAME_BYTES)
-            return refuse(file, ELF_DAMAGED, "its dynamic section is invalid");
+            return refuse(file, ELF_DAMAGED, ELF_BAD_DYNAMIC);
         elf_links_add(reader->arena, links, tag, text);
     }
     file->dynamic = true;
@@ -154,20 +155,19 @@ struct elf_file *elf_read_known(struct arena *arena, const char *path, const str
     struct elf_file *file = ARENA_NEW(arena, struct elf_file);
     struct reader reader;
     file->path = path;
-    file->device = status->st_dev;
-    file->inode = status->st_ino;
-    file->size = (uint64_t)status->st_size;
+    file->id = file_id_of(status);
     file->owner = status->st_uid;
     file->mode = status->st_mode;
     if (!S_ISREG(file->mode)) {
-        refuse(file, ELF_DAMAGED, str_error(S_ISDIR(file->mode) ? EISDIR : ENXIO));
+        file->error = S_ISDIR(file->mode) ? EISDIR : FILE_NOT_REGULAR;
+        refuse(file, ELF_DAMAGED, ELF_UNREADABLE);
         return file;
     }
-    if (reader_open(&reader, arena, path, file->size)) {
+    if (reader_open(&reader, arena, path, file->id.size)) {
         parse(file, &reader);
     } else {
         file->error = -reader.fd;
-        refuse(file, ELF_ABSENT, str_error(file->error));
+        refuse(file, ELF_ABSENT, ELF_UNREADABLE);
     }
     reader_close(&reader);
     return file;
@@ -180,7 +180,7 @@ struct elf_file *elf_read(struct arena *arena, const char *path)
     if (!error)
         return elf_read_known(arena, path, &status);
     struct elf_file *file = ARENA_NEW(arena, struct elf_file);
-    *file = (struct elf_file){.path = path, .error = error, .problem = str_error(error)};
+    *file = (struct elf_file){.path = path, .error = error, .problem = ELF_UNREADABLE};
     return file;
 }
 
@@ -190,14 +190,9 @@ bool elf_is_library(const struct elf_file *file)
            !(file->links.flags_1 & DF_1_PIE);
 }
 
-const char *elf_problem(const struct elf_file *file)
-{
-    return file->problem ? file->problem : "it is not a shared library";
-}
-
 bool elf_same_file(const struct elf_file *a, const struct elf_file *b)
 {
-    return a && b && a->state != ELF_ABSENT && a->device == b->device && a->inode == b->inode;
+    return a && b && a->state != ELF_ABSENT && file_id_same(a->id, b->id);
 }
 
 static bool build_id_in(struct reader *reader, const Elf64_Phdr *segment, char *id)
@@ -220,7 +215,7 @@ static bool read_build_id(struct arena *arena, const struct elf_file *file, char
 {
     struct reader reader;
     bool found = false;
-    reader_open(&reader, arena, file->path, file->size);
+    reader_open(&reader, arena, file->path, file->id.size);
     for (size_t i = 0; i < file->segment_count && !found; i++)
         found = file->segments[i].p_type == PT_NOTE && build_id_in(&reader, &file->segments[i], id);
     reader_close(&reader);
@@ -235,5 +230,5 @@ bool elf_builds_differ(struct arena *arena, const struct elf_file *a, const stru
         return false;
     if (read_build_id(arena, a, id_a) && read_build_id(arena, b, id_b))
         return memcmp(id_a, id_b, BUILD_ID_SIZE) != 0;
-    return a->size != b->size;
+    return a->id.size != b->id.size;
 }

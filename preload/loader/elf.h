@@ -1,6 +1,7 @@
 /* What the dynamic loader would make of a file: its header and its dynamic section. */
 #pragma once
 
+#include "base/file.h"
 #include "loader/reader.h"
 
 #include <elf.h>
@@ -22,6 +23,19 @@ enum elf_state {
     ELF_VALID,
 };
 
+/* Why dlopen would refuse a file. */
+enum elf_problem {
+    ELF_NOT_A_LIBRARY, /* it is valid, but a program or an object */
+    ELF_UNREADABLE,    /* see `error` */
+    ELF_EMPTY,
+    ELF_NO_MAGIC,
+    ELF_TRUNCATED,
+    ELF_OTHER_CLASS,
+    ELF_OTHER_MACHINE,
+    ELF_BAD_HEADER,
+    ELF_BAD_DYNAMIC,
+};
+
 /* The part of a dynamic section that steers the search. */
 struct elf_links {
     const char *soname;
@@ -34,11 +48,9 @@ struct elf_links {
 struct elf_file {
     const char *path;
     enum elf_state state;
-    int error;           /* why it is absent */
-    const char *problem; /* in words, unless it is valid */
-    dev_t device;
-    ino_t inode;
-    uint64_t size;
+    enum elf_problem problem; /* means nothing for a library */
+    int error;                /* for ELF_UNREADABLE, as in base/file.h */
+    struct file_id id;
     uid_t owner;
     mode_t mode;
 
@@ -66,9 +78,6 @@ void elf_links_add(struct arena *arena, struct elf_links *links, int64_t tag, co
 
 /* True for a valid shared library: what dlopen accepts. */
 bool elf_is_library(const struct elf_file *file);
-
-/* Why dlopen would refuse the file. */
-const char *elf_problem(const struct elf_file *file);
 
 bool elf_same_file(const struct elf_file *a, const struct elf_file *b);
 

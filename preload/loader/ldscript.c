@@ -70,3 +70,11 @@ struct ldscript ldscript_read(struct arena *arena, const char *path)
     struct file_data data = file_read(arena, path, LDSCRIPT_MAX_SIZE);
     return ldscript_parse(arena, data.bytes && strlen(data.bytes) == data.size ? data.bytes : "");
 }
+
+const char *ldscript_file_name(struct arena *arena, const char *entry)
+{
+    const char *library = str_after(entry, "-l");
+    if (!library)
+        return entry;
+    return *library == ':' ? library + 1 : str_printf(arena, "lib%s.so", library);
+}

@@ -16,3 +16,6 @@ struct ldscript {
 /* Text that is no such script has no inputs. */
 struct ldscript ldscript_parse(struct arena *arena, const char *text);
 struct ldscript ldscript_read(struct arena *arena, const char *path);
+
+/* The file that an entry stands for: libm.so for -lm, x.a for -l:x.a, and otherwise itself. */
+const char *ldscript_file_name(struct arena *arena, const char *entry);

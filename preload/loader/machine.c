@@ -21,6 +21,7 @@ enum {
 struct machine machine_here(struct arena *arena, const char *loader)
 {
     return (struct machine){.arena = arena,
+                            .listings.arena = arena,
                             .loader = loader ? loader : USUAL_LOADER,
                             .glibc_minor = release_parse(gnu_get_libc_version(), NULL).part[1]};
 }

@@ -3,7 +3,7 @@
  * Each fact is read when it is first wanted, and kept for the life of the arena. */
 #pragma once
 
-#include "base/table.h"
+#include "base/listing.h"
 #include "loader/elf.h"
 
 enum {
@@ -19,6 +19,7 @@ struct machine {
      * glibc too looks for only once. */
     uint64_t *flat_dirs;
 
+    struct listings listings;
     struct table files, subdirs, cached;
     struct list cache, default_dirs;
     bool cache_read;

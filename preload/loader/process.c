@@ -3,21 +3,28 @@
 #include "base/path.h"
 #include "loader/hwcaps.h"
 
-struct process *process_imagine(struct machine *machine, char *const *environment,
-                                const char *program)
+struct process *process_new(struct machine *machine, const struct variables *variables,
+                            const char *program)
 {
     struct arena *arena = machine->arena;
     struct process *process = ARENA_NEW(arena, struct process);
-    process->arena = arena;
-    process->machine = machine;
-    process->environment = environment;
-    process->library_path = str_variable(environment, "LD_LIBRARY_PATH");
+    *process = (struct process){.arena = arena, .machine = machine, .variables = variables};
     /* The kernel resolves the program's links, so its $ORIGIN is the real directory. */
     const char *real = program ? path_real(arena, program) : NULL;
     process->program = process_add(process, machine_file(machine, real ? real : ""), NULL);
-    if (real)
-        list_add_unique(arena, &process->invoked_as, path_absolute(arena, program));
     return process;
+}
+
+struct list process_invocations(struct arena *arena, const char *program, const char *executed,
+                                const char *const arguments[2])
+{
+    bool takes_script = str_after(path_base(program), "python");
+    const char *typed[] = {executed, arguments[0], takes_script ? arguments[1] : NULL};
+    struct list paths = {0};
+    for (size_t i = 0; i < COUNT_OF(typed); i++)
+        if (typed[i] && strchr(typed[i], '/'))
+            list_add_unique(arena, &paths, path_absolute(arena, typed[i]));
+    return paths;
 }
 
 struct object *process_add(struct process *process, const struct elf_file *file,

@@ -1,6 +1,7 @@
-/* A process as the loader sees it: a real one in the hook, an imagined one in the tools. */
+/* A process as the loader sees it: a real one in the hook, a simulated one in the programs. */
 #pragma once
 
+#include "base/variables.h"
 #include "loader/machine.h"
 
 struct object {
@@ -23,14 +24,19 @@ struct process {
     struct machine *machine;
     struct list objects; /* in load order */
     struct object *program;
-    const char *library_path; /* LD_LIBRARY_PATH at start-up */
-    char *const *environment;
+    const struct variables *variables; /* as at start-up */
     struct list invoked_as; /* the program's and its script's paths as typed, made absolute */
 };
 
-/* An imagined process that has just started. `program` may be NULL, for an unknown host. */
-struct process *process_imagine(struct machine *machine, char *const *environment,
-                                const char *program);
+/* A simulated process whose program has just been mapped. `program` may be NULL, for an unknown
+ * host. */
+struct process *process_new(struct machine *machine, const struct variables *variables,
+                            const char *program);
+
+/* The value for `invoked_as`. `executed` is the path given to execve, and `arguments` are the first
+ * two that the program gets; any of these may be NULL. */
+struct list process_invocations(struct arena *arena, const char *program, const char *executed,
+                                const char *const arguments[2]);
 
 /* Adds an object that is about to be loaded. */
 struct object *process_add(struct process *process, const struct elf_file *file,

@@ -49,11 +49,6 @@ static bool visit_rpaths(struct process *process, struct object *requester, stag
     return false;
 }
 
-static bool without_default_dirs(const struct object *requester)
-{
-    return requester->links.flags_1 & DF_1_NODEFLIB;
-}
-
 /* The order of ld.so(8). */
 static void each_stage(struct process *process, struct object *requester, stage_visitor *visit,
                        void *context)
@@ -61,7 +56,8 @@ static void each_stage(struct process *process, struct object *requester, stage_
     if (!requester->links.runpath && visit_rpaths(process, requester, visit, context))
         return;
     if (visit(context, (struct search_entry){.via = VIA_LIBRARY_PATH},
-              expand_list(process, process->program, process->library_path, ":;")))
+              expand_list(process, process->program,
+                          process->variables->value[VARIABLE_LD_LIBRARY_PATH], ":;")))
         return;
     if (requester->links.runpath &&
         visit(context, (struct search_entry){.via = VIA_RUNPATH, .owner = requester},
@@ -69,7 +65,7 @@ static void each_stage(struct process *process, struct object *requester, stage_
         return;
     if (visit(context, (struct search_entry){.via = VIA_CACHE}, (struct list){0}))
         return;
-    if (!without_default_dirs(requester))
+    if (!search_skips_defaults(requester))
         visit(context, (struct search_entry){.via = VIA_DEFAULT},
               machine_default_dirs(process->machine));
 }
@@ -97,7 +93,7 @@ static bool try_cache(struct lookup *lookup, struct search_entry stage)
     const char *path = machine_cached_path(machine, lookup->name);
     if (!path)
         return false;
-    if (without_default_dirs(lookup->requester)) {
+    if (search_skips_defaults(lookup->requester)) {
         struct list dirs = machine_default_dirs(machine);
         LIST_EACH (const char, dir, dirs)
             if (path_is_under(path, dir))
@@ -190,28 +186,4 @@ const char *search_path_of(const struct found *found)
     if (found->loaded)
         return found->loaded->path;
     return found->file ? found->file->path : NULL;
-}
-
-const char *search_describe(struct arena *arena, const struct search_entry *entry)
-{
-    const char *dir = entry->dir && *entry->dir ? entry->dir : "\"\" (the working directory)";
-    switch (entry->via) {
-    case VIA_LOADED:
-        return "already loaded";
-    case VIA_PATH:
-        return "named by path";
-    case VIA_RPATH:
-    case VIA_RUNPATH:
-        return str_printf(arena, "%s entry %s of %s", entry->via == VIA_RPATH ? "RPATH" : "RUNPATH",
-                          dir, path_base(entry->owner->path));
-    case VIA_LIBRARY_PATH:
-        return str_printf(arena, "LD_LIBRARY_PATH entry %s", dir);
-    case VIA_CACHE:
-        return "ld.so.cache";
-    case VIA_DEFAULT:
-        return str_printf(arena, "default directory %s", dir);
-    case VIA_NOTHING:
-        break;
-    }
-    return NULL;
 }

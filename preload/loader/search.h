@@ -6,7 +6,11 @@
 enum via {
     VIA_NOTHING,
     VIA_LOADED,
-    VIA_PATH, /* the name has a slash */
+    VIA_UNKNOWN, /* the search was not modelled */
+    VIA_PROGRAM, /* the name is null or empty */
+    VIA_START,   /* it came with the program */
+    VIA_PRELOAD, /* it is in LD_PRELOAD */
+    VIA_PATH,    /* the name has a slash */
     VIA_RPATH,
     VIA_LIBRARY_PATH,
     VIA_RUNPATH,
@@ -27,6 +31,12 @@ struct found {
     const struct elf_file *skipped; /* the first file that was passed over as foreign */
 };
 
+static inline bool search_skips_defaults(const struct object *requester)
+{
+    return requester->links.flags_1 & DF_1_NODEFLIB;
+}
+
+/* What glibc takes for a name: a loaded object, a file, or neither. */
 struct found search_find(struct process *process, struct object *requester, const char *name);
 
 /* Every struct found on the search path, in order, whatever is loaded. The first hides the rest. */
@@ -40,6 +50,3 @@ struct list search_run_path(struct process *process, const struct object *object
 
 /* The path of the file or the loaded object; NULL if nothing was found. */
 const char *search_path_of(const struct found *found);
-
-/* For messages, such as "LD_LIBRARY_PATH entry /opt/lib". */
-const char *search_describe(struct arena *arena, const struct search_entry *entry);

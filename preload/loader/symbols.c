@@ -105,7 +105,7 @@ struct list symbols_lacking(struct arena *arena, const struct elf_file *file, st
     Elf64_Sym symbol;
     if (!names.count || file->state != ELF_VALID)
         return names;
-    reader_open(&reader, arena, file->path, file->size);
+    reader_open(&reader, arena, file->path, file->id.size);
     LIST_EACH (const char, name, names)
         if (!find(&reader, file, name, &symbol))
             list_add(arena, &lacking, name);
@@ -126,7 +126,7 @@ uint32_t symbols_read_word(struct arena *arena, const struct elf_file *file, con
     uint32_t value = 0;
     if (file->state != ELF_VALID)
         return 0;
-    reader_open(&reader, arena, file->path, file->size);
+    reader_open(&reader, arena, file->path, file->id.size);
     if (find(&reader, file, name, &symbol) && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
         elf_offset(file, symbol.st_value))
         value = word(&reader, elf_offset(file, symbol.st_value), 0);
@@ -206,7 +206,7 @@ struct list symbols_imported(struct arena *arena, struct elf_file *file)
     size_t size = MAX_VERSIONS * sizeof(const char *);
     const char **libraries = memset(arena_borrow(arena, size), 0, size);
     struct reader reader;
-    reader_open(&reader, arena, file->path, file->size);
+    reader_open(&reader, arena, file->path, file->id.size);
     read_versions(&reader, file, libraries);
     read_imports(&reader, file, libraries);
     reader_close(&reader);

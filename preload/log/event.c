@@ -1,8 +1,8 @@
 #include "log/event.h"
 
-#include "base/path.h"
 #include "base/sys.h"
 #include "base/version.h"
+#include "log/words.h"
 
 #include <time.h>
 
@@ -10,22 +10,78 @@ enum {
     CANDIDATES_SHOWN = 12
 };
 
-static const char actions[][12] = {
-    [ACTION_KEEP] = "keep",   [ACTION_MISSING] = "missing", [ACTION_REDIRECT] = "redirect",
-    [ACTION_BLOCK] = "block", [ACTION_FAILED] = "failed",
+static const char kinds[][8] = {
+    [EVENT_DLOPEN] = "dlopen", [EVENT_DLMOPEN] = "dlmopen", [EVENT_NEEDED] = "needed",
+    [EVENT_DLSYM] = "dlsym",   [EVENT_DLVSYM] = "dlvsym",   [EVENT_DLERROR] = "dlerror",
+    [EVENT_NOTICE] = "notice",
 };
 
-static const char faults[][20] = {
-    [FAULT_MISSING] = "missing",
-    [FAULT_STUB] = "stub",
-    [FAULT_BUILTINS] = "builtins",
-    [FAULT_FAMILY] = "family",
-    [FAULT_SYMBOLS] = "symbols",
-    [FAULT_DRIVER] = "driver",
-    [FAULT_SCRIPT] = "linker-script",
-    [FAULT_UNLOADABLE] = "unloadable",
-    [FAULT_RULE] = "rule",
+static const struct {
+    char key[16], words[20];
+} actions[] = {
+    [EVENT_KEEP] = {"keep", ""},
+    [EVENT_MISSING] = {"missing", " not found"},
+    [EVENT_FAILED] = {"failed", " failed"},
+    [EVENT_REDIRECT] = {"redirect", " -> "},
+    [EVENT_BLOCK] = {"block", " blocked"},
+    [EVENT_WOULD_REDIRECT] = {"would-redirect", " would be -> "},
+    [EVENT_WOULD_BLOCK] = {"would-block", " would be blocked"},
 };
+
+static const char faults[][16] = {
+    [REASON_NOT_FOUND] = "missing",
+    [REASON_UNLOADABLE] = "unloadable",
+    [REASON_LINKER_SCRIPT] = "linker-script",
+    [REASON_STUB] = "stub",
+    [REASON_OPENER_RELEASE] = "builtins",
+    [REASON_KERNEL_MODULE] = "driver",
+    [REASON_FAMILY_RELEASE] = "family",
+    [REASON_FAMILY_BUILD] = "family",
+    [REASON_SYMBOLS] = "symbols",
+};
+
+static enum event_action action_of(const struct decision *decision, enum result result)
+{
+    enum action action = decision->answer.action;
+    bool observed = result == RESULT_ONLY_OBSERVED;
+    if (action == ACTION_BLOCK)
+        return observed ? EVENT_WOULD_BLOCK : EVENT_BLOCK;
+    if (action == ACTION_REDIRECT && (observed || result == RESULT_AS_DECIDED))
+        return observed ? EVENT_WOULD_REDIRECT : EVENT_REDIRECT;
+    if (!decision->found.file.path)
+        return decision->found.via == VIA_NOTHING ? EVENT_MISSING : EVENT_KEEP;
+    return action == ACTION_KEEP && result == RESULT_FAILED ? EVENT_FAILED : EVENT_KEEP;
+}
+
+struct event event_of_lookup(enum event_kind kind, const struct decision *decision,
+                             const struct outcome *outcome)
+{
+    enum event_action action = action_of(decision, outcome->result);
+    bool changes = action >= EVENT_REDIRECT;
+    const struct decided_file *file = changes ? &decision->answer.file : &decision->found.file;
+    bool given_up = decision_changes(decision) && !changes;
+    return (struct event){.kind = kind,
+                          .action = action,
+                          .name = decision->name,
+                          .caller = decision->caller,
+                          .path = file->path,
+                          .release = file->release,
+                          .found = decision->found.file.path,
+                          .fault = decision->fault          ? faults[decision->fault->code]
+                                   : decision->skipped_rule ? "rule"
+                                                            : NULL,
+                          .cuda = decision->cuda,
+                          .certain = given_up ? !outcome->routine : decision->certain,
+                          .predicted = outcome->predicted,
+                          .rejected = decision->answer.rejected};
+}
+
+static const char *rejection_words(struct arena *arena, const struct rejection *rejection)
+{
+    struct buf text = {.arena = arena};
+    words_reason(&text, rejection->reason);
+    return text.text;
+}
 
 static void add_text(struct buf *line, const char *before, const char *text)
 {
@@ -35,63 +91,57 @@ static void add_text(struct buf *line, const char *before, const char *text)
     }
 }
 
-static void add_outcome(struct buf *line, const struct event *event)
+static void add_action(struct buf *line, const struct event *event)
 {
-    const struct decision *decision = event->decision;
-    switch (decision->action) {
-    case ACTION_REDIRECT:
-        add_text(line, event->observing ? " would be -> " : " -> ", decision->path);
-        break;
-    case ACTION_BLOCK:
-        buf_add(line, event->observing ? " would be blocked" : " blocked");
-        break;
-    case ACTION_MISSING:
-        buf_add(line, " not found");
-        break;
-    case ACTION_FAILED:
-        buf_add(line, " failed");
-        break;
-    case ACTION_KEEP:
-        if (!str_equal(decision->path, decision->name) || decision->fault)
-            add_text(line, decision->fault ? " left as " : " = ", decision->path);
-        break;
+    if (event->action == EVENT_REDIRECT || event->action == EVENT_WOULD_REDIRECT)
+        add_text(line, actions[event->action].words, event->path);
+    else if (event->action != EVENT_KEEP)
+        buf_add(line, actions[event->action].words);
+    else if (!str_equal(event->path, event->name) || event->fault)
+        add_text(line, event->fault ? " left as " : " = ", event->path);
+}
+
+static void add_rejected_lines(struct buf *line, struct list rejected)
+{
+    for (size_t i = 0; i < rejected.count && i < CANDIDATES_SHOWN; i++) {
+        const struct rejection *rejection = rejected.items[i];
+        add_text(line, "cudaresolve:   rejected ", rejection->path);
+        add_text(line, ": ", rejection_words(line->arena, rejection));
+        buf_add(line, "\n");
     }
+    if (rejected.count > CANDIDATES_SHOWN)
+        buf_printf(line, "cudaresolve:   and %zu more\n", rejected.count - CANDIDATES_SHOWN);
 }
 
 void event_as_text(struct buf *line, const struct event *event)
 {
-    const struct decision *decision = event->decision;
-    bool lookup = str_glob_any("dlopen dlmopen needed", event->kind);
     buf_add(line, "cudaresolve: ");
-    if (!decision->name) {
-        add_text(line, str_equal(event->kind, "dlerror") ? "dlerror: " : "", decision->reason);
+    if (!event->name) {
+        add_text(line, event->kind == EVENT_DLERROR ? "dlerror: " : "", event->reason);
         buf_add(line, "\n");
         return;
     }
-    if (!lookup || !(decision_changes(decision) || decision->certain))
-        buf_printf(line, "%s ", event->kind);
-    buf_add_printable(line, decision->name);
-    add_outcome(line, event);
-    add_text(line, decision->needed ? " (needed by " : " (wanted by ",
-             decision->caller && *decision->caller ? path_base(decision->caller) : "the host");
-    add_text(line, "; ", decision->reason ? decision->reason : decision->via);
-    buf_add(line, event->predicted && !decision->certain ? "; predicted)\n" : ")\n");
-    for (size_t i = 0; event->candidates && i < decision->rejected.count; i++) {
-        const struct rejection *rejection = decision->rejected.items[i];
-        if (i == CANDIDATES_SHOWN) {
-            buf_printf(line, "cudaresolve:   and %zu more\n", decision->rejected.count - i);
-            break;
-        }
-        add_text(line, "cudaresolve:   rejected ", rejection->path);
-        add_text(line, ": ", rejection->why);
-        buf_add(line, "\n");
-    }
+    if (event->kind > EVENT_NEEDED || !event_is_important(event))
+        buf_printf(line, "%s ", kinds[event->kind]);
+    buf_add_printable(line, event->name);
+    add_action(line, event);
+    add_text(line, event->kind == EVENT_NEEDED ? " (needed by " : " (wanted by ",
+             event->caller && *event->caller ? path_base(event->caller) : "the host");
+    add_text(line, "; ", event->reason);
+    buf_add(line, event->predicted && !event->certain ? "; predicted)\n" : ")\n");
+    add_rejected_lines(line, event->rejected);
+}
+
+static void add_field(struct buf *line, const char *key, const char *value)
+{
+    buf_printf(line, ",\"%s\":", key);
+    buf_add_json(line, value);
 }
 
 static void add_optional_field(struct buf *line, const char *key, const char *value)
 {
     if (value && *value)
-        buf_add_json_field(line, ",", key, value);
+        add_field(line, key, value);
 }
 
 static void add_candidates(struct buf *line, struct list rejected)
@@ -101,7 +151,7 @@ static void add_candidates(struct buf *line, struct list rejected)
         const struct rejection *rejection = rejected.items[i];
         buf_add(line, i ? ",{\"path\":" : "{\"path\":");
         buf_add_json(line, rejection->path);
-        buf_add_json_field(line, ",", "reason", rejection->why);
+        add_field(line, "reason", rejection_words(line->arena, rejection));
         buf_add(line, "}");
     }
     buf_add(line, "]");
@@ -109,28 +159,25 @@ static void add_candidates(struct buf *line, struct list rejected)
 
 void event_as_json(struct buf *line, const struct event *event, const struct event_source *source)
 {
-    const struct decision *decision = event->decision;
     struct timespec now = {0};
     sys_call(SYS_clock_gettime, CLOCK_REALTIME, (long)&now, 0, 0);
     buf_printf(line, "{\"v\":%d", CUDARESOLVE_JSON_VERSION);
-    buf_add_json_field(line, ",", "event", event->kind);
-    buf_add_json_field(line, ",", "name", decision->name);
-    buf_add_json_field(line, ",", "caller", decision->caller);
-    buf_printf(line, ",\"action\":\"%s%s\"",
-               event->observing && decision_changes(decision) ? "would-" : "",
-               actions[decision->action]);
-    buf_add_json_field(line, ",", "path", decision->path);
-    buf_add_json_field(line, ",", "reason", decision->reason ? decision->reason : decision->via);
-    add_optional_field(line, "release", decision->release);
-    add_optional_field(line, "found", decision->found);
-    add_optional_field(line, "via", decision->via);
-    add_optional_field(line, "fault", faults[decision->fault]);
-    buf_printf(line, ",\"certain\":%s,\"predicted\":%s", decision->certain ? "true" : "false",
+    add_field(line, "event", kinds[event->kind]);
+    add_field(line, "name", event->name);
+    add_field(line, "caller", event->caller);
+    add_field(line, "action", actions[event->action].key);
+    add_field(line, "path", event->path);
+    add_field(line, "reason", event->reason);
+    add_optional_field(line, "release", event->release);
+    add_optional_field(line, "found", event->found);
+    add_optional_field(line, "via", event->via);
+    add_optional_field(line, "fault", event->fault);
+    buf_printf(line, ",\"certain\":%s,\"predicted\":%s", event->certain ? "true" : "false",
                event->predicted ? "true" : "false");
-    if (event->candidates && decision->rejected.count)
-        add_candidates(line, decision->rejected);
+    if (event->rejected.count)
+        add_candidates(line, event->rejected);
     buf_printf(line, ",\"pid\":%ld", source->pid);
-    buf_add_json_field(line, ",", "host", source->host);
+    add_field(line, "host", source->host);
     add_optional_field(line, "rank", source->rank);
     add_optional_field(line, "program", source->program);
     buf_printf(line, ",\"time\":%ld.%06ld}\n", (long)now.tv_sec, now.tv_nsec / 1000);

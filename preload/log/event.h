@@ -1,15 +1,34 @@
-/* One event as a line of text or of JSON; see libcudaresolve(7) for the fields. */
+/* One event, and its line of text or of JSON. libcudaresolve(7) describes the fields. */
 #pragma once
 
-#include "base/buf.h"
 #include "cuda/decision.h"
 
+enum event_kind {
+    EVENT_DLOPEN,
+    EVENT_DLMOPEN,
+    EVENT_NEEDED,
+    EVENT_DLSYM,
+    EVENT_DLVSYM,
+    EVENT_DLERROR,
+    EVENT_NOTICE,
+};
+
+enum event_action {
+    EVENT_KEEP,
+    EVENT_MISSING,
+    EVENT_FAILED,
+    EVENT_REDIRECT, /* from here on, the lookup is changed or would be */
+    EVENT_BLOCK,
+    EVENT_WOULD_REDIRECT,
+    EVENT_WOULD_BLOCK,
+};
+
 struct event {
-    const char *kind; /* "dlopen", "needed", "dlsym", "notice" and so on */
-    const struct decision *decision;
-    bool predicted; /* the outcome is the model's, not an observed one */
-    bool observing; /* a change is only reported */
-    bool candidates;
+    enum event_kind kind;
+    enum event_action action;
+    const char *name, *caller, *path, *release, *reason, *found, *via, *fault;
+    bool cuda, certain, predicted;
+    struct list rejected; /* struct rejection */
 };
 
 struct event_source {
@@ -18,6 +37,16 @@ struct event_source {
     const char *rank;
     long pid;
 };
+
+/* The event for a lookup, without its words: `reason` and `via` are left unset. */
+struct event event_of_lookup(enum event_kind kind, const struct decision *decision,
+                             const struct outcome *outcome);
+
+/* True for what the default level logs: a change, or a certain fault. */
+static inline bool event_is_important(const struct event *event)
+{
+    return event->action >= EVENT_REDIRECT || event->certain;
+}
 
 void event_as_text(struct buf *line, const struct event *event);
 void event_as_json(struct buf *line, const struct event *event, const struct event_source *source);

@@ -2,9 +2,10 @@
 
 #include "base/path.h"
 #include "base/sys.h"
-#include "log/event.h"
 #include "log/sink.h"
+#include "log/words.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <sys/utsname.h>
 
@@ -68,55 +69,74 @@ static void report_file_error(const struct buf *path, int error, const struct ev
                "CUDARESOLVE_LOG_FILE: cannot write %s: %s; repairs are reported here instead",
                path->text,
                error == SINK_FOREIGN_LINK ? "the path follows another user's symbolic link"
+               : error == ENXIO           ? file_error_text(FILE_NOT_REGULAR)
                                           : str_error(error));
-    struct decision notice = {.reason = text.text};
-    format(&line, &(struct event){.kind = "notice", .decision = &notice}, source);
+    format(&line, &(struct event){.kind = EVENT_NOTICE, .reason = text.text}, source);
     if (!text.failed && !line.failed)
         sink_write_stderr(&line);
 }
 
-void log_event(const char *kind, const struct decision *decision, bool predicted)
+void log_event(const struct event *event)
 {
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
     struct buf path = {.arena = &arena};
-    struct event event = {.kind = kind,
-                          .decision = decision,
-                          .predicted = predicted,
-                          .observing = settings->mode == MODE_OBSERVE,
-                          .candidates = settings->level >= LOG_CUDA};
     struct event_source source = {host, program, settings->rank, sys_call(SYS_getpid, 0, 0, 0, 0)};
-    format(&line, &event, &source);
+    format(&line, event, &source);
     if (settings->file)
         add_file_name(&path, &source);
     if (!line.failed && !path.failed) {
         int error = path.text ? sink_write_file(path.text, &line) : 0;
         if (error)
             report_file_error(&path, error, &source);
-        bool important = decision_changes(decision) || decision->certain;
-        if (!path.text || (error && important))
+        if (!path.text || (error && event_is_important(event)))
             sink_write_stderr(&line);
     }
     arena_release(&arena);
 }
 
-bool log_decision(const char *kind, const struct decision *decision, bool predicted)
+static bool is_wanted(const struct event *event)
 {
-    bool important = decision_changes(decision) || decision->certain;
-    enum log_level level = important ? LOG_CHANGES : decision->cuda ? LOG_CUDA : LOG_LIBS;
-    if (settings->level < level)
+    if (settings->level != LOG_CHANGES)
+        return settings->level >= (event_is_important(event) || event->cuda ? LOG_CUDA : LOG_LIBS);
+    return event_is_important(event) &&
+           first_time(str_hash(str_hash(event->action, event->name), event->path));
+}
+
+bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome)
+{
+    if (settings->mode == MODE_OBSERVE && outcome.result == RESULT_AS_DECIDED)
+        outcome.result = RESULT_ONLY_OBSERVED;
+    struct event event = event_of_lookup(kind, decision, &outcome);
+    if (!is_wanted(&event))
         return false;
-    if (settings->level == LOG_CHANGES &&
-        !first_time(str_hash(str_hash(decision->action, decision->name), decision->path)))
-        return false;
-    log_event(kind, decision, predicted);
+    struct arena arena = {0};
+    struct buf via = {.arena = &arena};
+    struct buf reason = {.arena = &arena};
+    words_via(&via, &decision->found);
+    words_decision(&reason, decision, &outcome);
+    event.via = via.text;
+    event.reason = reason.length ? reason.text : via.text;
+    if (settings->level < LOG_CUDA)
+        event.rejected.count = 0;
+    log_event(&event);
+    arena_release(&arena);
     return true;
 }
 
-void log_notice(const char *text)
+void log_notices(struct list notices)
 {
-    if (settings->level > LOG_OFF && first_time(str_hash(0, text)))
-        log_event("notice", &(struct decision){.reason = text, .certain = true}, false);
+    LIST_EACH (const struct notice, notice, notices) {
+        if (settings->level == LOG_OFF ||
+            !first_time(str_hash(str_hash(0, notice->subject), notice->cause)))
+            continue;
+        struct arena arena = {0};
+        struct buf text = {.arena = &arena};
+        notice_format(&text, notice);
+        if (!text.failed)
+            log_event(&(struct event){.kind = EVENT_NOTICE, .reason = text.text, .certain = true});
+        arena_release(&arena);
+    }
 }
 
 static void note_start_dir(void)
@@ -140,14 +160,4 @@ void log_start(const struct settings *chosen, const char *name)
     }
     if (settings->file && *settings->file != '/')
         note_start_dir();
-    for (enum setting which = 0; which < SETTING_COUNT; which++) {
-        if (!settings->bad[which])
-            continue;
-        struct arena arena = {0};
-        struct buf text = {.arena = &arena};
-        settings_explain(&text, settings, which);
-        if (!text.failed)
-            log_notice(text.text);
-        arena_release(&arena);
-    }
 }

@@ -3,17 +3,17 @@
  * Nothing here unwinds or takes a lock. Without memory, a line is dropped. */
 #pragma once
 
-#include "cuda/decision.h"
+#include "log/event.h"
 #include "log/settings.h"
 
 /* Call once, before anything else here. Both arguments must last. */
 void log_start(const struct settings *settings, const char *program);
 
-/* Writes the decision if the level calls for it, and says whether it did. */
-bool log_decision(const char *kind, const struct decision *decision, bool predicted);
+/* Writes a lookup if the level calls for it, and says whether it did. */
+bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome);
 
-/* Writes the decision whatever the level. */
-void log_event(const char *kind, const struct decision *decision, bool predicted);
+/* Writes the event whatever the level. */
+void log_event(const struct event *event);
 
-/* Reports something about our own set-up, once. */
-void log_notice(const char *text);
+/* Writes each struct notice, unless it was written before. */
+void log_notices(struct list notices);

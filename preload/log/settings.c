@@ -6,30 +6,28 @@ enum {
     MAX_WORDS = 5
 };
 
-static const struct {
-    char name[24];
+static const struct setting_row {
+    enum variable variable;
     char words[MAX_WORDS][8];
     int fallback;
-} variables[] = {
-    [SETTING_MODE] = {"CUDARESOLVE_MODE", {"off", "observe", "repair"}, MODE_REPAIR},
-    [SETTING_LEVEL] = {"CUDARESOLVE_LOG", {"off", "changes", "cuda", "libs", "all"}, LOG_CHANGES},
-    [SETTING_FORMAT] = {"CUDARESOLVE_LOG_FORMAT", {"text", "json"}, 0},
-    [SETTING_FILE] = {"CUDARESOLVE_LOG_FILE", {""}, 0},
+} rows[] = {
+    [SETTING_MODE] = {VARIABLE_CUDARESOLVE_MODE, {"off", "observe", "repair"}, MODE_REPAIR},
+    [SETTING_LEVEL] = {VARIABLE_CUDARESOLVE_LOG,
+                       {"off", "changes", "cuda", "libs", "all"},
+                       LOG_CHANGES},
+    [SETTING_FORMAT] = {VARIABLE_CUDARESOLVE_LOG_FORMAT, {"text", "json"}, 0},
+    [SETTING_FILE] = {VARIABLE_CUDARESOLVE_LOG_FILE, {""}, 0},
 };
 
-/* MPI's own first: under Slurm, mpirun's daemons pass their SLURM_PROCID on to every rank. */
-static const char rank_variables[][24] = {
-    "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID",
-};
-
-static int read_word(char *const *environment, struct settings *settings, enum setting which)
+static int read_word(const struct variables *variables, struct settings *settings,
+                     enum setting which)
 {
-    const char *value = str_variable(environment, variables[which].name);
+    const char *value = variables->value[rows[which].variable];
     for (int i = 0; value && i < MAX_WORDS; i++)
-        if (str_equal_any_case(value, variables[which].words[i]))
+        if (str_equal_any_case(value, rows[which].words[i]))
             return i;
     settings->bad[which] = value;
-    return variables[which].fallback;
+    return rows[which].fallback;
 }
 
 static bool has_valid_codes(const char *pattern)
@@ -40,30 +38,42 @@ static bool has_valid_codes(const char *pattern)
     return true;
 }
 
-struct settings settings_read(char *const *environment)
+struct settings settings_read(const struct variables *variables)
 {
     struct settings settings = {0};
-    settings.mode = (enum mode)read_word(environment, &settings, SETTING_MODE);
-    settings.level = (enum log_level)read_word(environment, &settings, SETTING_LEVEL);
-    settings.json = read_word(environment, &settings, SETTING_FORMAT) == 1;
-    const char *file = str_variable(environment, variables[SETTING_FILE].name);
+    settings.mode = (enum mode)read_word(variables, &settings, SETTING_MODE);
+    settings.level = (enum log_level)read_word(variables, &settings, SETTING_LEVEL);
+    settings.json = read_word(variables, &settings, SETTING_FORMAT) == 1;
+    const char *file = variables->value[rows[SETTING_FILE].variable];
     if (file && !has_valid_codes(file))
         settings.bad[SETTING_FILE] = file;
     else
         settings.file = file;
-    for (size_t i = 0; i < COUNT_OF(rank_variables) && !settings.rank; i++)
-        settings.rank = str_variable(environment, rank_variables[i]);
+    settings.rank = variables_rank(variables);
     return settings;
 }
 
-void settings_explain(struct buf *text, const struct settings *settings, enum setting which)
+static const char *objection(struct arena *arena, enum setting which, const char *value)
 {
-    buf_printf(text, "%s: '%s' ", variables[which].name, settings->bad[which]);
-    if (which == SETTING_FILE) {
-        buf_add(text, "has a code other than %p, %h, %r, %e and %%; using standard error");
-        return;
+    struct buf text = {.arena = arena};
+    buf_printf(&text, "'%s' ", value);
+    if (which == SETTING_FILE)
+        buf_add(&text, "has a code other than %p, %h, %r, %e and %%");
+    for (int i = 0; i < MAX_WORDS && *rows[which].words[i]; i++)
+        buf_printf(&text, "%s%s", i ? ", " : "is none of ", rows[which].words[i]);
+    return buf_finish(&text);
+}
+
+struct list settings_notices(struct arena *arena, const struct settings *settings)
+{
+    struct list notices = {0};
+    for (enum setting which = 0; which < SETTING_COUNT; which++) {
+        const struct setting_row *row = &rows[which];
+        const char *instead = which == SETTING_FILE ? "standard error" : row->words[row->fallback];
+        if (settings->bad[which])
+            notice_add(arena, &notices, variable_rows[row->variable].name,
+                       objection(arena, which, settings->bad[which]),
+                       str_printf(arena, "using %s", instead));
     }
-    for (int i = 0; i < MAX_WORDS && *variables[which].words[i]; i++)
-        buf_printf(text, "%s%s", i ? ", " : "is none of ", variables[which].words[i]);
-    buf_printf(text, "; using %s", variables[which].words[variables[which].fallback]);
+    return notices;
 }

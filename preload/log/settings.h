@@ -1,7 +1,8 @@
 /* The variables that set the mode and the log. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/notice.h"
+#include "base/variables.h"
 
 /* In the order of the words that name them. */
 enum mode {
@@ -36,7 +37,7 @@ struct settings {
 };
 
 /* Allocates nothing and makes no system call. */
-struct settings settings_read(char *const *environment);
+struct settings settings_read(const struct variables *variables);
 
-/* Says what is wrong with settings->bad[which]. */
-void settings_explain(struct buf *text, const struct settings *settings, enum setting which);
+/* A struct notice for each value that was skipped. */
+struct list settings_notices(struct arena *arena, const struct settings *settings);

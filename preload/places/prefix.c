@@ -29,9 +29,8 @@ static const char *marked_prefix(struct arena *arena, const char *path)
     return NULL;
 }
 
-const char *prefix_holding(struct resolver *resolver, const char *path)
+const char *prefix_holding(struct arena *arena, const char *path)
 {
-    struct arena *arena = resolver->arena;
     if (*path != '/')
         return NULL;
     const char *dir = path_dir(arena, path);
@@ -45,37 +44,36 @@ const char *prefix_holding(struct resolver *resolver, const char *path)
     return str_glob_any(SYSTEM_PREFIXES, prefix) ? NULL : prefix;
 }
 
-struct list prefix_library_dirs(struct resolver *resolver, const char *prefix)
+struct list prefix_library_dirs(struct machine *machine, const char *prefix)
 {
     struct list dirs = {0};
-    struct list sites = {0};
-    resolver_glob(resolver, prefix, LIBRARY_DIRS, &dirs);
-    list_add(resolver->arena, &sites, prefix);
-    resolver_glob(resolver, prefix, SITE_DIRS, &sites);
+    struct list sites = list_of(machine->arena, prefix);
+    listing_glob(&machine->listings, prefix, LIBRARY_DIRS, &dirs);
+    listing_glob(&machine->listings, prefix, SITE_DIRS, &sites);
     LIST_EACH (const char, site, sites)
-        list_extend(resolver->arena, &dirs, python_library_dirs(resolver, site));
+        list_extend(machine->arena, &dirs, python_library_dirs(machine, site));
     return dirs;
 }
 
 /* ROOT/{cuda,math_libs,comm_libs}/X.Y/... */
-static void add_hpc_sdk_dirs(struct resolver *resolver, const char *path, struct list *dirs)
+static void add_hpc_sdk_dirs(const struct place_query *query, const char *path, struct list *dirs)
 {
-    struct arena *arena = resolver->arena;
+    struct arena *arena = query->arena;
     const char *part = path_ancestor(arena, path, "cuda math_libs comm_libs");
     if (!part || !path[strlen(part)])
         return;
     struct release release = release_parse(path + strlen(part) + 1, NULL);
     if (release.count == 2)
-        resolver_glob(resolver, path_dir(arena, part),
-                      str_printf(arena, "cuda/%s/lib64 math_libs/%s/lib64 comm_libs/%s/*/lib",
-                                 release.text, release.text, release.text),
-                      dirs);
+        query_glob(query, path_dir(arena, part),
+                   str_printf(arena, "cuda/%s/lib64 math_libs/%s/lib64 comm_libs/%s/*/lib",
+                              release.text, release.text, release.text),
+                   dirs);
 }
 
 /* Spack names a prefix NAME-VERSION-HASH, and lists the hashes that it depends on in spec.json. */
-static void add_spack_dirs(struct resolver *resolver, const char *path, struct list *dirs)
+static void add_spack_dirs(const struct place_query *query, const char *path, struct list *dirs)
 {
-    struct arena *arena = resolver->arena;
+    struct arena *arena = query->arena;
     const char *prefix = path_ancestor(arena, path, "*-????????????????????????????????");
     if (!prefix)
         return;
@@ -84,20 +82,67 @@ static void add_spack_dirs(struct resolver *resolver, const char *path, struct l
     if (!spec)
         return;
     struct list packages = {0};
-    resolver_glob(resolver, path_dir(arena, prefix), "cu*-* n[cv]*-*", &packages);
-    resolver_glob(resolver, path_dir(arena, path_dir(arena, prefix)), "*/cu*-* */n[cv]*-*",
-                  &packages);
+    query_glob(query, path_dir(arena, prefix), "cu*-* n[cv]*-*", &packages);
+    query_glob(query, path_dir(arena, path_dir(arena, prefix)), "*/cu*-* */n[cv]*-*", &packages);
     LIST_EACH (const char, package, packages) {
         const char *hash = strrchr(package, '-') + 1;
         if (strlen(hash) == SPACK_HASH_LENGTH && strstr(spec, hash))
-            resolver_glob(resolver, package, LIBRARY_DIRS, dirs);
+            query_glob(query, package, LIBRARY_DIRS, dirs);
     }
 }
 
-struct list prefix_companion_dirs(struct resolver *resolver, const char *path)
+static void add_companions(const struct place_query *query, const char *path, const char *subject,
+                           struct list *roots)
 {
     struct list dirs = {0};
-    add_hpc_sdk_dirs(resolver, path, &dirs);
-    add_spack_dirs(resolver, path, &dirs);
-    return dirs;
+    add_hpc_sdk_dirs(query, path, &dirs);
+    add_spack_dirs(query, path, &dirs);
+    root_add(query->arena, roots, ROOT_DIRS, subject, dirs);
+}
+
+/* The paths by which the requester and the program are known. */
+static struct list own_paths(const struct place_query *query)
+{
+    struct arena *arena = query->arena;
+    const char *requester = query->requester->path;
+    struct list paths = list_of(arena, requester);
+    list_add_unique(arena, &paths, *requester ? path_real(arena, requester) : NULL);
+    list_extend(arena, &paths, query->process->invoked_as);
+    list_add_unique(arena, &paths, query->process->program->path);
+    return paths;
+}
+
+void prefix_companion_roots(const struct place_query *query, struct list *roots)
+{
+    struct list paths = own_paths(query);
+    LIST_EACH (const struct object, object, query->process->objects)
+        if (library_of(query->inventory, object))
+            list_add_unique(query->arena, &paths, object->path);
+    LIST_EACH (const char, path, paths)
+        add_companions(query, path, path_base(path), roots);
+}
+
+void prefix_own_roots(const struct place_query *query, struct list *roots)
+{
+    struct arena *arena = query->arena;
+    struct list paths = own_paths(query);
+    struct list prefixes = {0};
+    LIST_EACH (const char, path, paths)
+        list_add_unique(arena, &prefixes, prefix_holding(arena, path));
+    LIST_EACH (const char, prefix, prefixes)
+        root_add(arena, roots, ROOT_PREFIX, prefix, list_of(arena, prefix));
+}
+
+void prefix_variable_roots(const struct place_query *query, struct list *roots)
+{
+    struct arena *arena = query->arena;
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++) {
+        const struct variable_row *row = &variable_rows[i];
+        const char *dir = variables_dir(query->process->variables, i);
+        if (row->role != ROLE_PREFIX || !dir)
+            continue;
+        const char *prefix = *row->subdir ? path_join(arena, dir, row->subdir) : dir;
+        root_add(arena, roots, ROOT_PREFIX, row->name, list_of(arena, prefix));
+        add_companions(query, prefix, row->name, roots);
+    }
 }

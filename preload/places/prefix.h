@@ -1,14 +1,20 @@
 /* Installation prefixes: conda, venvs, bundled applications, toolkits, the HPC SDK and Spack. */
 #pragma once
 
-#include "policy/resolver.h"
+#include "places/query.h"
 
 /* The prefix that a file is installed in; NULL for none, and for the system's own. */
-const char *prefix_holding(struct resolver *resolver, const char *path);
+const char *prefix_holding(struct arena *arena, const char *path);
 
-/* Where a prefix keeps libraries. */
-struct list prefix_library_dirs(struct resolver *resolver, const char *prefix);
+/* The directories in which a prefix keeps libraries. */
+struct list prefix_library_dirs(struct machine *machine, const char *prefix);
 
-/* The directories of other prefixes that were installed to go with this path: the same release
- * of the HPC SDK's other parts, or a Spack package's dependencies. */
-struct list prefix_companion_dirs(struct resolver *resolver, const char *path);
+/* What was installed to go with the requester, the program or a loaded CUDA library: the same
+ * release of the HPC SDK's other parts, or a Spack package's dependencies. */
+void prefix_companion_roots(const struct place_query *query, struct list *roots);
+
+/* The prefixes that hold the requester and the program. */
+void prefix_own_roots(const struct place_query *query, struct list *roots);
+
+/* Those that the variables of ROLE_PREFIX name, each with its companions. */
+void prefix_variable_roots(const struct place_query *query, struct list *roots);

@@ -1,6 +1,6 @@
 #include "places/runfiles.h"
 
-#include "base/file.h"
+#include "base/notice.h"
 #include "cuda/catalogue.h"
 #include "places/manifest.h"
 #include "places/treescan.h"
@@ -31,10 +31,10 @@ static void add_enclosing(struct arena *arena, struct list *dirs, const char *pa
         list_add_unique(arena, dirs, path_ancestor(arena, path, "*.runfiles"));
 }
 
-struct list runfiles_locate(struct resolver *resolver, const struct object *requester)
+struct list runfiles_locate(const struct place_query *query)
 {
-    struct arena *arena = resolver->arena;
-    struct process *process = resolver->process;
+    struct arena *arena = query->arena;
+    struct process *process = query->process;
     struct list programs = {0};
     struct list dirs = {0};
     list_extend(arena, &programs, process->invoked_as);
@@ -44,22 +44,31 @@ struct list runfiles_locate(struct resolver *resolver, const struct object *requ
         add_enclosing(arena, &dirs, program);
         list_add_unique(arena, &dirs, str_printf(arena, "%s.runfiles", program));
     }
-    add_enclosing(arena, &dirs, requester->path);
+    add_enclosing(arena, &dirs, query->requester->path);
     /* The variables come late: they may be left over from a parent with runfiles of its own. */
-    list_add_unique(arena, &dirs, resolver_dir_variable(resolver, "RUNFILES_DIR"));
-    list_add_unique(arena, &dirs, resolver_dir_variable(resolver, "TEST_SRCDIR"));
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        if (variable_rows[i].role == ROLE_RUNFILES)
+            list_add_unique(arena, &dirs, variables_dir(process->variables, i));
     LIST_EACH (const struct object, object, process->objects)
         add_enclosing(arena, &dirs, object->path);
 
     struct list all = {0};
     LIST_EACH (const char, dir, dirs)
         add_runfiles(arena, &all, dir, NULL);
-    add_runfiles(arena, &all, NULL, resolver_dir_variable(resolver, "RUNFILES_MANIFEST_FILE"));
+    add_runfiles(arena, &all, NULL,
+                 variables_dir(process->variables, VARIABLE_RUNFILES_MANIFEST_FILE));
     return all;
 }
 
+void runfiles_roots(const struct place_query *query, struct list *roots)
+{
+    struct list all = runfiles_locate(query);
+    LIST_EACH (const struct runfiles, runfiles, all)
+        root_add(query->arena, roots, ROOT_RUNFILES, NULL, list_of(query->arena, runfiles));
+}
+
 struct reading {
-    struct resolver *resolver;
+    const struct place_query *query;
     const struct runfiles *runfiles;
     const char *wanted;
     struct list paths, dirs;
@@ -68,7 +77,7 @@ struct reading {
 /* A copied tree keeps the manifest of the build, so the tree's own file comes first. */
 static const char *entry_path(const struct reading *reading, const struct manifest_entry *entry)
 {
-    struct arena *arena = reading->resolver->arena;
+    struct arena *arena = reading->query->arena;
     const char *dir = reading->runfiles->dir;
     if (dir && path_exists(path_join(arena, dir, entry->name)))
         return path_join(arena, dir, entry->name);
@@ -89,78 +98,70 @@ static void collect_library(void *context, char *line, size_t length)
         return;
     const char *path = entry_path(reading, &entry);
     if (path)
-        list_add(reading->resolver->arena, library ? &reading->paths : &reading->dirs, path);
+        list_add(reading->query->arena, library ? &reading->paths : &reading->dirs, path);
 }
 
 static void read_manifest(struct reading *reading, file_line_visitor *visit)
 {
-    struct resolver *resolver = reading->resolver;
+    const struct place_query *query = reading->query;
     const char *manifest = reading->runfiles->manifest;
     int error =
-        manifest ? file_each_line(resolver->arena, manifest, MANIFEST_MAX_SIZE, visit, reading) : 0;
+        manifest ? file_each_line(query->arena, manifest, MANIFEST_MAX_SIZE, visit, reading) : 0;
     if (!error)
         return;
     const char *cause = error == EFBIG          ? "it is over the limit of 1 GiB"
                         : error == ENAMETOOLONG ? "a line is over the limit of 60 KiB"
-                                                : str_error(error);
-    list_add_unique(
-        resolver->arena, &resolver->warnings,
-        str_printf(resolver->arena, "%s: %s; the manifest is not used", manifest, cause));
+                                                : file_error_text(error);
+    notice_add(query->arena, query->notices, manifest, cause, "the manifest is not used");
     reading->paths = reading->dirs = (struct list){0};
 }
 
-static struct list make_pass(struct resolver *resolver, const struct runfiles *runfiles,
-                             enum runfiles_pass pass, const char *name)
+static struct list make_pass(const struct place_query *query, const struct runfiles *runfiles,
+                             enum runfiles_pass pass)
 {
-    struct reading reading = {.resolver = resolver, .runfiles = runfiles};
+    struct reading reading = {.query = query, .runfiles = runfiles};
     if (pass != RUNFILES_MANIFEST && !runfiles->dir)
         return reading.paths;
     if (pass == RUNFILES_QUICK)
-        return treescan_quick(resolver, runfiles->dir);
+        return treescan_quick(query, runfiles->dir);
     if (pass == RUNFILES_NAMED)
-        return treescan_for_name(resolver, runfiles->dir, name);
+        return treescan_for_name(query, runfiles->dir, query->name);
     if (pass == RUNFILES_WHOLE)
-        return treescan_whole(resolver, runfiles->dir);
+        return treescan_whole(query, runfiles->dir);
     read_manifest(&reading, collect_library);
     LIST_EACH (const char, dir, reading.dirs)
-        list_extend(resolver->arena, &reading.paths, treescan_quick(resolver, dir));
+        list_extend(query->arena, &reading.paths, treescan_quick(query, dir));
     return reading.paths;
 }
 
-static const char *key_of(struct resolver *resolver, const struct runfiles *runfiles,
-                          enum runfiles_pass pass, const char *name)
+static const char *key_of(const struct place_query *query, const struct runfiles *runfiles,
+                          enum runfiles_pass pass)
 {
-    return str_printf(resolver->arena, "runfiles %d %s %s", (int)pass,
-                      pass == RUNFILES_NAMED ? name : "",
+    return str_printf(query->arena, "runfiles %d %s %s", (int)pass,
+                      pass == RUNFILES_NAMED ? query->name : "",
                       runfiles->dir ? runfiles->dir : runfiles->manifest);
 }
 
-struct list runfiles_libraries(struct resolver *resolver, const struct runfiles *runfiles,
-                               enum runfiles_pass pass, const char *name)
+struct list runfiles_libraries(const struct place_query *query, const struct runfiles *runfiles,
+                               enum runfiles_pass pass)
 {
     /* Once the whole tree is known, it answers for every name. */
-    if (pass == RUNFILES_NAMED &&
-        memo_get(resolver->memo, key_of(resolver, runfiles, RUNFILES_WHOLE, name)))
+    if (pass == RUNFILES_NAMED && memo_get(query->memo, key_of(query, runfiles, RUNFILES_WHOLE)))
         pass = RUNFILES_WHOLE;
-    const char *key = key_of(resolver, runfiles, pass, name);
-    const struct list *kept = memo_get(resolver->memo, key);
-    struct list paths = {0};
-    if (!kept) {
-        paths = make_pass(resolver, runfiles, pass, name);
-        list_sort_strings(paths);
-        memo_put(resolver->memo, key, paths);
-        return paths;
-    }
-    /* Decisions point at these, and outlive the right to touch the memo. */
-    LIST_EACH (const char, path, *kept)
-        list_add(resolver->arena, &paths, str_copy(resolver->arena, path));
-    return paths;
+    const char *key = key_of(query, runfiles, pass);
+    const struct memo_entry *kept = memo_get(query->memo, key);
+    if (kept)
+        return memo_paths(query->arena, kept);
+    struct memo_entry entry = {.paths = make_pass(query, runfiles, pass)};
+    list_sort_strings(entry.paths);
+    memo_put(query->memo, key, &entry);
+    return entry.paths;
 }
 
 static void collect_wanted(void *context, char *line, size_t length)
 {
     struct reading *reading = context;
-    struct arena *arena = reading->resolver->arena;
+    struct arena *arena = reading->query->arena;
     struct manifest_entry entry;
     (void)length;
     if (!*reading->wanted || reading->paths.count || !manifest_parse_line(line, &entry) ||
@@ -174,14 +175,14 @@ static void collect_wanted(void *context, char *line, size_t length)
         list_add(arena, &reading->dirs, path_dir(arena, entry.target));
 }
 
-const char *runfiles_path(struct resolver *resolver, const struct runfiles *runfiles,
+const char *runfiles_path(const struct place_query *query, const struct runfiles *runfiles,
                           const char *name)
 {
-    struct reading reading = {.resolver = resolver, .runfiles = runfiles, .wanted = name};
-    const char *path = runfiles->dir ? path_join(resolver->arena, runfiles->dir, name) : NULL;
+    struct reading reading = {.query = query, .runfiles = runfiles, .wanted = name};
+    const char *path = runfiles->dir ? path_join(query->arena, runfiles->dir, name) : NULL;
     if (path && path_exists(path))
         return path;
     read_manifest(&reading, collect_wanted);
-    list_extend(resolver->arena, &reading.paths, reading.dirs);
+    list_extend(query->arena, &reading.paths, reading.dirs);
     return reading.paths.count ? reading.paths.items[0] : NULL;
 }

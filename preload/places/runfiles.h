@@ -1,7 +1,7 @@
 /* Bazel's runfiles: where they are, and which CUDA libraries they hold. */
 #pragma once
 
-#include "policy/resolver.h"
+#include "places/query.h"
 
 struct runfiles {
     const char *dir;      /* NULL if there is only a manifest */
@@ -18,12 +18,15 @@ enum runfiles_pass {
 };
 
 /* The struct runfiles that the process may be using, its own first. */
-struct list runfiles_locate(struct resolver *resolver, const struct object *requester);
+struct list runfiles_locate(const struct place_query *query);
+
+/* The same, each as a struct root. */
+void runfiles_roots(const struct place_query *query, struct list *roots);
 
 /* The paths with CUDA names that a pass finds. Runfiles do not change, so this is remembered. */
-struct list runfiles_libraries(struct resolver *resolver, const struct runfiles *runfiles,
-                               enum runfiles_pass pass, const char *name);
+struct list runfiles_libraries(const struct place_query *query, const struct runfiles *runfiles,
+                               enum runfiles_pass pass);
 
 /* The place of a runfile, or of a directory of them; NULL if there is none. */
-const char *runfiles_path(struct resolver *resolver, const struct runfiles *runfiles,
+const char *runfiles_path(const struct place_query *query, const struct runfiles *runfiles,
                           const char *name);

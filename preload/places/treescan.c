@@ -1,6 +1,6 @@
 #include "places/treescan.h"
 
-#include "base/file.h"
+#include "base/notice.h"
 #include "base/sys.h"
 #include "cuda/catalogue.h"
 
@@ -23,7 +23,7 @@ enum {
 };
 
 struct scan {
-    struct resolver *resolver;
+    const struct place_query *query;
     bool likely_only;
     const char *name; /* if set, a directory without subdirectories is only asked for this */
     size_t budget;
@@ -48,7 +48,7 @@ static bool looks_like_a_file(const char *name)
 
 static void add_usual_children(struct scan *scan, const char *dir)
 {
-    struct arena *arena = scan->resolver->arena;
+    struct arena *arena = scan->query->arena;
     struct list children = str_split(arena, USUAL_CHILDREN, " ");
     LIST_EACH (const char, child, children)
         list_add(arena, &scan->next, path_join(arena, dir, child));
@@ -57,7 +57,7 @@ static void add_usual_children(struct scan *scan, const char *dir)
 static bool visit_entry(void *context, const char *name, unsigned type)
 {
     struct scan *scan = context;
-    struct arena *arena = scan->resolver->arena;
+    struct arena *arena = scan->query->arena;
     if (!scan->budget || !--scan->budget)
         return false;
     if (type != DT_DIR && catalogue_knows(name)) {
@@ -73,7 +73,7 @@ static bool visit_entry(void *context, const char *name, unsigned type)
 
 static bool is_worth_listing(struct scan *scan, const char *dir)
 {
-    struct arena *arena = scan->resolver->arena;
+    struct arena *arena = scan->query->arena;
     struct stat status;
     if (sys_stat(dir, &status) < 0 || !S_ISDIR(status.st_mode))
         return false;
@@ -90,8 +90,8 @@ static bool is_worth_listing(struct scan *scan, const char *dir)
 /* Breadth first. Returns false if the budget ran out. */
 static bool scan_tree(struct scan *scan, const char *root)
 {
-    struct resolver *resolver = scan->resolver;
-    list_add(resolver->arena, &scan->next, root);
+    const struct place_query *query = scan->query;
+    list_add(query->arena, &scan->next, root);
     for (; scan->next.count && scan->budget; scan->depth++) {
         struct list level = scan->next;
         scan->next = (struct list){0};
@@ -99,51 +99,47 @@ static bool scan_tree(struct scan *scan, const char *root)
             if (!scan->budget || !is_worth_listing(scan, dir))
                 continue;
             if (scan->depth > TREESCAN_MAX_DEPTH) {
-                list_add_unique(resolver->arena, &resolver->warnings,
-                                str_printf(resolver->arena,
-                                           "%s: directories below the limit of %d levels are not "
-                                           "searched",
-                                           root, TREESCAN_MAX_DEPTH));
+                notice_add(query->arena, query->notices, root,
+                           str_printf(query->arena, "it is over the limit of %d levels",
+                                      TREESCAN_MAX_DEPTH),
+                           "deeper directories are not searched");
                 return true;
             }
             scan->dir = dir;
             scan->all_children = str_glob_any(LIKELY_PARENTS, path_base(dir));
             /* A directory costs as much as this many entries. */
             scan->budget -= scan->budget > 10 ? 10 : scan->budget;
-            file_each_entry(resolver->arena, dir, visit_entry, scan);
+            file_each_entry(query->arena, dir, visit_entry, scan);
         }
     }
     return scan->budget > 0;
 }
 
-struct list treescan_quick(struct resolver *resolver, const char *root)
+struct list treescan_quick(const struct place_query *query, const char *root)
 {
-    struct scan scan = {.resolver = resolver, .budget = SMALL_TREE};
+    struct scan scan = {.query = query, .budget = SMALL_TREE};
     if (scan_tree(&scan, root))
         return scan.libraries;
-    struct scan likely = {
-        .resolver = resolver, .likely_only = true, .budget = TREESCAN_MAX_ENTRIES};
+    struct scan likely = {.query = query, .likely_only = true, .budget = TREESCAN_MAX_ENTRIES};
     scan_tree(&likely, root);
     LIST_EACH (const char, path, scan.libraries)
-        list_add_unique(resolver->arena, &likely.libraries, path);
+        list_add_unique(query->arena, &likely.libraries, path);
     return likely.libraries;
 }
 
-struct list treescan_for_name(struct resolver *resolver, const char *root, const char *name)
+struct list treescan_for_name(const struct place_query *query, const char *root, const char *name)
 {
-    struct scan scan = {.resolver = resolver, .name = name, .budget = TREESCAN_MAX_ENTRIES};
+    struct scan scan = {.query = query, .name = name, .budget = TREESCAN_MAX_ENTRIES};
     return scan_tree(&scan, root) ? scan.libraries : (struct list){0};
 }
 
-struct list treescan_whole(struct resolver *resolver, const char *root)
+struct list treescan_whole(const struct place_query *query, const char *root)
 {
-    struct scan scan = {.resolver = resolver, .budget = TREESCAN_MAX_ENTRIES};
+    struct scan scan = {.query = query, .budget = TREESCAN_MAX_ENTRIES};
     if (scan_tree(&scan, root))
         return scan.libraries;
-    list_add_unique(resolver->arena, &resolver->warnings,
-                    str_printf(resolver->arena,
-                               "%s: over the limit of %d entries; only its likely directories are "
-                               "searched",
-                               root, TREESCAN_MAX_ENTRIES));
+    notice_add(query->arena, query->notices, root,
+               str_printf(query->arena, "it is over the limit of %d entries", TREESCAN_MAX_ENTRIES),
+               "only its likely directories are searched");
     return (struct list){0};
 }

@@ -1,20 +1,19 @@
 #include "policy/candidate.h"
 
-#include "base/path.h"
+#include "policy/fault.h"
 
-const char *fit_any_library(struct resolver *resolver, const struct request *request,
-                            const struct elf_file *file)
+const struct reason *candidate_check_file(struct resolver *resolver, const struct request *request,
+                                          const struct elf_file *file)
 {
     struct arena *arena = resolver->arena;
     if (!elf_is_library(file))
-        return elf_problem(file);
+        return REASON(arena, REASON_UNLOADABLE, .file = file);
     if (path_is_planted(arena, file->path,
                         process_file(resolver->process, request->requester)->owner))
-        return "another user put it in a directory that anyone can write to";
+        return REASON(arena, REASON_PLANTED);
     /* A library that is loaded beforehand meets a DT_NEEDED entry only by its SONAME. */
     if (request->needed && !str_equal(file->links.soname, request->name))
-        return str_printf(arena, "its SONAME is %s, so it cannot stand in for the dependency %s",
-                          file->links.soname ? file->links.soname : "unset", request->name);
+        return REASON(arena, REASON_SONAME, .other = file->links.soname);
     return NULL;
 }
 
@@ -23,28 +22,29 @@ static bool starts_with(const struct release *whole, const struct release *start
     return whole->count >= start->count && release_compare(whole, start, RELEASE_PARTS) == 0;
 }
 
-static const char *version_mismatch(struct resolver *resolver, const struct request *request,
-                                    struct copy *copy)
+static const struct reason *check_version(struct resolver *resolver, const struct request *request,
+                                          const struct library *library)
 {
+    struct arena *arena = resolver->arena;
     const struct release *wanted = &request->wanted.version;
-    const struct release *declared = &copy->name.version;
-    bool same_name = str_equal(path_base(copy->file->path), path_base(request->name));
+    const struct release *declared = &library->name.version;
+    bool same_name = str_equal(path_base(library->file->path), path_base(request->name));
+    int parts = catalogue_opener_parts(&library->name);
     if (request->wanted.hashed && !same_name)
-        return "it is not the vendored copy that is asked for";
-    if (catalogue_is(&copy->name, ROW_BUILTINS) && wanted->count <= 2) {
-        bool told = judge_wanted_builtins(resolver, request).count && declared->count >= 2;
-        return told || same_name ? NULL : "nothing shows that it is of the right release";
+        return REASON(arena, REASON_NOT_VENDORED);
+    if (parts && wanted->count <= parts) {
+        bool told = request_private_release(resolver, request).count && declared->count >= parts;
+        return told || same_name ? NULL : REASON(arena, REASON_RELEASE_UNKNOWN);
     }
     if (starts_with(declared, wanted))
         return NULL;
     /* The request spells out more than the SONAME does; then the file's name must do so too. */
-    struct release named = catalogue_name(copy->real).version;
+    struct release named = catalogue_name(library->real).version;
     bool comparable = release_compare(declared, wanted, 1) == 0 || declared->part[0] <= 4;
     if (comparable && (starts_with(&named, wanted) || same_name) &&
         (wanted->count > 1 || !declared->count))
         return NULL;
-    return str_printf(resolver->arena, "it is version %s, not %s",
-                      declared->count ? declared->text : "unknown", wanted->text);
+    return REASON(arena, REASON_VERSION, .has = *declared, .wanted = *wanted);
 }
 
 static uint32_t definite(uint32_t majors)
@@ -52,41 +52,39 @@ static uint32_t definite(uint32_t majors)
     return catalogue_only_major(majors) ? majors : 0;
 }
 
-static const char *major_conflict(struct resolver *resolver, const struct request *request,
-                                  const struct copy *copy)
+static const struct reason *check_major(struct resolver *resolver, const struct request *request,
+                                        const struct library *library)
 {
-    uint32_t majors = copy_majors(resolver, copy);
-    uint32_t own = definite(copy_link_majors(&request->requester->links));
+    uint32_t majors = library_majors(library);
+    uint32_t own = definite(library_linked_majors(&request->requester->links));
     uint32_t present = 0;
     const struct object *witness = NULL;
-    if (majors == CUDA_ANY_MAJOR || catalogue_is(&copy->name, ROW_BUILTINS))
+    if (majors == CUDA_ANY_MAJOR || catalogue_opener_parts(&library->name))
         return NULL;
     LIST_EACH (const struct object, object, resolver->process->objects) {
-        const struct copy *other = copy_of(resolver, object);
-        uint32_t theirs = other ? definite(copy_majors(resolver, other)) : 0;
+        const struct library *other = library_of(resolver->inventory, object);
         witness = present ? witness : object;
-        present |= theirs;
+        present |= other ? definite(library_majors(other)) : 0;
     }
     if (present && !(present & majors))
-        return str_printf(resolver->arena,
-                          "it would be a second CUDA major: the process has CUDA %d, in %s",
-                          __builtin_ctz(present), path_base(witness->path));
+        return REASON(resolver->arena, REASON_SECOND_MAJOR, .major = __builtin_ctz(present),
+                      .other = witness->path);
     /* The name may say which major is wanted; otherwise what the requester links against does. */
     if (own && !(own & majors) && !definite(catalogue_majors(&request->wanted)))
-        return str_printf(resolver->arena, "it is not for CUDA %d, as %s is",
-                          catalogue_only_major(own), path_base(request->requester->path));
+        return REASON(resolver->arena, REASON_REQUESTER_MAJOR, .major = catalogue_only_major(own),
+                      .other = request->requester->path);
     return NULL;
 }
 
-const char *fit_cuda_library(struct resolver *resolver, const struct request *request,
-                             struct copy *copy)
+const struct reason *candidate_check(struct resolver *resolver, const struct request *request,
+                                     struct library *library)
 {
-    if (!elf_is_library(copy->file))
-        return elf_problem(copy->file);
-    if (!str_equal(copy->name.stem, request->wanted.stem))
-        return str_printf(resolver->arena, "it is %s, a different library", copy->name.stem);
-    const char *why = version_mismatch(resolver, request, copy);
-    why = why ? why : major_conflict(resolver, request, copy);
-    why = why ? why : judge(resolver, request, copy).why;
-    return why ? why : fit_any_library(resolver, request, copy->file);
+    if (!elf_is_library(library->file))
+        return REASON(resolver->arena, REASON_UNLOADABLE, .file = library->file);
+    if (!str_equal(library->name.stem, request->wanted.stem))
+        return REASON(resolver->arena, REASON_OTHER_LIBRARY, .other = library->name.stem);
+    const struct reason *reason = check_version(resolver, request, library);
+    reason = reason ? reason : check_major(resolver, request, library);
+    reason = reason ? reason : fault_of_library(resolver, request, library);
+    return reason ? reason : candidate_check_file(resolver, request, library->file);
 }

@@ -1,7 +1,9 @@
 #include "policy/lookup.h"
 
-#include "base/path.h"
 #include "loader/ldscript.h"
+#include "policy/answer.h"
+#include "policy/candidate.h"
+#include "policy/fault.h"
 #include "policy/override.h"
 #include "policy/selection.h"
 
@@ -9,43 +11,34 @@ enum {
     MAX_SCRIPT_DEPTH = 8
 };
 
-struct request decide_request(struct resolver *resolver, struct object *requester, const char *name,
-                              bool needed)
+/* Where an entry of a linker script leads; or NULL. */
+static const char *script_entry(struct resolver *resolver, const struct request *request,
+                                const char *script, const char *entry)
 {
-    struct request request = {
-        .name = name, .wanted = catalogue_name(name), .requester = requester, .needed = needed};
-    /* "libcuda.so" is only the link-time name of libcuda.so.1. */
-    if (catalogue_is(&request.wanted, ROW_KERNEL) && !request.wanted.version.count)
-        request.wanted.version = release_parse("1", NULL);
-    if (needed)
-        list_add(resolver->arena, &request.users, requester);
-    return request;
+    struct arena *arena = resolver->arena;
+    const char *name = ldscript_file_name(arena, entry);
+    const char *path = *name == '/' ? name : path_join(arena, path_dir(arena, script), name);
+    if (path_exists(path) || strchr(name, '/'))
+        return path;
+    struct found found = search_find(resolver->process, request->requester, name);
+    return search_path_of(&found);
 }
 
 /* The library that a linker script stands for; or NULL. */
-static struct elf_file *script_target(struct resolver *resolver, const struct request *request,
-                                      const char *script)
+static const struct elf_file *script_target(struct resolver *resolver,
+                                            const struct request *request, const char *script)
 {
     struct arena *arena = resolver->arena;
-    struct list scripts = {0};
-    list_add(arena, &scripts, path_absolute(arena, script));
-    for (size_t i = 0; i < scripts.count && i < MAX_SCRIPT_DEPTH && scripts.items[i]; i++) {
-        struct list inputs = ldscript_read(arena, scripts.items[i]).inputs;
-        LIST_EACH (const char, input, inputs) {
-            const char *name = str_after(input, "-l:")  ? input + strlen("-l:")
-                               : str_after(input, "-l") ? str_printf(arena, "lib%s.so", input + 2)
-                                                        : input;
-            const char *path =
-                *name == '/' ? name : path_join(arena, path_dir(arena, scripts.items[i]), name);
-            if (!path_exists(path) && !strchr(name, '/')) {
-                struct found found = search_find(resolver->process, request->requester, name);
-                path = search_path_of(&found);
-            }
-            struct copy *copy = path ? copy_at(resolver, path) : NULL;
-            if (copy && copy->file->state == ELF_NOT_ELF)
+    struct list scripts = list_of(arena, path_absolute(arena, script));
+    for (size_t i = 0; i < scripts.count && i < MAX_SCRIPT_DEPTH; i++) {
+        struct list entries = ldscript_read(arena, scripts.items[i]).inputs;
+        LIST_EACH (const char, entry, entries) {
+            const char *path = script_entry(resolver, request, scripts.items[i], entry);
+            struct library *library = path ? library_at(resolver->inventory, path) : NULL;
+            if (library && library->file->state == ELF_NOT_ELF)
                 list_add_unique(arena, &scripts, path);
-            else if (copy && !fit_cuda_library(resolver, request, copy))
-                return copy->file;
+            else if (library && !candidate_check(resolver, request, library))
+                return library->file;
         }
     }
     return NULL;
@@ -54,7 +47,7 @@ static struct elf_file *script_target(struct resolver *resolver, const struct re
 /* True for "libfoo.so.9.1.0" if glibc would find "libfoo.so.9", which is asked for next. */
 static bool shorter_name_resolves(struct resolver *resolver, const struct request *request)
 {
-    if (request->needed || catalogue_is(&request->wanted, ROW_BUILTINS))
+    if (request->needed || catalogue_opener_parts(&request->wanted))
         return false;
     char *name = str_copy(resolver->arena, request->name);
     for (int parts = request->wanted.version.count; parts > 1; parts--) {
@@ -67,170 +60,124 @@ static bool shorter_name_resolves(struct resolver *resolver, const struct reques
     return false;
 }
 
-struct flaw decide_flaw(struct resolver *resolver, const struct step *step)
-{
-    const struct found *found = &step->found;
-    const struct request *request = &step->request;
-    if (!search_path_of(found))
-        return (struct flaw){.fault = FAULT_MISSING};
-    if (found->file && !elf_is_library(found->file)) {
-        bool script = request->wanted.row && found->file->state == ELF_NOT_ELF &&
-                      ldscript_read(resolver->arena, found->file->path).inputs.count;
-        return script ? (struct flaw){.fault = FAULT_SCRIPT, .why = "it is a linker script"}
-                      : (struct flaw){.fault = FAULT_UNLOADABLE, .why = elf_problem(found->file)};
-    }
-    /* Whoever gives a path has chosen. */
-    if (!request->wanted.row || strchr(request->name, '/'))
-        return (struct flaw){0};
-    return judge(resolver, request, copy_at(resolver, search_path_of(found)));
-}
-
-static void describe_flaw(struct resolver *resolver, struct step *step)
-{
-    struct arena *arena = resolver->arena;
-    struct decision *decision = &step->decision;
-    struct object *loaded = step->found.loaded;
-    const struct elf_file *skipped = step->found.skipped;
-    const char *text = strchr(decision->name, '/') ? "there is no such file"
-                                                   : "it is not on the loader's search path";
-    decision->fault = step->flaw.fault;
-    if (loaded) {
-        const struct object *parent = process_parent(resolver->process, loaded);
-        text = str_printf(arena, "%s is %s%s%s, but %s", loaded->path,
-                          loaded->resident ? "already loaded" : "loaded first",
-                          parent ? " for " : "", parent ? parent->path : "", step->flaw.why);
-    } else if (decision->found) {
-        text = str_printf(arena, "%s offers %s, but %s",
-                          step->found.entry.via == VIA_PATH ? "the caller" : decision->via,
-                          decision->found, step->flaw.why);
-    } else if (skipped) {
-        text =
-            str_printf(arena, "the loader passes over %s, as %s", skipped->path, skipped->problem);
-    }
-    step_explain(arena, step, text);
-}
-
 /* Two copies with one SONAME do no harm if the first is useless and each is used by its handle. */
-static bool can_replace(const struct step *step)
+static bool can_replace(const struct request *request, const struct found *found,
+                        enum reason_code fault)
 {
-    enum fault fault = step->flaw.fault;
-    if (step->found.loaded)
-        return !step->request.needed && (fault == FAULT_STUB || fault == FAULT_BUILTINS);
-    return fault != FAULT_UNLOADABLE && !strchr(step->request.name, '/');
-}
-
-/* NVRTC's request for a driver, and most requests that find nothing, are only questions. */
-static bool is_certain(struct resolver *resolver, const struct step *step)
-{
-    const struct request *request = &step->request;
-    const struct copy *requester = copy_of(resolver, request->requester);
-    bool from_nvrtc = requester && catalogue_is(&requester->name, ROW_NVRTC);
-    if (catalogue_is(&request->wanted, ROW_DRIVER) && from_nvrtc)
-        return false;
-    if (step->flaw.fault != FAULT_MISSING)
-        return step->flaw.fault != FAULT_UNLOADABLE;
-    return step->ambiguous || (catalogue_is(&request->wanted, ROW_BUILTINS) && from_nvrtc) ||
-           (request->needed && step->decision.rejected.count > 0);
-}
-
-static void give_up(struct resolver *resolver, struct step *step, const struct choice *choice)
-{
-    struct arena *arena = resolver->arena;
-    const struct request *request = &step->request;
-    const struct rejection *nearest = NULL;
-    LIST_EACH (const struct rejection, rejection, choice->rejected)
-        if (!nearest && !str_equal(rejection->path, step->decision.found))
-            nearest = rejection;
-    if (choice->rivals)
-        step_explain(arena, step,
-                     str_printf(arena, "%s fit equally; choose with CUDARESOLVE_PATH or a rule",
-                                choice->rivals));
-    else if (nearest)
-        step_explain(arena, step,
-                     str_printf(arena, "no other copy fits (%s: %s)", nearest->path, nearest->why));
-    else
-        step_explain(arena, step, "no other copy was found");
-    if (catalogue_is(&request->wanted, ROW_BUILTINS) && !choice->rivals) {
-        struct release wanted = judge_wanted_builtins(resolver, request);
-        if (wanted.count)
-            step_explain(arena, step,
-                         str_printf(arena, "install the builtins of NVRTC %s", wanted.text));
-    }
-    if (step->flaw.fault == FAULT_FAMILY && !request->needed &&
-        catalogue_is(&request->wanted, ROW_OPTIONAL))
-        step_block(resolver, step, "its family works without it");
+    if (found->loaded)
+        return !request->needed && (fault == REASON_STUB || fault == REASON_OPENER_RELEASE);
+    return fault != REASON_UNLOADABLE && !strchr(request->name, '/');
 }
 
 /* What glibc finds for libcuda.so.1 is what libcuda.so means, if it is sound. */
-static struct elf_file *driver_by_soname(struct resolver *resolver, const struct request *request)
+static const struct elf_file *driver_by_soname(struct resolver *resolver,
+                                               const struct request *request)
 {
     if (!catalogue_is(&request->wanted, ROW_KERNEL) || !str_ends(request->name, ".so"))
         return NULL;
     struct found found = search_find(resolver->process, request->requester,
                                      str_printf(resolver->arena, "%s.1", request->name));
     const char *path = search_path_of(&found);
-    struct copy *copy = path && *path == '/' ? copy_at(resolver, path) : NULL;
-    return copy && !fit_cuda_library(resolver, request, copy) ? copy->file : NULL;
+    struct library *library = path && *path == '/' ? library_at(resolver->inventory, path) : NULL;
+    return library && !candidate_check(resolver, request, library) ? library->file : NULL;
 }
 
-static void repair(struct resolver *resolver, struct step *step)
+static struct answer repair(struct resolver *resolver, const struct request *request,
+                            const struct found *found, const struct reason *fault)
 {
-    const struct request *request = &step->request;
-    enum fault fault = step->flaw.fault;
-    struct elf_file *file;
-    if (fault == FAULT_SCRIPT && (file = script_target(resolver, request, step->decision.found))) {
-        step_redirect(resolver, step, file, "this is the library that it names");
-    } else if (!can_replace(step) ||
-               (fault == FAULT_MISSING && shorter_name_resolves(resolver, request))) {
-        return;
-    } else if ((file = driver_by_soname(resolver, request))) {
-        step_redirect(resolver, step, file, "this is the driver under its run-time name");
-    } else {
-        struct choice choice = choose(resolver, request, fault);
-        step->decision.rejected = choice.rejected;
-        step->ambiguous = choice.rivals != NULL;
-        if (choice.copy)
-            step_redirect(resolver, step, choice.copy->file,
-                          str_printf(resolver->arena, "found %s", choice.place));
-        else
-            give_up(resolver, step, &choice);
-    }
+    const struct elf_file *file;
+    if (fault->code == REASON_LINKER_SCRIPT &&
+        (file = script_target(resolver, request, found->file->path)))
+        return answer_redirect(resolver, request, BASIS_LINKER_SCRIPT, file);
+    if (!can_replace(request, found, fault->code) ||
+        (fault->code == REASON_NOT_FOUND && shorter_name_resolves(resolver, request)))
+        return (struct answer){0};
+    if ((file = driver_by_soname(resolver, request)))
+        return answer_redirect(resolver, request, BASIS_RUN_TIME_NAME, file);
+    struct answer answer = selection_make(resolver, request, fault->code);
+    if (answer.action == ACTION_KEEP && reason_is_family(fault) && !request->needed &&
+        catalogue_is(&request->wanted, ROW_OPTIONAL))
+        answer.action = ACTION_BLOCK;
+    return answer;
 }
 
-struct step *decide_nothing(struct resolver *resolver, const struct request *request,
-                            const struct found *found)
+/* False if the program may only be testing for a library that it can do without. */
+static bool is_certain(struct resolver *resolver, const struct request *request,
+                       enum reason_code fault, const struct answer *answer)
 {
-    struct step *step = ARENA_NEW(resolver->arena, struct step);
-    struct decision *decision = &step->decision;
-    step->request = *request;
-    step->found = *found;
-    decision->name = request->name;
-    decision->caller = request->requester->path;
+    enum opening opening = request_opening(resolver, request);
+    if (catalogue_is(&request->wanted, ROW_KERNEL) && opening == OPENS_OPTIONALLY)
+        return false;
+    if (fault != REASON_NOT_FOUND)
+        return fault != REASON_UNLOADABLE;
+    return answer->basis == BASIS_TIE ||
+           (catalogue_opener_parts(&request->wanted) && opening == OPENS_ALWAYS) ||
+           (request->needed && answer->rejected.count > 0);
+}
+
+static struct loader_choice
+describe_choice(struct resolver *resolver, const struct request *request, const struct found *found)
+{
+    const struct object *owner =
+        found->loaded ? process_parent(resolver->process, found->loaded) : found->entry.owner;
+    return (struct loader_choice){
+        .file = answer_file(resolver, request, search_path_of(found), found->file),
+        .via = found->entry.via,
+        .dir = found->entry.dir,
+        .owner = owner ? str_copy(resolver->arena, owner->path) : NULL,
+        .resident = found->loaded && found->loaded->resident};
+}
+
+static struct lookup *new_lookup(struct resolver *resolver, const struct request *request,
+                                 const struct found *found)
+{
+    struct lookup *lookup = ARENA_NEW(resolver->arena, struct lookup);
+    struct decision *decision = &lookup->decision;
+    lookup->request = *request;
+    lookup->found = *found;
+    decision->name = str_copy(resolver->arena, request->name);
+    decision->caller = str_copy(resolver->arena, request->requester->path);
     decision->needed = request->needed;
     decision->cuda = request->wanted.row != NULL;
-    decision->found = search_path_of(found);
-    decision->via = search_describe(resolver->arena, &found->entry);
-    decision_undo(decision);
-    return step;
+    decision->found = describe_choice(resolver, request, found);
+    decision->private_release = request_private_release(resolver, request);
+    return lookup;
 }
 
-struct step *decide(struct resolver *resolver, const struct request *request,
-                    const struct found *found)
+const struct lookup *lookup_leave(struct resolver *resolver, const struct request *request,
+                                  const struct found *found, enum basis basis)
 {
-    struct step *step = decide_nothing(resolver, request, found);
-    struct decision *decision = &step->decision;
-    step->rule = rules_match(resolver->rules, request->name, request->requester->path);
-    if (step->rule && obey_rule(resolver, step))
-        return step;
-    step->flaw = decide_flaw(resolver, step);
-    if (!step->flaw.fault)
-        return step;
-    describe_flaw(resolver, step);
-    if (decision->cuda) {
-        repair(resolver, step);
-        decision->certain |= is_certain(resolver, step);
-    } else if (step->flaw.fault == FAULT_MISSING && !strchr(request->name, '/')) {
-        obey_search_rules(resolver, step);
+    struct lookup *lookup = new_lookup(resolver, request, found);
+    lookup->decision.answer.basis = basis;
+    return lookup;
+}
+
+const struct lookup *lookup_decide(struct resolver *resolver, const struct request *request,
+                                   const struct found *found)
+{
+    struct lookup *lookup = new_lookup(resolver, request, found);
+    struct decision *decision = &lookup->decision;
+    const struct rule *rule = rules_match(resolver->rules, request->name, request->requester->path);
+    if (rule) {
+        decision->rule = rule->place;
+        decision->skipped_rule =
+            override_by_rule(resolver, request, found, rule, &decision->answer);
+        if (!decision->skipped_rule)
+            return lookup;
+        decision->certain = true;
     }
-    return step;
+    const struct reason *fault = decision->fault = fault_of_choice(resolver, request, found);
+    if (fault && decision->cuda) {
+        decision->answer = repair(resolver, request, found, fault);
+        decision->certain |= is_certain(resolver, request, fault->code, &decision->answer);
+    } else if (reason_is(fault, REASON_NOT_FOUND) && !strchr(request->name, '/')) {
+        decision->answer = override_by_search(resolver, request);
+    }
+    return lookup;
+}
+
+struct elf_file *lookup_replacement(struct resolver *resolver, const struct lookup *lookup)
+{
+    const char *path = lookup->decision.answer.file.path;
+    return path ? machine_file(resolver->process->machine, path) : NULL;
 }

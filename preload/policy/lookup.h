@@ -1,17 +1,21 @@
 /* The policy for one name: the user's rules, then glibc's choice, then ours. */
 #pragma once
 
-#include "policy/step.h"
+#include "policy/request.h"
 
-struct request decide_request(struct resolver *resolver, struct object *requester, const char *name,
-                              bool needed);
+/* A decision with what it was made from. */
+struct lookup {
+    struct request request;
+    struct found found; /* glibc's choice */
+    struct decision decision;
+};
 
-struct step *decide(struct resolver *resolver, const struct request *request,
-                    const struct found *found);
+const struct lookup *lookup_decide(struct resolver *resolver, const struct request *request,
+                                   const struct found *found);
 
-/* The step that leaves the matter to glibc. */
-struct step *decide_nothing(struct resolver *resolver, const struct request *request,
-                            const struct found *found);
+/* A lookup that is left to glibc without being judged. */
+const struct lookup *lookup_leave(struct resolver *resolver, const struct request *request,
+                                  const struct found *found, enum basis basis);
 
-/* What is wrong with glibc's choice. `decide` does not ask where a rule settles the matter. */
-struct flaw decide_flaw(struct resolver *resolver, const struct step *step);
+/* The file that a redirect loads; NULL for any other action. */
+struct elf_file *lookup_replacement(struct resolver *resolver, const struct lookup *lookup);

@@ -53,13 +53,14 @@ static struct list load_order(struct arena *arena, struct object *root, struct l
     return order;
 }
 
-struct list schedule_preloads(struct process *process, struct object *root, struct list steps)
+struct list order_preloads(struct resolver *resolver, struct object *root, struct list lookups)
 {
+    struct process *process = resolver->process;
     struct schedule schedule = {.process = process};
-    LIST_EACH (const struct step, step, steps) {
-        struct object *object = step->replacement && step->request.needed
-                                    ? process_find_file(process, step->replacement)
-                                    : NULL;
+    LIST_EACH (const struct lookup, lookup, lookups) {
+        const struct elf_file *file = lookup_replacement(resolver, lookup);
+        struct object *object =
+            file && lookup->request.needed ? process_find_file(process, file) : NULL;
         if (object && !list_has(schedule.early, object))
             list_add(process->arena, &schedule.early, object);
     }

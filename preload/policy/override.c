@@ -1,67 +1,80 @@
 #include "policy/override.h"
 
-#include "base/path.h"
 #include "places/places.h"
+#include "policy/answer.h"
 #include "policy/candidate.h"
 
-/* Returns why the rule's target cannot be used, or NULL. */
-static const char *follow_redirect(struct resolver *resolver, struct step *step)
+static const struct rejection *follow_redirect(struct resolver *resolver,
+                                               const struct request *request,
+                                               const struct found *found, const char *target,
+                                               struct answer *answer)
 {
     struct arena *arena = resolver->arena;
-    const struct request *request = &step->request;
-    const char *name = path_base(request->name);
-    const char *path = places_expand(resolver, request->requester, step->rule->target, name);
+    struct process *process = resolver->process;
+    struct place_query query = request_query(resolver, request);
+    const char *path = places_expand(&query, target);
     if (!path)
-        return str_printf(arena, "%s leads nowhere in this process", step->rule->target);
-    struct elf_file *file = machine_file(resolver->process->machine,
-                                         path_is_dir(path) ? path_join(arena, path, name) : path);
-    const struct object *loaded = step->found.loaded;
-    if (elf_same_file(loaded ? process_file(resolver->process, loaded) : step->found.file, file))
+        return rejection_new(arena, target, REASON(arena, REASON_NO_TARGET));
+    const struct elf_file *file =
+        machine_file(process->machine,
+                     path_is_dir(path) ? path_join(arena, path, path_base(request->name)) : path);
+    if (elf_same_file(found->loaded ? process_file(process, found->loaded) : found->file, file))
         return NULL;
-    const char *why = fit_any_library(resolver, request, file);
-    if (!why && loaded && request->needed)
-        why = str_printf(arena, "%s is already loaded", loaded->path);
-    if (why)
-        return str_printf(arena, "%s: %s", file->path, why);
-    step_redirect(resolver, step, file, str_printf(arena, "by the rule at %s", step->rule->place));
+    const struct reason *reason = candidate_check_file(resolver, request, file);
+    if (!reason && found->loaded && request->needed)
+        reason = REASON(arena, REASON_ALREADY_LOADED, .other = found->loaded->path);
+    if (reason)
+        return rejection_new(arena, file->path, reason);
+    *answer = answer_redirect(resolver, request, BASIS_RULE, file);
     return NULL;
 }
 
-bool obey_rule(struct resolver *resolver, struct step *step)
+const struct rejection *override_by_rule(struct resolver *resolver, const struct request *request,
+                                         const struct found *found, const struct rule *rule,
+                                         struct answer *answer)
 {
-    struct arena *arena = resolver->arena;
-    const struct rule *rule = step->rule;
-    const char *why = NULL;
     if (rule->verb == RULE_REDIRECT)
-        why = follow_redirect(resolver, step);
-    else if (rule->verb == RULE_BLOCK && !(step->request.needed && step->found.loaded))
-        step_block(resolver, step, str_printf(arena, "by the rule at %s", rule->place));
-    else
-        step_explain(arena, step, str_printf(arena, "left alone by the rule at %s", rule->place));
-    if (!why)
-        return true;
-    step->decision.fault = FAULT_RULE;
-    step->decision.certain = true;
-    step_explain(arena, step, str_printf(arena, "the rule at %s is skipped: %s", rule->place, why));
-    return false;
+        return follow_redirect(resolver, request, found, rule->target, answer);
+    bool blocks = rule->verb == RULE_BLOCK && !(request->needed && found->loaded);
+    *answer = (struct answer){.action = blocks ? ACTION_BLOCK : ACTION_KEEP, .basis = BASIS_RULE};
+    return NULL;
 }
 
-void obey_search_rules(struct resolver *resolver, struct step *step)
+static void add_roots(struct resolver *resolver, const struct request *request, struct list rules,
+                      struct list *roots)
 {
     struct arena *arena = resolver->arena;
-    const struct request *request = &step->request;
-    LIST_EACH (const struct rule, rule, resolver->rules->rules) {
-        if (rule->verb != RULE_SEARCH || !rule_applies_to(rule, request->requester->path))
-            continue;
-        const char *dir = places_expand(resolver, request->requester, rule->target, request->name);
-        struct elf_file *file = machine_file(resolver->process->machine,
-                                             dir ? path_join(arena, dir, request->name) : "");
-        const char *why = fit_any_library(resolver, request, file);
-        if (!why) {
-            step_redirect(resolver, step, file, str_printf(arena, "found through %s", rule->place));
-            return;
-        }
+    struct place_query query = request_query(resolver, request);
+    LIST_EACH (const struct rule, rule, rules)
+        if (rule->verb == RULE_SEARCH && rule_applies_to(rule, request->requester->path))
+            root_add(arena, roots, ROOT_DIRS, rule->place,
+                     list_of(arena, places_expand(&query, rule->target)));
+}
+
+struct list override_roots(struct resolver *resolver, const struct request *request)
+{
+    struct list roots = {0};
+    add_roots(resolver, request, resolver->rules->rules, &roots);
+    if (request->wanted.row)
+        add_roots(resolver, request, resolver->rules->path, &roots);
+    return roots;
+}
+
+struct answer override_by_search(struct resolver *resolver, const struct request *request)
+{
+    struct arena *arena = resolver->arena;
+    struct list roots = override_roots(resolver, request);
+    struct answer answer = {0};
+    LIST_EACH (const struct root, root, roots) {
+        const struct elf_file *file = machine_file(
+            resolver->process->machine, path_join(arena, root->items.items[0], request->name));
+        const struct reason *reason = candidate_check_file(resolver, request, file);
+        if (!reason)
+            return (struct answer){
+                ACTION_REDIRECT, BASIS_PLACE,   answer_file(resolver, request, file->path, file),
+                "through",       root->subject, answer.rejected};
         if (file->state != ELF_ABSENT)
-            rejection_add(arena, &step->decision.rejected, file->path, why);
+            list_add(arena, &answer.rejected, rejection_new(arena, file->path, reason));
     }
+    return answer;
 }

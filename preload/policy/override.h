@@ -1,11 +1,16 @@
-/* Applying the user's rules to a lookup. */
+/* What the user's rules make of a lookup. */
 #pragma once
 
-#include "policy/step.h"
+#include "policy/request.h"
 
-/* Returns false if the rule cannot be followed, so that the default policy applies. */
-bool obey_rule(struct resolver *resolver, struct step *step);
+/* Follows a redirect, keep or block rule, and fills in the answer. If the rule cannot be followed,
+ * returns why and leaves the answer alone. */
+const struct rejection *override_by_rule(struct resolver *resolver, const struct request *request,
+                                         const struct found *found, const struct rule *rule,
+                                         struct answer *answer);
 
-/* Libraries not of CUDA are looked for only where a search rule says, and only by their exact name.
- */
-void obey_search_rules(struct resolver *resolver, struct step *step);
+/* A struct root for each search rule that applies, then for each entry of CUDARESOLVE_PATH. */
+struct list override_roots(struct resolver *resolver, const struct request *request);
+
+/* For a missing library that is not CUDA's: looks for its exact name where search rules say. */
+struct answer override_by_search(struct resolver *resolver, const struct request *request);

@@ -1,7 +1,7 @@
 #include "policy/plan.h"
 
-#include "base/path.h"
 #include "loader/walk.h"
+#include "policy/fault.h"
 #include "policy/order.h"
 
 enum {
@@ -21,46 +21,51 @@ struct planner {
     bool again;
 };
 
-static bool is_demanded(const struct planner *planner, const char *name, const struct object *user)
+static void add_step(struct planner *planner, enum step_kind kind, const char *operand)
+{
+    struct arena *arena = planner->resolver->arena;
+    struct step *step = ARENA_NEW(arena, struct step);
+    *step = (struct step){kind, str_copy(arena, operand)};
+    list_add(arena, &planner->plan.steps, step);
+}
+
+static void add_demand(struct planner *planner, const char *name, struct object *user)
 {
     LIST_EACH (const struct demand, demand, planner->demands)
         if (str_equal(demand->name, name) && str_equal(demand->user->path, user->path))
-            return true;
-    return false;
+            return;
+    struct demand *demand = ARENA_NEW(planner->resolver->arena, struct demand);
+    *demand = (struct demand){name, user};
+    list_add(planner->resolver->arena, &planner->demands, demand);
+    planner->again = true;
 }
 
-static void take_step(struct planner *planner, struct step *step, struct found *found)
+/* Decides the request, and puts what is to load in `found`. */
+static const struct lookup *decide(struct planner *planner, const struct request *request,
+                                   struct found *found)
 {
-    list_add(planner->resolver->arena, &planner->plan.steps, step);
-    if (step->replacement)
-        *found = (struct found){.entry.via = VIA_PATH, .file = step->replacement};
-    if (step->decision.action == ACTION_BLOCK) {
-        *found = (struct found){0};
-        planner->plan.blocked = step->request.name;
-    }
+    const struct lookup *lookup = lookup_decide(planner->resolver, request, found);
+    list_add(planner->resolver->arena, &planner->plan.lookups, lookup);
+    if (decision_changes(&lookup->decision))
+        *found = (struct found){.file = lookup_replacement(planner->resolver, lookup)};
+    return lookup;
 }
 
-static void choose_dependency(void *context, struct object *user, const char *name,
+static void decide_dependency(void *context, struct object *user, const char *name,
                               struct found *found)
 {
     struct planner *planner = context;
     struct resolver *resolver = planner->resolver;
     if (found->loaded && !resolver->rules->rules.count && !catalogue_knows(name))
         return;
-    struct request request = decide_request(resolver, user, name, true);
+    struct request request = request_new(resolver, user, name, true);
     LIST_EACH (const struct demand, demand, planner->demands)
         if (!found->loaded && str_equal(demand->name, name))
             list_add(resolver->arena, &request.users, demand->user);
-    struct step *step = decide(resolver, &request, found);
-    bool avoidable = found->loaded && !found->loaded->resident &&
-                     (step->flaw.fault == FAULT_SYMBOLS || step->flaw.fault == FAULT_FAMILY);
-    if (avoidable && !is_demanded(planner, name, user)) {
-        struct demand *demand = ARENA_NEW(resolver->arena, struct demand);
-        *demand = (struct demand){name, user};
-        list_add(resolver->arena, &planner->demands, demand);
-        planner->again = true;
-    }
-    take_step(planner, step, found);
+    const struct reason *fault = decide(planner, &request, found)->decision.fault;
+    if (found->loaded && !found->loaded->resident &&
+        (reason_is(fault, REASON_SYMBOLS) || reason_is_family(fault)))
+        add_demand(planner, name, user);
 }
 
 /* Walks again whenever a later user objects to an earlier choice. */
@@ -68,86 +73,76 @@ static bool walk_until_settled(struct planner *planner, size_t first)
 {
     struct process *process = planner->resolver->process;
     size_t objects = process->objects.count;
-    size_t steps = planner->plan.steps.count;
+    size_t lookups = planner->plan.lookups.count;
     for (int round = 1;; round++) {
         planner->again = false;
-        bool complete = walk_dependencies(process, first, choose_dependency, planner);
+        bool complete = walk_dependencies(process, first, decide_dependency, planner);
         if (!planner->again || round == MAX_ROUNDS)
             return complete;
         process->objects.count = objects;
-        planner->plan.steps.count = steps;
+        planner->plan.lookups.count = lookups;
     }
 }
 
 /* An object that was not yet walked may define what seemed to be lacking. */
 static void drop_false_alarms(struct planner *planner)
 {
-    LIST_EACH (struct step, step, planner->plan.steps) {
-        struct decision *decision = &step->decision;
-        if (step->flaw.fault != FAULT_SYMBOLS || step->replacement ||
-            judge(planner->resolver, &step->request, copy_at(planner->resolver, decision->found))
-                .fault)
-            continue;
-        step->flaw = (struct flaw){0};
-        decision->fault = FAULT_NONE;
-        decision->certain = false;
-        decision->reason = NULL;
+    struct resolver *resolver = planner->resolver;
+    struct list lookups = planner->plan.lookups;
+    for (size_t i = 0; i < lookups.count; i++) {
+        const struct lookup *lookup = lookups.items[i];
+        if (reason_is(lookup->decision.fault, REASON_SYMBOLS) &&
+            !decision_changes(&lookup->decision) &&
+            !fault_of_choice(resolver, &lookup->request, &lookup->found))
+            lookups.items[i] =
+                (void *)lookup_leave(resolver, &lookup->request, &lookup->found, BASIS_NONE);
     }
 }
 
-/* The load fails whatever we do, so nothing is loaded for it and glibc's own error stands. */
-static void withdraw_repairs(struct planner *planner)
+static const struct lookup *first_obstacle(struct list lookups)
 {
-    struct arena *arena = planner->resolver->arena;
-    const struct step *obstacle = NULL;
-    LIST_EACH (const struct step, step, planner->plan.steps) {
-        enum fault fault = step->flaw.fault;
-        bool stuck = step->decision.action == ACTION_MISSING || fault == FAULT_UNLOADABLE ||
-                     (fault == FAULT_SCRIPT && !step->replacement);
-        if (stuck && !obstacle)
-            obstacle = step;
+    LIST_EACH (const struct lookup, lookup, lookups) {
+        const struct found *found = &lookup->found;
+        if (!decision_changes(&lookup->decision) && !found->loaded &&
+            (!found->file || !elf_is_library(found->file)))
+            return lookup;
     }
-    const char *cause =
-        obstacle ? str_printf(arena, "%s needs %s, which cannot be loaded",
-                              path_base(obstacle->decision.caller), obstacle->decision.name)
-                 : "the load cannot succeed";
-    /* On a machine without a GPU, plugins that need the driver fail as a matter of course. */
-    bool routine = obstacle && catalogue_is(&obstacle->request.wanted, ROW_DRIVER);
-    LIST_EACH (struct step, step, planner->plan.steps) {
-        if (step->replacement) {
-            step_withdraw(arena, step, cause);
-            step->decision.certain = !routine;
-        }
-    }
+    return NULL;
 }
 
 static void plan_dependencies(struct planner *planner, size_t first)
 {
-    bool complete = walk_until_settled(planner, first);
+    struct plan *plan = &planner->plan;
+    plan->complete = walk_until_settled(planner, first);
     drop_false_alarms(planner);
-    if (complete)
-        planner->plan.preloads =
-            schedule_preloads(planner->resolver->process, planner->plan.root, planner->plan.steps);
-    else
-        withdraw_repairs(planner);
+    plan->obstacle = plan->complete ? NULL : first_obstacle(plan->lookups);
+    LIST_EACH (const struct lookup, lookup, plan->lookups) {
+        if (lookup->decision.answer.action == ACTION_BLOCK) {
+            add_step(planner, STEP_FAIL, lookup->decision.name);
+            return;
+        }
+    }
+    struct list preloads = plan->complete
+                               ? order_preloads(planner->resolver, plan->root, plan->lookups)
+                               : (struct list){0};
+    LIST_EACH (const char, path, preloads)
+        add_step(planner, STEP_PRELOAD, path);
 }
 
 /* Looks through loaded objects too: they may be unloaded before the next call. */
 static bool is_plain(const struct planner *planner)
 {
     struct resolver *resolver = planner->resolver;
-    LIST_EACH (const struct step, step, planner->plan.steps)
-        if (step->decision.cuda || step->rule || decision_changes(&step->decision))
+    LIST_EACH (const struct lookup, lookup, planner->plan.lookups)
+        if (lookup->decision.cuda || lookup->decision.rule || decision_changes(&lookup->decision))
             return false;
     /* What is loaded now may need a search rule once it is not. */
-    const struct step *request = planner->plan.steps.items[0];
+    const struct lookup *request = planner->plan.lookups.items[0];
     if (request->found.loaded)
         LIST_EACH (const struct rule, rule, resolver->rules->rules)
             if (rule->verb == RULE_SEARCH)
                 return false;
-    struct list closure = {0};
-    if (planner->plan.root)
-        list_add(resolver->arena, &closure, planner->plan.root);
+    struct list closure = list_of(resolver->arena, planner->plan.root);
     LIST_EACH (const struct object, object, closure) {
         LIST_EACH (const char, name, object->links.needed) {
             if (catalogue_knows(name) || rules_match(resolver->rules, name, object->path))
@@ -165,16 +160,15 @@ struct plan plan_open(struct resolver *resolver, struct object *requester, const
     struct process *process = resolver->process;
     struct planner planner = {.resolver = resolver};
     struct plan *plan = &planner.plan;
-    struct request request = decide_request(resolver, requester, name, false);
+    struct request request = request_new(resolver, requester, name, false);
     struct found found = search_find(process, requester, name);
-    struct step *step = decide(resolver, &request, &found);
+    const struct decision *decision = &decide(&planner, &request, &found)->decision;
+    const char *redirected = decision->answer.file.path;
     size_t first = process->objects.count;
-    take_step(&planner, step, &found);
-    plan->root =
-        walk_admit(process, NULL, step->replacement ? step->replacement->path : name, &found);
+    plan->root = walk_admit(process, NULL, redirected ? redirected : name, &found);
     plan_dependencies(&planner, first);
-    if (step->replacement || plan->preloads.count)
-        plan->path = step->decision.path;
+    if (plan->complete && plan->root && (redirected || plan->steps.count))
+        add_step(&planner, STEP_OPEN, decision_file(decision).path);
     plan->plain = is_plain(&planner);
     return *plan;
 }
@@ -189,21 +183,50 @@ struct plan plan_program(struct resolver *resolver)
 struct plan plan_predict(struct resolver *resolver, struct object *requester, const char *name,
                          bool loaded_only)
 {
-    struct plan plan = {0};
-    struct request request = decide_request(resolver, requester, name, false);
+    struct request request = request_new(resolver, requester, name, false);
     struct found found = search_find(resolver->process, requester, name);
     if (loaded_only && !found.loaded)
         found = (struct found){0};
-    struct step *step = decide_nothing(resolver, &request, &found);
-    step->decision.reason = loaded_only ? "RTLD_NOLOAD" : NULL;
-    list_add(resolver->arena, &plan.steps, step);
-    return plan;
+    const struct lookup *lookup =
+        lookup_leave(resolver, &request, &found, loaded_only ? BASIS_NOLOAD : BASIS_NONE);
+    return (struct plan){.lookups = list_of(resolver->arena, lookup), .complete = true};
 }
 
-void plan_add_releases(struct resolver *resolver, const struct plan *plan)
+struct list plan_operands(struct arena *arena, const struct plan *plan, enum step_kind kind)
 {
-    LIST_EACH (struct step, step, plan->steps)
-        if (step->decision.cuda && step->decision.path)
-            step->decision.release =
-                copy_release_text(resolver, copy_at(resolver, step->decision.path));
+    struct list operands = {0};
+    LIST_EACH (const struct step, step, plan->steps)
+        if (step->kind == kind)
+            list_add(arena, &operands, step->operand);
+    return operands;
+}
+
+struct outcome plan_outcome(const struct plan *plan, const struct lookup *lookup)
+{
+    if (plan->complete || lookup->decision.answer.action != ACTION_REDIRECT)
+        return (struct outcome){.predicted = true};
+    /* On a machine without a GPU, plugins that need the driver fail as a matter of course. */
+    const struct lookup *obstacle = plan->obstacle;
+    return (struct outcome){.result = RESULT_WITHDRAWN,
+                            .predicted = true,
+                            .obstacle = obstacle ? &obstacle->decision : NULL,
+                            .routine =
+                                obstacle && catalogue_is(&obstacle->request.wanted, ROW_DRIVER)};
+}
+
+struct list plan_at_start(struct resolver *resolver)
+{
+    struct process *process = resolver->process;
+    struct list lookups = {0};
+    LIST_EACH (struct object, object, process->objects) {
+        if (!library_of(resolver->inventory, object))
+            continue;
+        struct object *parent = process_parent(process, object);
+        const char *name = object->links.soname ? object->links.soname : path_base(object->path);
+        struct request request =
+            request_new(resolver, parent ? parent : process->program, name, true);
+        struct found found = {.entry.via = VIA_START, .file = process_file(process, object)};
+        list_add(resolver->arena, &lookups, lookup_leave(resolver, &request, &found, BASIS_NONE));
+    }
+    return lookups;
 }

@@ -1,7 +1,7 @@
 /* One name that one object wants. */
 #pragma once
 
-#include "cuda/catalogue.h"
+#include "places/query.h"
 #include "policy/resolver.h"
 
 struct request {
@@ -11,3 +11,16 @@ struct request {
     bool needed;       /* by DT_NEEDED, not asked of dlopen */
     struct list users; /* the struct object that will link against it */
 };
+
+struct request request_new(struct resolver *resolver, struct object *requester, const char *name,
+                           bool needed);
+
+/* What the catalogue says of the requester opening this library. */
+enum opening request_opening(struct resolver *resolver, const struct request *request);
+
+/* For a private part such as the builtins, the release that it must be of; unknown for any other
+ * library, or if nothing tells. */
+struct release request_private_release(struct resolver *resolver, const struct request *request);
+
+/* The request as the places take it, without the roots that rules name. */
+struct place_query request_query(struct resolver *resolver, const struct request *request);

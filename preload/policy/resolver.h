@@ -1,27 +1,16 @@
 /* What every part of the policy works with. */
 #pragma once
 
-#include "base/memo.h"
-#include "loader/search.h"
+#include "cuda/decision.h"
+#include "cuda/library.h"
 #include "policy/rules.h"
 
 struct resolver {
     struct arena *arena;
-    struct process *process; /* the tools swap this, and keep the rest */
+    struct process *process;
+    struct inventory *inventory;
     const struct rules *rules;
     struct memo *memo;
-    bool remember_choices; /* off in the tools, which want every rejected candidate each time */
-
-    struct table copies, listings, globs;
-    struct list warnings; /* limits that were met on the way */
+    struct list *notices; /* gets a struct notice for each limit that a search meets */
+    bool with_releases;   /* decisions name their files' releases, which takes more reading */
 };
-
-/* The paths of the entries with CUDA names in a directory, sorted. */
-struct list resolver_libraries_in(struct resolver *resolver, const char *dir);
-
-/* Adds the paths under dir that match any of the patterns, which spaces separate. */
-void resolver_glob(struct resolver *resolver, const char *dir, const char *patterns,
-                   struct list *paths);
-
-/* The value of a variable if it is an absolute path; otherwise NULL. */
-const char *resolver_dir_variable(const struct resolver *resolver, const char *name);

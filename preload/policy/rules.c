@@ -27,14 +27,14 @@ struct scanner {
     const char *error;
 };
 
-static void complain(struct arena *arena, struct rules *rules, const char *place, const char *cause)
+static void complain(struct arena *arena, struct rules *rules, const char *place, const char *cause,
+                     const char *effect)
 {
     if (rules->errors.count < RULES_MAX_ERRORS)
-        list_add(arena, &rules->errors, str_printf(arena, "%s: %s", place, cause));
+        notice_add(arena, &rules->errors, place, cause, effect);
     else if (rules->errors.count == RULES_MAX_ERRORS)
-        list_add(arena, &rules->errors,
-                 str_printf(arena, "%s: too many errors; further bad rules are skipped unreported",
-                            place));
+        notice_add(arena, &rules->errors, place, "too many errors",
+                   "further bad rules are skipped unreported");
 }
 
 /* Editors and web pages leave the last two where a space or nothing was meant. */
@@ -153,12 +153,12 @@ void rules_parse(struct arena *arena, struct rules *rules, const char *text, con
         rule->place = str_printf(arena, "%s:%zu", source, number);
         const char *error = scanner.error ? scanner.error : make_rule(arena, words, rule);
         if (error) {
-            complain(arena, rules, rule->place, str_printf(arena, "%s; rule skipped", error));
+            complain(arena, rules, rule->place, error, "rule skipped");
         } else if (rules->rules.count - before == RULES_MAX_COUNT) {
             rules->rules.count = before;
             complain(arena, rules, source,
-                     str_printf(arena, "more than the limit of %d rules; none of them is used",
-                                RULES_MAX_COUNT));
+                     str_printf(arena, "more than the limit of %d rules", RULES_MAX_COUNT),
+                     "none of them is used");
             return;
         } else {
             list_add(arena, &rules->rules, rule);
@@ -175,11 +175,11 @@ static void load_file(struct arena *arena, struct rules *rules, const char *path
     if (data.error == EFBIG)
         error = "the file is over the limit of 4 MiB";
     else if (data.error)
-        error = str_error(data.error);
+        error = file_error_text(data.error);
     else if (strlen(data.bytes) != data.size)
         error = "the file holds NUL bytes, as UTF-16 does; save it as UTF-8";
     if (error)
-        complain(arena, rules, path, str_printf(arena, "%s; no rule is read from it", error));
+        complain(arena, rules, path, error, "no rule is read from it");
     else
         rules_parse(arena, rules, data.bytes, path, true);
 }
@@ -191,8 +191,8 @@ static void load_default_file(struct arena *arena, struct rules *rules, const ch
     if (!path_exists(path) || sys_stat(library, &status) < 0)
         return;
     if (path_is_planted(arena, path, status.st_uid))
-        complain(arena, rules, path,
-                 "another user put it in a directory that anyone can write to; it is not read");
+        complain(arena, rules, path, "another user put it in a directory that anyone can write to",
+                 "it is not read");
     else
         load_file(arena, rules, path);
 }
@@ -203,7 +203,7 @@ static void load_path(struct arena *arena, struct rules *rules, const char *valu
     LIST_EACH (const char, dir, dirs) {
         const char *error = *dir ? check_path(arena, dir) : NULL;
         if (error) {
-            complain(arena, rules, "CUDARESOLVE_PATH", str_printf(arena, "%s; skipped", error));
+            complain(arena, rules, "CUDARESOLVE_PATH", error, "skipped");
         } else if (*dir) {
             struct rule *rule = ARENA_NEW(arena, struct rule);
             *rule = (struct rule){.verb = RULE_SEARCH, .target = dir, .place = "CUDARESOLVE_PATH"};
@@ -212,18 +212,18 @@ static void load_path(struct arena *arena, struct rules *rules, const char *valu
     }
 }
 
-struct rules rules_load(struct arena *arena, char *const *environment, const char *library)
+struct rules rules_load(struct arena *arena, const struct variables *variables, const char *library)
 {
     struct rules rules = {0};
-    const char *text = str_variable(environment, "CUDARESOLVE_RULES");
-    const char *file = str_variable(environment, "CUDARESOLVE_CONFIG");
+    const char *text = variables->value[VARIABLE_CUDARESOLVE_RULES];
+    const char *file = variables->value[VARIABLE_CUDARESOLVE_CONFIG];
     if (text)
         rules_parse(arena, &rules, text, "CUDARESOLVE_RULES", false);
     if (file)
         load_file(arena, &rules, file);
     else if (library)
         load_default_file(arena, &rules, library);
-    load_path(arena, &rules, str_variable(environment, "CUDARESOLVE_PATH"));
+    load_path(arena, &rules, variables->value[VARIABLE_CUDARESOLVE_PATH]);
     return rules;
 }
 

@@ -1,7 +1,8 @@
 /* The user's rules; see cudaresolve.conf(5). */
 #pragma once
 
-#include "base/str.h"
+#include "base/notice.h"
+#include "base/variables.h"
 
 enum {
     RULES_MAX_COUNT = 10000,
@@ -27,12 +28,13 @@ struct rule {
 struct rules {
     struct list rules;  /* struct rule: those of the variable, then those of the file */
     struct list path;   /* CUDARESOLVE_PATH, as search rules for CUDA libraries alone */
-    struct list errors; /* one message for each thing that was skipped */
+    struct list errors; /* a struct notice for each thing that was skipped */
 };
 
 /* Reads CUDARESOLVE_RULES, CUDARESOLVE_PATH and the rule file. `library` is the path of
  * libcudaresolve.so, beside whose directory the default file is; it may be NULL. */
-struct rules rules_load(struct arena *arena, char *const *environment, const char *library);
+struct rules rules_load(struct arena *arena, const struct variables *variables,
+                        const char *library);
 
 /* Adds the rules in a text. Newlines separate them, and so do semicolons unless it is a file. */
 void rules_parse(struct arena *arena, struct rules *rules, const char *text, const char *source,

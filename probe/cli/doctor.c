@@ -1,11 +1,11 @@
 /* cudaresolve doctor: reads the options, and has each input examined. */
 #include "cli/cli.h"
+#include "common/json.h"
 #include "doctor/checks.h"
 #include "doctor/output.h"
 
 #include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -20,8 +20,8 @@ static const char usage[] =
 
 static bool is_colour_terminal(void)
 {
-    return isatty(STDOUT_FILENO) && !str_variable(environ, "NO_COLOR") &&
-           !str_equal(getenv("TERM"), "dumb");
+    return isatty(STDOUT_FILENO) && !environment_get(environ, "NO_COLOR") &&
+           !str_equal(environment_get(environ, "TERM"), "dumb");
 }
 
 int cli_doctor(struct arena *arena, int argc, char **argv)
@@ -46,18 +46,21 @@ int cli_doctor(struct arena *arena, int argc, char **argv)
     for (int i = optind; i < argc; i++)
         list_add(arena, &paths, argv[i]);
 
-    struct doctor *doctor = doctor_new(arena, cli_library(arena));
+    struct doctor *doctor = doctor_new(arena, environment_new(arena, environ, cli_library(arena)));
     if (!paths.count && !lines.count)
-        check_environment(doctor);
-    check_inputs(doctor, paths);
+        examine_environment(doctor);
+    examine_inputs(doctor, paths);
     LIST_EACH (const char, line, lines)
-        check_link_line(doctor, line);
+        examine_link_line(doctor, line);
     check_shadowing(doctor);
-    check_rules(doctor);
+    check_settings(doctor);
     if (probe)
         check_probe(doctor, cli_installed(arena, "bin/cudaresolve-probe"));
 
-    fputs(json ? output_json(doctor) : output_text(doctor, is_colour_terminal()), stdout);
+    if (json)
+        json_print(arena, output_json(doctor));
+    else
+        fputs(output_text(doctor, is_colour_terminal()), stdout);
     LIST_EACH (const char, complaint, doctor->unreadable)
         cli_complain(arena, "%s", complaint);
     if (doctor->unreadable.count)

@@ -36,13 +36,11 @@ struct invocation {
 
 void cli_complain(struct arena *arena, const char *format, ...)
 {
-    struct buf text = {.arena = arena};
     struct buf line = {.arena = arena};
     va_list arguments;
     va_start(arguments, format);
-    buf_vprintf(&text, format, arguments);
+    buf_add_printable(&line, str_vprintf(arena, format, arguments));
     va_end(arguments);
-    buf_add_printable(&line, buf_finish(&text));
     fprintf(stderr, "cudaresolve: %s\n", buf_finish(&line));
 }
 
@@ -64,7 +62,7 @@ const char *cli_installed(struct arena *arena, const char *name)
 
 const char *cli_library(struct arena *arena)
 {
-    return cli_installed(arena, "lib/libcudaresolve.so");
+    return cli_installed(arena, "lib/" LIBRARY_NAME);
 }
 
 static void invoke(void *context)

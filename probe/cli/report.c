@@ -1,6 +1,7 @@
 /* cudaresolve report: reads logs, a line at a time, into a tally. */
-#include "base/file.h"
+#include "base/listing.h"
 #include "cli/cli.h"
+#include "common/json.h"
 #include "report/summary.h"
 
 #include <errno.h>
@@ -88,7 +89,7 @@ static void read_argument(struct reading *reading, const char *path)
         read_file(reading, path);
         return;
     }
-    file_glob(reading->tally.arena, path, "[!.]*", &files);
+    listing_glob(&(struct listings){.arena = reading->tally.arena}, path, "[!.]*", &files);
     LIST_EACH (const char, file, files)
         if (!path_is_dir(file))
             read_file(reading, file);
@@ -110,13 +111,14 @@ int cli_report(struct arena *arena, int argc, char **argv)
                               .line = arena_scratch(arena, MAX_LINE + 1)};
     for (int i = optind; i < argc; i++)
         read_argument(&reading, argv[i]);
-    struct buf out = {.arena = arena};
-    size_t faults = summary_write(&out, &reading.tally, json);
-    fputs(buf_finish(&out), stdout);
+    if (json)
+        json_print(arena, summary_json(&reading.tally));
+    else
+        fputs(summary_text(&reading.tally), stdout);
     if (!reading.tally.records && reading.tally.skipped && !reading.unreadable)
         cli_complain(arena, "no line is a record of cudaresolve's; each must be one whole JSON "
                             "object, as it was written");
     if (reading.unreadable || (!reading.tally.records && reading.tally.skipped))
         return EXIT_USAGE;
-    return faults ? EXIT_FOUND : 0;
+    return tally_has_faults(&reading.tally) ? EXIT_FOUND : 0;
 }

@@ -1,77 +1,36 @@
 #include "doctor/doctor.h"
 
-#include <unistd.h>
+#include "log/words.h"
 
-/* Sets `text` to the formatted arguments of the function that it is used in. */
-#define FORMAT_ARGUMENTS(text, doctor, format)                                                     \
-    do {                                                                                           \
-        struct buf buf = {.arena = (doctor)->arena};                                               \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        buf_vprintf(&buf, format, arguments);                                                      \
-        va_end(arguments);                                                                         \
-        (text) = buf_finish(&buf);                                                                 \
-    } while (0)
-
-struct doctor *doctor_new(struct arena *arena, const char *library)
+struct doctor *doctor_new(struct arena *arena, const struct environment *environment)
 {
     struct doctor *doctor = ARENA_NEW(arena, struct doctor);
-    struct rules *rules = ARENA_NEW(arena, struct rules);
-    *rules = rules_load(arena, environ, library);
     doctor->arena = arena;
-    doctor->library = library;
-    doctor->machine = machine_here(arena, NULL);
-    doctor->resolver =
-        (struct resolver){.arena = arena, .rules = rules, .memo = ARENA_NEW(arena, struct memo)};
-    doctor_imagine(doctor, NULL);
+    doctor->environment = environment;
+    doctor->launcher = launcher_new(arena, environment);
+    doctor->machine = &doctor->launcher->machine;
     return doctor;
 }
 
-struct process *doctor_imagine(struct doctor *doctor, const char *program)
+struct finding *doctor_add_finding(struct doctor *doctor, enum finding_kind kind,
+                                   enum severity severity, const char *format, ...)
 {
-    return doctor->resolver.process = process_imagine(&doctor->machine, environ, program);
-}
-
-struct finding *doctor_find(struct doctor *doctor, const char *id, enum severity severity,
-                            const char *format, ...)
-{
-    struct finding *finding = ARENA_NEW(doctor->arena, struct finding);
-    finding->id = id;
-    finding->severity = severity;
-    FORMAT_ARGUMENTS(finding->message, doctor, format);
-    const char *key = str_printf(doctor->arena, "%s %s", id, finding->message);
+    struct arena *arena = doctor->arena;
+    struct finding *finding = ARENA_NEW(arena, struct finding);
+    va_list arguments;
+    va_start(arguments, format);
+    *finding =
+        (struct finding){arena, kind, severity, .message = str_vprintf(arena, format, arguments)};
+    va_end(arguments);
+    const char *key = str_printf(arena, "%s %s", finding_id(finding), finding->message);
     struct finding *earlier = table_get(&doctor->reported, key);
     if (!earlier) {
-        table_put(doctor->arena, &doctor->reported, key, finding);
-        list_add(doctor->arena, &doctor->findings, finding);
+        table_put(arena, &doctor->reported, key, finding);
+        list_add(arena, &doctor->findings, finding);
     } else if (severity < earlier->severity) {
         earlier->severity = severity;
     }
     return finding;
-}
-
-void doctor_add_evidence(struct doctor *doctor, struct finding *finding, const char *format, ...)
-{
-    const char *text;
-    FORMAT_ARGUMENTS(text, doctor, format);
-    list_add(doctor->arena, &finding->evidence, text);
-}
-
-void doctor_add_fix(struct doctor *doctor, struct finding *finding, const char *format, ...)
-{
-    const char *text;
-    FORMAT_ARGUMENTS(text, doctor, format);
-    finding->fix = finding->fix ? str_printf(doctor->arena, "%s\n%s", finding->fix, text) : text;
-}
-
-/* A newline in a path must not end the comment. */
-void doctor_add_advice(struct doctor *doctor, struct finding *finding, const char *format, ...)
-{
-    const char *text;
-    struct buf comment = {.arena = doctor->arena};
-    FORMAT_ARGUMENTS(text, doctor, format);
-    buf_add_printable(&comment, text);
-    doctor_add_fix(doctor, finding, "# %s", buf_finish(&comment));
 }
 
 void doctor_cannot_read(struct doctor *doctor, const char *path, const char *cause)
@@ -85,4 +44,23 @@ size_t doctor_count(const struct doctor *doctor, enum severity severity)
     LIST_EACH (const struct finding, finding, doctor->findings)
         count += finding->severity == severity;
     return count;
+}
+
+struct resolver *doctor_any_program(struct doctor *doctor)
+{
+    return &launch_new(doctor->launcher, NULL, NULL)->resolver;
+}
+
+const char *doctor_reason(const struct doctor *doctor, const struct reason *reason)
+{
+    struct buf text = {.arena = doctor->arena};
+    words_reason(&text, reason);
+    return buf_finish(&text);
+}
+
+const char *doctor_via(const struct doctor *doctor, const struct loader_choice *found)
+{
+    struct buf text = {.arena = doctor->arena};
+    words_via(&text, found);
+    return found->via ? buf_finish(&text) : NULL;
 }

@@ -1,34 +1,16 @@
-/* An examination in progress: what it works with, and what it has found. */
+/* An examination in progress: what it works with, and what it has found.
+ *
+ * evidence/ reads the inputs and simulates loads, checks/ makes findings of what that shows, and
+ * text.c and json.c print them. Nothing here reads this process's own environment. */
 #pragma once
 
-#include "policy/plan.h"
-
-enum severity {
-    SEVERITY_ERROR,
-    SEVERITY_WARNING,
-    SEVERITY_NOTE
-};
-
-enum remedy {
-    REMEDY_NONE,
-    REMEDY_PRELOAD,
-    REMEDY_RUN /* the fault comes before any preload runs */
-};
-
-struct finding {
-    const char *id;
-    enum severity severity;
-    const char *message;
-    struct list evidence;
-    const char *fix; /* for a shell: commands, and advice as comments */
-    enum remedy remedy;
-    const char *library; /* the name that was looked up, or NULL */
-    const char *repair;  /* the file that the library would load, or NULL */
-};
+#include "doctor/fix.h"
+#include "launch/launch.h"
 
 /* A line of the tree of what will load. */
 struct node {
-    const char *name, *path, *release, *via;
+    const char *name, *path, *release;
+    struct loader_choice found;
     bool at_run_time, cuda;
     struct list hides;
     struct list children;
@@ -36,37 +18,40 @@ struct node {
 
 struct doctor {
     struct arena *arena;
-    struct machine machine;
-    struct resolver resolver;
-    const char *library; /* the path of libcudaresolve.so, or NULL */
+    const struct environment *environment;
+    struct launcher *launcher;
+    struct machine *machine;
     struct list trees, findings;
     struct list unreadable; /* messages about inputs that could not be examined */
-    struct list links;      /* struct link, for check_shadowing */
+    struct list links;      /* for checks/shadowing.c */
     struct table reported, examined, run_time_names;
-    const char *probe_json, *probe_text;
+    struct json_t *probe; /* the probe's result, or NULL */
 };
 
-struct doctor *doctor_new(struct arena *arena, const char *library);
+struct doctor *doctor_new(struct arena *arena, const struct environment *environment);
 
-/* Starts a new imagined process for the resolver; `program` may be NULL. */
-struct process *doctor_imagine(struct doctor *doctor, const char *program);
-
-/* Adds a finding. One that has the id and message of an earlier one is returned, but not listed. */
-struct finding *doctor_find(struct doctor *doctor, const char *id, enum severity severity,
-                            const char *format, ...) PRINTF_LIKE(4, 5);
-void doctor_add_evidence(struct doctor *doctor, struct finding *finding, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-
-/* Adds a command to the fix, or advice as a comment. */
-void doctor_add_fix(struct doctor *doctor, struct finding *finding, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-void doctor_add_advice(struct doctor *doctor, struct finding *finding, const char *format, ...)
-    PRINTF_LIKE(3, 4);
+/* Adds a finding. One that has the kind and message of an earlier one is returned, but not listed;
+ * the earlier one takes the graver severity. */
+struct finding *doctor_add_finding(struct doctor *doctor, enum finding_kind kind,
+                                   enum severity severity, const char *format, ...)
+    PRINTF_LIKE(4, 5);
 
 void doctor_cannot_read(struct doctor *doctor, const char *path, const char *cause);
 size_t doctor_count(const struct doctor *doctor, enum severity severity);
 
-static inline const char *doctor_quote(struct doctor *doctor, const char *word)
+/* A new process of an unknown program, started in the environment. */
+struct resolver *doctor_any_program(struct doctor *doctor);
+
+/* The parts of a decision in words; see log/words.h. The second is NULL for a miss. */
+const char *doctor_reason(const struct doctor *doctor, const struct reason *reason);
+const char *doctor_via(const struct doctor *doctor, const struct loader_choice *found);
+
+static inline struct library *doctor_library(struct doctor *doctor, const char *path)
 {
-    return str_shell_quote(doctor->arena, word);
+    return library_at(&doctor->launcher->inventory, path);
+}
+
+static inline const char *doctor_variable(const struct doctor *doctor, const char *name)
+{
+    return environment_get(doctor->environment->entries, name);
 }

@@ -3,5 +3,9 @@
 
 #include "doctor/doctor.h"
 
+#include <jansson.h>
+
 const char *output_text(const struct doctor *doctor, bool colour);
-const char *output_json(const struct doctor *doctor);
+
+/* A new reference. */
+json_t *output_json(const struct doctor *doctor);

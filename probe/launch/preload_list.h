@@ -1,14 +1,14 @@
 /* The value of LD_PRELOAD that `cudaresolve run` hands to a command. */
 #pragma once
 
-#include "base/str.h"
+#include "launch/environment.h"
 
 struct preload_list {
-    const char *library;  /* ours */
-    const char *existing; /* the inherited value, or NULL */
-    const char *asan;     /* the runtime that the command needs ahead of all else, or NULL */
-    struct list repairs;  /* files for the command alone */
+    const char *value;    /* NULL on failure */
+    const char *unusable; /* then, the path that the variable cannot hold */
 };
 
-/* Returns NULL, having said why, if a path cannot be put in the variable. */
-const char *preload_list_value(struct arena *arena, const struct preload_list *list);
+/* Adds the library to what the environment preloads. `asan` is the runtime that the command needs
+ * ahead of all else, or NULL. `repairs` are files for the command alone, not for its children. */
+struct preload_list preload_list_make(struct arena *arena, const struct environment *environment,
+                                      const char *asan, struct list repairs);

@@ -10,47 +10,48 @@ static void subtract(struct source_set *set, const struct source_set *other)
     }
 }
 
-static struct list camps_of(const struct tally *tally, struct list variants)
+static struct list groups_of(const struct tally *tally, struct list variants)
 {
-    struct list camps = {0};
+    struct list groups = {0};
     struct table by_file = {0};
     LIST_EACH (const struct variant, variant, variants) {
-        const char *key = str_printf(tally->arena, "%s\n%s", variant->path, variant->release);
-        struct camp *camp = table_get(&by_file, key);
-        if (!camp) {
-            camp = ARENA_NEW(tally->arena, struct camp);
-            *camp = (struct camp){.path = variant->path, .release = variant->release};
-            list_add(tally->arena, &camps, camp);
-            table_put(tally->arena, &by_file, key, camp);
+        const char *key = str_printf(tally->arena, "%s\n%s", variant->path ? variant->path : "",
+                                     variant->release ? variant->release : "");
+        struct group *group = table_get(&by_file, key);
+        if (!group) {
+            group = ARENA_NEW(tally->arena, struct group);
+            *group = (struct group){.path = variant->path, .release = variant->release};
+            list_add(tally->arena, &groups, group);
+            table_put(tally->arena, &by_file, key, group);
         }
         struct list sources = tally_sources_in(tally, &variant->sources);
         LIST_EACH (const struct source, source, sources)
-            source_set_add(tally->arena, &camp->sources, source->number);
+            source_set_add(tally->arena, &group->sources, source->number);
     }
     /* A source that got a file in the end is not among those that found none. */
-    LIST_EACH (struct camp, empty_handed, camps)
-        for (size_t i = 0; !empty_handed->path && i < camps.count; i++)
-            if (camps.items[i] != empty_handed)
-                subtract(&empty_handed->sources, &((struct camp *)camps.items[i])->sources);
-    return camps;
+    LIST_EACH (struct group, without_file, groups)
+        for (size_t i = 0; !without_file->path && i < groups.count; i++)
+            if (groups.items[i] != without_file)
+                subtract(&without_file->sources, &((struct group *)groups.items[i])->sources);
+    return groups;
 }
 
 /* One process may load several copies, so a source differs only if it lacks the usual one. */
 static void compare(const struct tally *tally, const struct subject *subject,
                     struct list *differences)
 {
-    struct list camps = camps_of(tally, subject->variants);
-    const struct camp *usual = NULL;
-    LIST_EACH (const struct camp, camp, camps)
-        if (!usual || camp->sources.size > usual->sources.size)
-            usual = camp;
-    LIST_EACH (struct camp, camp, camps) {
-        if (camp == usual)
+    struct list groups = groups_of(tally, subject->variants);
+    const struct group *usual = NULL;
+    LIST_EACH (const struct group, group, groups)
+        if (!usual || group->sources.size > usual->sources.size)
+            usual = group;
+    LIST_EACH (struct group, group, groups) {
+        if (group == usual)
             continue;
-        subtract(&camp->sources, &usual->sources);
+        subtract(&group->sources, &usual->sources);
         struct difference *difference = ARENA_NEW(tally->arena, struct difference);
-        *difference = (struct difference){subject->name, usual, camp};
-        if (camp->sources.size)
+        *difference = (struct difference){subject->name, usual, group};
+        if (group->sources.size)
             list_add(tally->arena, differences, difference);
     }
 }

@@ -4,14 +4,14 @@
 #include "report/tally.h"
 
 /* Sources that ended up with the same file, however they came by it. */
-struct camp {
+struct group {
     const char *path, *release;
     struct source_set sources;
 };
 
 struct difference {
     const char *name;
-    const struct camp *usual, *odd;
+    const struct group *usual, *odd;
 };
 
 struct list differences_find(const struct tally *tally);

@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "base/version.h"
+#include "common/json.h"
 #include "cuda/catalogue.h"
 #include "report/differences.h"
 
@@ -104,8 +105,8 @@ static void write_text(struct buf *out, const struct tally *tally, struct list d
         buf_add(out, differences.count ? "\nDifferent from the rest:\n"
                                        : "\nNo host or rank differs from the rest.\n");
     LIST_EACH (const struct difference, difference, differences) {
-        const struct camp *odd = difference->odd;
-        const struct camp *usual = difference->usual;
+        const struct group *odd = difference->odd;
+        const struct group *usual = difference->usual;
         add_line(
             out, "  ",
             str_printf(arena, "%s in %s", difference->name, source_names(tally, &odd->sources)));
@@ -115,82 +116,75 @@ static void write_text(struct buf *out, const struct tally *tally, struct list d
     }
 }
 
-static void add_field(struct buf *out, const char *key, const char *value)
+const char *summary_text(const struct tally *tally)
 {
-    bool first = out->failed || strchr("{[", out->text[out->length - 1]);
-    buf_add_json_field(out, first ? "" : ",", key, value);
+    struct buf out = {.arena = tally->arena};
+    write_text(&out, tally, differences_find(tally));
+    return buf_finish(&out);
 }
 
-static void open_item(struct buf *out, const char *opener)
+static json_t *section_json(const struct tally *tally, enum verdict verdict)
 {
-    buf_printf(out, "%s%s", out->failed || out->text[out->length - 1] == '[' ? "" : ",", opener);
-}
-
-static void write_json_section(struct buf *out, const struct tally *tally, enum verdict verdict)
-{
-    buf_printf(out, ",\"%s\":[", sections[verdict].key);
+    struct arena *arena = tally->arena;
+    json_t *items = json_array();
     LIST_EACH (const struct subject, subject, tally->subjects) {
         LIST_EACH (const struct variant, variant, subject->variants) {
             if (variant->verdict != verdict)
                 continue;
-            open_item(out, "{");
-            add_field(out, "name", subject->name);
-            add_field(out, "path", variant->path);
-            add_field(out, "release", variant->release);
-            add_field(out, "reason", variant->reason);
-            buf_printf(out, ",\"lines\":%zu,\"processes\":%zu}", variant->lines,
-                       variant->sources.size);
+            // clang-format off
+            json_array_append_new(items, json_pack("{so so so so sI sI}",
+                "name", json_text(arena, subject->name),
+                "path", json_text(arena, variant->path),
+                "release", json_text(arena, variant->release),
+                "reason", json_text(arena, variant->reason),
+                "lines", (json_int_t)variant->lines,
+                "processes", (json_int_t)variant->sources.size));
+            // clang-format on
         }
     }
-    buf_add(out, "]");
+    return items;
 }
 
-static void write_json_difference(struct buf *out, const struct tally *tally,
-                                  const struct difference *difference)
+static json_t *difference_json(const struct tally *tally, const struct difference *difference)
 {
+    struct arena *arena = tally->arena;
     struct list sources = tally_sources_in(tally, &difference->odd->sources);
-    open_item(out, "{");
-    add_field(out, "name", difference->name);
-    add_field(out, "path", difference->odd->path);
-    add_field(out, "release", difference->odd->release);
-    add_field(out, "usual_path", difference->usual->path);
-    add_field(out, "usual_release", difference->usual->release);
-    buf_add(out, ",\"sources\":[");
-    LIST_EACH (const struct source, source, sources) {
-        open_item(out, "{");
-        add_field(out, "host", source->host);
-        add_field(out, "rank", source->rank);
-        buf_printf(out, ",\"pid\":%ld}", source->pid);
-    }
-    buf_add(out, "]}");
+    json_t *items = json_array();
+    // clang-format off
+    LIST_EACH (const struct source, source, sources)
+        json_array_append_new(items, json_pack("{so so sI}",
+            "host", json_text(arena, source->host),
+            "rank", json_text(arena, source->rank),
+            "pid", (json_int_t)source->pid));
+    return json_pack("{so so so so so so}",
+        "name", json_text(arena, difference->name),
+        "path", json_text(arena, difference->odd->path),
+        "release", json_text(arena, difference->odd->release),
+        "usual_path", json_text(arena, difference->usual->path),
+        "usual_release", json_text(arena, difference->usual->release),
+        "sources", items);
+    // clang-format on
 }
 
-static void write_json(struct buf *out, const struct tally *tally, struct list differences)
+json_t *summary_json(const struct tally *tally)
 {
-    buf_printf(out,
-               "{\"v\":%d,\"logs\":%zu,\"processes\":%zu,\"records\":%zu,\"skipped\":%zu,"
-               "\"symbols\":%zu,\"missing_symbols\":%zu",
-               CUDARESOLVE_JSON_VERSION, tally->files, tally->sources.count, tally->records,
-               tally->skipped, tally->symbols, tally->missing_symbols);
+    struct list differences = differences_find(tally);
+    json_t *items = json_array();
+    // clang-format off
+    json_t *summary = json_pack("{si sI sI sI sI sI sI}",
+        "v", CUDARESOLVE_JSON_VERSION,
+        "logs", (json_int_t)tally->files,
+        "processes", (json_int_t)tally->sources.count,
+        "records", (json_int_t)tally->records,
+        "skipped", (json_int_t)tally->skipped,
+        "symbols", (json_int_t)tally->symbols,
+        "missing_symbols", (json_int_t)tally->missing_symbols);
+    // clang-format on
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        write_json_section(out, tally, verdict);
-    buf_add(out, ",\"notices\":[");
-    LIST_EACH (const char, notice, tally->notices) {
-        open_item(out, "");
-        buf_add_json(out, notice);
-    }
-    buf_add(out, "],\"differences\":[");
+        json_object_set_new(summary, sections[verdict].key, section_json(tally, verdict));
+    json_object_set_new(summary, "notices", json_texts(tally->arena, tally->notices));
     LIST_EACH (const struct difference, difference, differences)
-        write_json_difference(out, tally, difference);
-    buf_add(out, "]}\n");
-}
-
-size_t summary_write(struct buf *out, const struct tally *tally, bool json)
-{
-    size_t faults = 0;
-    (json ? write_json : write_text)(out, tally, differences_find(tally));
-    LIST_EACH (const struct subject, subject, tally->subjects)
-        LIST_EACH (const struct variant, variant, subject->variants)
-            faults += variant->verdict == VERDICT_FAULT;
-    return faults;
+        json_array_append_new(items, difference_json(tally, difference));
+    json_object_set_new(summary, "differences", items);
+    return summary;
 }

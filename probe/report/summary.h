@@ -3,5 +3,7 @@
 
 #include "report/tally.h"
 
-/* Returns the number of faults that were not repaired. */
-size_t summary_write(struct buf *out, const struct tally *tally, bool json);
+const char *summary_text(const struct tally *tally);
+
+/* A new reference. */
+json_t *summary_json(const struct tally *tally);

@@ -47,7 +47,7 @@ static struct source *source_of(struct tally *tally, const json_t *record)
     const char *rank = text_of(record, "rank");
     long pid = (long)json_number_value(json_object_get(record, "pid"));
     tally->key.length = 0;
-    buf_printf(&tally->key, "%s\n%s\n%ld", host, rank, rank ? 0 : pid);
+    buf_printf(&tally->key, "%s\n%s\n%ld", host ? host : "", rank ? rank : "", rank ? 0 : pid);
     struct source *source = table_get(&tally->source_keys, buf_finish(&tally->key));
     if (!source) {
         source = ARENA_NEW(tally->arena, struct source);
@@ -75,7 +75,8 @@ static void count(struct tally *tally, const struct source *source, struct sight
 {
     const char *name = path_base(seen.name);
     tally->key.length = 0;
-    buf_printf(&tally->key, "%s\n%d\n%s\n%s", name, (int)seen.verdict, seen.path, seen.release);
+    buf_printf(&tally->key, "%s\n%d\n%s\n%s", name, (int)seen.verdict, seen.path ? seen.path : "",
+               seen.release ? seen.release : "");
     struct variant *variant = table_get(&tally->variant_keys, buf_finish(&tally->key));
     if (!variant) {
         variant = ARENA_NEW(tally->arena, struct variant);
@@ -140,14 +141,13 @@ static void add_probe(struct tally *tally, const json_t *record)
                                     text_of(library, "version"), "seen by the probe",
                                     VERDICT_LOADED});
     struct sighting seen = {.name = "cudaresolve-probe", .path = "passed"};
-    char reason[1024];
     if (!json_is_true(json_object_get(record, "passed"))) {
         const char *fields[] = {text_of(record, "stage"), text_of(record, "error"),
                                 text_of(record, "cause"), text_of(record, "remedy")};
         for (i = 0; i < COUNT_OF(fields); i++)
             fields[i] = fields[i] ? fields[i] : "?";
-        snprintf(reason, sizeof reason, "stage %s: %s; %s; %s", fields[0], fields[1], fields[2],
-                 fields[3]);
+        const char *reason = str_printf(tally->arena, "stage %s: %s; %s; %s", fields[0], fields[1],
+                                        fields[2], fields[3]);
         seen = (struct sighting){seen.name, text_of(record, "id"), NULL, reason, VERDICT_FAULT};
     }
     count(tally, source, seen);
@@ -182,4 +182,13 @@ struct list tally_sources_in(const struct tally *tally, const struct source_set 
             list_add(tally->arena, &sources,
                      tally->sources.items[word * 64 + (size_t)__builtin_ctzll(bits)]);
     return sources;
+}
+
+bool tally_has_faults(const struct tally *tally)
+{
+    LIST_EACH (const struct subject, subject, tally->subjects)
+        LIST_EACH (const struct variant, variant, subject->variants)
+            if (variant->verdict == VERDICT_FAULT)
+                return true;
+    return false;
 }

@@ -57,3 +57,6 @@ void source_set_add(struct arena *arena, struct source_set *set, size_t number);
 
 /* The struct source in a set. */
 struct list tally_sources_in(const struct tally *tally, const struct source_set *set);
+
+/* True if any fault was not repaired. */
+bool tally_has_faults(const struct tally *tally);

@@ -147,6 +147,18 @@ static void watch(pid_t child, const struct options *options, struct result *res
     }
 }
 
+struct printing {
+    struct arena arena;
+    const struct result *result;
+    bool json;
+};
+
+static void print_result(void *context)
+{
+    struct printing *printing = context;
+    (printing->json ? result_print_json : result_print_text)(&printing->arena, printing->result);
+}
+
 int main(int argc, char **argv)
 {
     struct options options = read_options(argc, argv);
@@ -161,11 +173,8 @@ int main(int argc, char **argv)
     if (child == 0)
         run_stages(&options, result);
     watch(child, &options, result);
-    if (options.json)
-        result_print_json(result);
-    else
-        result_print_text(result);
-    if (fflush(stdout) != 0) {
+    struct printing printing = {.result = result, .json = options.json};
+    if (!arena_guard(&printing.arena, print_result, &printing) || fflush(stdout) != 0) {
         perror("cudaresolve-probe: cannot write the result");
         return EXIT_FAILURE;
     }

@@ -107,7 +107,7 @@ static int note_builtins(struct dl_phdr_info *object, size_t size, void *context
     struct result *result = context;
     struct libname name = catalogue_name(object->dlpi_name);
     (void)size;
-    if (!catalogue_is(&name, ROW_BUILTINS))
+    if (!name.row || !str_after(name.stem, "libnvrtc-builtins"))
         return 0;
     result_set_path(result, LIBRARY_BUILTINS, object->dlpi_name);
     return 1;

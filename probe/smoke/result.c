@@ -1,8 +1,8 @@
 #include "smoke/result.h"
 
-#include "base/str.h"
+#include "base/variables.h"
 #include "base/version.h"
-#include "log/settings.h"
+#include "common/json.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,87 +97,87 @@ int result_exit_status(const struct result *result)
     return result->cause != CAUSE_NONE;
 }
 
+static bool has_failed(const struct result *result, int stage)
+{
+    return stage == result->stage && result->cause;
+}
+
 static const char *status_of(const struct result *result, int stage)
 {
     if (stage < result->stage)
         return "passed";
-    return stage == result->stage && result->cause ? "failed" : "skipped";
+    return has_failed(result, stage) ? "failed" : "skipped";
 }
 
-static void flush(struct buf *text)
+static const char *printable(struct arena *arena, const char *string)
 {
-    fputs(text->failed ? "cudaresolve-probe: out of memory\n" : text->text, stdout);
-    arena_release(text->arena);
+    struct buf text = {.arena = arena};
+    buf_add_printable(&text, string);
+    return buf_finish(&text);
 }
 
-void result_print_text(const struct result *result)
+void result_print_text(struct arena *arena, const struct result *result)
 {
-    struct arena arena = {0};
-    struct buf text = {.arena = &arena};
     for (int i = 0; i < STAGE_COUNT; i++) {
-        char head[32];
-        const char *status = status_of(result, i);
-        snprintf(head, sizeof head, *result->details[i] ? "%-8s%-12s" : "%-8s%s",
-                 *status == 'f' ? "FAILED" : status, stage_names[i]);
-        buf_add(&text, head);
-        buf_add_printable(&text, result->details[i]);
-        buf_add(&text, "\n");
+        printf("%-8s%-*s%s\n", has_failed(result, i) ? "FAILED" : status_of(result, i),
+               *result->details[i] ? 12 : 0, stage_names[i], printable(arena, result->details[i]));
     }
     for (int i = 0; i < LIBRARY_COUNT; i++) {
         const char *version = result->libraries[i].version;
-        if (!*result->libraries[i].path)
-            continue;
-        buf_printf(&text, "%s %s: ", library_names[i], *version ? version : "(version unknown)");
-        buf_add_printable(&text, result->libraries[i].path);
-        buf_add(&text, "\n");
+        if (*result->libraries[i].path)
+            printf("%s %s: %s\n", library_names[i], *version ? version : "(version unknown)",
+                   printable(arena, result->libraries[i].path));
     }
     const struct explanation *why = &explanations[result->cause];
     if (result->cause)
-        buf_printf(&text, "Stage %s failed: %s\n  cause:  %s [%s]\n  remedy: %s\n",
-                   stage_names[result->stage], result->error, why->cause, why->id, why->remedy);
+        printf("Stage %s failed: %s\n  cause:  %s [%s]\n  remedy: %s\n", stage_names[result->stage],
+               result->error, why->cause, why->id, why->remedy);
     else
-        buf_add(&text, result->stage == STAGE_COUNT ? "NVRTC compiles, and the kernel runs.\n"
-                                                    : "NVRTC compiles.\n");
-    flush(&text);
+        puts(result->stage == STAGE_COUNT ? "NVRTC compiles, and the kernel runs."
+                                          : "NVRTC compiles.");
 }
 
-static void add_field(struct buf *text, const char *before, const char *key, const char *value)
+static json_t *text_or_null(struct arena *arena, const char *text)
 {
-    buf_add_json_field(text, before, key, value && *value ? value : NULL);
+    return json_text(arena, text && *text ? text : NULL);
 }
 
-void result_print_json(const struct result *result)
+void result_print_json(struct arena *arena, const struct result *result)
 {
-    struct arena arena = {0};
-    struct buf text = {.arena = &arena};
     const struct explanation *why = &explanations[result->cause];
+    json_t *stages = json_array();
+    json_t *libraries = json_array();
+    struct variables variables;
     char host[256] = "";
+    variables_read(&variables, environ);
     gethostname(host, sizeof host - 1);
-    buf_printf(&text, "{\"v\":%d,\"event\":\"probe\",\"passed\":%s,\"exit\":%d,\"pid\":%d",
-               CUDARESOLVE_JSON_VERSION, result->cause ? "false" : "true",
-               result_exit_status(result), getpid());
-    add_field(&text, ",", "host", host);
-    add_field(&text, ",", "rank", settings_read(environ).rank);
-    add_field(&text, ",", "stage", result->cause ? stage_names[result->stage] : NULL);
-    add_field(&text, ",", "id", why->id);
-    add_field(&text, ",", "error", result->error);
-    add_field(&text, ",", "cause", why->cause);
-    add_field(&text, ",", "remedy", why->remedy);
-    add_field(&text, ",", "ptx_hash", result->ptx_hash);
-    for (int i = 0; i < STAGE_COUNT; i++) {
-        add_field(&text, i ? "},{" : ",\"stages\":[{", "name", stage_names[i]);
-        add_field(&text, ",", "status", status_of(result, i));
-        add_field(&text, ",", "detail", result->details[i]);
-    }
-    buf_add(&text, "}],\"libraries\":[");
-    for (int i = 0, listed = 0; i < LIBRARY_COUNT; i++) {
-        if (!*result->libraries[i].path)
-            continue;
-        add_field(&text, listed++ ? ",{" : "{", "name", library_names[i]);
-        add_field(&text, ",", "path", result->libraries[i].path);
-        add_field(&text, ",", "version", result->libraries[i].version);
-        buf_add(&text, "}");
-    }
-    buf_add(&text, "]}\n");
-    flush(&text);
+    // clang-format off
+    for (int i = 0; i < STAGE_COUNT; i++)
+        json_array_append_new(stages, json_pack("{ss ss so}",
+            "name", stage_names[i],
+            "status", status_of(result, i),
+            "detail", text_or_null(arena, result->details[i])));
+    for (int i = 0; i < LIBRARY_COUNT; i++)
+        if (*result->libraries[i].path)
+            json_array_append_new(libraries, json_pack("{ss so so}",
+                "name", library_names[i],
+                "path", json_text(arena, result->libraries[i].path),
+                "version", text_or_null(arena, result->libraries[i].version)));
+    json_print(arena, json_pack("{si ss sb si si so so ss? ss? so ss? ss? so so so}",
+        "v", CUDARESOLVE_JSON_VERSION,
+        "event", "probe",
+        "passed", !result->cause,
+        "exit", result_exit_status(result),
+        "pid", getpid(),
+        "host", text_or_null(arena, host),
+        "rank", json_text(arena, variables_rank(&variables)),
+        "stage", result->cause ? stage_names[result->stage] : NULL,
+        "id", why->id,
+        "error", text_or_null(arena, result->error),
+        "cause", why->cause,
+        "remedy", why->remedy,
+        "ptx_hash", text_or_null(arena, result->ptx_hash),
+        "stages", stages,
+        "libraries", libraries));
+    // clang-format on
 }

@@ -84,5 +84,5 @@ bool result_fail(struct result *result, enum cause cause, const char *error);
 void result_set_path(struct result *result, enum library library, const char *path);
 
 int result_exit_status(const struct result *result);
-void result_print_text(const struct result *result);
-void result_print_json(const struct result *result);
+void result_print_text(struct arena *arena, const struct result *result);
+void result_print_json(struct arena *arena, const struct result *result);

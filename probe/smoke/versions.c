@@ -22,11 +22,9 @@ static void answer(void *context)
 {
     struct question *question = context;
     struct machine machine = machine_here(&question->arena, NULL);
-    struct resolver resolver = {.arena = &question->arena,
-                                .process = process_imagine(&machine, NULL, NULL)};
-    question->release = question->path
-                            ? *copy_release(&resolver, copy_at(&resolver, question->path))
-                            : driver_module_release(&question->arena);
+    struct inventory inventory = {.machine = &machine};
+    question->release = question->path ? *library_version(library_at(&inventory, question->path))
+                                       : driver_module_release(&question->arena);
 }
 
 struct release versions_release_of(const char *path)

@@ -1,5 +1,6 @@
 /* One libFuzzer target for every parser; FUZZ_PARSER picks which. */
 #include "base/file.h"
+#include "common/shell.h"
 #include "cuda/catalogue.h"
 #include "doctor/evidence/archive.h"
 #include "doctor/evidence/linkline.h"
@@ -30,7 +31,7 @@ static void fuzz_elf(void)
 {
     struct elf_file *file = elf_read(&arena, as_file());
     struct elf_file other = *file;
-    other.inode++;
+    other.id.inode++;
     symbols_imported(&arena, file);
     symbols_defines(&arena, file, "standin_open");
     symbols_read_word(&arena, file, "word");
@@ -50,8 +51,8 @@ static void fuzz_rules(void)
     struct buf line = {.arena = &arena};
     rules_parse(&arena, &rules, text, "fuzz", length % 2);
     rules_match(&rules, "libnvrtc-builtins.so.12.4", "/x/libplugin.so");
-    LIST_EACH (const char, error, rules.errors)
-        buf_add_json(&line, error);
+    LIST_EACH (const struct notice, error, rules.errors)
+        buf_add_json(&line, error->cause);
 }
 
 static void take_line(void *context, char *line, size_t size)
@@ -84,7 +85,7 @@ static void fuzz_archive(void)
 static void fuzz_linkline(void)
 {
     if (!strchr(text, '@') || !strchr(text, '/'))
-        link_line_text(&arena, link_line_parse(&arena, text).words);
+        shell_command(&arena, link_line_parse(&arena, text).words);
 }
 
 static void parse(void *context)

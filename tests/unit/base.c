@@ -1,8 +1,11 @@
 #include "base/path.h"
 #include "base/release.h"
 #include "base/table.h"
+#include "base/variables.h"
+#include "common/shell.h"
 #include "unit.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -29,7 +32,8 @@ START_TEST(formatting)
     ck_assert_str_eq(str_printf(arena, "%s %.*s %d %06ld %zu %02x %c%%", "a", 2, "xyz", -3, 42L,
                                 (size_t)7, 10U, 'k'),
                      "a xy -3 000042 7 0a k%");
-    ck_assert_str_eq(str_shell_quote(arena, "it's $x"), "'it'\\''s $x'");
+    ck_assert_str_eq(str_error(ESTALE), "stale file handle");
+    ck_assert_str_eq(shell_quote(arena, "it's $x"), "'it'\\''s $x'");
 }
 END_TEST
 
@@ -92,8 +96,34 @@ START_TEST(tables_and_sorting_at_size)
 }
 END_TEST
 
+START_TEST(a_variable_that_is_defined_twice_is_read_as_its_reader_does)
+{
+    char *const environment[] = {"CUDA_HOME=/first",
+                                 "LD_LIBRARY_PATH=/first",
+                                 "CUDA_HOME_X=/x",
+                                 "CUDA_HOME=/last",
+                                 "LD_LIBRARY_PATH=/last",
+                                 "HOME=",
+                                 NULL};
+    struct variables variables;
+    variables_read(&variables, environment);
+    ck_assert_str_eq(variables.value[VARIABLE_CUDA_HOME], "/first");
+    ck_assert_str_eq(variables.value[VARIABLE_LD_LIBRARY_PATH], "/last");
+    ck_assert_ptr_null(variables.value[VARIABLE_HOME]);
+}
+END_TEST
+
+START_TEST(names_of_variables_fit_their_rows)
+{
+    const struct variable_row *row = &variable_rows[_i];
+    ck_assert(!row->name[sizeof row->name - 1] && !row->subdir[sizeof row->subdir - 1]);
+}
+END_TEST
+
 void add_base_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_variable_that_is_defined_twice_is_read_as_its_reader_does);
+    tcase_add_loop_test(tests, names_of_variables_fit_their_rows, 0, VARIABLE_COUNT);
     tcase_add_test(tests, exhaustion_unwinds_and_descriptors_are_closed);
     tcase_add_test(tests, formatting);
     tcase_add_test(tests, json_is_always_valid_text);

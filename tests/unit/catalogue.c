@@ -35,8 +35,69 @@ START_TEST(debuts_of_driver_functions)
 }
 END_TEST
 
+/* A file name that matches the pattern. */
+static struct libname example_of(const char *pattern)
+{
+    struct buf name = {.arena = arena};
+    for (const char *at = pattern; *at; at++) {
+        buf_add_bytes(&name, *at == '[' ? at + 1 : *at == '*' ? "x" : at, 1);
+        at = *at == '[' ? strchr(at, ']') : at;
+    }
+    buf_add(&name, ".so.1");
+    ck_assert_msg(catalogue_knows(name.text), "%s is in no row", pattern);
+    return catalogue_name(name.text);
+}
+
+START_TEST(every_row_can_be_reached)
+{
+    const struct catalogue_row *row;
+    for (size_t i = 0; (row = catalogue_row(i)); i++)
+        ck_assert_msg(example_of(row->pattern).row == row, "an earlier row hides %s", row->pattern);
+}
+END_TEST
+
+START_TEST(what_a_row_opens_has_a_row)
+{
+    const struct catalogue_row *row;
+    for (size_t i = 0; (row = catalogue_row(i)); i++) {
+        struct list stems = str_split(arena, row->opens, " ");
+        LIST_EACH (const char, stem, stems)
+            ck_assert_ptr_nonnull(example_of(stem + (*stem == '?')).row);
+    }
+}
+END_TEST
+
+/* C lets a string fill its array and lose its NUL without a word. */
+START_TEST(every_column_has_room_for_its_text)
+{
+#define ENDS(column) (!row->column[sizeof row->column - 1])
+    const struct catalogue_row *row;
+    for (size_t i = 0; (row = catalogue_row(i)); i++)
+        ck_assert_msg(ENDS(pattern) && ENDS(wheel) && ENDS(versioned_since) &&
+                          ENDS(version_in_11) && ENDS(variant) && ENDS(symbols) && ENDS(opens) &&
+                          ENDS(release_variable) && ENDS(release_function) && ENDS(release_string),
+                      "row %zu", i);
+}
+END_TEST
+
+START_TEST(openings_are_read)
+{
+    struct libname nvrtc = catalogue_name("libnvrtc.so.12");
+    struct libname builtins = catalogue_name("libnvrtc-builtins.so.12.4");
+    struct libname driver = catalogue_name("libcuda.so.1");
+    ck_assert_int_eq(catalogue_opening(&nvrtc, &builtins), OPENS_ALWAYS);
+    ck_assert_int_eq(catalogue_opening(&nvrtc, &driver), OPENS_OPTIONALLY);
+    ck_assert_int_eq(catalogue_opening(&nvrtc, &nvrtc), OPENS_NEVER);
+    ck_assert_int_eq(catalogue_opening(&builtins, &nvrtc), OPENS_NEVER);
+}
+END_TEST
+
 void add_catalogue_tests(TCase *tests)
 {
+    tcase_add_test(tests, every_row_can_be_reached);
+    tcase_add_test(tests, what_a_row_opens_has_a_row);
+    tcase_add_test(tests, every_column_has_room_for_its_text);
+    tcase_add_test(tests, openings_are_read);
     tcase_add_loop_test(tests, names_are_read, 0, COUNT_OF(names));
     tcase_add_test(tests, debuts_of_driver_functions);
 }

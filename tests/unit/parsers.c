@@ -10,11 +10,19 @@ static const char *joined(struct list words)
     return str_join(arena, words, "|", SIZE_MAX);
 }
 
+static const char *errors_of(const struct rules *rules)
+{
+    struct buf text = {.arena = arena};
+    LIST_EACH (const struct notice, error, rules->errors)
+        notice_format(&text, error);
+    return buf_finish(&text);
+}
+
 START_TEST(rules_with_quotes_and_comments)
 {
     struct rules rules = {0};
     rules_parse(arena, &rules, "Redirect a* \"/x; #y\" FROM p.so; search /z#1 # note", "V", false);
-    ck_assert_str_eq(joined(rules.errors), "");
+    ck_assert_str_eq(errors_of(&rules), "");
     ck_assert_str_eq(rules_match(&rules, "/d/ab", "/e/p.so")->target, "/x; #y");
     ck_assert_ptr_null(rules_match(&rules, "ab", "/e/q.so"));
     ck_assert_str_eq(((struct rule *)rules.rules.items[1])->target, "/z#1");
@@ -33,7 +41,7 @@ START_TEST(bad_rule_is_named_and_the_next_is_read)
     rules_parse(arena, &rules, str_printf(arena, "\r\n%s\r\nkeep x", bad_rules[_i][0]), "file",
                 true);
     ck_assert_uint_eq(rules.rules.count, 1);
-    ck_assert(str_glob(str_printf(arena, "file:2: *%s*", bad_rules[_i][1]), joined(rules.errors)));
+    ck_assert(str_glob(str_printf(arena, "file:2: *%s*", bad_rules[_i][1]), errors_of(&rules)));
 }
 END_TEST
 

@@ -3,11 +3,10 @@
 #include "cuda/driver.h"
 #include "doctor/checks.h"
 #include "doctor/evidence/archive.h"
-#include "loader/program.h"
+#include "launch/program.h"
 #include "loader/symbols.h"
+#include "log/words.h"
 #include "places/prefix.h"
-
-#include <unistd.h>
 
 enum {
     SYMBOLS_SHOWN = 20
@@ -15,7 +14,7 @@ enum {
 
 static struct list driver_calls(struct doctor *doctor, const char *path)
 {
-    struct elf_file *file = machine_file(&doctor->machine, path);
+    struct elf_file *file = machine_file(doctor->machine, path);
     if (!file->dynamic)
         return archive_read(doctor->arena, path).undefined;
     struct list imports = symbols_imported(doctor->arena, file);
@@ -30,7 +29,7 @@ static struct list driver_calls(struct doctor *doctor, const char *path)
 /* The libcuda that the linker takes; with no line, the one that it would take for -lcuda. */
 static const char *linked_driver(struct doctor *doctor, const struct link_line *link)
 {
-    struct list dirs = link_line_dirs(doctor->arena, link, machine_default_dirs(&doctor->machine));
+    struct list dirs = link_dirs(doctor, link);
     if (!link)
         return link_line_find(doctor->arena, dirs, "cuda", false);
     LIST_EACH (const struct link_input, input, link->inputs) {
@@ -45,20 +44,18 @@ static const char *linked_driver(struct doctor *doctor, const struct link_line *
 /* A toolkit's stub that has all the symbols; or NULL. */
 static const char *sufficient_stub(struct doctor *doctor, struct list symbols)
 {
-    struct resolver *resolver = &doctor->resolver;
-    const char *nvcc = program_find(doctor->arena, "nvcc", environ);
+    const char *nvcc = program_find(doctor->arena, "nvcc", doctor->environment->entries);
     nvcc = nvcc ? path_real(doctor->arena, nvcc) : NULL;
-    const char *prefixes[] = {resolver_dir_variable(resolver, "CUDA_HOME"),
-                              resolver_dir_variable(resolver, "CUDA_PATH"),
-                              resolver_dir_variable(resolver, "CONDA_PREFIX"),
-                              nvcc ? prefix_holding(resolver, nvcc) : NULL};
+    const char *prefixes[] = {variables_dir(&doctor->environment->variables, VARIABLE_CUDA_HOME),
+                              variables_dir(&doctor->environment->variables, VARIABLE_CUDA_PATH),
+                              variables_dir(&doctor->environment->variables, VARIABLE_CONDA_PREFIX),
+                              nvcc ? prefix_holding(doctor->arena, nvcc) : NULL};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         struct list dirs =
-            prefixes[i] ? prefix_library_dirs(resolver, prefixes[i]) : (struct list){0};
+            prefixes[i] ? prefix_library_dirs(doctor->machine, prefixes[i]) : (struct list){0};
         LIST_EACH (const char, dir, dirs) {
             const char *path = path_join(doctor->arena, dir, "stubs/libcuda.so");
-            if (!symbols_lacking(doctor->arena, machine_file(&doctor->machine, path), symbols)
-                     .count)
+            if (!symbols_lacking(doctor->arena, machine_file(doctor->machine, path), symbols).count)
                 return path;
         }
     }
@@ -72,8 +69,7 @@ static void add_link_fix(struct doctor *doctor, struct finding *finding,
     const char *stub = sufficient_stub(doctor, lacking);
     const char *option =
         stub ? str_printf(arena, "-L%s", path_dir(arena, stub)) : "-L$CUDA_HOME/lib64/stubs";
-    doctor_add_advice(doctor, finding,
-                      "Link against the toolkit's stub: put %s ahead of every other -L.", option);
+    fix_advise(finding, "Link against the toolkit's stub: put %s ahead of every other -L.", option);
     if (!link || !stub)
         return;
     struct list words = {0};
@@ -84,18 +80,18 @@ static void add_link_fix(struct doctor *doctor, struct finding *finding,
             list_add(arena, &words, option);
         list_add(arena, &words, str_equal(word, driver) ? stub : word);
     }
-    doctor_add_fix(doctor, finding, "%s", link_line_text(arena, words));
+    fix_add(finding, (struct fix){FIX_COMMAND, .words = words});
 }
 
 static void compare(struct doctor *doctor, const char *path, const struct link_line *link,
                     const char *driver, struct list calls)
 {
     struct arena *arena = doctor->arena;
-    struct copy *copy = driver ? copy_at(&doctor->resolver, driver) : NULL;
-    if (!copy || !elf_is_library(copy->file))
+    struct library *library = driver ? doctor_library(doctor, driver) : NULL;
+    if (!library || !elf_is_library(library->file))
         return;
     /* Other names that look like the driver's may come from another object. */
-    struct list absent = symbols_lacking(arena, copy->file, calls);
+    struct list absent = symbols_lacking(arena, library->file, calls);
     struct list lacking = {0};
     LIST_EACH (const char, symbol, absent)
         if (driver_debut_of(symbol))
@@ -103,19 +99,21 @@ static void compare(struct doctor *doctor, const char *path, const struct link_l
     if (!lacking.count)
         return;
     list_sort_strings(lacking);
-    struct finding *finding =
-        doctor_find(doctor, "driver-symbol-missing", SEVERITY_ERROR, "%s calls %s, which %s lacks",
-                    path, str_join(arena, lacking, ", ", SYMBOLS_SHOWN), driver);
-    for (size_t i = 0; i < lacking.count && i < SYMBOLS_SHOWN; i++)
-        doctor_add_evidence(doctor, finding, "%s",
-                            judge_explain_driver_symbol(arena, lacking.items[i]));
-    if (copy_release_text(&doctor->resolver, copy))
-        doctor_add_evidence(doctor, finding, "%s is driver %s", driver, copy->release.text);
+    struct finding *finding = doctor_add_finding(
+        doctor, FINDING_DRIVER_SYMBOL_MISSING, SEVERITY_ERROR, "%s calls %s, which %s lacks", path,
+        str_join(arena, lacking, ", ", SYMBOLS_SHOWN), driver);
+    for (size_t i = 0; i < lacking.count && i < SYMBOLS_SHOWN; i++) {
+        struct buf text = {.arena = arena};
+        words_debut(&text, "", lacking.items[i]);
+        finding_add_evidence(finding, "%s", buf_finish(&text));
+    }
+    if (library_version_text(library))
+        finding_add_evidence(finding, "%s is driver %s", driver, library_version(library)->text);
     add_link_fix(doctor, finding, link, driver, lacking);
-    doctor_add_advice(doctor, finding,
-                      "The program then needs driver %s or later to run. Do not alias a _v2 "
-                      "function to the old one.",
-                      judge_least_release(&copy->name, lacking).text);
+    fix_advise(finding,
+               "The program then needs driver %s or later to run. Do not alias a _v2 "
+               "function to the old one.",
+               library_version_with(&library->name, lacking).text);
 }
 
 void check_driver_symbols(struct doctor *doctor, const char *path, const struct link_line *link)
@@ -126,10 +124,10 @@ void check_driver_symbols(struct doctor *doctor, const char *path, const struct 
     const char *linked = linked_driver(doctor, link);
     compare(doctor, path, link, linked, calls);
     /* For a library's own dependency, the linker too takes the libcuda that the loader would. */
-    if (link && (linked || !machine_file(&doctor->machine, path)->dynamic))
+    if (link && (linked || !machine_file(doctor->machine, path)->dynamic))
         return;
-    struct process *process = doctor_imagine(doctor, NULL);
+    struct process *process = doctor_any_program(doctor)->process;
     struct found found = search_find(process, process->program, "libcuda.so.1");
-    if (!linked || !elf_same_file(found.file, machine_file(&doctor->machine, linked)))
+    if (!linked || !elf_same_file(found.file, machine_file(doctor->machine, linked)))
         compare(doctor, path, NULL, search_path_of(&found), calls);
 }

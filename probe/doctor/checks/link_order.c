@@ -6,11 +6,10 @@
 #define OFFLOAD_FLAGS                                                                              \
     "-acc -acc=gpu* -acc=*,gpu* -ta=tesla* -ta=nvidia* -mp=gpu -stdpar -stdpar=gpu*"
 
-static void add_confirmation(struct doctor *doctor, struct finding *finding)
+static void add_confirmation(struct finding *finding)
 {
-    doctor_add_advice(doctor, finding,
-                      "To confirm: run with NV_ACC_NOTIFY=1, which prints a line for each "
-                      "kernel launch, and none if the GPU is not used.");
+    fix_advise(finding, "To confirm: run with NV_ACC_NOTIFY=1, which prints a line for each "
+                        "kernel launch, and none if the GPU is not used.");
 }
 
 static bool names(const struct link_input *input, const char *library)
@@ -65,21 +64,21 @@ void check_link_order_of_line(struct doctor *doctor, const struct link_line *lin
     }
     if (!early.count || (!offloads && !explicit_runtime))
         return;
-    struct finding *finding = doctor_find(
-        doctor, "link-order", SEVERITY_ERROR,
+    struct finding *finding = doctor_add_finding(
+        doctor, FINDING_LINK_ORDER, SEVERITY_ERROR,
         "-lnvc comes before the OpenACC runtime, so the program will silently use no GPU");
-    doctor_add_evidence(
-        doctor, finding, "%s",
+    finding_add_evidence(
+        finding, "%s",
         explicit_runtime
             ? "-lacchost comes later on the line"
             : "the compiler adds -lacchost, and its own -lnvc, after everything on the line");
-    doctor_add_evidence(
-        doctor, finding,
-        "an explicit -lnvc often comes from PETSc's PETSC_LIB or its pkg-config file");
-    doctor_add_fix(doctor, finding, "%s%s",
-                   link_line_text(doctor->arena, without_early(doctor, link, early)),
-                   explicit_runtime && !late ? " -lnvc" : "");
-    add_confirmation(doctor, finding);
+    finding_add_evidence(
+        finding, "an explicit -lnvc often comes from PETSc's PETSC_LIB or its pkg-config file");
+    struct list words = without_early(doctor, link, early);
+    if (explicit_runtime && !late)
+        list_add(doctor->arena, &words, "-lnvc");
+    fix_add(finding, (struct fix){FIX_COMMAND, .words = words});
+    add_confirmation(finding);
 }
 
 void check_link_order_of_file(struct doctor *doctor, const struct elf_file *file)
@@ -92,20 +91,21 @@ void check_link_order_of_file(struct doctor *doctor, const struct elf_file *file
             continue;
         if (!nvc)
             return;
-        struct finding *finding =
-            doctor_find(doctor, "link-order", SEVERITY_ERROR,
-                        "%s needs %s before %s, so its OpenACC code will silently use no GPU",
-                        file->path, nvc, name);
-        doctor_add_evidence(doctor, finding, "DT_NEEDED order: %s",
-                            str_join(doctor->arena, file->links.needed, ", ", SIZE_MAX));
-        doctor_add_advice(doctor, finding,
-                          "Link again without the explicit -lnvc, which often comes from PETSc's "
-                          "flags. Until then:");
-        doctor_add_fix(doctor, finding,
-                       "patchelf --remove-needed %s %s && patchelf --add-needed %s %s",
-                       doctor_quote(doctor, name), doctor_quote(doctor, file->path),
-                       doctor_quote(doctor, name), doctor_quote(doctor, file->path));
-        add_confirmation(doctor, finding);
+        struct finding *finding = doctor_add_finding(
+            doctor, FINDING_LINK_ORDER, SEVERITY_ERROR,
+            "%s needs %s before %s, so its OpenACC code will silently use no GPU", file->path, nvc,
+            name);
+        finding_add_evidence(finding, "DT_NEEDED order: %s",
+                             str_join(doctor->arena, file->links.needed, ", ", SIZE_MAX));
+        fix_advise(finding, "Link again without the explicit -lnvc, which often comes from PETSc's "
+                            "flags. Until then:");
+        struct fix again =
+            fix_command(doctor->arena, "patchelf", "--add-needed", name, file->path, NULL);
+        again.chained = true;
+        fix_add(finding,
+                fix_command(doctor->arena, "patchelf", "--remove-needed", name, file->path, NULL));
+        fix_add(finding, again);
+        add_confirmation(finding);
         return;
     }
 }

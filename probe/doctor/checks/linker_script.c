@@ -19,17 +19,18 @@ static bool resolves(struct doctor *doctor, const char *script, const char *entr
 static const char *replacement_for(struct doctor *doctor, const char *script, const char *name,
                                    struct list dirs)
 {
-    struct process *process = doctor_imagine(doctor, NULL);
-    const struct elf_file *own = machine_file(&doctor->machine, script);
+    struct resolver *resolver = doctor_any_program(doctor);
+    const struct elf_file *own = machine_file(doctor->machine, script);
     struct request request =
-        decide_request(&doctor->resolver, process_add(process, own, NULL), name, false);
-    struct copy *copy =
-        request.wanted.row ? choose(&doctor->resolver, &request, FAULT_SCRIPT).copy : NULL;
-    if (copy)
-        return copy->file->path;
+        request_new(resolver, process_add(resolver->process, own, NULL), name, false);
+    const char *selected = request.wanted.row
+                               ? selection_make(resolver, &request, REASON_LINKER_SCRIPT).file.path
+                               : NULL;
+    if (selected)
+        return selected;
     const char *path =
         link_line_find(doctor->arena, dirs, str_printf(doctor->arena, ":%s", name), false);
-    return path && !elf_same_file(machine_file(&doctor->machine, path), own) ? path : NULL;
+    return path && !elf_same_file(machine_file(doctor->machine, path), own) ? path : NULL;
 }
 
 static const char *escaped_for_sed(struct arena *arena, const char *text, const char *special)
@@ -46,58 +47,56 @@ static void report_entry(struct doctor *doctor, const char *script, const char *
     struct arena *arena = doctor->arena;
     const char *replacement = replacement_for(doctor, script, name, dirs);
     struct finding *finding =
-        doctor_find(doctor, "linker-script", SEVERITY_ERROR,
-                    "%s is a linker script, and its entry %s does not exist", script, entry);
-    doctor_add_evidence(doctor, finding, "the link fails with \"cannot find %s\"", entry);
+        doctor_add_finding(doctor, FINDING_LINKER_SCRIPT, SEVERITY_ERROR,
+                           "%s is a linker script, and its entry %s does not exist", script, entry);
+    finding_add_evidence(finding, "the link fails with \"cannot find %s\"", entry);
     if (!replacement) {
-        doctor_add_advice(doctor, finding,
-                          "Install %s, or set CUDA_HOME, and put its path in the script.", name);
+        fix_advise(finding, "Install %s, or set CUDA_HOME, and put its path in the script.", name);
         return;
     }
-    doctor_add_evidence(doctor, finding, "%s exists, and can take its place", replacement);
+    finding_add_evidence(finding, "%s exists, and can take its place", replacement);
     const char *edit = str_printf(arena, "s|\"\\{0,1\\}%s\"\\{0,1\\}|\"%s\"|",
                                   escaped_for_sed(arena, entry, "\\|.*[]^$"),
                                   escaped_for_sed(arena, replacement, "\\|&"));
-    doctor_add_fix(doctor, finding, "sed -i.orig --follow-symlinks -e %s -- %s",
-                   doctor_quote(doctor, edit), doctor_quote(doctor, script));
+    fix_add(finding, fix_command(arena, "sed", "-i.orig", "--follow-symlinks", "-e", edit, "--",
+                                 script, NULL));
 }
 
-/* A sound script still cannot be opened with dlopen. */
-static void check_as_library(struct doctor *doctor, const char *path, enum standing standing)
+/* A sound script still cannot be opened with dlopen, though it may never be. */
+static void check_as_library(struct doctor *doctor, const char *path, enum source source)
 {
-    struct process *process = doctor_imagine(doctor, NULL);
+    struct resolver *resolver = doctor_any_program(doctor);
     struct plan plan =
-        plan_open(&doctor->resolver, process->program, path_absolute(doctor->arena, path));
-    size_t before = doctor->findings.count;
-    check_lookup(doctor, plan.steps.items[0], standing, WANT_GUESSED, false);
-    if (doctor->findings.count > before)
-        ((struct finding *)doctor->findings.items[before])->severity = SEVERITY_WARNING;
+        plan_open(resolver, resolver->process->program, path_absolute(doctor->arena, path));
+    struct sighting sighting = sighting_new(doctor, resolver, &plan, plan.lookups.items[0]);
+    sighting.source = source;
+    sighting.need = NEED_GUESSED;
+    sighting.gravest = SEVERITY_WARNING;
+    check_lookup(&sighting);
 }
 
 void check_linker_script(struct doctor *doctor, const char *path, const struct link_line *link,
-                         enum standing standing)
+                         enum source source)
 {
     struct arena *arena = doctor->arena;
     struct ldscript script = ldscript_read(arena, path);
-    struct list dirs = link_line_dirs(arena, link, machine_default_dirs(&doctor->machine));
+    struct list dirs = link_dirs(doctor, link);
     bool sound = true;
     list_extend(arena, &dirs, script.search_dirs);
     list_add(arena, &dirs, path_dir(arena, path));
-    if (script.unfinished && standing == STANDING_NAMED)
+    if (script.unfinished && source == SOURCE_NAMED)
         doctor_cannot_read(doctor, path,
                            "this linker script leaves a bracket, quotation or comment open");
     LIST_EACH (const char, entry, script.inputs) {
-        const char *name = str_after(entry, "-l")
-                               ? str_printf(arena, "lib%s.so", entry + strlen("-l"))
-                               : path_base(entry);
+        const char *name = path_base(ldscript_file_name(arena, entry));
         /* The compiler adds directories that we do not know, and a sysroot to absolute paths. */
         bool cuda = catalogue_knows(name) || strstr(entry, "/cuda");
-        if ((!cuda && (standing != STANDING_NAMED || !strchr(entry, '/'))) ||
+        if ((!cuda && (source != SOURCE_NAMED || !strchr(entry, '/'))) ||
             resolves(doctor, path, entry, dirs))
             continue;
         report_entry(doctor, path, entry, name, dirs);
         sound = false;
     }
     if (sound && !link && catalogue_knows(path) && path_absolute(arena, path))
-        check_as_library(doctor, path, standing);
+        check_as_library(doctor, path, source);
 }

@@ -1,252 +1,173 @@
 /* A lookup that goes wrong, as a finding. */
-#include "base/path.h"
-#include "doctor/checks.h"
-#include "doctor/fixes.h"
-#include "policy/candidate.h"
+#include "doctor/remedies.h"
+#include "log/words.h"
+#include "policy/fault.h"
 
 enum {
     CANDIDATES_SHOWN = 8,
     SYMBOLS_SHOWN = 20
 };
 
-static const char *id_of(const struct step *step)
+struct sighting sighting_new(struct doctor *doctor, struct resolver *resolver,
+                             const struct plan *plan, const struct lookup *lookup)
 {
-    const struct libname *name = &step->request.wanted;
+    const struct decision *decision = &lookup->decision;
+    return (struct sighting){.doctor = doctor,
+                             .resolver = resolver,
+                             .lookup = lookup,
+                             .outcome = plan_outcome(plan, lookup),
+                             .fault =
+                                 decision->rule && !decision->fault
+                                     ? fault_of_choice(resolver, &lookup->request, &lookup->found)
+                                     : decision->fault,
+                             .repairer = REPAIRER_PRELOAD};
+}
+
+/* True if a right copy is at hand, whether or not the load as a whole can succeed. */
+static bool has_right_copy(const struct sighting *sighting)
+{
+    return sighting->lookup->decision.answer.action == ACTION_REDIRECT;
+}
+
+static enum finding_kind kind_of(const struct sighting *sighting)
+{
+    const struct libname *name = &sighting->lookup->request.wanted;
     bool driver = catalogue_is(name, ROW_DRIVER);
-    switch (step->flaw.fault) {
-    case FAULT_MISSING:
-        return catalogue_is(name, ROW_BUILTINS) ? "builtins-missing" : "library-missing";
-    case FAULT_BUILTINS:
-        return "builtins-mismatch";
-    case FAULT_STUB:
-        return driver ? "stub-driver" : "stub-library";
-    case FAULT_DRIVER:
-        return "driver-mismatch";
-    case FAULT_FAMILY:
-        return driver ? "driver-mismatch" : "mixed-release";
-    case FAULT_SYMBOLS:
+    switch (sighting->fault->code) {
+    case REASON_NOT_FOUND:
+        return catalogue_opener_parts(name) ? FINDING_BUILTINS_MISSING : FINDING_LIBRARY_MISSING;
+    case REASON_OPENER_RELEASE:
+        return FINDING_BUILTINS_MISMATCH;
+    case REASON_STUB:
+        return driver ? FINDING_STUB_DRIVER : FINDING_STUB_LIBRARY;
+    case REASON_KERNEL_MODULE:
+        return FINDING_DRIVER_MISMATCH;
+    case REASON_FAMILY_RELEASE:
+    case REASON_FAMILY_BUILD:
+        return driver ? FINDING_DRIVER_MISMATCH : FINDING_MIXED_RELEASE;
+    case REASON_SYMBOLS:
         if (driver)
-            return "driver-symbol-missing";
-        return step->replacement || step->withdrawn || step->found.loaded ? "shadowed"
-                                                                          : "mixed-release";
-    case FAULT_SCRIPT:
-        return "linker-script";
+            return FINDING_DRIVER_SYMBOL_MISSING;
+        return has_right_copy(sighting) || sighting->lookup->found.loaded ? FINDING_SHADOWED
+                                                                          : FINDING_MIXED_RELEASE;
+    case REASON_LINKER_SCRIPT:
+        return FINDING_LINKER_SCRIPT;
     default:
-        return "library-unloadable";
+        return FINDING_LIBRARY_UNLOADABLE;
     }
 }
 
 /* A file in a directory may have a host that first loads what it needs by path, as PyTorch does,
- * or none that uses it at all. So there, a miss is an error only if nothing could be loaded in its
- * place and something nearly right lies about. */
-static enum severity severity_of(const struct step *step, enum standing standing, enum want want)
+ * or no host at all. So there, a missing library is a warning. It is an error if only an
+ * incompatible release is installed, or if it is a private part and there is no copy. */
+static enum severity severity_of(const struct sighting *sighting)
 {
-    bool curable = step->replacement || step->withdrawn;
-    bool builtins = catalogue_is(&step->request.wanted, ROW_BUILTINS);
-    if (step->flaw.fault != FAULT_MISSING)
-        return want == WANT_OPTIONAL && catalogue_is(&step->request.wanted, ROW_DRIVER) &&
-                       step->flaw.fault == FAULT_STUB
-                   ? SEVERITY_WARNING
-                   : SEVERITY_ERROR;
-    if (want == WANT_OPTIONAL)
+    const struct request *request = &sighting->lookup->request;
+    const struct answer *answer = &sighting->lookup->decision.answer;
+    bool curable = has_right_copy(sighting);
+    bool grave = sighting->need == NEED_REQUIRED || curable || answer->basis == BASIS_TIE;
+    if (sighting->fault->code != REASON_NOT_FOUND)
+        grave = sighting->need != NEED_OPTIONAL || sighting->fault->code != REASON_STUB ||
+                !catalogue_is(&request->wanted, ROW_DRIVER);
+    else if (sighting->need == NEED_OPTIONAL)
         return curable ? SEVERITY_WARNING : SEVERITY_NOTE;
-    if (standing == STANDING_FOUND)
-        return !curable && (builtins || (step->request.needed && step->decision.rejected.count))
-                   ? SEVERITY_ERROR
-                   : SEVERITY_WARNING;
-    return want == WANT_REQUIRED || curable || step->ambiguous ? SEVERITY_ERROR : SEVERITY_WARNING;
+    else if (sighting->source == SOURCE_DIRECTORY)
+        grave = !curable && (catalogue_opener_parts(&request->wanted) ||
+                             (request->needed && answer->rejected.count));
+    return grave ? sighting->gravest : SEVERITY_WARNING;
 }
 
-/* A copy that is right but for its name, which a link can give it. */
-static const char *linkable_copy(struct doctor *doctor, const struct step *step)
+static void add_evidence(const struct sighting *sighting, struct finding *finding)
 {
-    struct request request = step->request;
-    request.needed = false;
-    LIST_EACH (const struct rejection, rejection, step->decision.rejected)
-        if (!step->ambiguous && !fit_cuda_library(&doctor->resolver, &request,
-                                                  copy_at(&doctor->resolver, rejection->path)))
-            return rejection->path;
-    return NULL;
-}
-
-static bool fix_by_module(struct doctor *doctor, struct finding *finding, const struct step *step)
-{
-    struct list modules = fix_cuda_modules(doctor->arena);
-    int cuda = catalogue_only_major(catalogue_majors(&step->request.wanted));
-    if (!cuda || catalogue_is(&step->request.wanted, ROW_BUILTINS))
-        return false;
-    LIST_EACH (const struct rejection, rejection, step->decision.rejected) {
-        int other = catalogue_only_major(
-            copy_majors(&doctor->resolver, copy_at(&doctor->resolver, rejection->path)));
-        if (!other || other == cuda)
-            continue;
-        doctor_add_evidence(doctor, finding, "it is built for CUDA %d; what is at hand is CUDA %d",
-                            cuda, other);
-        doctor_add_advice(doctor, finding,
-                          "Load a CUDA %d.x module or toolkit, or rebuild with CUDA %d.", cuda,
-                          other);
-        if (modules.count) {
-            const char *module = modules.items[modules.count - 1];
-            doctor_add_evidence(doctor, finding, "loaded modules: %s",
-                                str_join(doctor->arena, modules, ", ", SIZE_MAX));
-            doctor_add_fix(doctor, finding, "module switch %s %s", doctor_quote(doctor, module),
-                           doctor_quote(doctor, str_printf(doctor->arena, "%s/%d",
-                                                           strchr(module, '/')
-                                                               ? path_dir(doctor->arena, module)
-                                                               : module,
-                                                           cuda)));
-        }
-        return modules.count > 0;
-    }
-    return false;
-}
-
-static void fix_driver(struct doctor *doctor, struct finding *finding, const struct step *step)
-{
-    const struct flaw *flaw = &step->flaw;
-    if (flaw->fault == FAULT_STUB ||
-        (step->decision.found && strstr(step->decision.found, "compat")))
-        fix_drop_entry(doctor, finding, step);
-    if (flaw->fault == FAULT_DRIVER)
-        doctor_add_advice(doctor, finding,
-                          "Install the libraries of driver %s. After a driver change, "
-                          "reboot or reload the nvidia kernel module.",
-                          flaw->expected.text);
-    else if (flaw->expected.count)
-        doctor_add_advice(
-            doctor, finding, "Install driver %s%s.", flaw->expected.text,
-            flaw->fault == FAULT_SYMBOLS
-                ? " or later to run it. Only to link, the toolkit's lib64/stubs will do"
-                : "");
+    const struct decision *decision = &sighting->lookup->decision;
+    const struct object *requester = sighting->lookup->request.requester;
+    struct list symbols = sighting->fault->symbols;
+    struct buf text = {.arena = finding->arena};
+    if (decision->fault || decision->answer.basis)
+        words_decision(&text, decision, &sighting->outcome);
     else
-        doctor_add_advice(doctor, finding,
-                          "Install the NVIDIA driver, or give the container access to it.");
-}
-
-static void add_fix(struct doctor *doctor, struct finding *finding, const struct step *step)
-{
-    const struct elf_file *right = step->replacement ? step->replacement : step->withdrawn;
-    const struct request *request = &step->request;
-    const char *path = right                 ? right->path
-                       : request->wanted.row ? linkable_copy(doctor, step)
-                                             : NULL;
-    enum fault fault = step->flaw.fault;
-    if (fault == FAULT_UNLOADABLE || !request->wanted.row) {
-        doctor_add_advice(doctor, finding, "Install a sound %s where the loader looks.",
-                          path_base(request->name));
-    } else if (fault == FAULT_SCRIPT && path) {
-        doctor_add_fix(doctor, finding, "ln -sf --backup=numbered -- %s %s",
-                       doctor_quote(doctor, path), doctor_quote(doctor, step->decision.found));
-    } else if (path) {
-        fix_reach(doctor, finding, step, path);
-    } else if (step->ambiguous) {
-        doctor_add_advice(doctor, finding,
-                          "Remove the release that you do not use, or choose one with a rule:");
-        fix_pin(
-            doctor, finding, request->name,
-            ((struct rejection *)step->decision.rejected.items[step->decision.rejected.count - 1])
-                ->path);
-    } else if (catalogue_is(&request->wanted, ROW_DRIVER)) {
-        fix_driver(doctor, finding, step);
-    } else if (fault == FAULT_STUB) {
-        fix_drop_entry(doctor, finding, step);
-    } else if (fault != FAULT_MISSING) {
-        fix_install(doctor, finding, step,
-                    fault == FAULT_SYMBOLS ? ">=" : "==", &step->flaw.expected);
-    } else if (!fix_by_module(doctor, finding, step)) {
-        struct release wanted = catalogue_is(&request->wanted, ROW_BUILTINS)
-                                    ? judge_wanted_builtins(&doctor->resolver, request)
-                                    : (struct release){0};
-        fix_install(doctor, finding, step, "==", &wanted);
-    }
-}
-
-static void add_evidence(struct doctor *doctor, struct finding *finding, const struct step *step)
-{
-    const struct decision *decision = &step->decision;
-    const struct object *requester = step->request.requester;
-    doctor_add_evidence(doctor, finding, "%s", decision->reason);
-    if (step->flaw.fault == FAULT_MISSING && *requester->path && !requester->links.rpath) {
+        words_fault(&text, decision, sighting->fault);
+    finding_add_evidence(finding, "%s", buf_finish(&text));
+    if (sighting->fault->code == REASON_NOT_FOUND && *requester->path && !requester->links.rpath) {
         const char *runpath = requester->links.runpath;
-        doctor_add_evidence(doctor, finding,
-                            "%s has %s%s, and no other file's RUNPATH applies to it",
-                            path_base(requester->path), runpath ? "the RUNPATH " : "no run path",
-                            runpath ? runpath : "");
+        finding_add_evidence(finding, "%s has %s%s, and no other file's RUNPATH applies to it",
+                             path_base(requester->path), runpath ? "the RUNPATH " : "no run path",
+                             runpath ? runpath : "");
     }
-    for (size_t i = 0; i < step->flaw.symbols.count && i < SYMBOLS_SHOWN; i++) {
-        const char *debut = judge_explain_driver_symbol(doctor->arena, step->flaw.symbols.items[i]);
-        if (debut)
-            doctor_add_evidence(doctor, finding, "%s", debut);
+    for (size_t i = 0; i < symbols.count && i < SYMBOLS_SHOWN; i++) {
+        text.length = 0;
+        if (words_debut(&text, "", symbols.items[i]))
+            finding_add_evidence(finding, "%s", buf_finish(&text));
     }
-    for (size_t i = 0; i < decision->rejected.count && i < CANDIDATES_SHOWN; i++) {
-        const struct rejection *rejection = decision->rejected.items[i];
-        if (!str_equal(rejection->path, decision->found))
-            doctor_add_evidence(doctor, finding, "not %s: %s", rejection->path, rejection->why);
+    for (size_t i = 0; i < decision->answer.rejected.count && i < CANDIDATES_SHOWN; i++) {
+        const struct rejection *rejection = decision->answer.rejected.items[i];
+        if (!str_equal(rejection->path, decision->found.file.path))
+            finding_add_evidence(finding, "not %s: %s", rejection->path,
+                                 doctor_reason(sighting->doctor, rejection->reason));
     }
-}
-
-static void check_stack(struct doctor *doctor, const struct step *step)
-{
-    const struct elf_file *file = step->found.file;
-    if (!file || !file->executable_stack || !step->decision.cuda)
-        return;
-    struct finding *finding = doctor_find(doctor, "executable-stack", SEVERITY_WARNING,
-                                          "%s asks for an executable stack", file->path);
-    doctor_add_evidence(doctor, finding,
-                        "SELinux, and dlopen from glibc 2.41 on, refuse to load such a file");
-    doctor_add_fix(doctor, finding, "patchelf --clear-execstack %s",
-                   doctor_quote(doctor, file->path));
 }
 
 /* A machine that only builds has no driver, and is none the worse for it. */
-static bool reported_no_driver(struct doctor *doctor, const struct step *step,
-                               enum standing standing, enum want want)
+static bool is_machine_without_driver(const struct sighting *sighting)
 {
-    if (step->flaw.fault != FAULT_MISSING || !catalogue_is(&step->request.wanted, ROW_KERNEL) ||
-        step->replacement || step->withdrawn || step->decision.rejected.count ||
-        (step->request.needed && standing == STANDING_NAMED))
-        return false;
-    if (want != WANT_OPTIONAL)
-        fix_driver(doctor,
-                   doctor_find(doctor, "driver-missing", SEVERITY_WARNING,
-                               "no NVIDIA driver is visible, so nothing can run on a GPU here"),
-                   step);
-    return true;
+    const struct lookup *lookup = sighting->lookup;
+    return sighting->fault->code == REASON_NOT_FOUND &&
+           catalogue_is(&lookup->request.wanted, ROW_KERNEL) && !has_right_copy(sighting) &&
+           !lookup->decision.answer.rejected.count &&
+           !(lookup->request.needed && sighting->source == SOURCE_NAMED);
 }
 
-static bool is_worth_telling(const struct step *step, enum standing standing, enum want want)
+static bool is_repaired(const struct sighting *sighting)
 {
-    if (!step->decision.cuda)
-        return standing == STANDING_NAMED && want == WANT_REQUIRED;
-    if (step->flaw.fault != FAULT_MISSING || step->replacement)
-        return true;
-    bool near_miss = step->decision.rejected.count > 0;
-    return want == WANT_REQUIRED || near_miss ||
-           (want == WANT_GUESSED && standing == STANDING_NAMED);
+    const struct answer *answer = &sighting->lookup->decision.answer;
+    return has_right_copy(sighting) ? sighting->outcome.result == RESULT_AS_DECIDED
+                                    : answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE;
 }
 
-void check_lookup(struct doctor *doctor, struct step *step, enum standing standing, enum want want,
-                  bool at_start)
+static bool is_worth_telling(const struct sighting *sighting)
 {
-    const struct decision *decision = &step->decision;
-    check_stack(doctor, step);
-    if (!step->flaw.fault || reported_no_driver(doctor, step, standing, want) ||
-        !is_worth_telling(step, standing, want))
-        return;
-    const char *outcome =
-        decision->found ? str_printf(doctor->arena, "gets %s: %s", decision->found, step->flaw.why)
-                        : "the loader does not find it";
-    struct finding *finding =
-        doctor_find(doctor, id_of(step), severity_of(step, standing, want), "%s %s %s, and %s",
-                    *decision->caller ? decision->caller : "a program",
-                    decision->needed        ? "needs"
-                    : want == WANT_REQUIRED ? "opens"
-                                            : "may open",
-                    decision->name, outcome);
-    bool cured = step->replacement || (decision->action == ACTION_BLOCK && !step->rule);
+    const struct decision *decision = &sighting->lookup->decision;
+    bool named = sighting->source == SOURCE_NAMED;
+    if (!decision->cuda)
+        return named && sighting->need == NEED_REQUIRED;
+    return sighting->fault->code != REASON_NOT_FOUND || is_repaired(sighting) ||
+           sighting->need == NEED_REQUIRED || decision->answer.rejected.count ||
+           (sighting->need == NEED_GUESSED && named);
+}
+
+static void report(const struct sighting *sighting)
+{
+    struct doctor *doctor = sighting->doctor;
+    const struct decision *decision = &sighting->lookup->decision;
+    const char *found = decision->found.file.path;
+    const char *why = doctor_reason(doctor, sighting->fault);
+    struct finding *finding = doctor_add_finding(
+        doctor, kind_of(sighting), severity_of(sighting), "%s %s %s, and %s",
+        *decision->caller ? decision->caller : "a program",
+        decision->needed                  ? "needs"
+        : sighting->need == NEED_REQUIRED ? "opens"
+                                          : "may open",
+        decision->name, found ? str_printf(doctor->arena, "gets %s: %s", found, why) : why);
     finding->library = decision->name;
-    finding->repair = step->replacement ? step->replacement->path : NULL;
-    finding->remedy = !cured ? REMEDY_NONE : at_start ? REMEDY_RUN : REMEDY_PRELOAD;
-    add_evidence(doctor, finding, step);
-    add_fix(doctor, finding, step);
+    if (is_repaired(sighting) && sighting->repairer) {
+        finding->repairer = sighting->repairer;
+        finding->repair = decision->answer.file.path;
+    }
+    add_evidence(sighting, finding);
+    remedy_lookup(sighting, finding);
+}
+
+void check_lookup(const struct sighting *sighting)
+{
+    if (!sighting->fault)
+        return;
+    if (!is_machine_without_driver(sighting)) {
+        if (is_worth_telling(sighting))
+            report(sighting);
+    } else if (sighting->need != NEED_OPTIONAL) {
+        remedy_lookup(
+            sighting,
+            doctor_add_finding(sighting->doctor, FINDING_DRIVER_MISSING, SEVERITY_WARNING,
+                               "no NVIDIA driver is visible, so nothing can run on a GPU here"));
+    }
 }

@@ -1,54 +1,45 @@
-/* Whether the library gets into a program, and reads its settings there. */
-#include "base/path.h"
+/* Whether the library gets into a program, and stays in LD_PRELOAD. */
+#include "base/version.h"
 #include "doctor/checks.h"
-#include "loader/program.h"
-#include "log/settings.h"
+#include "launch/program.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-void check_preload_into(struct doctor *doctor, const struct elf_file *file, size_t first)
+void check_preload_into(struct doctor *doctor, const struct elf_file *file)
 {
-    const char *obstacle = program_preload_obstacle(file);
+    enum obstacle obstacle = program_obstacle(file);
     if (!obstacle)
         return;
-    struct finding *finding =
-        doctor_find(doctor, "preload-ineffective", SEVERITY_WARNING,
-                    "libcudaresolve.so cannot work in %s: %s", file->path, obstacle);
-    doctor_add_evidence(doctor, finding, "its loader is %s",
-                        file->interpreter ? file->interpreter : "none that we know");
-    doctor_add_advice(doctor, finding,
-                      "Apply the lasting fix of each other finding, or rebuild it as an "
-                      "ordinary dynamic program on glibc.");
-    for (size_t i = first; i < doctor->findings.count; i++) {
-        struct finding *earlier = doctor->findings.items[i];
-        earlier->remedy = REMEDY_NONE;
-        earlier->repair = NULL;
-    }
+    struct finding *finding = doctor_add_finding(
+        doctor, FINDING_PRELOAD_INEFFECTIVE, SEVERITY_WARNING,
+        "libcudaresolve.so cannot work in %s: %s", file->path, program_obstacle_words(obstacle));
+    finding_add_evidence(finding, "its loader is %s",
+                         file->interpreter ? file->interpreter : "none that we know");
+    fix_advise(finding, "Apply the lasting fix of each other finding, or rebuild it as an "
+                        "ordinary dynamic program on glibc.");
 }
 
 static void report_variable(struct doctor *doctor, const char *message, const char *evidence)
 {
     struct finding *finding =
-        doctor_find(doctor, "preload-ineffective", SEVERITY_WARNING, "%s", message);
-    doctor_add_evidence(doctor, finding, "%s", evidence);
-    if (doctor->library)
-        doctor_add_fix(doctor, finding, "export LD_PRELOAD=%s\"${LD_PRELOAD:+:$LD_PRELOAD}\"",
-                       doctor_quote(doctor, doctor->library));
+        doctor_add_finding(doctor, FINDING_PRELOAD_INEFFECTIVE, SEVERITY_WARNING, "%s", message);
+    finding_add_evidence(finding, "%s", evidence);
+    if (doctor->environment->library)
+        fix_add(finding,
+                (struct fix){FIX_PREPEND, "LD_PRELOAD", .value = doctor->environment->library});
 }
 
 void check_preload_variable(struct doctor *doctor)
 {
     struct arena *arena = doctor->arena;
-    struct process *process = doctor_imagine(doctor, NULL);
-    struct list entries = str_split(arena, getenv("LD_PRELOAD"), " :");
-    const char *modules = getenv("LOADEDMODULES");
+    struct process *process = doctor_any_program(doctor)->process;
+    struct list entries = str_split(arena, doctor_variable(doctor, "LD_PRELOAD"), " :");
+    const char *modules = doctor_variable(doctor, "LOADEDMODULES");
     bool listed = false;
     LIST_EACH (const char, entry, entries) {
-        if (!str_equal(path_base(entry), "libcudaresolve.so"))
+        if (!str_equal(path_base(entry), LIBRARY_NAME))
             continue;
         listed = true;
-        const char *evidence = str_printf(arena, "LD_PRELOAD is %s", getenv("LD_PRELOAD"));
+        const char *evidence =
+            str_printf(arena, "LD_PRELOAD is %s", doctor_variable(doctor, "LD_PRELOAD"));
         if (!search_find(process, process->program, entry).file)
             report_variable(
                 doctor,
@@ -65,27 +56,4 @@ void check_preload_variable(struct doctor *doctor)
         report_variable(doctor,
                         "the cudaresolve module is loaded, and the library is not in LD_PRELOAD",
                         "another module or a script has set the variable, instead of adding to it");
-}
-
-static void report_setting(struct doctor *doctor, const char *text)
-{
-    doctor_add_advice(doctor, doctor_find(doctor, "bad-setting", SEVERITY_WARNING, "%s", text),
-                      "See libcudaresolve(7) for the variables and limits, and cudaresolve.conf(5) "
-                      "for the rules.");
-}
-
-void check_rules(struct doctor *doctor)
-{
-    struct settings settings = settings_read(environ);
-    for (enum setting which = 0; which < SETTING_COUNT; which++) {
-        struct buf text = {.arena = doctor->arena};
-        if (!settings.bad[which])
-            continue;
-        settings_explain(&text, &settings, which);
-        report_setting(doctor, buf_finish(&text));
-    }
-    LIST_EACH (const char, text, doctor->resolver.rules->errors)
-        report_setting(doctor, text);
-    LIST_EACH (const char, text, doctor->resolver.warnings)
-        report_setting(doctor, text);
 }

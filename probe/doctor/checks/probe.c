@@ -4,8 +4,6 @@
 #include "doctor/evidence/capture.h"
 
 #include <jansson.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 enum {
     PROBE_SECONDS = 600
@@ -23,71 +21,50 @@ static const char *find_nvrtc(struct list nodes)
     LIST_EACH (const struct node, node, nodes) {
         struct libname name = catalogue_name(node->name);
         const char *path =
-            node->path && catalogue_is(&name, ROW_NVRTC) ? node->path : find_nvrtc(node->children);
+            node->path && name.row && str_glob_any("libnvrtc libnvrtc.alt", name.stem)
+                ? node->path
+                : find_nvrtc(node->children);
         if (path)
             return path;
     }
     return NULL;
 }
 
-static json_t *run(struct doctor *doctor, const char *probe, bool preloaded, const char **line)
+/* A new reference; NULL if the probe gave no result. */
+static json_t *run(struct doctor *doctor, const char *probe, bool preloaded)
 {
     struct arena *arena = doctor->arena;
     const char *nvrtc = find_nvrtc(doctor->trees);
     const char *words[] = {probe, "--json", nvrtc ? "--nvrtc" : NULL, nvrtc, NULL};
-    struct list environment = {0};
-    for (char **entry = environ; *entry; entry++)
-        if (!str_glob_any("CUDARESOLVE_MODE=* CUDARESOLVE_LOG=*", *entry) &&
-            !(preloaded && str_after(*entry, "LD_PRELOAD=")))
-            list_add(arena, &environment, *entry);
-    list_add(arena, &environment,
-             preloaded ? str_printf(arena, "LD_PRELOAD=%s", doctor->library)
-                       : "CUDARESOLVE_MODE=off");
-    list_add(arena, &environment, "CUDARESOLVE_LOG=off");
-    list_add(arena, &environment, NULL);
-    *line = capture(arena, (char *const *)words, (char **)environment.items, false, PROBE_SECONDS);
-    return *line ? json_loads(*line, 0, NULL) : NULL;
-}
-
-static const char *stages_text(struct doctor *doctor, const json_t *result)
-{
-    struct buf text = {.arena = doctor->arena};
-    const json_t *stage;
-    size_t i;
-    buf_add(&text, "The probe, without the preload\n");
-    json_array_foreach (json_object_get(result, "stages"), i, stage) {
-        const char *detail = field(doctor, stage, "detail");
-        buf_printf(&text, "  %s %s%s", field(doctor, stage, "status"), field(doctor, stage, "name"),
-                   *detail ? ": " : "");
-        buf_add_printable(&text, detail);
-        buf_add(&text, "\n");
-    }
-    return buf_finish(&text);
+    char *const *entries =
+        environment_with(arena, doctor->environment->entries, "CUDARESOLVE_LOG", "off");
+    entries = environment_with(arena, entries, "CUDARESOLVE_MODE", preloaded ? NULL : "off");
+    if (preloaded)
+        entries = environment_with(arena, entries, "LD_PRELOAD", doctor->environment->library);
+    const char *line = capture(arena, (char *const *)words, entries, false, PROBE_SECONDS);
+    return line ? json_loads(line, 0, NULL) : NULL;
 }
 
 void check_probe(struct doctor *doctor, const char *probe)
 {
-    const char *line;
-    json_t *result = probe ? run(doctor, probe, false, &line) : NULL;
+    json_t *result = probe ? run(doctor, probe, false) : NULL;
     if (!result) {
         doctor_cannot_read(doctor, "cudaresolve-probe",
                            probe ? "it gave no result" : "it is not installed beside this program");
         return;
     }
-    doctor->probe_json = str_slice(doctor->arena, line, strcspn(line, "\n"));
-    doctor->probe_text = stages_text(doctor, result);
+    doctor->probe = result;
     json_int_t status = json_integer_value(json_object_get(result, "exit"));
     if (status) {
         const char *stage = field(doctor, result, "stage");
-        struct finding *finding =
-            doctor_find(doctor, "probe-failed", status == 1 ? SEVERITY_ERROR : SEVERITY_WARNING,
-                        "the probe fails at stage %s: %s", stage, field(doctor, result, "cause"));
-        doctor_add_evidence(doctor, finding, "%s", field(doctor, result, "error"));
-        doctor_add_advice(doctor, finding, "%s", field(doctor, result, "remedy"));
-        json_t *repaired = doctor->library ? run(doctor, probe, true, &line) : NULL;
+        struct finding *finding = doctor_add_finding(
+            doctor, FINDING_PROBE_FAILED, status == 1 ? SEVERITY_ERROR : SEVERITY_WARNING,
+            "the probe fails at stage %s: %s", stage, field(doctor, result, "cause"));
+        finding_add_evidence(finding, "%s", field(doctor, result, "error"));
+        fix_advise(finding, "%s", field(doctor, result, "remedy"));
+        json_t *repaired = doctor->environment->library ? run(doctor, probe, true) : NULL;
         if (repaired && !str_equal(field(doctor, repaired, "stage"), stage))
-            finding->remedy = REMEDY_PRELOAD;
+            finding->repairer = REPAIRER_PRELOAD;
         json_decref(repaired);
     }
-    json_decref(result);
 }

@@ -33,21 +33,20 @@ static void check_manifest(struct doctor *doctor, const char *dir, const char *m
     file_each_line(doctor->arena, manifest, MANIFEST_MAX_SIZE, review_line, &review);
     if (!review.stale.count)
         return;
-    struct finding *finding = doctor_find(
-        doctor, "runfiles-stale-manifest", review.cuda_lost ? SEVERITY_ERROR : SEVERITY_WARNING,
-        "%s is stale: %zu of its entries point at files that are gone", manifest,
-        review.stale.count);
-    doctor_add_evidence(doctor, finding, "gone: %s",
-                        str_join(doctor->arena, review.stale, ", ", PATHS_SHOWN));
+    struct finding *finding =
+        doctor_add_finding(doctor, FINDING_RUNFILES_STALE_MANIFEST,
+                           review.cuda_lost ? SEVERITY_ERROR : SEVERITY_WARNING,
+                           "%s is stale: %zu of its entries point at files that are gone", manifest,
+                           review.stale.count);
+    finding_add_evidence(finding, "gone: %s",
+                         str_join(doctor->arena, review.stale, ", ", PATHS_SHOWN));
     if (review.cuda_lost) {
-        doctor_add_advice(doctor, finding,
-                          "Build the target again, and copy its runfiles with cp -rL or tar -h.");
+        fix_advise(finding, "Build the target again, and copy its runfiles with cp -rL or tar -h.");
         return;
     }
-    doctor_add_evidence(doctor, finding,
-                        "Bazel's runfiles libraries prefer the manifest to the tree");
-    doctor_add_fix(doctor, finding, "mv -- %s %s", doctor_quote(doctor, manifest),
-                   doctor_quote(doctor, str_printf(doctor->arena, "%s.stale", manifest)));
+    finding_add_evidence(finding, "Bazel's runfiles libraries prefer the manifest to the tree");
+    fix_add(finding, fix_command(doctor->arena, "mv", "--", manifest,
+                                 str_printf(doctor->arena, "%s.stale", manifest), NULL));
 }
 
 void check_runfiles(struct doctor *doctor, const char *dir, struct list dangling)
@@ -60,12 +59,13 @@ void check_runfiles(struct doctor *doctor, const char *dir, struct list dangling
     LIST_EACH (const char, path, dangling)
         if (catalogue_knows(path))
             list_add(doctor->arena, &shown, path);
-    struct finding *finding =
-        doctor_find(doctor, "runfiles-dangling", shown.count ? SEVERITY_ERROR : SEVERITY_WARNING,
-                    "%s has dangling links: %zu", dir, dangling.count);
-    doctor_add_evidence(doctor, finding, "leading nowhere: %s",
-                        str_join(doctor->arena, shown.count ? shown : dangling, ", ", PATHS_SHOWN));
-    doctor_add_advice(
-        doctor, finding,
+    struct finding *finding = doctor_add_finding(doctor, FINDING_RUNFILES_DANGLING,
+                                                 shown.count ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                                 "%s has dangling links: %zu", dir, dangling.count);
+    finding_add_evidence(
+        finding, "leading nowhere: %s",
+        str_join(doctor->arena, shown.count ? shown : dangling, ", ", PATHS_SHOWN));
+    fix_advise(
+        finding,
         "Build the target again. To deploy it, copy what the links point at: cp -rL, or tar -h.");
 }

@@ -3,11 +3,8 @@
 #include "doctor/checks.h"
 #include "doctor/evidence/archive.h"
 #include "doctor/evidence/capture.h"
-#include "doctor/fixes.h"
-#include "loader/program.h"
-
-#include <stdlib.h>
-#include <unistd.h>
+#include "doctor/remedies.h"
+#include "launch/program.h"
 
 enum {
     NVCC_SECONDS = 20,
@@ -26,18 +23,24 @@ static struct release release_after(const char *text, const char *mark)
     return at ? release_parse(at + strlen(mark), NULL) : (struct release){0};
 }
 
-static struct release nvcc_release(struct arena *arena, const char *nvcc)
+static const char *run_nvcc(struct doctor *doctor, const char *const *words)
+{
+    return capture(doctor->arena, (char *const *)words, doctor->environment->entries, true,
+                   NVCC_SECONDS);
+}
+
+static struct release nvcc_release(struct doctor *doctor, const char *nvcc)
 {
     const char *words[] = {nvcc, "--version", NULL};
-    return release_after(capture(arena, (char *const *)words, NULL, true, NVCC_SECONDS),
-                         ", release ");
+    return release_after(run_nvcc(doctor, words), ", release ");
 }
 
 static struct release home_release(struct doctor *doctor, const char *home)
 {
     struct arena *arena = doctor->arena;
     struct list headers = {0};
-    resolver_glob(&doctor->resolver, home, "include/cuda.h targets/*/include/cuda.h", &headers);
+    listing_glob(&doctor->machine->listings, home, "include/cuda.h targets/*/include/cuda.h",
+                 &headers);
     const char *header =
         headers.count ? file_read(arena, headers.items[0], MAX_HEADER_SIZE).bytes : NULL;
     int number = release_after(header, "#define CUDA_VERSION ").part[0];
@@ -46,15 +49,15 @@ static struct release home_release(struct doctor *doctor, const char *home)
     struct release release = release_after(
         file_read(arena, path_join(arena, home, "version.txt"), MAX_HEADER_SIZE).bytes,
         "CUDA Version ");
-    return release.count ? release : nvcc_release(arena, path_join(arena, home, "bin/nvcc"));
+    return release.count ? release : nvcc_release(doctor, path_join(arena, home, "bin/nvcc"));
 }
 
 /* The -L of the device link step in `nvcc -dryrun`, which reads and writes no file. */
-static struct list nvcc_dirs(struct arena *arena, const char *nvcc)
+static struct list nvcc_dirs(struct doctor *doctor, const char *nvcc)
 {
+    struct arena *arena = doctor->arena;
     const char *words[] = {nvcc, "-dryrun", "-rdc=true", "cudaresolve.cu", NULL};
-    struct list lines =
-        str_split(arena, capture(arena, (char *const *)words, NULL, true, NVCC_SECONDS), "\n");
+    struct list lines = str_split(arena, run_nvcc(doctor, words), "\n");
     struct list dirs = {0};
     LIST_EACH (const char, line, lines) {
         if (str_glob("#$ *nvlink *", line))
@@ -69,30 +72,33 @@ static struct list nvcc_dirs(struct arena *arena, const char *nvcc)
 static bool add_module_fix(struct doctor *doctor, struct finding *finding)
 {
     struct arena *arena = doctor->arena;
-    struct list modules = fix_cuda_modules(arena);
-    struct list reversed = {0};
+    struct list modules = remedy_cuda_modules(doctor);
     if (modules.count)
-        doctor_add_evidence(doctor, finding, "LOADEDMODULES has, in this order: %s",
-                            str_join(arena, modules, ", ", SIZE_MAX));
+        finding_add_evidence(finding, "LOADEDMODULES has, in this order: %s",
+                             str_join(arena, modules, ", ", SIZE_MAX));
     if (modules.count < 2 || str_glob_any("cuda* CUDA*", modules.items[modules.count - 1]))
         return false;
-    for (size_t i = modules.count; i-- > 0;)
-        list_add(arena, &reversed, modules.items[i]);
-    doctor_add_fix(doctor, finding, "module unload %s", link_line_text(arena, reversed));
-    doctor_add_fix(doctor, finding, "module load %s", link_line_text(arena, reversed));
+    struct fix unload = fix_command(arena, "module", "unload", NULL);
+    struct fix load = fix_command(arena, "module", "load", NULL);
+    for (size_t i = modules.count; i-- > 0;) {
+        list_add(arena, &unload.words, modules.items[i]);
+        list_add(arena, &load.words, modules.items[i]);
+    }
+    fix_add(finding, unload);
+    fix_add(finding, load);
     return true;
 }
 
 static void describe(struct doctor *doctor, struct finding *finding, const struct toolkit *toolkit)
 {
-    doctor_add_evidence(doctor, finding, "the nvcc on PATH is %s, and reports %s", toolkit->nvcc,
-                        toolkit->compiler.text);
+    finding_add_evidence(finding, "the nvcc on PATH is %s, and reports %s", toolkit->nvcc,
+                         toolkit->compiler.text);
     if (toolkit->home)
-        doctor_add_evidence(doctor, finding, "CUDA_HOME is %s, of release %s", toolkit->home,
-                            toolkit->of_home.count ? toolkit->of_home.text : "unknown");
+        finding_add_evidence(finding, "CUDA_HOME is %s, of release %s", toolkit->home,
+                             toolkit->of_home.count ? toolkit->of_home.text : "unknown");
     if (toolkit->dirs.count)
-        doctor_add_evidence(doctor, finding, "it links from %s",
-                            str_join(doctor->arena, toolkit->dirs, ", ", SIZE_MAX));
+        finding_add_evidence(finding, "it links from %s",
+                             str_join(doctor->arena, toolkit->dirs, ", ", SIZE_MAX));
 }
 
 static void report_archive(struct doctor *doctor, const struct toolkit *toolkit)
@@ -100,56 +106,54 @@ static void report_archive(struct doctor *doctor, const struct toolkit *toolkit)
     const struct release *ours = &toolkit->compiler;
     const struct release *theirs = &toolkit->of_archive;
     bool newer = release_compare(theirs, ours, 2) > 0;
-    struct finding *finding = doctor_find(
-        doctor, "toolkit-mismatch", newer ? SEVERITY_ERROR : SEVERITY_WARNING,
+    struct finding *finding = doctor_add_finding(
+        doctor, FINDING_TOOLKIT_MISMATCH, newer ? SEVERITY_ERROR : SEVERITY_WARNING,
         "nvcc is release %s, and %s is release %s", ours->text, toolkit->archive, theirs->text);
     if (newer)
-        doctor_add_evidence(doctor, finding,
-                            "the device link fails with \"newer than toolkit (%d%d vs %d%d)\"",
-                            theirs->part[0], theirs->part[1], ours->part[0], ours->part[1]);
+        finding_add_evidence(finding,
+                             "the device link fails with \"newer than toolkit (%d%d vs %d%d)\"",
+                             theirs->part[0], theirs->part[1], ours->part[0], ours->part[1]);
     describe(doctor, finding, toolkit);
     static const char *const variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "LIBRARIES"};
     const char *dir = path_dir(doctor->arena, toolkit->archive);
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
+        const char *value = doctor_variable(doctor, variables[i]);
         if (value && strstr(value, dir))
-            doctor_add_fix(doctor, finding, "unset %s", variables[i]);
+            fix_add(finding, (struct fix){FIX_SET, .subject = variables[i]});
     }
-    if (finding->fix || !add_module_fix(doctor, finding))
-        doctor_add_advice(doctor, finding,
-                          "Take %s off the link path, or use the nvcc of release %s.", dir,
-                          theirs->text);
+    if (finding->fixes.count || !add_module_fix(doctor, finding))
+        fix_advise(finding, "Take %s off the link path, or use the nvcc of release %s.", dir,
+                   theirs->text);
 }
 
 static void report_home(struct doctor *doctor, const struct toolkit *toolkit)
 {
     struct arena *arena = doctor->arena;
-    struct finding *finding = doctor_find(doctor, "toolkit-mismatch", SEVERITY_WARNING,
-                                          "nvcc is release %s, and CUDA_HOME is release %s",
-                                          toolkit->compiler.text, toolkit->of_home.text);
+    struct finding *finding = doctor_add_finding(doctor, FINDING_TOOLKIT_MISMATCH, SEVERITY_WARNING,
+                                                 "nvcc is release %s, and CUDA_HOME is release %s",
+                                                 toolkit->compiler.text, toolkit->of_home.text);
     describe(doctor, finding, toolkit);
+    const char *home = path_dir(arena, path_dir(arena, path_real(arena, toolkit->nvcc)));
     if (!add_module_fix(doctor, finding))
-        doctor_add_fix(
-            doctor, finding, "export CUDA_HOME=%s",
-            doctor_quote(doctor,
-                         path_dir(arena, path_dir(arena, path_real(arena, toolkit->nvcc)))));
+        fix_add(finding, (struct fix){FIX_SET, "CUDA_HOME", .words = list_of(arena, home)});
 }
 
 void check_toolkit(struct doctor *doctor, struct list dirs, const char *archive)
 {
     struct arena *arena = doctor->arena;
-    struct toolkit toolkit = {.nvcc = program_find(arena, "nvcc", environ),
-                              .home = resolver_dir_variable(&doctor->resolver, "CUDA_HOME")};
+    struct toolkit toolkit = {
+        .nvcc = program_find(arena, "nvcc", doctor->environment->entries),
+        .home = variables_dir(&doctor->environment->variables, VARIABLE_CUDA_HOME)};
     if (!toolkit.nvcc)
         return;
-    toolkit.compiler = nvcc_release(arena, toolkit.nvcc);
+    toolkit.compiler = nvcc_release(doctor, toolkit.nvcc);
     if (toolkit.compiler.count < 2)
         return;
     if (toolkit.home)
         toolkit.of_home = home_release(doctor, toolkit.home);
     if (!archive) {
         list_extend(arena, &toolkit.dirs, dirs);
-        list_extend(arena, &toolkit.dirs, nvcc_dirs(arena, toolkit.nvcc));
+        list_extend(arena, &toolkit.dirs, nvcc_dirs(doctor, toolkit.nvcc));
     }
     toolkit.archive = archive ? archive : link_line_find(arena, toolkit.dirs, "cudadevrt", true);
     if (toolkit.archive)

@@ -32,17 +32,16 @@ static void report(struct ownership *ownership, const char *earlier, const char 
     const char *one = first.items[0];
     const char *other = second.items[0];
     struct finding *finding =
-        doctor_find(doctor, "wheel-conflict", SEVERITY_ERROR,
-                    "%s and %s both own the same files in %s", one, other, ownership->site);
-    doctor_add_evidence(doctor, finding,
-                        "both RECORDs list %s; the wheel installed last overwrote it", file);
-    doctor_add_advice(doctor, finding,
-                      "Remove both, as removing one deletes the other's files; then install the "
-                      "one for your CUDA major.");
-    doctor_add_fix(doctor, finding, "pip uninstall -y %s %s && pip install %s",
-                   doctor_quote(doctor, one), doctor_quote(doctor, other),
-                   doctor_quote(doctor, str_printf(doctor->arena, "%s==%s", other,
-                                                   (const char *)second.items[1])));
+        doctor_add_finding(doctor, FINDING_WHEEL_CONFLICT, SEVERITY_ERROR,
+                           "%s and %s both own the same files in %s", one, other, ownership->site);
+    finding_add_evidence(finding, "both RECORDs list %s; the wheel installed last overwrote it",
+                         file);
+    fix_advise(finding, "Remove both, as removing one deletes the other's files; then install the "
+                        "one for your CUDA major.");
+    fix_add(finding, fix_command(doctor->arena, "pip", "uninstall", "-y", one, other, NULL));
+    fix_add(finding, (struct fix){FIX_INSTALL, other,
+                                  str_printf(doctor->arena, "==%s", (const char *)second.items[1]),
+                                  .chained = true});
 }
 
 static void take_line(void *context, char *line, size_t length)
@@ -63,7 +62,7 @@ void check_wheels(struct doctor *doctor, const char *site)
 {
     struct ownership ownership = {.doctor = doctor, .site = site};
     struct list infos = {0};
-    resolver_glob(&doctor->resolver, site, "*-*.dist-info", &infos);
+    listing_glob(&doctor->machine->listings, site, "*-*.dist-info", &infos);
     LIST_EACH (const char, info, infos) {
         ownership.info = path_base(info);
         file_each_line(doctor->arena, path_join(doctor->arena, info, "RECORD"), MAX_RECORD_SIZE,

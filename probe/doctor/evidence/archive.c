@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "cuda/catalogue.h"
-#include "loader/elf.h"
+#include "log/words.h"
 
 #include <ar.h>
 #include <stdlib.h>
@@ -111,8 +111,8 @@ struct archive archive_read(struct arena *arena, const char *path)
     struct archive archive = {0};
     char magic[SARMAG];
     if (file->state != ELF_NOT_ELF && file->state != ELF_VALID)
-        return (struct archive){.problem = file->problem};
-    reader_open(&scan.reader, arena, path, file->size);
+        return (struct archive){.problem = words_elf_problem(file)};
+    reader_open(&scan.reader, arena, path, file->id.size);
     reader_get(&scan.reader, 0, magic, sizeof magic);
     archive.is_archive =
         memcmp(magic, ARMAG, SARMAG) == 0 || memcmp(magic, THIN_MAGIC, SARMAG) == 0;
@@ -165,7 +165,7 @@ static bool read_fatbin(void *context, const char *match, uint64_t offset)
 struct release archive_cuda_release(struct arena *arena, const char *path)
 {
     struct scan scan = {0};
-    reader_open(&scan.reader, arena, path, elf_read(arena, path)->size);
+    reader_open(&scan.reader, arena, path, elf_read(arena, path)->id.size);
     file_search(arena, path, FATBIN_MAGIC, read_fatbin, &scan);
     reader_close(&scan.reader);
     return scan.release;

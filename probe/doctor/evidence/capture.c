@@ -41,8 +41,7 @@ const char *capture(struct arena *arena, char *const *words, char *const *enviro
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     if (with_errors)
         posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    bool started = posix_spawn(&child, words[0], &actions, NULL, words,
-                               environment ? environment : environ) == 0;
+    bool started = posix_spawn(&child, words[0], &actions, NULL, words, environment) == 0;
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     struct buf output = {.arena = arena};

@@ -4,6 +4,6 @@
 #include "base/str.h"
 
 /* NULL if the tool cannot be started, or takes longer than `seconds`. `words` is its argument
- * vector; `environment` is NULL for ours. */
+ * vector. */
 const char *capture(struct arena *arena, char *const *words, char *const *environment,
                     bool with_errors, int seconds);

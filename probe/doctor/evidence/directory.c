@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "doctor/checks.h"
 #include "loader/ldscript.h"
+#include "log/words.h"
 #include "places/treescan.h"
 
 #include <dirent.h>
@@ -14,7 +15,7 @@
 
 struct survey {
     struct doctor *doctor;
-    enum standing standing;
+    enum source source;
     const char *dir;
     struct list pending, files, dangling;
     struct table seen;
@@ -54,7 +55,7 @@ static bool take_entry(void *context, const char *name, unsigned type)
         list_add(arena, &survey->dangling, path);
     } else if (S_ISDIR(status.st_mode)) {
         /* Only in runfiles do links to directories belong to the tree; elsewhere they lead out. */
-        if ((type != DT_LNK || survey->standing == STANDING_RUNFILES) && !str_equal(name, "stubs"))
+        if ((type != DT_LNK || survey->source == SOURCE_RUNFILES) && !str_equal(name, "stubs"))
             list_add(arena, &survey->pending, path);
     } else if (S_ISREG(status.st_mode) &&
                (library || ((status.st_mode & 0111) && may_be_a_program(name)))) {
@@ -71,10 +72,9 @@ static bool is_new(struct survey *survey, dev_t device, ino_t inode)
 
 static void report_unreadable(struct doctor *doctor, const char *path, const char *cause)
 {
-    doctor_add_advice(doctor,
-                      doctor_find(doctor, "input-unreadable", SEVERITY_WARNING,
+    fix_advise(doctor_add_finding(doctor, FINDING_INPUT_UNREADABLE, SEVERITY_WARNING,
                                   "%s is not examined: %s", path, cause),
-                      "Make it readable, or install it again.");
+               "Make it readable, or install it again.");
 }
 
 static void walk(struct survey *survey, const char *root)
@@ -102,12 +102,12 @@ static void walk(struct survey *survey, const char *root)
 }
 
 /* The program that is taken to open the tree's libraries; or NULL. */
-static const char *host_of(struct doctor *doctor, const char *dir, enum standing standing)
+static const char *host_of(struct doctor *doctor, const char *dir, enum source source)
 {
-    const char *host = standing == STANDING_RUNFILES
+    const char *host = source == SOURCE_RUNFILES
                            ? str_slice(doctor->arena, dir, strlen(dir) - strlen(".runfiles"))
                            : path_join(doctor->arena, dir, "bin/python");
-    return machine_file(&doctor->machine, host)->interpreter ? host : NULL;
+    return machine_file(doctor->machine, host)->interpreter ? host : NULL;
 }
 
 enum pass {
@@ -119,45 +119,45 @@ enum pass {
 static void examine(struct survey *survey, const char *host, const char *path, enum pass pass)
 {
     struct doctor *doctor = survey->doctor;
-    const struct elf_file *file = machine_file(&doctor->machine, path);
+    const struct elf_file *file = machine_file(doctor->machine, path);
     bool cuda = catalogue_knows(path);
     bool program = file->state == ELF_VALID && file->interpreter && !file->links.soname;
     if (pass != (program ? PASS_PROGRAMS
                  : cuda  ? PASS_CUDA
                          : PASS_MODULES) ||
-        !is_new(survey, file->device, file->inode))
+        !is_new(survey, file->id.device, file->id.inode))
         return;
     check_link_order_of_file(doctor, file);
     if (program) {
-        check_load_program(doctor, path, survey->standing);
+        simulate_program(doctor, path, survey->source);
     } else if (elf_is_library(file)) {
         /* A driver that merely lies in a tree, as a toolkit's compat one does, is not in use. */
-        const struct copy *copy = cuda ? copy_at(&doctor->resolver, path) : NULL;
-        if (!copy ||
-            (!catalogue_is(&copy->name, ROW_DRIVER) && !table_get(&doctor->examined, copy->real)))
-            check_load_library(doctor, host, path, survey->standing);
+        const struct library *library = cuda ? doctor_library(doctor, path) : NULL;
+        if (!library || (!catalogue_is(&library->name, ROW_DRIVER) &&
+                         !table_get(&doctor->examined, library->real)))
+            simulate_library(doctor, host, path, survey->source);
     } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
                ldscript_read(doctor->arena, path).inputs.count) {
-        check_linker_script(doctor, path, NULL, STANDING_FOUND);
+        check_linker_script(doctor, path, NULL, SOURCE_DIRECTORY);
     } else if (file->state == ELF_ABSENT || file->state == ELF_DAMAGED || cuda) {
-        report_unreadable(doctor, path, elf_problem(file));
+        report_unreadable(doctor, path, words_elf_problem(file));
     }
 }
 
-void check_directory(struct doctor *doctor, const char *dir)
+void examine_directory(struct doctor *doctor, const char *dir)
 {
     struct arena *arena = doctor->arena;
     char *root = str_copy(arena, path_absolute(arena, dir) ? path_absolute(arena, dir) : dir);
     for (size_t length = strlen(root); length > 1 && root[length - 1] == '/';)
         root[--length] = '\0';
     struct survey survey = {.doctor = doctor,
-                            .standing =
-                                str_ends(root, ".runfiles") ? STANDING_RUNFILES : STANDING_FOUND,
+                            .source =
+                                str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY,
                             .shown = time(NULL) + 1};
-    const char *host = host_of(doctor, root, survey.standing);
+    const char *host = host_of(doctor, root, survey.source);
     walk(&survey, root);
     list_sort_strings(survey.files);
-    if (survey.standing == STANDING_RUNFILES) {
+    if (survey.source == SOURCE_RUNFILES) {
         check_runfiles(doctor, root, survey.dangling);
         if (host)
             examine(&survey, NULL, host, PASS_PROGRAMS);
@@ -171,6 +171,6 @@ void check_directory(struct doctor *doctor, const char *dir)
     if (survey.progress)
         fputs("\r\033[K", stderr);
     LIST_EACH (const char, nested, survey.pending)
-        if (survey.standing == STANDING_FOUND && str_ends(nested, ".runfiles"))
-            check_directory(doctor, nested);
+        if (survey.source == SOURCE_DIRECTORY && str_ends(nested, ".runfiles"))
+            examine_directory(doctor, nested);
 }

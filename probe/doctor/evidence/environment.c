@@ -7,10 +7,10 @@
 static void add_name(struct doctor *doctor, const char *path, struct list *names)
 {
     struct libname name = catalogue_name(path);
-    if (!name.row || catalogue_is(&name, ROW_BUILTINS | ROW_OPTIONAL) ||
+    if (!name.row || catalogue_opener_parts(&name) || catalogue_is(&name, ROW_OPTIONAL) ||
         (catalogue_is(&name, ROW_DRIVER) && !catalogue_is(&name, ROW_KERNEL)))
         return;
-    const char *soname = machine_file(&doctor->machine, path)->links.soname;
+    const char *soname = machine_file(doctor->machine, path)->links.soname;
     if (str_equal(soname, path_base(path)) || catalogue_is(&name, ROW_KERNEL))
         list_add_unique(doctor->arena, names,
                         name.version.count && soname ? soname : path_base(path));
@@ -18,14 +18,14 @@ static void add_name(struct doctor *doctor, const char *path, struct list *names
 
 static struct list visible_names(struct doctor *doctor)
 {
-    struct process *process = doctor_imagine(doctor, NULL);
+    struct process *process = doctor_any_program(doctor)->process;
     struct list entries = search_entries(process, process->program);
-    struct list cached = machine_cache(&doctor->machine);
+    struct list cached = machine_cache(doctor->machine);
     struct list names = {0};
     list_add(doctor->arena, &names, "libcuda.so.1");
     LIST_EACH (const struct search_entry, entry, entries) {
         struct list paths =
-            entry->dir ? resolver_libraries_in(&doctor->resolver, entry->dir) : (struct list){0};
+            entry->dir ? library_paths_in(doctor->machine, entry->dir) : (struct list){0};
         LIST_EACH (const char, path, paths)
             add_name(doctor, path, &names);
     }
@@ -35,14 +35,14 @@ static struct list visible_names(struct doctor *doctor)
     return names;
 }
 
-void check_environment(struct doctor *doctor)
+void examine_environment(struct doctor *doctor)
 {
-    static const char *const prefixes[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
-    check_load_names(doctor, visible_names(doctor));
+    static const enum variable prefixes[] = {VARIABLE_VIRTUAL_ENV, VARIABLE_CONDA_PREFIX};
+    simulate_names(doctor, visible_names(doctor));
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        const char *prefix = resolver_dir_variable(&doctor->resolver, prefixes[i]);
+        const char *prefix = variables_dir(&doctor->environment->variables, prefixes[i]);
         if (prefix && path_is_dir(prefix))
-            check_directory(doctor, prefix);
+            examine_directory(doctor, prefix);
     }
     check_toolkit(doctor, (struct list){0}, NULL);
     check_preload_variable(doctor);

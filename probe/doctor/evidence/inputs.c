@@ -2,10 +2,9 @@
 #include "base/path.h"
 #include "doctor/checks.h"
 #include "doctor/evidence/archive.h"
+#include "launch/program.h"
 #include "loader/ldscript.h"
-#include "loader/program.h"
-
-#include <unistd.h>
+#include "log/words.h"
 
 static bool is_program(const struct elf_file *file)
 {
@@ -14,15 +13,14 @@ static bool is_program(const struct elf_file *file)
            (!elf_is_library(file) || (file->interpreter && !file->links.soname));
 }
 
-static void check_program(struct doctor *doctor, const char *path, const struct elf_file *file)
+static void examine_program(struct doctor *doctor, const char *path, const struct elf_file *file)
 {
-    size_t first = doctor->findings.count;
     check_link_order_of_file(doctor, file);
-    check_load_program(doctor, file->path, STANDING_NAMED);
-    check_preload_into(doctor, file, first);
+    simulate_program(doctor, path, SOURCE_NAMED);
+    check_preload_into(doctor, file);
     const char *runfiles = str_printf(doctor->arena, "%s.runfiles", path);
     if (path_is_dir(runfiles))
-        check_directory(doctor, runfiles);
+        examine_directory(doctor, runfiles);
 }
 
 static bool needs_driver(const struct elf_file *file)
@@ -33,52 +31,53 @@ static bool needs_driver(const struct elf_file *file)
     return false;
 }
 
-static void check_unlinked(struct doctor *doctor, const struct elf_file *file)
+static void examine_unlinked(struct doctor *doctor, const struct elf_file *file)
 {
     struct archive archive = archive_read(doctor->arena, file->path);
     if (archive.problem)
         doctor_cannot_read(doctor, file->path, archive.problem);
     else if (!archive.is_archive && file->state == ELF_NOT_ELF)
         doctor_cannot_read(doctor, file->path,
-                           file->size ? "it is no ELF file, archive, script or linker script"
-                                      : file->problem);
+                           file->id.size ? "it is no ELF file, archive, script or linker script"
+                                         : words_elf_problem(file));
     check_driver_symbols(doctor, file->path, NULL);
     if (str_after(path_base(file->path), "libcudadevrt") &&
         archive_cuda_release(doctor->arena, file->path).count)
         check_toolkit(doctor, (struct list){0}, file->path);
 }
 
-static void check_file(struct doctor *doctor, const char *path, const char *host)
+static void examine_file(struct doctor *doctor, const char *path, const char *host)
 {
-    const struct elf_file *file = program_resolve(&doctor->machine, path, environ).file;
+    const struct elf_file *file =
+        program_resolve(doctor->machine, path, doctor->environment->entries).file;
     if (is_program(file)) {
-        check_program(doctor, path, file);
+        examine_program(doctor, path, file);
     } else if (elf_is_library(file)) {
         check_link_order_of_file(doctor, file);
-        check_load_library(doctor, host, path, STANDING_NAMED);
+        simulate_library(doctor, host, path, SOURCE_NAMED);
         if (!needs_driver(file))
             check_driver_symbols(doctor, path, NULL);
     } else if (file->state == ELF_FOREIGN && !strstr(path_base(path), ".so")) {
-        check_preload_into(doctor, file, doctor->findings.count);
+        check_preload_into(doctor, file);
     } else if (file->state == ELF_NOT_ELF && ldscript_read(doctor->arena, path).inputs.count) {
-        check_linker_script(doctor, path, NULL, STANDING_NAMED);
+        check_linker_script(doctor, path, NULL, SOURCE_NAMED);
     } else if (file->state == ELF_NOT_ELF || file->state == ELF_VALID) {
-        check_unlinked(doctor, file);
+        examine_unlinked(doctor, file);
     } else {
-        doctor_cannot_read(doctor, file->path, file->problem);
+        doctor_cannot_read(doctor, file->path, words_elf_problem(file));
     }
 }
 
-void check_inputs(struct doctor *doctor, struct list paths)
+void examine_inputs(struct doctor *doctor, struct list paths)
 {
     const char *host = NULL;
     LIST_EACH (const char, path, paths)
-        if (!host && is_program(machine_file(&doctor->machine, path)))
+        if (!host && is_program(machine_file(doctor->machine, path)))
             host = path;
     LIST_EACH (const char, path, paths) {
         if (path_is_dir(path))
-            check_directory(doctor, path);
+            examine_directory(doctor, path);
         else
-            check_file(doctor, path, host);
+            examine_file(doctor, path, host);
     }
 }

@@ -3,22 +3,33 @@
 #include "doctor/checks.h"
 #include "loader/ldscript.h"
 
+struct list link_dirs(struct doctor *doctor, const struct link_line *link)
+{
+    struct arena *arena = doctor->arena;
+    struct list dirs = {0};
+    if (link)
+        list_extend(arena, &dirs, link->dirs);
+    list_extend(arena, &dirs, str_split(arena, doctor_variable(doctor, "LIBRARY_PATH"), ":"));
+    list_extend(arena, &dirs, machine_default_dirs(doctor->machine));
+    list_add(arena, &dirs, "/usr/local/lib");
+    return dirs;
+}
+
 static void report_missing(struct doctor *doctor, const char *library, struct list dirs)
 {
     const char *name = str_printf(doctor->arena, "lib%s.so", library);
     if (!catalogue_knows(name))
         return;
     struct finding *finding =
-        doctor_find(doctor, "library-missing", SEVERITY_WARNING,
-                    "-l%s is in none of the directories that the line names", library);
-    doctor_add_evidence(doctor, finding, "searched: %s; a compiler wrapper may add more",
-                        str_join(doctor->arena, dirs, ", ", SIZE_MAX));
-    doctor_add_advice(doctor, finding,
-                      "Add -L with the directory of %s; for the driver, the toolkit's lib64/stubs.",
-                      name);
+        doctor_add_finding(doctor, FINDING_LIBRARY_MISSING, SEVERITY_WARNING,
+                           "-l%s is in none of the directories that the line names", library);
+    finding_add_evidence(finding, "searched: %s; a compiler wrapper may add more",
+                         str_join(doctor->arena, dirs, ", ", SIZE_MAX));
+    fix_advise(finding,
+               "Add -L with the directory of %s; for the driver, the toolkit's lib64/stubs.", name);
 }
 
-void check_link_line(struct doctor *doctor, const char *line)
+void examine_link_line(struct doctor *doctor, const char *line)
 {
     struct arena *arena = doctor->arena;
     struct link_line link = link_line_parse(arena, line);
@@ -26,9 +37,8 @@ void check_link_line(struct doctor *doctor, const char *line)
         doctor_cannot_read(doctor, "--link-line", link.error ? link.error : "the line is empty");
         return;
     }
-    struct list dirs = link_line_dirs(arena, &link, machine_default_dirs(&doctor->machine));
+    struct list dirs = link_dirs(doctor, &link);
     bool by_nvcc = str_equal(path_base(link.words.items[0]), "nvcc");
-    doctor_imagine(doctor, NULL);
     check_link_order_of_line(doctor, &link);
     if (by_nvcc)
         check_toolkit(doctor, link.dirs, NULL);
@@ -41,13 +51,13 @@ void check_link_line(struct doctor *doctor, const char *line)
         if (!path)
             continue;
         if (!path_exists(path)) {
-            struct finding *finding = doctor_find(doctor, "input-unreadable", SEVERITY_NOTE,
-                                                  "%s is on the link line, and is not here", path);
-            doctor_add_advice(doctor, finding,
-                              "To have it examined, run the doctor in the build directory.");
-        } else if (machine_file(&doctor->machine, path)->state == ELF_NOT_ELF &&
+            struct finding *finding =
+                doctor_add_finding(doctor, FINDING_INPUT_UNREADABLE, SEVERITY_NOTE,
+                                   "%s is on the link line, and is not here", path);
+            fix_advise(finding, "To have it examined, run the doctor in the build directory.");
+        } else if (machine_file(doctor->machine, path)->state == ELF_NOT_ELF &&
                    ldscript_read(arena, path).inputs.count) {
-            check_linker_script(doctor, path, &link, STANDING_FOUND);
+            check_linker_script(doctor, path, &link, SOURCE_DIRECTORY);
         } else {
             check_driver_symbols(doctor, path, &link);
         }

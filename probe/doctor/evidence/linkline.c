@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 
-#include <stdlib.h>
-
 #define BLANKS " \t\r\n"
 #define OPTIONS_WITH_VALUE                                                                         \
     "-o -I -D -U -x -T -z -u -e -m -rpath -rpath-link -soname -isystem -include "                  \
@@ -51,7 +49,7 @@ static void split(struct parser *parser, const char *text, int depth)
         parser->bytes_read += data.size + 4096;
         if (!data.bytes)
             parser->link.error =
-                str_printf(parser->arena, "%s: %s", word + 1, str_error(data.error));
+                str_printf(parser->arena, "%s: %s", word + 1, file_error_text(data.error));
         else if (depth == LINK_LINE_MAX_NESTING || parser->bytes_read > LINK_LINE_MAX_SIZE)
             parser->link.error = "response files are over the limit of 16 levels or 16 MiB";
         else
@@ -101,17 +99,6 @@ struct link_line link_line_parse(struct arena *arena, const char *line)
     return parser.link;
 }
 
-struct list link_line_dirs(struct arena *arena, const struct link_line *link, struct list system)
-{
-    struct list dirs = {0};
-    if (link)
-        list_extend(arena, &dirs, link->dirs);
-    list_extend(arena, &dirs, str_split(arena, getenv("LIBRARY_PATH"), ":"));
-    list_extend(arena, &dirs, system);
-    list_add(arena, &dirs, "/usr/local/lib");
-    return dirs;
-}
-
 const char *link_line_find(struct arena *arena, struct list dirs, const char *library,
                            bool is_static)
 {
@@ -122,12 +109,4 @@ const char *link_line_find(struct arena *arena, struct list dirs, const char *li
             if (path_exists(path_join(arena, dir, names[i])))
                 return path_join(arena, dir, names[i]);
     return NULL;
-}
-
-const char *link_line_text(struct arena *arena, struct list words)
-{
-    struct list quoted = {0};
-    LIST_EACH (const char, word, words)
-        list_add(arena, &quoted, str_shell_quote(arena, word));
-    return str_join(arena, quoted, " ", SIZE_MAX);
 }

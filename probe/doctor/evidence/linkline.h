@@ -24,12 +24,6 @@ struct link_line {
 
 struct link_line link_line_parse(struct arena *arena, const char *line);
 
-/* The directories that the linker searches: -L, LIBRARY_PATH, then the system's. */
-struct list link_line_dirs(struct arena *arena, const struct link_line *link, struct list system);
-
 /* The file that -lNAME stands for; or NULL. */
 const char *link_line_find(struct arena *arena, struct list dirs, const char *library,
                            bool is_static);
-
-/* The command again, quoted for a shell. */
-const char *link_line_text(struct arena *arena, struct list words);

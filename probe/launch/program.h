@@ -14,8 +14,25 @@ struct program {
 
 struct program program_resolve(struct machine *machine, const char *path, char *const *environment);
 
-/* Why LD_PRELOAD has no effect on the file; NULL if it has. */
-const char *program_preload_obstacle(const struct elf_file *file);
+/* Why LD_PRELOAD has no effect on a program. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_STATIC,
+    OBSTACLE_SETUID,       /* to another user */
+    OBSTACLE_MAYBE_SETUID, /* to this user, or setgid */
+    OBSTACLE_CAPABILITIES,
+    OBSTACLE_OTHER_CLASS,
+    OBSTACLE_OTHER_MACHINE,
+    OBSTACLE_MUSL,
+};
+
+enum obstacle program_obstacle(const struct elf_file *file);
+
+/* A clause about the program, such as "it is statically linked". */
+const char *program_obstacle_words(enum obstacle obstacle);
+
+/* True if the program's loader would stumble over the library, rather than ignore it. */
+bool program_rejects_preload(enum obstacle obstacle);
 
 #define PROGRAM_ASAN_NAMES "libasan.so* libclang_rt.asan*.so"
 

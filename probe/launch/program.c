@@ -1,8 +1,9 @@
-#include "loader/program.h"
+#include "launch/program.h"
 
 #include "base/path.h"
-#include "base/sys.h"
+#include "launch/environment.h"
 
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum {
@@ -14,11 +15,11 @@ const char *program_find(struct arena *arena, const char *name, char *const *env
 {
     if (strchr(name, '/'))
         return name;
-    const char *search = str_variable(environment, "PATH");
+    const char *search = environment_get(environment, "PATH");
     struct list dirs = str_split(arena, search ? search : "/bin:/usr/bin", ":");
     LIST_EACH (const char, dir, dirs) {
         const char *path = path_join(arena, *dir ? dir : ".", name);
-        if (sys_call(SYS_faccessat, AT_FDCWD, (long)path, X_OK, 0) == 0 && !path_is_dir(path))
+        if (access(path, X_OK) == 0 && !path_is_dir(path))
             return path;
     }
     return NULL;
@@ -30,8 +31,8 @@ static struct list read_shebang(struct arena *arena, const struct elf_file *file
     struct list words = {0};
     struct reader reader;
     char *line = arena_alloc(arena, SHEBANG_SIZE + 1);
-    reader_open(&reader, arena, file->path, file->size);
-    reader_get(&reader, 0, line, file->size < SHEBANG_SIZE ? file->size : SHEBANG_SIZE);
+    reader_open(&reader, arena, file->path, file->id.size);
+    reader_get(&reader, 0, line, file->id.size < SHEBANG_SIZE ? file->id.size : SHEBANG_SIZE);
     reader_close(&reader);
     if (!str_after(line, "#!"))
         return words;
@@ -69,26 +70,48 @@ struct program program_resolve(struct machine *machine, const char *path, char *
     return program;
 }
 
-const char *program_preload_obstacle(const struct elf_file *file)
+enum obstacle program_obstacle(const struct elf_file *file)
 {
-    bool foreign_user =
-        (file->mode & S_ISUID) && file->owner != (uid_t)sys_call(SYS_getuid, 0, 0, 0, 0);
     if (file->state == ELF_FOREIGN)
-        return file->header.e_ident[EI_CLASS] == ELFCLASS64 ? file->problem
-                                                            : "it is of another ELF class (32-bit)";
+        return file->problem == ELF_OTHER_CLASS ? OBSTACLE_OTHER_CLASS : OBSTACLE_OTHER_MACHINE;
     if (file->state != ELF_VALID)
-        return NULL;
+        return OBSTACLE_NONE;
     if (!file->interpreter)
-        return file->links.soname ? NULL : "it is statically linked";
+        return file->links.soname ? OBSTACLE_NONE : OBSTACLE_STATIC;
     if (str_after(path_base(file->interpreter), "ld-musl"))
-        return "it runs on musl, and the library needs glibc";
+        return OBSTACLE_MUSL;
+    if ((file->mode & S_ISUID) && file->owner != getuid())
+        return OBSTACLE_SETUID;
     if (file->mode & (S_ISUID | S_ISGID))
-        return foreign_user ? "it is setuid, so the loader ignores LD_PRELOAD"
-                            : "it is setuid or setgid, so the loader ignores LD_PRELOAD for anyone "
-                              "whose identity that changes";
-    if (sys_call(SYS_getxattr, (long)file->path, (long)"security.capability", 0, 0) > 0)
-        return "it has file capabilities, so the loader ignores LD_PRELOAD";
-    return NULL;
+        return OBSTACLE_MAYBE_SETUID;
+    return getxattr(file->path, "security.capability", NULL, 0) > 0 ? OBSTACLE_CAPABILITIES
+                                                                    : OBSTACLE_NONE;
+}
+
+static const struct {
+    const char *words;
+    bool rejects_preload;
+} obstacles[] = {
+    [OBSTACLE_STATIC] = {"it is statically linked", false},
+    [OBSTACLE_SETUID] = {"it is setuid, so the loader ignores LD_PRELOAD", false},
+    [OBSTACLE_MAYBE_SETUID] =
+        {"it is setuid or setgid, so the loader ignores LD_PRELOAD for anyone "
+         "whose identity that changes",
+         false},
+    [OBSTACLE_CAPABILITIES] = {"it has file capabilities, so the loader ignores LD_PRELOAD", false},
+    [OBSTACLE_OTHER_CLASS] = {"it is of another ELF class (32-bit)", true},
+    [OBSTACLE_OTHER_MACHINE] = {"it is built for another machine than " ELF_HOST_NAME, true},
+    [OBSTACLE_MUSL] = {"it runs on musl, and the library needs glibc", true},
+};
+
+const char *program_obstacle_words(enum obstacle obstacle)
+{
+    return obstacles[obstacle].words;
+}
+
+bool program_rejects_preload(enum obstacle obstacle)
+{
+    return obstacles[obstacle].rejects_preload;
 }
 
 const char *program_asan_runtime(const struct elf_file *file)

@@ -1,0 +1,37 @@
+#include "base/variables.h"
+
+#include "base/str.h"
+
+#define VARIABLE_ROW(name, role, subdir) {#name, subdir, role},
+const struct variable_row variable_rows[VARIABLE_COUNT] = {VARIABLE_ROWS(VARIABLE_ROW)};
+
+void variables_read(struct variables *variables, char *const *environment)
+{
+    bool defined[VARIABLE_COUNT] = {0};
+    *variables = (struct variables){0};
+    for (; *environment; environment++) {
+        for (enum variable i = 0; i < VARIABLE_COUNT; i++) {
+            const struct variable_row *row = &variable_rows[i];
+            const char *rest =
+                **environment == *row->name ? str_after(*environment, row->name) : NULL;
+            if (!rest || *rest != '=' || (defined[i] && row->role != ROLE_LOADER))
+                continue;
+            defined[i] = true;
+            variables->value[i] = rest[1] ? rest + 1 : NULL;
+        }
+    }
+}
+
+const char *variables_dir(const struct variables *variables, enum variable variable)
+{
+    const char *value = variables->value[variable];
+    return value && *value == '/' ? value : NULL;
+}
+
+const char *variables_rank(const struct variables *variables)
+{
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        if (variable_rows[i].role == ROLE_RANK && variables->value[i])
+            return variables->value[i];
+    return NULL;
+}

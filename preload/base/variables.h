@@ -1,0 +1,68 @@
+/* Every environment variable that the library reads.
+ *
+ * The library sees the environment only through this table, so a row is all that a new variable
+ * needs. Rows with one role are tried in this order. */
+#pragma once
+
+enum variable_role {
+    ROLE_OTHER,    /* read by name, where it is used */
+    ROLE_LOADER,   /* read by ld.so, which takes the last of two definitions, not the first */
+    ROLE_RANK,     /* the process's rank in a parallel job */
+    ROLE_RUNFILES, /* a Bazel runfiles directory */
+    ROLE_PREFIX,   /* an installation prefix, once the row's subdirectory is added */
+};
+
+/* MPI's ranks come first: under Slurm, mpirun's daemons pass their SLURM_PROCID on to all ranks. */
+#define VARIABLE_ROWS(ROW)                                                                         \
+    ROW(CUDARESOLVE_MODE, ROLE_OTHER, "")                                                          \
+    ROW(CUDARESOLVE_LOG, ROLE_OTHER, "")                                                           \
+    ROW(CUDARESOLVE_LOG_FORMAT, ROLE_OTHER, "")                                                    \
+    ROW(CUDARESOLVE_LOG_FILE, ROLE_OTHER, "")                                                      \
+    ROW(CUDARESOLVE_PATH, ROLE_OTHER, "")                                                          \
+    ROW(CUDARESOLVE_RULES, ROLE_OTHER, "")                                                         \
+    ROW(CUDARESOLVE_CONFIG, ROLE_OTHER, "")                                                        \
+    ROW(LD_LIBRARY_PATH, ROLE_LOADER, "")                                                          \
+    ROW(LD_PRELOAD, ROLE_LOADER, "")                                                               \
+    ROW(HOME, ROLE_OTHER, "")                                                                      \
+    ROW(PYTHONPATH, ROLE_OTHER, "")                                                                \
+    ROW(PYTHONNOUSERSITE, ROLE_OTHER, "")                                                          \
+    ROW(RUNFILES_MANIFEST_FILE, ROLE_OTHER, "")                                                    \
+    ROW(RUNFILES_DIR, ROLE_RUNFILES, "")                                                           \
+    ROW(TEST_SRCDIR, ROLE_RUNFILES, "")                                                            \
+    ROW(CONDA_PREFIX, ROLE_PREFIX, "")                                                             \
+    ROW(VIRTUAL_ENV, ROLE_PREFIX, "")                                                              \
+    ROW(CUDA_HOME, ROLE_PREFIX, "")                                                                \
+    ROW(CUDA_PATH, ROLE_PREFIX, "")                                                                \
+    ROW(NVHPC_ROOT, ROLE_PREFIX, "")                                                               \
+    ROW(SPACK_ENV, ROLE_PREFIX, ".spack-env/view")                                                 \
+    ROW(OMPI_COMM_WORLD_RANK, ROLE_RANK, "")                                                       \
+    ROW(PMIX_RANK, ROLE_RANK, "")                                                                  \
+    ROW(PMI_RANK, ROLE_RANK, "")                                                                   \
+    ROW(MV2_COMM_WORLD_RANK, ROLE_RANK, "")                                                        \
+    ROW(SLURM_PROCID, ROLE_RANK, "")
+
+#define VARIABLE_ENUMERATOR(name, role, subdir) VARIABLE_##name,
+enum variable {
+    VARIABLE_ROWS(VARIABLE_ENUMERATOR) VARIABLE_COUNT
+};
+
+struct variable_row {
+    char name[24];
+    char subdir[20];
+    enum variable_role role;
+};
+
+extern const struct variable_row variable_rows[VARIABLE_COUNT];
+
+struct variables {
+    const char *value[VARIABLE_COUNT]; /* NULL if it is unset or empty */
+};
+
+/* Points into an array such as environ. Allocates nothing and makes no system call. */
+void variables_read(struct variables *variables, char *const *environment);
+
+/* The value if it is an absolute path; otherwise NULL. */
+const char *variables_dir(const struct variables *variables, enum variable variable);
+
+/* The value of the first variable that gives a rank; or NULL. */
+const char *variables_rank(const struct variables *variables);

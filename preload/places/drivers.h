@@ -1,0 +1,6 @@
+/* Where systems keep the driver outside the loader's search path. */
+#pragma once
+
+#include "places/query.h"
+
+void drivers_roots(const struct place_query *query, struct list *roots);

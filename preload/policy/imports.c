@@ -1,0 +1,50 @@
+#include "policy/imports.h"
+
+#include "loader/symbols.h"
+
+/* A symbol without a version can come from any object, whatever it is called. */
+static bool defined_elsewhere(struct resolver *resolver, const struct library *library,
+                              const char *symbol)
+{
+    LIST_EACH (const struct object, object, resolver->process->objects) {
+        const struct library *other = library_of(resolver->inventory, object);
+        if (!(other && str_equal(other->name.stem, library->name.stem)) &&
+            symbols_defines(resolver->arena, process_file(resolver->process, object), symbol))
+            return true;
+    }
+    return false;
+}
+
+static struct list lacking_for(struct resolver *resolver, const struct request *request,
+                               const struct library *library, const struct object *user)
+{
+    struct arena *arena = resolver->arena;
+    struct list imports = symbols_imported(arena, process_file(resolver->process, user));
+    struct list certain = {0};
+    struct list likely = {0};
+    LIST_EACH (const struct symbol_import, import, imports) {
+        if (str_equal(import->library, request->name))
+            list_add(arena, &certain, import->name);
+        else if (!import->library && str_glob_any(request->wanted.row->symbols, import->name))
+            list_add(arena, &likely, import->name);
+    }
+    struct list lacking = symbols_lacking(arena, library->file, certain);
+    likely = symbols_lacking(arena, library->file, likely);
+    LIST_EACH (const char, symbol, likely)
+        if (!defined_elsewhere(resolver, library, symbol))
+            list_add(arena, &lacking, symbol);
+    list_sort_strings(lacking);
+    return lacking;
+}
+
+const struct reason *imports_fault(struct resolver *resolver, const struct request *request,
+                                   const struct library *library)
+{
+    LIST_EACH (const struct object, user, request->users) {
+        struct list lacking = lacking_for(resolver, request, library, user);
+        if (lacking.count)
+            return REASON(resolver->arena, REASON_SYMBOLS, .symbols = lacking, .other = user->path,
+                          .wanted = library_version_with(&library->name, lacking));
+    }
+    return NULL;
+}

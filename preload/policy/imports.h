@@ -1,0 +1,8 @@
+/* Whether a library has the symbols that its users import from it. */
+#pragma once
+
+#include "policy/request.h"
+
+/* NULL if it has; otherwise what the first user that is let down lacks. */
+const struct reason *imports_fault(struct resolver *resolver, const struct request *request,
+                                   const struct library *library);

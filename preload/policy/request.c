@@ -1,0 +1,43 @@
+#include "policy/request.h"
+
+struct request request_new(struct resolver *resolver, struct object *requester, const char *name,
+                           bool needed)
+{
+    struct request request = {
+        .name = name, .wanted = catalogue_name(name), .requester = requester, .needed = needed};
+    /* "libcuda.so" is only the link-time name of libcuda.so.1. */
+    if (catalogue_is(&request.wanted, ROW_KERNEL) && !request.wanted.version.count)
+        request.wanted.version = release_parse("1", NULL);
+    if (needed)
+        list_add(resolver->arena, &request.users, requester);
+    return request;
+}
+
+enum opening request_opening(struct resolver *resolver, const struct request *request)
+{
+    const struct library *opener = library_of(resolver->inventory, request->requester);
+    return opener ? catalogue_opening(&opener->name, &request->wanted) : OPENS_NEVER;
+}
+
+struct release request_private_release(struct resolver *resolver, const struct request *request)
+{
+    int parts = catalogue_opener_parts(&request->wanted);
+    if (parts && request->wanted.version.count >= parts)
+        return request->wanted.version;
+    if (!parts || request_opening(resolver, request) == OPENS_NEVER)
+        return (struct release){0};
+    /* An opener that asks without a version has its own in its SONAME. */
+    return release_cut(library_version(library_of(resolver->inventory, request->requester)), parts);
+}
+
+struct place_query request_query(struct resolver *resolver, const struct request *request)
+{
+    return (struct place_query){.arena = resolver->arena,
+                                .process = resolver->process,
+                                .inventory = resolver->inventory,
+                                .memo = resolver->memo,
+                                .notices = resolver->notices,
+                                .requester = request->requester,
+                                .name = request->name,
+                                .wanted = request->wanted};
+}

@@ -1,0 +1,89 @@
+#include "cli/options.h"
+
+#include "base/path.h"
+#include "cli/cli.h"
+#include "launch/environment.h"
+
+#include <getopt.h>
+#include <unistd.h>
+
+/* An option's number is its place here, plus one. */
+static const struct flag {
+    const char *name;
+    enum variable variable;
+    const char *separator; /* if values add up */
+    bool is_path;
+} flags[] = {
+    {"mode", VARIABLE_CUDARESOLVE_MODE, NULL, false},
+    {"log", VARIABLE_CUDARESOLVE_LOG, NULL, false},
+    {"log-format", VARIABLE_CUDARESOLVE_LOG_FORMAT, NULL, false},
+    {"log-file", VARIABLE_CUDARESOLVE_LOG_FILE, NULL, true},
+    {"path", VARIABLE_CUDARESOLVE_PATH, ":", true},
+    {"rules", VARIABLE_CUDARESOLVE_RULES, ";", false},
+    {"rule", VARIABLE_CUDARESOLVE_RULES, ";", false},
+    {"config", VARIABLE_CUDARESOLVE_CONFIG, NULL, true},
+};
+
+/* A path on the command line is meant from here, wherever the command goes. */
+static const char *anchored(struct arena *arena, const struct flag *flag, const char *value)
+{
+    struct list paths = str_split(arena, value, flag->separator ? flag->separator : "");
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *path = paths.items[i];
+        const char *absolute = *path && *path != '$' ? path_absolute(arena, path) : NULL;
+        paths.items[i] = (void *)(absolute ? absolute : path);
+    }
+    return str_join(arena, paths, ":", SIZE_MAX);
+}
+
+/* Returns false, having said why, if the value is one that the library would skip. */
+static bool is_valid(struct arena *arena, const struct flag *flag, const char *value)
+{
+    /* A file may serve many; one bad line in it is the library's to report and skip. */
+    if (flag->variable == VARIABLE_CUDARESOLVE_CONFIG && access(value, R_OK) == 0)
+        return true;
+    char *const none[] = {NULL};
+    char *const *alone = environment_with(arena, none, variable_rows[flag->variable].name, value);
+    struct list notices = environment_notices(arena, environment_new(arena, alone, NULL));
+    LIST_EACH (const struct notice, notice, notices)
+        cli_complain(arena, "--%s: %s: %s", flag->name, notice->subject, notice->cause);
+    return !notices.count;
+}
+
+static char *const *apply_flags(struct arena *arena, struct list given, struct list values,
+                                char *const *entries)
+{
+    /* Backwards, so that the first given ends up first, ahead of what was inherited. */
+    struct list settled = {0};
+    for (size_t i = given.count; i-- > 0;) {
+        const struct flag *flag = given.items[i];
+        const char *name = variable_rows[flag->variable].name;
+        const char *value =
+            flag->is_path ? anchored(arena, flag, values.items[i]) : values.items[i];
+        const char *before = environment_get(entries, name);
+        if (!is_valid(arena, flag, value))
+            return NULL;
+        if (flag->separator && before)
+            value = str_printf(arena, "%s%s%s", value, flag->separator, before);
+        if (flag->separator || !list_has(settled, flag))
+            entries = environment_with(arena, entries, name, value);
+        list_add(arena, &settled, flag);
+    }
+    return entries;
+}
+
+struct run_options options_read(struct arena *arena, int argc, char **argv, char *const *entries)
+{
+    struct option known[COUNT_OF(flags) + 2] = {{"help", no_argument, NULL, 'h'}};
+    struct list given = {0};
+    struct list values = {0};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        known[i + 1] = (struct option){flags[i].name, required_argument, NULL, (int)i + 1};
+    for (int option; (option = getopt_long(argc, argv, "+h", known, NULL)) != -1;) {
+        if (option == 'h' || option == '?')
+            return (struct run_options){.help = option == 'h'};
+        list_add(arena, &given, &flags[option - 1]);
+        list_add(arena, &values, optarg);
+    }
+    return (struct run_options){.entries = apply_flags(arena, given, values, entries)};
+}

@@ -1,0 +1,12 @@
+/* The options that set the library's variables for a command. */
+#pragma once
+
+#include "base/str.h"
+
+struct run_options {
+    bool help;
+    char *const *entries; /* the new environment; NULL, with a message, after a bad option */
+};
+
+/* Stops at the command, which is then at optind. */
+struct run_options options_read(struct arena *arena, int argc, char **argv, char *const *entries);

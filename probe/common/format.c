@@ -1,0 +1,21 @@
+/* The programs' side of base/buf.h and base/str.h: libc does the formatting. */
+#include "base/str.h"
+
+#include <stdio.h>
+
+void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    buf->failed |= length < 0;
+    char *space = buf_extend(buf, (size_t)length);
+    if (space)
+        vsnprintf(space, (size_t)length + 1, format, arguments);
+}
+
+const char *str_error(int number)
+{
+    return strerror(number);
+}

@@ -1,0 +1,247 @@
+/* Loading a file on paper, with the library's own planner, and drawing the tree of it. */
+#include "doctor/checks.h"
+#include "doctor/evidence/opens.h"
+
+struct simulation {
+    struct doctor *doctor;
+    struct launch *launch;
+    struct resolver *resolver;
+    enum source source;
+    struct list objects, nodes; /* in step: the node that each object's lookups go under */
+    struct list optional;       /* the objects that the process can do without */
+};
+
+static struct simulation begin(struct doctor *doctor, const char *command, enum source source)
+{
+    struct launch *launch = launch_new(doctor->launcher, command, NULL);
+    return (struct simulation){doctor, launch, &launch->resolver, .source = source};
+}
+
+static struct node *node_for(const struct simulation *simulation, const struct object *object)
+{
+    for (size_t i = 0; i < simulation->objects.count; i++)
+        if (simulation->objects.items[i] == object)
+            return simulation->nodes.items[i];
+    return NULL;
+}
+
+/* Adds a node below `parent`, which may be NULL. The object's own lookups will go under it. */
+static struct node *add_node(struct simulation *simulation, struct node *parent,
+                             const struct object *object, const struct node *model)
+{
+    struct arena *arena = simulation->doctor->arena;
+    struct node *node = ARENA_NEW(arena, struct node);
+    *node = *model;
+    if (parent)
+        list_add(arena, &parent->children, node);
+    if (object && !node_for(simulation, object)) {
+        list_add(arena, &simulation->objects, object);
+        list_add(arena, &simulation->nodes, node);
+    }
+    return node;
+}
+
+/* The node of an object that is there without a lookup. */
+static struct node *add_given(struct simulation *simulation, struct node *parent, const char *name,
+                              const struct object *object)
+{
+    struct library *library = library_of(simulation->resolver->inventory, object);
+    return add_node(simulation, parent, object,
+                    &(struct node){.name = name,
+                                   .path = *object->path ? object->path : NULL,
+                                   .release = library ? library_version_text(library) : NULL,
+                                   .found.via = parent ? VIA_PRELOAD : VIA_NOTHING,
+                                   .cuda = library != NULL});
+}
+
+static struct object *object_of(struct simulation *simulation, const struct lookup *lookup)
+{
+    const struct elf_file *file = lookup_replacement(simulation->resolver, lookup);
+    file = file ? file : lookup->found.file;
+    return file ? process_find_file(simulation->resolver->process, file) : NULL;
+}
+
+static void draw(struct simulation *simulation, const struct sighting *sighting)
+{
+    const struct lookup *lookup = sighting->lookup;
+    const struct decision *decision = &lookup->decision;
+    struct node *parent = node_for(simulation, lookup->request.requester);
+    struct node *node =
+        add_node(simulation, !lookup->found.loaded || sighting->fault ? parent : NULL,
+                 object_of(simulation, lookup),
+                 &(struct node){.name = decision->name,
+                                .path = decision->found.file.path,
+                                .release = decision->found.file.release,
+                                .found = decision->found,
+                                .at_run_time = !decision->needed,
+                                .cuda = decision->cuda});
+    if (!node->cuda || !lookup->found.file)
+        return;
+    struct list copies =
+        search_all(simulation->resolver->process, lookup->request.requester, node->name);
+    for (size_t i = 1; i < copies.count; i++)
+        list_add(simulation->doctor->arena, &node->hides,
+                 ((struct found *)copies.items[i])->file->path);
+}
+
+/* Keeps only the branches that lead to a CUDA library. */
+static bool prune(struct node *node)
+{
+    size_t kept = 0;
+    LIST_EACH (struct node, child, node->children)
+        if (prune(child))
+            node->children.items[kept++] = child;
+    node->children.count = kept;
+    return kept || node->cuda;
+}
+
+static void settle(struct process *process)
+{
+    LIST_EACH (struct object, object, process->objects)
+        object->resident = true;
+}
+
+static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,
+                      enum repairer repairer)
+{
+    struct doctor *doctor = simulation->doctor;
+    LIST_EACH (const struct lookup, lookup, plan->lookups) {
+        struct sighting sighting = sighting_new(doctor, simulation->resolver, plan, lookup);
+        struct object *object = object_of(simulation, lookup);
+        sighting.source = simulation->source;
+        sighting.need = need;
+        sighting.repairer = simulation->launch->obstacle ? REPAIRER_NONE : repairer;
+        if (need != NEED_OPTIONAL || decision_file(&lookup->decision).path || lookup->found.file)
+            draw(simulation, &sighting);
+        if (object && need == NEED_OPTIONAL && !object->resident)
+            list_add(doctor->arena, &simulation->optional, object);
+        check_shadowing_note(&sighting);
+        if (list_has(simulation->optional, lookup->request.requester))
+            sighting.source = SOURCE_DIRECTORY;
+        check_stack(&sighting);
+        check_lookup(&sighting);
+    }
+    settle(simulation->resolver->process);
+}
+
+static bool has_loaded(struct simulation *simulation, const char *name)
+{
+    struct libname wanted = catalogue_name(name);
+    LIST_EACH (const struct object, object, simulation->resolver->process->objects) {
+        const struct library *library = library_of(simulation->resolver->inventory, object);
+        if (library && str_equal(library->name.stem, wanted.stem))
+            return true;
+    }
+    return false;
+}
+
+/* A program tries several names for one library, so those that glibc finds go first; once one is
+ * loaded, the others are optional. */
+static void take_opens(struct simulation *simulation, struct object *requester, struct list opens)
+{
+    struct list done = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        LIST_EACH (const struct future_open, open, opens) {
+            struct found found = search_find(simulation->resolver->process, requester, open->name);
+            if (list_has(done, open) || (pass == 0 && !search_path_of(&found)))
+                continue;
+            list_add(simulation->doctor->arena, &done, open);
+            bool spare = open->need == NEED_GUESSED && has_loaded(simulation, open->name);
+            if (list_has_string(requester->links.needed, open->name) || (spare && found.file))
+                continue;
+            struct plan plan = plan_open(simulation->resolver, requester, open->name);
+            take_plan(simulation, &plan, spare ? NEED_OPTIONAL : open->need, REPAIRER_PRELOAD);
+        }
+    }
+}
+
+static bool is_system_file(struct doctor *doctor, const char *path)
+{
+    return list_has_string(machine_default_dirs(doctor->machine), path_dir(doctor->arena, path));
+}
+
+/* Follows what the objects from index `first` on open at run time, and checks the driver. Returns
+ * false if no CUDA library is involved. */
+static bool finish(struct simulation *simulation, size_t first, struct node *root)
+{
+    struct doctor *doctor = simulation->doctor;
+    struct process *process = simulation->resolver->process;
+    for (size_t i = first; i < process->objects.count; i++) {
+        struct object *object = process->objects.items[i];
+        const struct library *library = library_of(simulation->resolver->inventory, object);
+        bool read_strings = simulation->source != SOURCE_DIRECTORY &&
+                            (i == first || !is_system_file(doctor, object->path));
+        take_opens(simulation, object, opens_of(doctor, process, object, read_strings));
+        if (library)
+            table_first_time(doctor->arena, &doctor->examined, library->real);
+    }
+    if (!prune(root))
+        return false;
+    check_driver(doctor, process, simulation->source);
+    return true;
+}
+
+void simulate_program(struct doctor *doctor, const char *command, enum source source)
+{
+    struct simulation simulation = begin(doctor, command, source);
+    struct launch *launch = simulation.launch;
+    struct node *root =
+        add_given(&simulation, NULL, launch->program.file->path, launch->resolver.process->program);
+    if (root->path && !table_first_time(doctor->arena, &doctor->examined, root->path) &&
+        source != SOURCE_NAMED)
+        return;
+    LIST_EACH (const struct object, object, launch->preloaded)
+        add_given(&simulation, root, path_base(object->path), object);
+    struct plan plan = launch_plan(launch);
+    take_plan(&simulation, &plan, NEED_REQUIRED, REPAIRER_RUN);
+    if (finish(&simulation, 0, root))
+        list_add(doctor->arena, &doctor->trees, root);
+}
+
+/* Starts the host unexamined, and returns its process. */
+static struct process *start_host(struct simulation *simulation)
+{
+    launch_plan(simulation->launch);
+    settle(simulation->resolver->process);
+    return simulation->resolver->process;
+}
+
+void simulate_library(struct doctor *doctor, const char *host, const char *path, enum source source)
+{
+    struct simulation simulation = begin(doctor, host, source);
+    struct process *process = start_host(&simulation);
+    size_t first = process->objects.count;
+    const char *absolute = path_absolute(doctor->arena, path);
+    struct plan plan = plan_open(simulation.resolver, process->program, absolute ? absolute : path);
+    if (plan.root && plan.root->resident && !host)
+        first = 0; /* it is preloaded, and no program's simulation has shown it */
+    else if (!plan.root || plan.root->resident)
+        return;
+    struct node *root = add_given(&simulation, NULL, path, plan.root);
+    take_plan(&simulation, &plan, NEED_REQUIRED, REPAIRER_PRELOAD);
+    if (finish(&simulation, first, root))
+        list_add(doctor->arena, &doctor->trees, root);
+}
+
+void simulate_names(struct doctor *doctor, struct list names)
+{
+    struct node *all = ARENA_NEW(doctor->arena, struct node);
+    all->name = "Any program, in this environment";
+    LIST_EACH (const char, name, names) {
+        struct simulation simulation = begin(doctor, NULL, SOURCE_NAMED);
+        struct process *process = start_host(&simulation);
+        struct found found = search_find(process, process->program, name);
+        size_t first = process->objects.count;
+        if (found.file &&
+            table_get(&doctor->examined, doctor_library(doctor, found.file->path)->real))
+            continue;
+        struct node *root = add_given(&simulation, NULL, name, process->program);
+        if (found.loaded)
+            add_given(&simulation, root, name, found.loaded);
+        struct plan plan = plan_open(simulation.resolver, process->program, name);
+        take_plan(&simulation, &plan, NEED_REQUIRED, REPAIRER_PRELOAD);
+        finish(&simulation, first, root);
+        list_extend(doctor->arena, &all->children, root->children);
+    }
+    list_add(doctor->arena, &doctor->trees, all);
+}

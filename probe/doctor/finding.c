@@ -1,0 +1,23 @@
+#include "doctor/finding.h"
+
+#define FINDING_ID(name, id) id,
+
+const char *finding_id(const struct finding *finding)
+{
+    static const char *const ids[] = {FINDING_ROWS(FINDING_ID)};
+    return ids[finding->kind];
+}
+
+const char *finding_severity(const struct finding *finding)
+{
+    static const char *const words[] = {"error", "warning", "note"};
+    return words[finding->severity];
+}
+
+void finding_add_evidence(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    list_add(finding->arena, &finding->evidence, str_vprintf(finding->arena, format, arguments));
+    va_end(arguments);
+}

@@ -1,0 +1,65 @@
+/* What the doctor finds. A new kind is a row here, a file under checks/, and an entry in
+ * cudaresolve(1), which a test compares with this table. */
+#pragma once
+
+#include "base/str.h"
+
+#define FINDING_ROWS(ROW)                                                                          \
+    ROW(BAD_SETTING, "bad-setting")                                                                \
+    ROW(BUILTINS_MISMATCH, "builtins-mismatch")                                                    \
+    ROW(BUILTINS_MISSING, "builtins-missing")                                                      \
+    ROW(DRIVER_MISMATCH, "driver-mismatch")                                                        \
+    ROW(DRIVER_MISSING, "driver-missing")                                                          \
+    ROW(DRIVER_SYMBOL_MISSING, "driver-symbol-missing")                                            \
+    ROW(DRIVER_TOO_OLD, "driver-too-old")                                                          \
+    ROW(EXECUTABLE_STACK, "executable-stack")                                                      \
+    ROW(INPUT_UNREADABLE, "input-unreadable")                                                      \
+    ROW(LIBRARY_MISSING, "library-missing")                                                        \
+    ROW(LIBRARY_UNLOADABLE, "library-unloadable")                                                  \
+    ROW(LINK_ORDER, "link-order")                                                                  \
+    ROW(LINKER_SCRIPT, "linker-script")                                                            \
+    ROW(MIXED_RELEASE, "mixed-release")                                                            \
+    ROW(PRELOAD_INEFFECTIVE, "preload-ineffective")                                                \
+    ROW(PROBE_FAILED, "probe-failed")                                                              \
+    ROW(RUNFILES_DANGLING, "runfiles-dangling")                                                    \
+    ROW(RUNFILES_STALE_MANIFEST, "runfiles-stale-manifest")                                        \
+    ROW(SHADOWED, "shadowed")                                                                      \
+    ROW(STUB_DRIVER, "stub-driver")                                                                \
+    ROW(STUB_LIBRARY, "stub-library")                                                              \
+    ROW(TOOLKIT_MISMATCH, "toolkit-mismatch")                                                      \
+    ROW(WHEEL_CONFLICT, "wheel-conflict")
+
+#define FINDING_ENUMERATOR(name, id) FINDING_##name,
+enum finding_kind {
+    FINDING_ROWS(FINDING_ENUMERATOR)
+};
+
+enum severity {
+    SEVERITY_ERROR,
+    SEVERITY_WARNING,
+    SEVERITY_NOTE
+};
+
+/* Which part of cudaresolve repairs the fault. */
+enum repairer {
+    REPAIRER_NONE,
+    REPAIRER_PRELOAD,
+    REPAIRER_RUN /* the fault comes before any preload runs */
+};
+
+struct finding {
+    struct arena *arena;
+    enum finding_kind kind;
+    enum severity severity;
+    const char *message;
+    struct list evidence; /* sentences */
+    struct list fixes;    /* struct fix */
+    enum repairer repairer;
+    const char *library; /* the name that was looked up, or NULL */
+    const char *repair;  /* the file that the library would load, or NULL */
+};
+
+const char *finding_id(const struct finding *finding);
+const char *finding_severity(const struct finding *finding);
+
+void finding_add_evidence(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);

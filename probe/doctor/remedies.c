@@ -1,0 +1,162 @@
+#include "doctor/remedies.h"
+
+#include "places/prefix.h"
+#include "policy/candidate.h"
+
+#define FIRST_WHEELS "11.7"
+
+enum {
+    FIRST_MAJOR_WITHOUT_SUFFIX = 13
+};
+
+struct list remedy_cuda_modules(const struct doctor *doctor)
+{
+    struct list loaded = str_split(doctor->arena, doctor_variable(doctor, "LOADEDMODULES"), ":");
+    struct list modules = {0};
+    LIST_EACH (const char, module, loaded)
+        if (str_glob_any("*[cC][uU][dD][aA]* *[nN][vV][hH][pP][cC]* *hpc[-_]sdk* nvidia/*",
+                         module) &&
+            !strstr(module, "cudaresolve"))
+            list_add(doctor->arena, &modules, module);
+    return modules;
+}
+
+/* The toolkit's wheels have lost their suffix; libraries with releases of their own keep it. */
+static const char *wheel_name(const struct request *request, struct finding *finding)
+{
+    const struct libname *name = &request->wanted;
+    uint32_t majors = catalogue_majors(name);
+    int cuda = catalogue_only_major(majors & library_linked_majors(&request->requester->links));
+    cuda = cuda ? cuda : catalogue_only_major(majors);
+    if (cuda >= FIRST_MAJOR_WITHOUT_SUFFIX && name->row->numbering != NUMBERING_OWN)
+        return name->row->wheel;
+    if (!cuda)
+        fix_advise(finding, "Change cu12 to your CUDA major:");
+    return str_printf(finding->arena, "%s-cu%d", name->row->wheel, cuda ? cuda : 12);
+}
+
+/* The release may be unknown. */
+static void install(const struct request *request, struct finding *finding,
+                    const struct release *release, bool or_later)
+{
+    struct arena *arena = finding->arena;
+    const struct catalogue_row *row = request->wanted.row;
+    const char *prefix = prefix_holding(arena, request->requester->path);
+    struct release first = release_parse(FIRST_WHEELS, NULL);
+    bool conda = prefix && path_exists(path_join(arena, prefix, "conda-meta"));
+    bool before_wheels = row->numbering == NUMBERING_CUDA && release->count >= 2 &&
+                         release_compare(release, &first, 2) < 0;
+    if (conda || before_wheels || !*row->wheel) {
+        fix_advise(finding, "Install the %spackage that has %s%s%s%s.", conda ? "conda " : "",
+                   path_base(request->name), release->count ? ", release " : "", release->text,
+                   or_later && release->count ? " or later" : "");
+        return;
+    }
+    const char *wheel = wheel_name(request, finding);
+    const char *constraint = str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text);
+    fix_add(finding, (struct fix){FIX_INSTALL, wheel, release->count ? constraint : "",
+                                  .force = !or_later && release->count >= 2});
+}
+
+/* A copy that is right but for its name, which a link can give it. */
+static const char *linkable_copy(const struct sighting *sighting)
+{
+    const struct answer *answer = &sighting->lookup->decision.answer;
+    struct request request = sighting->lookup->request;
+    request.needed = false;
+    LIST_EACH (const struct rejection, rejection, answer->rejected)
+        if (request.wanted.row && answer->basis != BASIS_TIE &&
+            !candidate_check(sighting->resolver, &request,
+                             doctor_library(sighting->doctor, rejection->path)))
+            return rejection->path;
+    return NULL;
+}
+
+/* The CUDA major of the nearest copy that is for another than `cuda`; or 0. */
+static int other_major_at_hand(const struct sighting *sighting, int cuda)
+{
+    LIST_EACH (const struct rejection, rejection, sighting->lookup->decision.answer.rejected) {
+        int other =
+            catalogue_only_major(library_majors(doctor_library(sighting->doctor, rejection->path)));
+        if (other && other != cuda)
+            return other;
+    }
+    return 0;
+}
+
+/* Returns true if that is the whole fix. */
+static bool switch_module(const struct sighting *sighting, struct finding *finding)
+{
+    struct arena *arena = finding->arena;
+    const struct libname *wanted = &sighting->lookup->request.wanted;
+    struct list modules = remedy_cuda_modules(sighting->doctor);
+    int cuda = catalogue_only_major(catalogue_majors(wanted));
+    int other = cuda && !catalogue_opener_parts(wanted) ? other_major_at_hand(sighting, cuda) : 0;
+    if (!other)
+        return false;
+    finding_add_evidence(finding, "it is built for CUDA %d; what is at hand is CUDA %d", cuda,
+                         other);
+    fix_advise(finding, "Load a CUDA %d.x module or toolkit, or rebuild with CUDA %d.", cuda,
+               other);
+    if (!modules.count)
+        return false;
+    const char *module = modules.items[modules.count - 1];
+    const char *name = strchr(module, '/') ? path_dir(arena, module) : module;
+    finding_add_evidence(finding, "loaded modules: %s", str_join(arena, modules, ", ", SIZE_MAX));
+    fix_add(finding, fix_command(arena, "module", "switch", module,
+                                 str_printf(arena, "%s/%d", name, cuda), NULL));
+    return true;
+}
+
+static void mend_driver(const struct sighting *sighting, struct finding *finding)
+{
+    const struct reason *fault = sighting->fault;
+    const char *found = sighting->lookup->decision.found.file.path;
+    if (fault->code == REASON_STUB || (found && strstr(found, "compat")))
+        remedy_drop_entry(sighting, finding);
+    if (fault->code == REASON_KERNEL_MODULE)
+        fix_advise(finding,
+                   "Install the libraries of driver %s. After a driver change, "
+                   "reboot or reload the nvidia kernel module.",
+                   fault->wanted.text);
+    else if (fault->wanted.count)
+        fix_advise(finding, "Install driver %s%s.", fault->wanted.text,
+                   fault->code == REASON_SYMBOLS
+                       ? " or later to run it. Only to link, the toolkit's lib64/stubs will do"
+                       : "");
+    else
+        fix_advise(finding, "Install the NVIDIA driver, or give the container access to it.");
+}
+
+static void break_tie(const struct decision *decision, struct finding *finding)
+{
+    struct list rejected = decision->answer.rejected;
+    const struct rejection *last = rejected.items[rejected.count - 1];
+    fix_advise(finding, "Remove the release that you do not use, or choose one with a rule:");
+    fix_add(finding, (struct fix){FIX_REDIRECT, decision->name, .value = last->path});
+}
+
+void remedy_lookup(const struct sighting *sighting, struct finding *finding)
+{
+    const struct request *request = &sighting->lookup->request;
+    const struct decision *decision = &sighting->lookup->decision;
+    const char *right =
+        decision->answer.file.path ? decision->answer.file.path : linkable_copy(sighting);
+    enum reason_code fault = sighting->fault->code;
+    if (fault == REASON_UNLOADABLE || !request->wanted.row)
+        fix_advise(finding, "Install a sound %s where the loader looks.", path_base(request->name));
+    else if (fault == REASON_LINKER_SCRIPT && right)
+        fix_add(finding, (struct fix){FIX_LINK, decision->found.file.path, right, .force = true});
+    else if (right)
+        remedy_reach(sighting, finding, right);
+    else if (decision->answer.basis == BASIS_TIE)
+        break_tie(decision, finding);
+    else if (catalogue_is(&request->wanted, ROW_DRIVER))
+        mend_driver(sighting, finding);
+    else if (fault == REASON_STUB)
+        remedy_drop_entry(sighting, finding);
+    else if (fault != REASON_NOT_FOUND)
+        install(request, finding, &sighting->fault->wanted, fault == REASON_SYMBOLS);
+    else if (!switch_module(sighting, finding))
+        install(request, finding, &decision->private_release, false);
+}

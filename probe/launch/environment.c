@@ -1,0 +1,49 @@
+#include "launch/environment.h"
+
+const struct environment *environment_new(struct arena *arena, char *const *entries,
+                                          const char *library)
+{
+    struct environment *environment = ARENA_NEW(arena, struct environment);
+    environment->entries = entries;
+    environment->library = library;
+    variables_read(&environment->variables, entries);
+    environment->settings = settings_read(&environment->variables);
+    environment->rules = rules_load(arena, &environment->variables, library);
+    return environment;
+}
+
+static const char *value_of(const char *entry, const char *name)
+{
+    const char *rest = str_after(entry, name);
+    return rest && *rest == '=' ? rest + 1 : NULL;
+}
+
+const char *environment_get(char *const *entries, const char *name)
+{
+    for (; *entries; entries++) {
+        const char *value = value_of(*entries, name);
+        if (value)
+            return *value ? value : NULL;
+    }
+    return NULL;
+}
+
+char *const *environment_with(struct arena *arena, char *const *entries, const char *name,
+                              const char *value)
+{
+    struct list copy = {0};
+    for (; *entries; entries++)
+        if (!value_of(*entries, name))
+            list_add(arena, &copy, *entries);
+    if (value)
+        list_add(arena, &copy, str_printf(arena, "%s=%s", name, value));
+    list_add(arena, &copy, NULL);
+    return (char *const *)copy.items;
+}
+
+struct list environment_notices(struct arena *arena, const struct environment *environment)
+{
+    struct list notices = settings_notices(arena, &environment->settings);
+    list_extend(arena, &notices, environment->rules.errors);
+    return notices;
+}

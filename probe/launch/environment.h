@@ -1,0 +1,26 @@
+/* An environment as a value, with the settings and rules that the library would take from it. */
+#pragma once
+
+#include "log/settings.h"
+#include "policy/rules.h"
+
+struct environment {
+    char *const *entries; /* as environ */
+    const char *library;  /* the path of libcudaresolve.so, or NULL */
+    struct variables variables;
+    struct settings settings;
+    struct rules rules;
+};
+
+const struct environment *environment_new(struct arena *arena, char *const *entries,
+                                          const char *library);
+
+/* NULL if the variable is unset or empty. */
+const char *environment_get(char *const *entries, const char *name);
+
+/* A copy of the entries in which the variable has this value, or is unset if that is NULL. */
+char *const *environment_with(struct arena *arena, char *const *entries, const char *name,
+                              const char *value);
+
+/* A struct notice for each setting and rule that the library would skip. */
+struct list environment_notices(struct arena *arena, const struct environment *environment);

@@ -1,0 +1,75 @@
+#include "launch/launch.h"
+
+#include "base/version.h"
+#include "loader/walk.h"
+
+enum {
+    MAX_PRELOAD_FILE = 1024 * 1024
+};
+
+struct launcher *launcher_new(struct arena *arena, const struct environment *environment)
+{
+    struct launcher *launcher = ARENA_NEW(arena, struct launcher);
+    launcher->arena = arena;
+    launcher->environment = environment;
+    launcher->machine = machine_here(arena, NULL);
+    launcher->inventory.machine = &launcher->machine;
+    return launcher;
+}
+
+/* What is preloaded is in the process before any dependency is looked for. */
+static void add_preloads(struct launch *launch, const char *text, const char *separators)
+{
+    struct process *process = launch->resolver.process;
+    struct list names = str_split(process->arena, text, separators);
+    LIST_EACH (const char, name, names) {
+        if (!*name || str_equal(path_base(name), LIBRARY_NAME))
+            continue;
+        struct found found = search_find(process, process->program, name);
+        struct object *object = walk_admit(process, process->program, name, &found);
+        if (object && !found.loaded)
+            list_add(process->arena, &launch->preloaded, object);
+    }
+}
+
+/* The kernel puts a script's interpreter and its options ahead of the script's name. */
+static struct list invocations(struct arena *arena, const struct launch *launch,
+                               const char *argument)
+{
+    struct list words = {0};
+    list_extend(arena, &words, launch->program.prefix);
+    list_add(arena, &words, launch->command);
+    list_add(arena, &words, argument);
+    return process_invocations(arena, launch->resolver.process->program->path, launch->command,
+                               (const char *const *)words.items);
+}
+
+struct launch *launch_new(struct launcher *launcher, const char *command, const char *argument)
+{
+    struct arena *arena = launcher->arena;
+    const struct environment *environment = launcher->environment;
+    struct launch *launch = ARENA_NEW(arena, struct launch);
+    launch->command = command;
+    launch->program =
+        program_resolve(&launcher->machine, command ? command : "", environment->entries);
+    launch->obstacle = program_obstacle(launch->program.file);
+    struct process *process = process_new(&launcher->machine, &environment->variables,
+                                          command ? launch->program.file->path : NULL);
+    launch->resolver = (struct resolver){.arena = arena,
+                                         .process = process,
+                                         .inventory = &launcher->inventory,
+                                         .rules = &environment->rules,
+                                         .memo = &launcher->memo,
+                                         .notices = &launcher->notices,
+                                         .with_releases = true};
+    process->invoked_as = invocations(arena, launch, argument);
+    if (!launch->obstacle)
+        add_preloads(launch, environment->variables.value[VARIABLE_LD_PRELOAD], " :");
+    add_preloads(launch, file_read(arena, "/etc/ld.so.preload", MAX_PRELOAD_FILE).bytes, " :\t\n");
+    return launch;
+}
+
+struct plan launch_plan(struct launch *launch)
+{
+    return plan_program(&launch->resolver);
+}
