@@ -150,5 +150,7 @@ struct file_id file_id_of(const struct stat *status)
 
 const char *file_error_text(int error)
 {
+    if (error == EISDIR)
+        return "it is a directory";
     return error == FILE_NOT_REGULAR ? "it is not a regular file" : str_error(error);
 }

@@ -124,7 +124,7 @@ describe_choice(struct resolver *resolver, const struct request *request, const 
         .file = answer_file(resolver, request, search_path_of(found), found->file),
         .via = found->entry.via,
         .dir = found->entry.dir,
-        .owner = owner ? str_copy(resolver->arena, owner->path) : NULL,
+        .owner = owner && *owner->path ? str_copy(resolver->arena, owner->path) : NULL,
         .resident = found->loaded && found->loaded->resident};
 }
 

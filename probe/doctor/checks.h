@@ -10,6 +10,7 @@ struct sighting {
     const struct lookup *lookup;
     struct outcome outcome;
     const struct reason *fault; /* as things stand without the preload, and so without rules */
+    const char *script;         /* that the program is started for; or NULL */
     enum source source;
     enum need_level need;
     enum repairer repairer; /* which part of cudaresolve would carry a repair out */

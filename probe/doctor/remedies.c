@@ -143,6 +143,8 @@ void remedy_lookup(const struct sighting *sighting, struct finding *finding)
     const char *right =
         decision->answer.file.path ? decision->answer.file.path : linkable_copy(sighting);
     enum reason_code fault = sighting->fault->code;
+    if (remedy_drop_preload(sighting, finding))
+        return;
     if (fault == REASON_UNLOADABLE || !request->wanted.row)
         fix_advise(finding, "Install a sound %s where the loader looks.", path_base(request->name));
     else if (fault == REASON_LINKER_SCRIPT && right)

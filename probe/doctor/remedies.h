@@ -14,3 +14,6 @@ void remedy_reach(const struct sighting *sighting, struct finding *finding, cons
 
 /* Takes the path entry through which glibc found a wrong copy out of the search. */
 void remedy_drop_entry(const struct sighting *sighting, struct finding *finding);
+
+/* Takes a wrong copy out of LD_PRELOAD. Returns false if it did not come from there. */
+bool remedy_drop_preload(const struct sighting *sighting, struct finding *finding);

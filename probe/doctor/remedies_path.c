@@ -38,6 +38,23 @@ static struct fix set_run_path(struct process *process, const struct object *own
                         .words = edited(process, owner, text, first, dropped)};
 }
 
+bool remedy_drop_preload(const struct sighting *sighting, struct finding *finding)
+{
+    struct process *process = sighting->resolver->process;
+    const struct object *loaded = sighting->lookup->found.loaded;
+    struct list entries =
+        str_split(process->arena, process->variables->value[VARIABLE_LD_PRELOAD], " :");
+    struct fix fix = {FIX_SET, .subject = "LD_PRELOAD"};
+    LIST_EACH (const char, entry, entries)
+        if (!loaded || process_find_name(process, entry) != loaded)
+            list_add(process->arena, &fix.words, entry);
+    if (fix.words.count == entries.count)
+        return false;
+    finding_add_evidence(finding, "LD_PRELOAD brings it into every program");
+    fix_add(finding, fix);
+    return true;
+}
+
 void remedy_drop_entry(const struct sighting *sighting, struct finding *finding)
 {
     struct process *process = sighting->resolver->process;

@@ -6,7 +6,7 @@ static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
 static const char *const repairers[] = {
     [REPAIRER_NONE] = "libcudaresolve.so does not repair this.",
     [REPAIRER_PRELOAD] = "libcudaresolve.so repairs this",
-    [REPAIRER_RUN] = "`cudaresolve run` repairs this; LD_PRELOAD alone comes too late",
+    [REPAIRER_RUN] = "LD_PRELOAD alone comes too late; `cudaresolve run` repairs this",
 };
 
 static void add_text(struct buf *out, const char *before, const char *text, const char *after)

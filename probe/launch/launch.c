@@ -63,7 +63,7 @@ struct launch *launch_new(struct launcher *launcher, const char *command, const 
                                          .notices = &launcher->notices,
                                          .with_releases = true};
     process->invoked_as = invocations(arena, launch, argument);
-    if (!launch->obstacle)
+    if (!launch->obstacle || launch->obstacle == OBSTACLE_MAYBE_SETUID)
         add_preloads(launch, environment->variables.value[VARIABLE_LD_PRELOAD], " :");
     add_preloads(launch, file_read(arena, "/etc/ld.so.preload", MAX_PRELOAD_FILE).bytes, " :\t\n");
     return launch;

@@ -47,22 +47,41 @@ static struct list read_shebang(struct arena *arena, const struct elf_file *file
     return words;
 }
 
+/* The words of "#!/usr/bin/env NAME" or "#!/usr/bin/env -S NAME ARGUMENT..." with env's step taken;
+ * none if env would do more than that, or not find the program. */
+static struct list through_env(struct arena *arena, struct list words, char *const *environment)
+{
+    struct list taken = {0};
+    if (words.count != 2 || !str_equal(path_base(words.items[0]), "env"))
+        return taken;
+    const char *split = str_after(words.items[1], "-S");
+    if (split && strpbrk(split, "\\'\"$#"))
+        return taken;
+    struct list parts = str_split(arena, split ? split : words.items[1], split ? " \t" : "");
+    LIST_EACH (const char, part, parts)
+        if (*part)
+            list_add(arena, &taken, part);
+    const char *name = taken.count ? taken.items[0] : "-";
+    const char *path =
+        *name == '-' || strchr(name, '=') ? NULL : program_find(arena, name, environment);
+    if (!path)
+        return (struct list){0};
+    taken.items[0] = (void *)path;
+    return taken;
+}
+
 struct program program_resolve(struct machine *machine, const char *path, char *const *environment)
 {
     struct arena *arena = machine->arena;
     struct program program = {.file = machine_file(machine, path)};
     for (int depth = 0; depth < MAX_SCRIPT_NESTING && program.file->state == ELF_NOT_ELF; depth++) {
         struct list words = read_shebang(arena, program.file);
-        if (!words.count)
+        struct list direct = through_env(arena, words, environment);
+        if (!words.count || !*(const char *)words.items[0])
             break;
-        const char *target = words.count == 2 && str_equal(path_base(words.items[0]), "env")
-                                 ? program_find(arena, words.items[1], environment)
-                                 : NULL;
-        if (target) {
-            words.items[0] = (void *)target;
-            words.count = 1;
-            program.through_env = true;
-        }
+        if (direct.count)
+            words = direct;
+        program.through_env |= direct.count > 0;
         program.file = machine_file(machine, words.items[0]);
         list_extend(arena, &words, program.prefix);
         program.prefix = words;

@@ -82,3 +82,37 @@ class Launch(FaultCase):
         self.link("loop", "loop")
 
         self.assertIn("Too many levels of symbolic links", self.run_(TOOL, "doctor", "loop").stderr)
+
+    def test_script_is_the_host_of_a_library(self):
+        right = self.lib(f"tool.runfiles/cuda/{NAME}")
+        plugin = self.lib("x/plugin.so", needs=[right])
+        self.assertFalse(self.finding(self.doctor(plugin), "library-missing")["repairable"])
+
+        findings = self.doctor(self.write("tool", f"#!{self.host()}\n", 0o755), plugin)
+
+        self.assertEqual([f["repair"] for f in findings if f["library"] == NAME], [str(right)])
+
+    def test_two_scripts_of_one_interpreter_are_told_apart(self):
+        line = f"#!{self.host(needs=[self.lib(f'a.runfiles/cuda/{NAME}')])}\n"
+        scripts = [self.write(name, line, 0o755) for name in "ab"]
+
+        findings = [f for f in self.doctor(*scripts) if f["library"] == NAME]
+
+        self.assertEqual([f["repaired_by"] for f in findings], ["run", None])
+
+    def test_script_that_has_env_split_its_line(self):
+        host = self.host(needs=[self.lib(f"app/lib/{NAME}")])
+        self.env["PATH"] += f":{host.parent}"
+        script = self.write("tool", "#!/usr/bin/env -S host list  cudart\n", 0o755)
+        self.assertEqual(self.run_(script).returncode, 127)
+
+        self.assertIn(f"app/lib/{NAME}", self.ok(TOOL, "run", script).stdout)
+        self.assertEqual(self.finding(self.doctor(script), "library-missing")["repaired_by"], "run")
+
+    def test_wrong_copy_in_ld_preload_is_taken_out_of_it(self):
+        other = self.lib("other.so")
+        self.env["LD_PRELOAD"] = f"{self.lib(f'stubs/{NAME}')}:{other}"
+
+        self.apply_fix(self.finding(self.doctor(), "stub-library"))
+
+        self.assertEqual(self.env["LD_PRELOAD"], str(other))

@@ -142,8 +142,9 @@ static void report(const struct sighting *sighting)
     const char *found = decision->found.file.path;
     const char *why = doctor_reason(doctor, sighting->fault);
     struct finding *finding = doctor_add_finding(
-        doctor, kind_of(sighting), severity_of(sighting), "%s %s %s, and %s",
+        doctor, kind_of(sighting), severity_of(sighting), "%s%s %s %s, and %s",
         *decision->caller ? decision->caller : "a program",
+        sighting->script ? str_printf(doctor->arena, " (started for %s)", sighting->script) : "",
         decision->needed                  ? "needs"
         : sighting->need == NEED_REQUIRED ? "opens"
                                           : "may open",

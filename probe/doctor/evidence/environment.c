@@ -23,6 +23,9 @@ static struct list visible_names(struct doctor *doctor)
     struct list cached = machine_cache(doctor->machine);
     struct list names = {0};
     list_add(doctor->arena, &names, "libcuda.so.1");
+    LIST_EACH (const struct object, preloaded, process->objects)
+        if (library_of(&doctor->launcher->inventory, preloaded))
+            list_add_unique(doctor->arena, &names, preloaded->links.soname);
     LIST_EACH (const struct search_entry, entry, entries) {
         struct list paths =
             entry->dir ? library_paths_in(doctor->machine, entry->dir) : (struct list){0};

@@ -72,7 +72,8 @@ void examine_inputs(struct doctor *doctor, struct list paths)
 {
     const char *host = NULL;
     LIST_EACH (const char, path, paths)
-        if (!host && is_program(machine_file(doctor->machine, path)))
+        if (!host &&
+            is_program(program_resolve(doctor->machine, path, doctor->environment->entries).file))
             host = path;
     LIST_EACH (const char, path, paths) {
         if (path_is_dir(path))

@@ -110,6 +110,8 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
         struct object *object = object_of(simulation, lookup);
         sighting.source = simulation->source;
         sighting.need = need;
+        sighting.script =
+            simulation->launch->program.prefix.count ? simulation->launch->command : NULL;
         sighting.repairer = simulation->launch->obstacle ? REPAIRER_NONE : repairer;
         if (need != NEED_OPTIONAL || decision_file(&lookup->decision).path || lookup->found.file)
             draw(simulation, &sighting);
@@ -185,8 +187,7 @@ void simulate_program(struct doctor *doctor, const char *command, enum source so
 {
     struct simulation simulation = begin(doctor, command, source);
     struct launch *launch = simulation.launch;
-    struct node *root =
-        add_given(&simulation, NULL, launch->program.file->path, launch->resolver.process->program);
+    struct node *root = add_given(&simulation, NULL, command, launch->resolver.process->program);
     if (root->path && !table_first_time(doctor->arena, &doctor->examined, root->path) &&
         source != SOURCE_NAMED)
         return;
