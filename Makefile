@@ -40,14 +40,15 @@ $(B)/obj/%.o: %.S
 	$(CC) $(CPPFLAGS) -Wall $(CFLAGS) -c $< -o $@
 
 # What the library needs, whatever the user's flags say. Part of it runs while it is still being
-# relocated, when a call through the PLT would crash.
-$(B)/obj/preload/%.o: LAST_CFLAGS = -fPIC -fno-plt
-$(B)/obj/preload/hook/freestanding.o: LAST_CFLAGS = -fPIC -fno-plt -ffreestanding -fno-lto
+# relocated, when a call through the PLT would crash. musl lacks the fortified functions.
+LIBRARY_CFLAGS = -fPIC -fno-plt -fvisibility=hidden -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE
+$(B)/obj/preload/%.o: LAST_CFLAGS = $(LIBRARY_CFLAGS)
+$(B)/obj/preload/hook/freestanding.o: LAST_CFLAGS = $(LIBRARY_CFLAGS) -ffreestanding -fno-lto
 
 $(LIBRARY): $(call objects,preload/hook/entry.S $(HOOK_SOURCES)) $(CORE) preload/hook/exports.map
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,now -Wl,-z,defs \
-		-Wl,-z,nodelete -Wl,--version-script=preload/hook/exports.map $(filter %.o,$^) -o $@
+		-Wl,-z,nodelete -Wl,-Bsymbolic -Wl,--version-script=preload/hook/exports.map $(filter %.o,$^) -o $@
 
 # jansson goes in whole where it can, so that the programs run on nodes that lack it.
 JANSSON ?= $(if $(wildcard $(DEPS)/lib/libjansson.a \

@@ -77,6 +77,14 @@ def defines(*symbols):
     return "".join(f"int {name}(void) {{ return 0; }}\n" for name in symbols)
 
 
+def returns(**values):
+    return "".join(f"int {name}(void) {{ return {value}; }}\n" for name, value in values.items())
+
+
+def forwards(name, callee):
+    return f"int {callee}(void); int {name}(void) {{ return {callee}(); }}\n"
+
+
 def calls(*symbols):
     return "".join(f"int {name}(void); int use_{name}(void) {{ return {name}(); }}\n" for name in symbols)
 
@@ -95,6 +103,7 @@ class Case(unittest.TestCase):
         self.root = Path(scratch.name).resolve()
         self.root.chmod(0o755)
         self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": self.root / "home"}
+        self.env.update({key: value for key, value in os.environ.items() if key == "QEMU_LD_PREFIX"})
 
     def at(self, path):
         full = self.root / path
@@ -146,7 +155,9 @@ class Case(unittest.TestCase):
         return real
 
     def stub(self, path, source=""):
-        return self.lib(path, "libcuda.so.1", source=defines("cuInit") + source, bare=True)
+        """As NVIDIA's: it exports hundreds of functions, and imports none."""
+        exports = defines("cuInit", *(f"cuFunction{i}" for i in range(200)))
+        return self.lib(path, "libcuda.so.1", source=exports + source, bare=True)
 
     def host(self, path="app/bin/host", needs=(), runpath=None, rpath=None, source="", flags=(), main="host.c"):
         return self._link(path, [compiled(fixture(main)), compiled(source)], needs, runpath, rpath,
@@ -185,6 +196,9 @@ class Case(unittest.TestCase):
 
     def preloaded(self, host, *script, **env):
         return self.run_(host, *script, env={**PRELOAD, **env}, target=True)
+
+    def started(self, host, *script, **env):
+        return self.run_(TOOL, "run", host, *script, env=env, target=True)
 
     def events(self, host, *script, level="cuda", **env):
         done = self.preloaded(host, *script, CUDARESOLVE_LOG=level, CUDARESOLVE_LOG_FORMAT="json", **env)

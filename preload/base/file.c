@@ -51,36 +51,37 @@ struct file_data file_read(struct arena *arena, const char *path, size_t limit)
 bool file_search(struct arena *arena, const char *path, const char *needle,
                  file_match_visitor *visit, void *context)
 {
-    uint64_t end;
-    int fd = open_regular(arena, path, UINT64_MAX, &end);
+    uint64_t size;
+    int fd = open_regular(arena, path, UINT64_MAX, &size);
     if (fd < 0)
         return false;
     char *block = arena_borrow(arena, BLOCK_SIZE + FILE_MATCH_SIZE + 1);
     size_t length = strlen(needle);
+    uint64_t blocks = (size + BLOCK_SIZE - 1) / BLOCK_SIZE;
     bool found = false;
-    while (end > 0 && !found) {
-        size_t span = end < BLOCK_SIZE ? end : BLOCK_SIZE;
-        end -= span;
-        long count = sys_pread(fd, block, span + FILE_MATCH_SIZE, end);
+    for (uint64_t i = 0; i < blocks && !found; i++) {
+        uint64_t start = (i % 2 ? i / 2 : blocks - 1 - i / 2) * BLOCK_SIZE;
+        size_t span = size - start < BLOCK_SIZE ? size - start : BLOCK_SIZE;
+        long count = sys_pread(fd, block, span + FILE_MATCH_SIZE, start);
         if (count < (long)span)
             break;
         memset(block + count, 0, span + FILE_MATCH_SIZE + 1 - (size_t)count);
         const char *stop = block + span + length - 1;
         for (const char *at = block;
              !found && (at = memmem(at, (size_t)(stop - at), needle, length)); at++)
-            found = !visit || visit(context, at, end + (uint64_t)(at - block));
+            found = !visit || visit(context, at, start + (uint64_t)(at - block));
     }
     arena_give_back(arena, block);
     arena_close(arena, fd);
     return found;
 }
 
-static void visit_line(file_line_visitor *visit, void *context, char *line, char *end)
+static bool visit_line(file_line_visitor *visit, void *context, char *line, char *end)
 {
     if (end > line && end[-1] == '\r')
         end--;
     *end = '\0';
-    visit(context, line, (size_t)(end - line));
+    return visit(context, line, (size_t)(end - line));
 }
 
 int file_each_line(struct arena *arena, const char *path, uint64_t limit, file_line_visitor *visit,
@@ -92,19 +93,20 @@ int file_each_line(struct arena *arena, const char *path, uint64_t limit, file_l
         return -fd;
     char *block = arena_borrow(arena, FILE_MAX_LINE + 1);
     size_t held = 0;
-    long count;
+    long count = 0;
+    bool more = true;
     for (uint64_t offset = 0;
-         (count = sys_pread(fd, block + held, FILE_MAX_LINE - held, offset)) > 0;) {
+         more && (count = sys_pread(fd, block + held, FILE_MAX_LINE - held, offset)) > 0;) {
         offset += (uint64_t)count;
         char *line = block;
         char *stop = block + held + count;
-        for (char *end; (end = memchr(line, '\n', (size_t)(stop - line))); line = end + 1)
-            visit_line(visit, context, line, end);
+        for (char *end; more && (end = memchr(line, '\n', (size_t)(stop - line))); line = end + 1)
+            more = visit_line(visit, context, line, end);
         held = (size_t)(stop - line);
         memmove(block, line, held);
     }
-    int error = held == FILE_MAX_LINE ? ENAMETOOLONG : (int)-count;
-    if (held && !error)
+    int error = !more ? 0 : held == FILE_MAX_LINE ? ENAMETOOLONG : (int)-count;
+    if (more && held && !error)
         visit_line(visit, context, block, block + held);
     arena_give_back(arena, block);
     arena_close(arena, fd);

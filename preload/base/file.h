@@ -41,8 +41,9 @@ struct file_data {
 /* Reads a whole regular file. */
 struct file_data file_read(struct arena *arena, const char *path, size_t limit);
 
-/* Calls visit with each place where `needle` occurs, from the file's end backwards, until it
- * returns true. FILE_MATCH_SIZE bytes are readable there, and a NUL follows them at the latest. */
+/* Calls visit with each place where `needle` occurs, until it returns true. It works
+ * from both ends inwards, as a large library has its strings near one of them. FILE_MATCH_SIZE
+ * bytes are readable there, and a NUL follows them at the latest. */
 enum {
     FILE_MATCH_SIZE = 256
 };
@@ -50,12 +51,13 @@ typedef bool file_match_visitor(void *context, const char *match, uint64_t offse
 bool file_search(struct arena *arena, const char *path, const char *needle,
                  file_match_visitor *visit, void *context);
 
-/* Calls visit with each line, without its line ending. Returns 0 or an error number, which is
- * EFBIG for a file over the limit and ENAMETOOLONG for a line over FILE_MAX_LINE. */
+/* Calls visit with each line, without its line ending, until it returns false. Returns 0 or an
+ * error number, which is EFBIG for a file over the limit and ENAMETOOLONG for a line over
+ * FILE_MAX_LINE. */
 enum {
     FILE_MAX_LINE = 60 * 1024
 };
-typedef void file_line_visitor(void *context, char *line, size_t length);
+typedef bool file_line_visitor(void *context, char *line, size_t length);
 int file_each_line(struct arena *arena, const char *path, uint64_t limit, file_line_visitor *visit,
                    void *context);
 

@@ -80,10 +80,14 @@ void memo_put(struct memo *memo, const char *key, const struct memo_entry *entry
     arena_guard(&memo->arena, keep_copy, &(struct keeping){memo, key, entry});
 }
 
+void memo_clear(struct memo *memo)
+{
+    arena_release(&memo->arena);
+    memo->table = (struct table){0};
+}
+
 void memo_trim(struct memo *memo)
 {
-    if (memo->arena.mapped > MAX_BYTES) {
-        arena_release(&memo->arena);
-        memo->table = (struct table){0};
-    }
+    if (memo->arena.mapped > MAX_BYTES)
+        memo_clear(memo);
 }

@@ -29,7 +29,7 @@ struct stat memo_stamp(struct arena *arena, struct memo_entry *entry, const char
 /* True if the search would find the same again. Costs one system call for each stamp. */
 bool memo_is_current(const struct memo_entry *entry);
 
-/* NULL if nothing is kept under the key. The entry lasts until memo_trim. */
+/* NULL if nothing is kept under the key. The entry lasts until the memo is cleared. */
 const struct memo_entry *memo_get(const struct memo *memo, const char *key);
 
 /* The entry's paths, copied so that they outlast it. */
@@ -38,5 +38,6 @@ struct list memo_paths(struct arena *arena, const struct memo_entry *entry);
 /* Keeps a copy, if there is memory for it. */
 void memo_put(struct memo *memo, const char *key, const struct memo_entry *entry);
 
-/* Forgets everything once the memo is large. */
+/* Both forget everything; the second only once the memo is large. */
+void memo_clear(struct memo *memo);
 void memo_trim(struct memo *memo);

@@ -78,7 +78,7 @@ static inline int sys_lstat(const char *path, struct stat *status)
 static inline int sys_fstat(int fd, struct stat *status)
 {
     *status = (struct stat){0};
-    return (int)sys_call(SYS_fstat, fd, (long)status, 0, 0);
+    return (int)sys_call(SYS_newfstatat, fd, (long)"", (long)status, AT_EMPTY_PATH);
 }
 
 static inline long sys_readlink(const char *path, char *target, size_t size)

@@ -26,7 +26,8 @@ static const struct catalogue_row rows[] = {
     {"libnvJitLink", "nvidia-nvjitlink", CUDA, .symbols = "__nvJitLink* nvJitLink*",
      .release_function = "__nvJitLinkComplete"},
     {"libnvfatbin", "nvidia-nvfatbin", CUDA, .symbols = "nvFatbin*"},
-    {"libnvvm", "nvidia-nvvm", .symbols = "nvvm[A-Z]*"},
+    {"libnvvm", "nvidia-nvvm", .symbols = "nvvm[A-Z]*",
+     .cuda_string = "Cuda compilation tools, release "},
     {"libcublas", "nvidia-cublas", CUBLAS, CUDA, .flags = ROW_LEAD, .symbols = "cublas[A-KM-Z]*"},
     {"libcublasLt", "nvidia-cublas", CUBLAS, CUDA, .symbols = "cublasLt*", .opens = "?libnvrtc"},
     {"libnvblas", "nvidia-cublas", CUDA},
@@ -67,7 +68,7 @@ static const struct catalogue_row rows[] = {
     {"libnvparsers", TENSORRT},
 
     /* Libraries with releases of their own. NCCL's plugins are left out: they are not NVIDIA's. */
-    {"libnccl", "nvidia-nccl", .symbols = "nccl[A-Z]* pnccl[A-Z]*"},
+    {"libnccl", "nvidia-nccl", .symbols = "nccl[A-Z]* pnccl[A-Z]*", .cuda_string = "+cuda"},
     {"libcutensor*", .wheel = "cutensor"},
     {"libcusparseLt", "nvidia-cusparselt", .symbols = "cusparseLt*"},
     {"libcudss*", .wheel = "nvidia-cudss"},

@@ -52,6 +52,7 @@ struct catalogue_row {
     char release_variable[28]; /* an exported integer: a byte each for major, minor and patch */
     char release_function[24]; /* exported as NAME_X_Y for each release X.Y that it serves */
     char release_string[32];   /* the text ahead of the release, somewhere in the file */
+    char cuda_string[36];      /* the text ahead of the CUDA release that it is built for */
 };
 
 enum {

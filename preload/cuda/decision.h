@@ -23,7 +23,7 @@ enum reason_code {
 
     /* These only rule a candidate out. */
     REASON_PLANTED,
-    REASON_SONAME,        /* other: its SONAME, or NULL */
+    REASON_NEEDS_ALIAS,
     REASON_OTHER_LIBRARY, /* other: its stem */
     REASON_NOT_VENDORED,
     REASON_RELEASE_UNKNOWN,
@@ -37,6 +37,10 @@ enum reason_code {
     /* A rule's target cannot be used. */
     REASON_NO_TARGET,
     REASON_ALREADY_LOADED, /* other: the loaded copy */
+
+    /* A plan cannot be carried out. */
+    REASON_NO_SCRATCH_FILE,
+    REASON_WOULD_NOT_START, /* other: the loader's complaint */
 };
 
 struct reason {
@@ -122,8 +126,10 @@ struct outcome {
     enum result result;
     bool predicted;                  /* the call went on to glibc, so this is the model's word */
     const struct decision *obstacle; /* for RESULT_WITHDRAWN: the lookup that fails, or NULL */
+    const struct reason *veto;       /* ... or why the repair is refused */
     bool routine;                    /* ... and that is normal on a machine without a GPU */
     const char *error;               /* for RESULT_FAILED: glibc's text, or NULL */
+    bool retracts;                   /* the log has already called this lookup repaired */
 };
 
 static inline const struct reason *reason_new(struct arena *arena, const struct reason *model)

@@ -3,16 +3,16 @@
 #include "cuda/wheel.h"
 #include "loader/symbols.h"
 
-#define STUB_MARK "stub version of"
+/* What NVIDIA's stubs of the toolkit's libraries, and of NVML, print when they are called. */
+static const char stub_marks[][48] = {"stub version of", "is a stub library that is attached only"};
 
-/* A stub returns errors and at most prints; a driver, or a shim for one, calls one of these. */
-#define DRIVER_IMPORTS "ioctl dlopen dlsym dlvsym syscall socket connect mmap*"
-#define SYSTEM_LIBRARIES                                                                           \
-    "libc.so* libm.so* libdl.so* librt.so* libpthread.so* libgcc_s.* libstdc++.* ld-*"
+/* From a subdirectory of a toolkit, where NVVM and CUPTI are, to its other libraries. */
+#define TOOLKIT_PARTS "*/nvvm/lib64 */extras/CUPTI/lib64"
 
 enum {
     MAX_STUB_SIZE = 4 * 1024 * 1024,
-    MAX_MARKED_STUB_SIZE = 256 * 1024
+    MAX_MARKED_STUB_SIZE = 256 * 1024,
+    LEAST_STUB_EXPORTS = 100
 };
 
 struct library *library_at(struct inventory *inventory, const char *path)
@@ -57,14 +57,10 @@ struct list library_paths_in(struct machine *machine, const char *dir)
     return listing_filtered(&machine->listings, dir, has_cuda_name, "CUDA names");
 }
 
-static bool can_reach_a_gpu(struct arena *arena, struct elf_file *file)
+static bool is_marked_as_stub(struct arena *arena, const struct elf_file *file)
 {
-    struct list imports = symbols_imported(arena, file);
-    LIST_EACH (const struct symbol_import, import, imports)
-        if (str_glob_any(DRIVER_IMPORTS, import->name))
-            return true;
-    LIST_EACH (const char, name, file->links.needed)
-        if (!str_glob_any(SYSTEM_LIBRARIES, name))
+    for (size_t i = 0; i < COUNT_OF(stub_marks) && file->id.size <= MAX_MARKED_STUB_SIZE; i++)
+        if (file_search(arena, file->path, stub_marks[i], NULL, NULL))
             return true;
     return false;
 }
@@ -75,13 +71,25 @@ bool library_is_stub(struct library *library)
     struct elf_file *file = library->file;
     if (!elf_is_library(file) || file->id.size > MAX_STUB_SIZE)
         return false;
-    if (str_equal(path_base(path_dir(arena, library->real)), "stubs"))
-        return true;
-    if (file->id.size <= MAX_MARKED_STUB_SIZE &&
-        file_search(arena, file->path, STUB_MARK, NULL, NULL))
-        return true;
-    return catalogue_is(&library->name, ROW_KERNEL) && !can_reach_a_gpu(arena, file) &&
-           !library_version(library)->count;
+    bool among_stubs = str_equal(path_base(path_dir(arena, library->real)), "stubs");
+    if (!catalogue_is(&library->name, ROW_KERNEL))
+        return among_stubs || is_marked_as_stub(arena, file);
+    /* NVIDIA's libcuda stub imports nothing and exports hundreds of functions. A test's mock or a
+     * vGPU layer uses libc, wherever it is kept. */
+    return is_marked_as_stub(arena, file) ||
+           (!symbols_imported(arena, file).count &&
+            (among_stubs || symbols_least_exports(arena, file) >= LEAST_STUB_EXPORTS));
+}
+
+bool library_is_stand_in(struct library *library)
+{
+    if (!catalogue_is(&library->name, ROW_KERNEL) || library_is_stub(library))
+        return false;
+    struct list imports = symbols_imported(library->inventory->machine->arena, library->file);
+    LIST_EACH (const struct symbol_import, import, imports)
+        if (str_equal(import->name, "ioctl"))
+            return !library_version(library)->count;
+    return !library_string(library, library->name.row->release_string).count;
 }
 
 static uint32_t narrow(uint32_t majors, uint32_t evidence)
@@ -100,15 +108,48 @@ uint32_t library_linked_majors(const struct elf_links *links)
     return majors;
 }
 
-uint32_t library_majors(const struct library *library)
+static int major_by_wheel(const struct library *library)
 {
-    uint32_t majors =
-        narrow(catalogue_majors(&library->name), library_linked_majors(&library->file->links));
-    if (catalogue_only_major(majors))
-        return majors;
     const char *dir = strstr(library->real, "/nvidia/cu");
     int major = dir ? release_parse(dir + strlen("/nvidia/cu"), NULL).part[0] : 0;
-    if (!major)
-        major = wheel_of(library->inventory->machine, library->real, &library->name).cuda_major;
-    return major > 0 && major < 32 ? narrow(majors, 1U << major) : majors;
+    return major ? major
+                 : wheel_of(library->inventory->machine, library->real, &library->name).cuda_major;
+}
+
+/* A toolkit's directory holds one major. The system's directories hold anything. */
+static int major_by_neighbours(const struct library *library)
+{
+    struct machine *machine = library->inventory->machine;
+    const char *dir = path_dir(machine->arena, library->real);
+    struct list dirs = list_of(machine->arena, dir);
+    uint32_t majors = 0;
+    if (list_has_string(machine_default_dirs(machine), dir))
+        return 0;
+    if (str_glob_any(TOOLKIT_PARTS, dir))
+        listing_glob(&machine->listings,
+                     path_dir(machine->arena, path_ancestor(machine->arena, dir, "nvvm extras")),
+                     "lib64 lib", &dirs);
+    LIST_EACH (const char, each, dirs) {
+        struct list paths = library_paths_in(machine, each);
+        LIST_EACH (const char, path, paths) {
+            struct libname name = catalogue_name(path);
+            majors |= catalogue_only_major(catalogue_majors(&name)) ? catalogue_majors(&name) : 0;
+        }
+    }
+    return catalogue_only_major(majors);
+}
+
+uint32_t library_majors(struct library *library)
+{
+    if (library->majors)
+        return library->majors;
+    uint32_t majors =
+        narrow(catalogue_majors(&library->name), library_linked_majors(&library->file->links));
+    if (catalogue_only_major(majors) || !library->name.row ||
+        catalogue_is(&library->name, ROW_DRIVER))
+        return library->majors = majors;
+    int major = major_by_wheel(library);
+    major = major ? major : library_string(library, library->name.row->cuda_string).part[0];
+    major = major ? major : major_by_neighbours(library);
+    return library->majors = major > 0 && major < 32 ? narrow(majors, 1U << major) : majors;
 }

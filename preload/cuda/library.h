@@ -16,6 +16,7 @@ struct library {
     const char *real;              /* its path with links resolved */
     struct libname name;           /* by its SONAME; by its file name where that says too little */
     const struct release *version; /* NULL until library_version has worked it out */
+    uint32_t majors;               /* 0 until library_majors has */
 };
 
 /* Never NULL: the file may be absent, or no CUDA library, in which case name.row is NULL. */
@@ -37,10 +38,18 @@ const char *library_version_text(struct library *library);
 /* The earliest release of a library that has all these symbols; unknown if they do not tell. */
 struct release library_version_with(const struct libname *name, struct list symbols);
 
+/* The release that follows a text in the file; unknown if there is none, or the text is empty. */
+struct release library_string(const struct library *library, const char *text);
+
+/* True only on positive evidence that this is one of NVIDIA's link-time stubs. */
 bool library_is_stub(struct library *library);
+
+/* True for a libcuda or NVML that is neither NVIDIA's stub nor NVIDIA's driver: a vGPU layer,
+ * ZLUDA, a test's mock. */
+bool library_is_stand_in(struct library *library);
 
 /* The CUDA majors that a file can belong to, as bits: by what it is called and what it needs. */
 uint32_t library_linked_majors(const struct elf_links *links);
 
-/* The same, with what its location and its wheel tell. */
-uint32_t library_majors(const struct library *library);
+/* The same, with what its wheel, its contents or its neighbours tell. */
+uint32_t library_majors(struct library *library);

@@ -27,10 +27,11 @@ static bool read_after_mark(void *context, const char *match, uint64_t offset)
     return search->release.count > 0;
 }
 
-static struct release from_string(const struct library *library)
+struct release library_string(const struct library *library, const char *text)
 {
-    struct string_search search = {.mark = library->name.row->release_string};
-    file_search(arena_of(library), library->real, search.mark, read_after_mark, &search);
+    struct string_search search = {.mark = text};
+    if (*text)
+        file_search(arena_of(library), library->real, text, read_after_mark, &search);
     return search.release;
 }
 
@@ -63,7 +64,7 @@ static struct release from_contents(const struct library *library)
         return from_variable(library);
     if (*row->release_function)
         return from_functions(library);
-    return *row->release_string ? from_string(library) : (struct release){0};
+    return library_string(library, row->release_string);
 }
 
 static struct release driver_version(const struct library *library)

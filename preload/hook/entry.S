@@ -14,6 +14,12 @@
     jmp *entry_targets + 8 * \index(%rip)
 .endm
 
+#define LANDING_PAD endbr64
+
+.macro JUMP name
+    jmp \name@PLT
+.endm
+
 .macro ASK function
     endbr64
     sub $24, %rsp
@@ -44,6 +50,12 @@
     adrp x16, entry_targets + 8 * \index
     ldr x16, [x16, :lo12:entry_targets + 8 * \index]
     br x16
+.endm
+
+#define LANDING_PAD hint 34 /* bti c */
+
+.macro JUMP name
+    b \name
 .endm
 
 .macro ASK function
@@ -110,6 +122,21 @@
     HOOK dlsym, 2
     HOOK dlvsym, 3
     HOOK dlerror, 4
+
+/* This has glibc call start_at_relocation, as the resolver of an indirect function, once our other
+ * relocations are done. musl refuses a library that refers to such a function of its own. So the
+ * definition has a version and the reference has none: glibc binds the two, and to the linker and to
+ * musl the reference is a weak one that nothing defines. The second jump is never run. */
+    .globl start_resolver
+    .type start_resolver, %gnu_indirect_function
+    .hidden start_at_relocation
+    .p2align 4
+start_resolver:
+    LANDING_PAD
+    JUMP start_at_relocation
+    .symver start_resolver, cudaresolve_start@CUDARESOLVE
+    .weak cudaresolve_start
+    JUMP cudaresolve_start
 
     .data
     .p2align 3

@@ -11,6 +11,9 @@ struct reply {
 
 extern void *_Atomic entry_targets[REAL_HOOKED];
 
+void entry_ask_dlsym(void);
+void entry_ask_dlvsym(void);
+
 struct reply hook_dlopen(const char *name, int flags, void *unused, const void *caller);
 struct reply hook_dlmopen(Lmid_t space, const char *name, int flags, const void *caller);
 struct reply hook_dlsym(void *handle, const char *name, void *unused, const void *caller);

@@ -1,27 +1,30 @@
-/* Carrying a plan out, with calls of the real dlopen or dlmopen. */
+/* Carrying a plan out, as one load. cudaresolve-internals(7) gives the method. */
 #pragma once
 
-#include "hook/real.h"
+#include "hook/snapshot.h"
+#include "loader/generated.h"
 #include "policy/plan.h"
 
 struct execution {
-    enum real_function function;
     Lmid_t space;
     int flags;
-    struct list preloads;
-    const char *path; /* what to open; NULL if the call is left to glibc */
-    bool blocked;     /* the path is one that fails */
-    struct list held; /* references of ours, to be dropped once the load is over */
+    const char *root;       /* what to open; NULL if the call is left to glibc */
+    const char *group;      /* the object that lists the root and its dependencies; or NULL */
+    const char *deep_group; /* one that puts the program and that group ahead of a global guest */
+    bool keeps_group;
+    struct list members;   /* struct member */
+    struct list generated; /* struct generated, to be removed */
 };
 
-void *execute_open(struct execution *execution, const char *path, int flags);
+/* Turns the plan's steps into files. Returns false if none can be made. May unwind, after which
+ * execute_release is still to be called. */
+bool execute_prepare(struct execution *execution, struct snapshot *snapshot,
+                     const struct plan *plan);
 
-/* Takes the plan's steps over; call it under the loader's lock. A plan that counts on an earlier
- * repair is given a path too: left to glibc, the call would fail if another thread unloaded that
- * library first. */
-void execute_prepare(struct execution *execution, struct process *process, const struct plan *plan);
-
-/* Returns NULL if the load fails, with glibc's error pending. */
-void *execute_plan(struct execution *execution);
+/* Returns the root's handle; or NULL, with glibc's error pending. */
+void *execute_load(struct execution *execution);
 
 void execute_release(struct execution *execution);
+
+/* True during execute_load, and so in the constructors that it runs. */
+bool execute_is_loading(void);

@@ -27,31 +27,22 @@ typedef uint64_t halves __attribute__((vector_size(16)));
 #define KEEP_LOOP() __asm__ volatile("")
 #define DEFINITION __attribute__((used))
 
-/* The index of the first byte that is `a` or `b`; sizeof(block) if there is none. */
-static inline size_t first_of(const void *at, unsigned char a, unsigned char b)
+/* The index of the first byte that is `byte`; sizeof(block) if there is none. */
+static inline size_t first_of(const void *at, unsigned char byte)
 {
     block bytes = *(const block *)at;
-    halves hits = (halves)((bytes == a) | (bytes == b));
+    halves hits = (halves)(bytes == byte);
     if (!(hits[0] | hits[1]))
         return sizeof(block);
     return (size_t)(hits[0] ? __builtin_ctzll(hits[0]) : 64 + __builtin_ctzll(hits[1])) / 8;
 }
 
-/* Whole blocks are read only where they cannot cross into the next page. */
-static const char *find_or_end(const char *at, unsigned char byte)
+/* A byte at a time, as valgrind objects to any read past the end of a string. */
+static const char *find_or_end(const char *at, char byte)
 {
-    for (;;) {
-        if ((uintptr_t)at % 4096 > 4096 - sizeof(block)) {
-            if (!*at || (unsigned char)*at == byte)
-                return at;
-            at++;
-            continue;
-        }
-        size_t index = first_of(at, byte, 0);
-        at += index;
-        if (index < sizeof(block))
-            return at;
-    }
+    for (; *at && *at != byte; at++)
+        KEEP_LOOP();
+    return at;
 }
 
 static void copy_forwards(char *to, const char *from, size_t size)
@@ -105,7 +96,7 @@ DEFINITION void *memchr(const void *from, int byte, size_t size)
 {
     const unsigned char *at = from;
     for (; size >= sizeof(block); size -= sizeof(block), at += sizeof(block)) {
-        size_t index = first_of(at, (unsigned char)byte, (unsigned char)byte);
+        size_t index = first_of(at, (unsigned char)byte);
         if (index < sizeof(block))
             return (void *)(at + index);
     }
@@ -158,18 +149,17 @@ DEFINITION int strcmp(const char *a, const char *b)
 
 DEFINITION char *strchr(const char *string, int byte)
 {
-    const char *at = find_or_end(string, (unsigned char)byte);
+    const char *at = find_or_end(string, (char)byte);
     return *at == (char)byte ? (char *)at : NULL;
 }
 
 DEFINITION char *strrchr(const char *string, int byte)
 {
-    for (const char *at = string + strlen(string);; at--) {
-        if (*at == (char)byte)
-            return (char *)at;
-        if (at == string)
-            return NULL;
-    }
+    const char *last = NULL;
+    do
+        last = *string == (char)byte ? string : last;
+    while (*string++);
+    return (char *)last;
 }
 
 DEFINITION char *strstr(const char *string, const char *needle)

@@ -1,145 +1,142 @@
 /* dlopen and dlmopen: decide, then jump or carry the plan out. */
-#include "base/path.h"
 #include "hook/bypass.h"
-#include "hook/entry.h"
-#include "hook/execute.h"
-#include "hook/snapshot.h"
+#include "hook/call.h"
+#include "hook/history.h"
+#include "hook/scope.h"
 #include "log/log.h"
-#include "policy/plan.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 
-struct call {
-    const struct start *start;
-    struct execution execution;
-    const char *name;
-    const void *return_address;
-
-    bool hands_off; /* only predict, for the log */
-    struct arena arena;
-    struct snapshot *snapshot;
-    struct plan plan;
-    struct list at_start; /* struct lookup, for the CUDA libraries that came with the program */
-    bool planned;
-};
-
-static void note_libraries_at_start(struct call *call)
+static void *open_next(const struct call *call, Lmid_t space, const char *name)
 {
-    static bool noted;
-    if (!noted)
-        call->at_start = plan_at_start(&call->snapshot->resolver);
-    noted = true;
+    void *(*open_here)(const char *, int) = real_function(REAL_DLOPEN);
+    void *(*open_there)(Lmid_t, const char *, int) = real_function(REAL_DLMOPEN);
+    return call->function == REAL_DLOPEN ? open_here(name, call->flags)
+                                         : open_there(space, name, call->flags);
+}
+
+static bool has_interposer(const struct call *call)
+{
+    return call->function == REAL_DLOPEN &&
+           real_function(REAL_DLOPEN) != real_function(REAL_GLIBC_DLOPEN);
+}
+
+static const struct decision *decision_of(const struct call *call)
+{
+    return &((const struct lookup *)call->plan.lookups.items[0])->decision;
+}
+
+static void prepare(struct call *call)
+{
+    struct resolver *resolver = &call->snapshot->resolver;
+    call->execution = (struct execution){.space = call->space, .flags = call->flags};
+    if (!execute_prepare(&call->execution, call->snapshot, &call->plan)) {
+        call->plan.veto = REASON(&call->arena, REASON_NO_SCRATCH_FILE);
+        return;
+    }
+    LIST_EACH (const struct generated, generated, call->execution.generated)
+        if (generated->fd < 0)
+            notice_add(&call->arena, resolver->notices, "memfd", "it or /proc is not available",
+                       "a temporary file takes its place");
+    if (call->space == LM_ID_BASE)
+        history_note(resolver->process, &call->plan, call->flags);
 }
 
 static void make_plan(void *context)
 {
+    static bool start_noted;
     struct call *call = context;
+    const struct settings *settings = &call->start->settings;
     const struct link_map *caller = real_map_at(call->return_address);
     if (snapshot_namespace_of(caller) != LM_ID_BASE)
         return;
-    call->snapshot =
-        snapshot_take(&call->arena, call->start, caller, call->execution.space == LM_ID_NEWLM);
+    call->snapshot = snapshot_take(&call->arena, call->start, caller, call->space == LM_ID_NEWLM);
     if (!call->snapshot)
         return;
     struct resolver *resolver = &call->snapshot->resolver;
-    if (call->start->settings.level >= LOG_CUDA)
-        note_libraries_at_start(call);
+    if (settings->level >= LOG_CUDA && !start_noted)
+        call->at_start = plan_at_start(resolver);
+    start_noted = true;
     call->plan = call->hands_off ? plan_predict(resolver, call->snapshot->caller, call->name,
-                                                call->execution.flags & RTLD_NOLOAD)
+                                                call->flags & RTLD_NOLOAD)
                                  : plan_open(resolver, call->snapshot->caller, call->name);
-    if (call->start->settings.mode == MODE_REPAIR)
-        execute_prepare(&call->execution, resolver->process, &call->plan);
+    bool acts = call->plan.steps.count && settings->mode == MODE_REPAIR;
+    call->defers &= acts && reason_is(decision_of(call)->fault, REASON_NOT_FOUND);
+    if (acts && !call->defers)
+        prepare(call);
     call->planned = true;
 }
 
-static void make_plan_locked(void *context)
+/* The load happens under the same hold of the lock as the plan, so what the plan saw is still
+ * there. Its constructors may end the process, so the log comes first. */
+static void plan_and_load(void *context)
 {
     struct call *call = context;
+    call->planned = false;
     arena_guard(&call->arena, make_plan, call);
     snapshot_done();
-}
-
-static enum event_kind event_kind(const struct call *call)
-{
-    return call->execution.function == REAL_DLOPEN ? EVENT_DLOPEN : EVENT_DLMOPEN;
-}
-
-/* `actual` is what came of the call as a whole. */
-static void log_plan(const struct call *call, struct outcome actual)
-{
-    static atomic_flag errors_told = ATOMIC_FLAG_INIT;
-    struct list errors = call->snapshot->resolver.rules->errors;
-    if (errors.count && !atomic_flag_test_and_set(&errors_told))
-        log_notices(errors);
-    log_notices(call->snapshot->notices);
-    LIST_EACH (const struct lookup, lookup, call->at_start)
-        log_lookup(EVENT_NEEDED, &lookup->decision, (struct outcome){0});
-    LIST_EACH (const struct lookup, lookup, call->plan.lookups) {
-        const struct decision *decision = &lookup->decision;
-        struct outcome outcome = plan_outcome(&call->plan, lookup);
-        if (!outcome.result && (decision_changes(decision) || !(decision->needed || actual.error)))
-            outcome = actual;
-        if (!decision->needed)
-            hook_logged = log_lookup(event_kind(call), decision, outcome);
-        else if (plan_tells(lookup))
-            log_lookup(EVENT_NEEDED, decision, outcome);
+    if (!call->planned || !call->execution.root)
+        return;
+    call_log(call, (struct outcome){0});
+    bool logged = hook_logged;
+    call->handle = execute_load(&call->execution);
+    if (!call->handle && !plan_step(&call->plan, STEP_FAIL) && !call->hands_off) {
+        struct buf error = {.arena = &call->arena};
+        buf_printf(&error, "%s", real_take_error());
+        real_take_error(); /* which frees the text */
+        call_log_failure(call, error.failed ? "" : error.text);
     }
+    hook_logged |= logged;
 }
 
-/* glibc ignores the caller of such a call, so making it ourselves is exact and shows the result. */
-static bool is_worth_watching(const struct call *call, const struct decision *decision)
+/* Letting go of the lock has cleared glibc's error. A load that fails runs no constructor, so it is
+ * made again for the error's sake; but if glibc's own choice may work, that is tried instead. */
+static struct reply finish_load(struct call *call)
 {
-    return call->start->settings.level >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
-           strchr(call->name, '/') && !strchr(call->name, '$') &&
-           !(call->execution.flags & RTLD_NOLOAD) && !decision_changes(decision);
+    if (!call->handle && (call->plan.fails_anyway || plan_step(&call->plan, STEP_FAIL))) {
+        call->handle = execute_load(&call->execution);
+        if (!call->handle)
+            return (struct reply){0};
+    }
+    if (!call->handle)
+        return pass_on(call->function);
+    /* Sanitizers and profilers want to see each library that comes. */
+    void *seen = has_interposer(call) ? open_next(call, LM_ID_BASE, call->execution.root) : NULL;
+    if (seen)
+        real_close(call->handle);
+    return (struct reply){.result = seen ? seen : call->handle};
 }
 
-/* Leaves the call as it is, and learns its outcome where the log wants that and can have it. */
-static struct reply leave_alone(struct call *call, const struct decision *decision,
+/* Leaves the call as it is. glibc ignores the caller of one that names a path, so where the log
+ * wants the outcome of that, making it ourselves is exact. */
+static struct reply leave_alone(const struct call *call, const struct decision *decision,
                                 struct outcome *outcome)
 {
-    *outcome = (struct outcome){.predicted = !is_worth_watching(call, decision)};
-    if (outcome->predicted)
-        return pass_on(call->execution.function);
-    void *handle = execute_open(&call->execution, call->name, call->execution.flags);
+    bool watched = call->start->settings.level >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
+                   strchr(call->name, '/') && !strchr(call->name, '$') &&
+                   !(call->flags & RTLD_NOLOAD) && !decision_changes(decision);
+    *outcome = (struct outcome){.predicted = !watched};
+    if (!watched)
+        return pass_on(call->function);
+    void *handle = open_next(call, call->space, call->name);
     outcome->result = handle ? RESULT_AS_DECIDED : RESULT_FAILED;
     return (struct reply){.result = handle};
 }
 
-/* If the repair fails, the original call is made. */
-static struct reply repair(struct call *call, struct outcome *outcome)
+static struct reply leave_and_log_plan(const struct call *call)
 {
-    struct buf error = {.arena = &call->arena};
-    int errno_before = errno;
-    struct reply reply = {.result = execute_plan(&call->execution)};
-    if (!reply.result && !call->execution.blocked) {
-        buf_printf(&error, "%s", ((const char *(*)(void))real_function(REAL_DLERROR))());
-        *outcome = (struct outcome){RESULT_FAILED, true, .error = error.failed ? "" : error.text};
-        reply = pass_on(call->execution.function);
-    }
-    execute_release(&call->execution);
-    if (reply.jump)
-        errno = errno_before;
-    return reply;
-}
-
-static struct reply act(struct call *call)
-{
-    const struct lookup *request = call->plan.lookups.items[0];
-    struct outcome outcome = {0};
-    struct reply reply = call->execution.path ? repair(call, &outcome)
-                                              : leave_alone(call, &request->decision, &outcome);
-    log_plan(call, outcome);
+    struct outcome outcome;
+    struct reply reply = leave_alone(call, decision_of(call), &outcome);
+    call_log(call, outcome);
     return reply;
 }
 
 /* For a call that needs no plan, or for which none could be made. */
-static struct reply pass_on_and_log(struct call *call)
+static struct reply leave_and_log_name(const struct call *call)
 {
     const char *name = call->name;
     const struct link_map *caller = real_map_at(call->return_address);
-    struct reply reply = pass_on(call->execution.function);
+    struct reply reply = pass_on(call->function);
     struct outcome outcome = {.predicted = true};
     struct decision decision = {.name = name ? name : "NULL",
                                 .caller = caller && *caller->l_name ? caller->l_name
@@ -150,24 +147,41 @@ static struct reply pass_on_and_log(struct call *call)
         reply = leave_alone(call, &decision, &outcome);
     if (!outcome.predicted)
         decision.found = (struct loader_choice){.file.path = name, .via = VIA_PATH};
-    hook_logged = log_lookup(event_kind(call), &decision, outcome);
+    hook_logged = log_lookup(call_event(call), &decision, outcome);
     return reply;
 }
 
+static struct reply decide_and_act(struct call *call, const struct bypass_query *query)
+{
+    int errno_before = errno;
+    bool plain_path = call->hands_off && S_ISREG(query->status.st_mode);
+    call->defers = has_interposer(call);
+    if (call->name && *call->name && !plain_path &&
+        (call->space == LM_ID_BASE || call->space == LM_ID_NEWLM))
+        real_run_locked(plan_and_load, call);
+    /* glibc's miss is no proof while an interposer behind us may have a library of its own. */
+    if (call->planned && call->defers) {
+        void *handle = open_next(call, call->space, call->name);
+        if (handle)
+            return (struct reply){.result = handle};
+        call->defers = false;
+        real_run_locked(plan_and_load, call);
+    }
+    errno = errno_before;
+    if (!call->planned)
+        return leave_and_log_name(call);
+    bypass_learn(query, call->plan.plain && call->space == LM_ID_BASE,
+                 !call->snapshot->resolver.rules->rules.count);
+    return call->execution.root ? finish_load(call) : leave_and_log_plan(call);
+}
+
 /* Apart from the quick checks, so that those need little stack. */
-__attribute__((noinline)) static struct reply examine(struct call call,
+__attribute__((noinline)) static struct reply examine(const struct call *model,
                                                       const struct bypass_query *query)
 {
-    Lmid_t space = call.execution.space;
-    bool plain_path = call.hands_off && S_ISREG(query->status.st_mode);
-    if (call.name && *call.name && !plain_path && (space == LM_ID_BASE || space == LM_ID_NEWLM))
-        real_run_locked(make_plan_locked, &call);
-    if (call.planned)
-        bypass_learn(query, call.plan.plain && !call.execution.path && space == LM_ID_BASE,
-                     !call.snapshot->resolver.rules->rules.count);
-    else
-        execute_release(&call.execution);
-    struct reply reply = call.planned ? act(&call) : pass_on_and_log(&call);
+    struct call call = *model;
+    struct reply reply = decide_and_act(&call, query);
+    execute_release(&call.execution);
     arena_release(&call.arena);
     return reply;
 }
@@ -176,22 +190,24 @@ static struct reply open_hook(enum real_function function, Lmid_t space, const c
                               int flags, const void *caller)
 {
     const struct start *start = start_get();
-    if (!start || !real_function(function))
+    if (!start || !real_function(function) || snapshot_is_open())
         return pass_on(function);
+    if (name && *name && (flags & RTLD_GLOBAL) && (flags & RTLD_BINDING_MASK) &&
+        space == LM_ID_BASE)
+        scope_make_global(start, caller, name);
     struct bypass_query query = {0};
     bool loads = name && !(flags & RTLD_NOLOAD) && (flags & RTLD_BINDING_MASK);
     bool hands_off = !loads || (space == LM_ID_BASE && bypass_applies(&query, name, caller));
+    bool repaired_before =
+        name && (flags & RTLD_NOLOAD) && space == LM_ID_BASE && history_may_know(name);
     bool logged = start->settings.level >= LOG_LIBS ||
                   (start->settings.level == LOG_CUDA && !loads && name && catalogue_knows(name));
     hook_logged = false;
-    if (hands_off && !logged)
+    if (hands_off && !logged && !repaired_before)
         return pass_on(function);
-    return examine((struct call){start,
-                                 {.function = function, .space = space, .flags = flags},
-                                 name,
-                                 caller,
-                                 .hands_off = hands_off},
-                   &query);
+    return examine(
+        &(struct call){start, function, space, name, flags, caller, .hands_off = hands_off},
+        &query);
 }
 
 struct reply hook_dlopen(const char *name, int flags, void *unused, const void *caller)

@@ -1,39 +1,30 @@
 #include "hook/real.h"
 
 #include "base/path.h"
-#include "loader/symbols.h"
+#include "hook/mapped.h"
 
 #include <stdatomic.h>
 
 #define LOCKED_SYMBOL "cudaresolve_locked"
 
-enum {
-    VERSION_HIDDEN = 0x8000
+static const char names[REAL_COUNT][16] = {
+    "dlopen", "dlmopen", "dlsym",   "dlvsym",  "dlerror", "dlsym",   "dlvsym",
+    "dlopen", "dlmopen", "dlclose", "dlerror", "dlinfo",  "dladdr1", "_dl_find_object",
 };
 
-static const char names[REAL_COUNT][16] = {
-    "dlopen",  "dlmopen", "dlsym",   "dlvsym",          "dlerror",
-    "dlclose", "dlsym",   "dladdr1", "_dl_find_object",
-};
+/* Under musl only the second exists, and the list of objects that it leads to starts as glibc's. */
+#pragma weak _r_debug
+extern struct r_debug *_dl_debug_addr __attribute__((weak));
 
 static void *_Atomic functions[REAL_COUNT];
 static atomic_bool searched;
-
-const void *real_table(const struct link_map *map, Elf64_Sxword tag)
-{
-    for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader adds the base in place, unless the section is read-only. */
-        Elf64_Addr address = entry->d_un.d_ptr;
-        if (entry->d_tag == tag && address)
-            return (const void *)(address < map->l_addr ? address + map->l_addr : address);
-    }
-    return NULL;
-}
 
 /* If the program refers to _r_debug itself, that name is a stale copy; DT_DEBUG has the live one.
  */
 const struct r_debug *real_debug(void)
 {
+    if (!&_r_debug)
+        return _dl_debug_addr;
     for (const Elf64_Dyn *entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
             return (const struct r_debug *)entry->d_un.d_ptr;
@@ -42,61 +33,22 @@ const struct r_debug *real_debug(void)
 
 const struct link_map *real_own_map(void)
 {
-    const struct link_map *map = _r_debug.r_map;
+    const struct link_map *map = real_debug()->r_map;
     while (map && map->l_ld != _DYNAMIC)
         map = map->l_next;
     return map;
 }
 
-struct tables {
-    const Elf64_Sym *symbols;
-    const char *strings;
-    const Elf64_Half *versions;
-    const uint32_t *gnu, *sysv;
-};
-
-/* Keeps the default version of the name, or failing that any. */
-static void consider(const struct tables *tables, uint32_t index, const char *name,
-                     const Elf64_Sym **best)
-{
-    const Elf64_Sym *symbol = &tables->symbols[index];
-    if (symbol->st_shndx != SHN_UNDEF && str_equal(tables->strings + symbol->st_name, name) &&
-        (!*best || !tables->versions || !(tables->versions[index] & VERSION_HIDDEN)))
-        *best = symbol;
-}
-
-static const Elf64_Sym *look_up(const struct tables *tables, const char *name)
-{
-    const Elf64_Sym *best = NULL;
-    const uint32_t *gnu = tables->gnu;
-    const uint32_t *sysv = tables->sysv;
-    if (gnu && gnu[0]) {
-        const uint32_t *buckets = gnu + 4 + (size_t)gnu[2] * 2;
-        for (uint32_t index = buckets[symbols_gnu_hash(name) % gnu[0]]; index; index++) {
-            consider(tables, index, name, &best);
-            if (buckets[gnu[0] + index - gnu[1]] & 1)
-                break;
-        }
-    } else if (sysv && sysv[0]) {
-        for (uint32_t index = sysv[2 + symbols_sysv_hash(name) % sysv[0]]; index;
-             index = sysv[2 + sysv[0] + index])
-            consider(tables, index, name, &best);
-    }
-    return best;
-}
-
 static void search_object(const struct link_map *map, void **found)
 {
-    struct tables tables = {real_table(map, DT_SYMTAB), real_table(map, DT_STRTAB),
-                            real_table(map, DT_VERSYM), real_table(map, DT_GNU_HASH),
-                            real_table(map, DT_HASH)};
+    struct mapped_symbols tables = mapped_symbols(map);
     /* A second copy of this library would only do everything again. */
-    if (!tables.symbols || !tables.strings || look_up(&tables, LOCKED_SYMBOL))
+    if (mapped_find(&tables, LOCKED_SYMBOL))
         return;
     bool glibc =
         str_glob_any("libc.so.6 libdl.so.2 libc-2.*.so libdl-2.*.so", path_base(map->l_name));
     for (int i = 0; i < (glibc ? REAL_COUNT : REAL_GLIBC_DLSYM); i++) {
-        const Elf64_Sym *symbol = found[i] ? NULL : look_up(&tables, names[i]);
+        const Elf64_Sym *symbol = found[i] ? NULL : mapped_find(&tables, names[i]);
         if (symbol && ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC)
             found[i] = (void *)(map->l_addr + symbol->st_value);
     }
@@ -119,6 +71,30 @@ void *real_function(enum real_function function)
     if (!searched)
         search();
     return functions[function];
+}
+
+void *real_open(Lmid_t space, const char *name, int flags)
+{
+    void *(*open_here)(const char *, int) = real_function(REAL_GLIBC_DLOPEN);
+    void *(*open_there)(Lmid_t, const char *, int) = real_function(REAL_GLIBC_DLMOPEN);
+    return space == LM_ID_BASE ? open_here(name, flags) : open_there(space, name, flags);
+}
+
+void *real_symbol(void *handle, const char *name, const char *version)
+{
+    void *(*plain)(void *, const char *) = real_function(REAL_GLIBC_DLSYM);
+    void *(*versioned)(void *, const char *, const char *) = real_function(REAL_GLIBC_DLVSYM);
+    return version ? versioned(handle, name, version) : plain(handle, name);
+}
+
+void real_close(void *handle)
+{
+    ((int (*)(void *))real_function(REAL_GLIBC_DLCLOSE))(handle);
+}
+
+const char *real_take_error(void)
+{
+    return ((const char *(*)(void))real_function(REAL_GLIBC_DLERROR))();
 }
 
 const struct link_map *real_map_at(const void *address)

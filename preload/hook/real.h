@@ -15,9 +15,14 @@ enum real_function {
     REAL_DLVSYM,
     REAL_DLERROR,
     REAL_HOOKED,
-    REAL_DLCLOSE = REAL_HOOKED,
     /* glibc's own. */
-    REAL_GLIBC_DLSYM,
+    REAL_GLIBC_DLSYM = REAL_HOOKED,
+    REAL_GLIBC_DLVSYM,
+    REAL_GLIBC_DLOPEN,
+    REAL_GLIBC_DLMOPEN,
+    REAL_GLIBC_DLCLOSE,
+    REAL_GLIBC_DLERROR,
+    REAL_GLIBC_DLINFO,
     REAL_GLIBC_DLADDR1,
     REAL_GLIBC_FIND_OBJECT,
     REAL_COUNT
@@ -26,11 +31,14 @@ enum real_function {
 /* NULL if the process has none. */
 void *real_function(enum real_function function);
 
+/* Calls of glibc's own functions, which no other interposer sees. `version` may be NULL. */
+void *real_open(Lmid_t space, const char *name, int flags);
+void *real_symbol(void *handle, const char *name, const char *version);
+void real_close(void *handle);
+const char *real_take_error(void);
+
 const struct r_debug *real_debug(void);
 const struct link_map *real_own_map(void);
-
-/* The address that an entry of a loaded object's dynamic section gives; or NULL. */
-const void *real_table(const struct link_map *map, Elf64_Sxword tag);
 
 /* The object that holds an address; or NULL. */
 const struct link_map *real_map_at(const void *address);

@@ -1,7 +1,11 @@
 #include "hook/snapshot.h"
 
-#include "base/file.h"
+#include "base/handover.h"
 #include "base/sys.h"
+#include "hook/history.h"
+#include "hook/mapped.h"
+#include "hook/oracle.h"
+#include "loader/generated.h"
 
 enum {
     MAX_PROC_FILE = 16 * 1024 * 1024
@@ -28,65 +32,18 @@ static struct {
     const char *program;
     struct list invoked_as;
     struct variables variables;
+    struct list preloads, handed_over; /* the user's entries of LD_PRELOAD, and those of `run` */
     bool no_cache;
+    const char *extra_levels;
     uint64_t flat_dirs[MACHINE_FLAT_DIRS];
 } kept;
+
+static __thread bool is_open __attribute__((tls_model("initial-exec")));
 
 Lmid_t snapshot_namespace_of(const struct link_map *map)
 {
     const struct private_map *private = (const void *)map;
     return map && private->real == map ? private->space : LM_ID_BASE;
-}
-
-/* "ld.so [OPTION...] PROGRAM": the loader has taken its options out of the arguments. */
-static void read_loader_options(struct arena *arena)
-{
-    struct file_data data = file_read(arena, "/proc/self/cmdline", MAX_PROC_FILE);
-    if (!data.bytes)
-        return;
-    const char *end = data.bytes + data.size;
-    for (const char *at = data.bytes; (at += strlen(at) + 1) < end;) {
-        if (!str_after(at, "--")) {
-            kept.program = path_absolute(arena, at);
-            return;
-        }
-        bool is_path = str_equal(at, "--library-path");
-        if (str_equal(at, "--inhibit-cache"))
-            kept.no_cache = true;
-        else if ((at += strlen(at) + 1) < end && is_path)
-            kept.variables.value[VARIABLE_LD_LIBRARY_PATH] = at;
-    }
-}
-
-static const char *read_program_link(struct arena *arena)
-{
-    char *path = arena_scratch(arena, PATH_MAX);
-    long length = sys_readlink("/proc/self/exe", path, PATH_MAX - 1);
-    if (length <= 0)
-        return NULL;
-    path[length] = '\0';
-    if (str_ends(path, " (deleted)"))
-        *strrchr(path, ' ') = '\0';
-    return path;
-}
-
-static void learn(void *context)
-{
-    const struct start *start = context;
-    struct arena *arena = &kept.arena;
-    const char *executed = start->through_loader ? NULL : start->executed;
-    kept.variables = start->variables;
-    if (start->through_loader)
-        read_loader_options(arena);
-    else
-        kept.program = read_program_link(arena);
-    if (!kept.program && executed)
-        kept.program = path_real(arena, executed);
-    kept.program = kept.program ? kept.program : "";
-    kept.invoked_as = process_invocations(arena, kept.program, executed, start->arguments);
-    const struct link_map *own = real_own_map();
-    kept.rules = rules_load(arena, &kept.variables, own ? own->l_name : NULL);
-    kept.known = true;
 }
 
 struct mapping {
@@ -103,33 +60,101 @@ static uintptr_t read_hex(const char **text)
     return value;
 }
 
-static void match_mapping(void *context, char *line, size_t length)
+static bool pass_mapping(void *context, char *line, size_t length)
 {
     struct mapping *mapping = context;
+    (void)length;
     const char *at = line;
     uintptr_t first = read_hex(&at);
     at += *at == '-';
-    (void)length;
-    if (mapping->address >= first && mapping->address < read_hex(&at) && strchr(at, '/'))
-        mapping->path = str_copy(mapping->arena, strchr(at, '/'));
+    if (mapping->address < first || mapping->address >= read_hex(&at))
+        return true;
+    if (str_ends(line, " (deleted)"))
+        *strrchr(line, ' ') = '\0';
+    mapping->path = strchr(at, '/') ? str_copy(mapping->arena, strchr(at, '/')) : NULL;
+    return false;
+}
+
+/* The real path of a loaded object; or NULL. Unlike readlink, which would tell the program's, these
+ * system calls are ones that glibc's loader makes too. */
+static const char *mapped_path(struct arena *arena, const struct link_map *map)
+{
+    struct mapping mapping = {arena, (uintptr_t)map->l_ld, NULL};
+    file_each_line(arena, "/proc/self/maps", MAX_PROC_FILE, pass_mapping, &mapping);
+    return mapping.path;
 }
 
 /* A relative name held in the directory that the host was in at the time. */
-static const char *absolute_path(struct arena *arena, const struct link_map *map)
+static const char *anchored(struct arena *arena, const struct link_map *map, const char *name)
 {
-    if (*map->l_name == '/' || map->l_name[0] == '\0' || str_after(map->l_name, "linux-"))
-        return map->l_name;
-    struct mapping mapping = {arena, (uintptr_t)map->l_ld, NULL};
-    const char *guess = path_absolute(arena, map->l_name);
-    file_each_line(arena, "/proc/self/maps", MAX_PROC_FILE, match_mapping, &mapping);
-    if (guess && (!mapping.path || str_equal(path_real(arena, guess), mapping.path)))
-        return guess;
-    return mapping.path ? mapping.path : map->l_name;
+    if (*name == '/' || !*name || str_after(name, "linux-"))
+        return name;
+    const char *key = str_printf(arena, "object %lx %s", (unsigned long)map->l_ld, name);
+    const struct memo_entry *known = memo_get(&kept.memo, key);
+    if (known)
+        return memo_paths(arena, known).items[0];
+    const char *guess = path_absolute(arena, name);
+    const char *path = mapped_path(arena, map);
+    struct stat guessed, real;
+    if (guess && (!path || (sys_stat(guess, &guessed) == 0 && sys_stat(path, &real) == 0 &&
+                            file_id_same(file_id_of(&guessed), file_id_of(&real)))))
+        path = guess;
+    path = path ? path : name;
+    memo_put(&kept.memo, key, &(struct memo_entry){.paths = list_of(arena, path)});
+    return path;
+}
+
+/* "ld.so [OPTION...] PROGRAM": the loader has taken its options out of the arguments. Returns the
+ * program, or NULL. */
+static const char *read_loader_options(struct arena *arena)
+{
+    struct file_data data = file_read(arena, "/proc/self/cmdline", MAX_PROC_FILE);
+    const char *end = data.bytes ? data.bytes + data.size : NULL;
+    for (const char *at = data.bytes; at && (at += strlen(at) + 1) < end;) {
+        const char *option = at;
+        if (!str_after(option, "--"))
+            return option;
+        if (str_equal(option, "--inhibit-cache"))
+            kept.no_cache = true;
+        else if (str_equal(option, "--") || (at += strlen(at) + 1) >= end)
+            continue;
+        if (str_equal(option, "--library-path"))
+            kept.variables.value[VARIABLE_LD_LIBRARY_PATH] = at;
+        else if (str_equal(option, "--glibc-hwcaps-prepend"))
+            kept.extra_levels = at;
+    }
+    return NULL;
+}
+
+static const char *find_program(struct arena *arena, const struct start *start)
+{
+    const struct link_map *map = real_debug()->r_map;
+    const char *named = start->through_loader ? read_loader_options(arena) : NULL;
+    const char *path = named ? anchored(arena, map, named) : mapped_path(arena, map);
+    if (!path && start->executed)
+        path = path_real(arena, start->executed);
+    return path ? path : "";
+}
+
+static void learn(void *context)
+{
+    const struct start *start = context;
+    struct arena *arena = &kept.arena;
+    const struct link_map *own = real_own_map();
+    const char *preloads = start->variables.value[VARIABLE_LD_PRELOAD];
+    kept.variables = start->variables;
+    kept.program = find_program(arena, start);
+    kept.invoked_as = process_invocations(
+        arena, kept.program, start->through_loader ? NULL : start->executed, start->arguments);
+    kept.preloads = str_split(arena, preloads, " :");
+    kept.handed_over = str_split(arena, handover_parts(preloads).after, ":");
+    kept.rules = rules_load(arena, &kept.variables, own ? own->l_name : NULL);
+    kept.known = true;
 }
 
 static void read_links(struct arena *arena, const struct link_map *map, struct elf_links *links)
 {
-    const char *strings = real_table(map, DT_STRTAB);
+    const char *strings = mapped_table(map, DT_STRTAB);
     for (const Elf64_Dyn *entry = map->l_ld; strings && entry->d_tag != DT_NULL; entry++) {
         int64_t tag = entry->d_tag;
         if (tag == DT_FLAGS_1)
@@ -144,7 +169,9 @@ static struct object *describe_object(struct arena *arena, const struct link_map
     const struct private_map *private = (const void *)map;
     struct object *object = ARENA_NEW(arena, struct object);
     object->resident = true;
-    object->path = map->l_prev ? absolute_path(arena, map) : kept.program;
+    object->handle = map;
+    object->loader_name = map->l_name;
+    object->path = map->l_prev ? anchored(arena, map, map->l_name) : kept.program;
     read_links(arena, map, &object->links);
     if (private->real != map)
         list_add(arena, &object->names, path_base(map->l_name));
@@ -152,23 +179,75 @@ static struct object *describe_object(struct arena *arena, const struct link_map
          known = known->next)
         if (*known->name)
             list_add(arena, &object->names, known->name);
+    /* The first name is the one that it was loaded by. */
+    const char *asked = object->names.count ? object->names.items[0] : "";
+    object->deliberate = strchr(asked, '/') || list_has_string(kept.preloads, asked);
+    object->orphan = list_has_string(kept.handed_over, map->l_name);
     return object;
 }
 
-static void describe_objects(struct snapshot *snapshot, const struct link_map *caller)
+/* An alias shows as a name of the object that it stands for. */
+static void merge_aliases(struct process *process, struct list aliases)
+{
+    LIST_EACH (const struct object, alias, aliases) {
+        struct object *target = process_find_name(process, alias->links.needed.items[0]);
+        if (target)
+            list_add(process->arena, &target->answers, alias->links.soname);
+    }
+}
+
+static void describe_objects(struct snapshot *snapshot, const struct start *start,
+                             const struct link_map *caller)
 {
     struct process *process = snapshot->resolver.process;
     const struct r_debug *debug = real_debug();
+    struct list aliases = {0};
     for (const struct link_map *map = debug->r_map; map; map = map->l_next) {
         struct object *object = describe_object(process->arena, map);
-        list_add(process->arena, &process->objects, object);
+        bool generated = object->links.runpath && generated_is_marked(mapped_table(map, DT_STRTAB));
+        list_add(process->arena, generated ? &snapshot->generated : &process->objects,
+                 generated ? (const void *)map->l_name : object);
+        if (generated && object->links.soname)
+            list_add(process->arena, &aliases, object);
         if (!map->l_prev)
             process->program = object;
         if (map == caller || !map->l_prev)
             snapshot->caller = object;
+        if (map->l_ld == _DYNAMIC)
+            process->oracle_state = object;
+        if (map == start->last_object)
+            snapshot->initial_count = process->objects.count;
         if (map->l_addr == debug->r_ldbase && *object->path == '/')
             process->machine->loader = object->path;
     }
+    merge_aliases(process, aliases);
+    history_apply(process);
+}
+
+static struct snapshot *new_snapshot(struct arena *arena, const struct settings *settings)
+{
+    struct snapshot *snapshot = ARENA_NEW(arena, struct snapshot);
+    struct machine *machine = ARENA_NEW(arena, struct machine);
+    struct process *process = ARENA_NEW(arena, struct process);
+    *machine = machine_here(arena, NULL);
+    machine->no_cache = kept.no_cache;
+    machine->extra_levels = kept.extra_levels;
+    machine->flat_dirs = kept.flat_dirs;
+    machine->listings.memo = &kept.memo;
+    snapshot->inventory.machine = machine;
+    *process = (struct process){.arena = arena,
+                                .machine = machine,
+                                .variables = &kept.variables,
+                                .invoked_as = kept.invoked_as};
+    snapshot->resolver =
+        (struct resolver){.arena = arena,
+                          .process = process,
+                          .inventory = &snapshot->inventory,
+                          .rules = &kept.rules,
+                          .memo = &kept.memo,
+                          .notices = &snapshot->notices,
+                          .with_releases = settings->level >= LOG_CUDA || settings->json};
+    return snapshot;
 }
 
 struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
@@ -177,37 +256,22 @@ struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
     if (real_debug()->r_state != RT_CONSISTENT)
         return NULL;
     /* Only the child of a fork finds this busy, and what it finds may be half written. */
-    if (kept.busy)
+    if (kept.busy) {
         memset(&kept, 0, sizeof kept);
-    kept.busy = true;
+        history_reset();
+    }
+    kept.busy = is_open = true;
     if (!kept.known && !arena_guard(&kept.arena, learn, (void *)start)) {
         arena_release(&kept.arena);
+        memo_clear(&kept.memo);
         memset(&kept, 0, sizeof kept);
         return NULL;
     }
     memo_trim(&kept.memo);
-
-    struct snapshot *snapshot = ARENA_NEW(arena, struct snapshot);
-    struct machine *machine = ARENA_NEW(arena, struct machine);
-    struct process *process = ARENA_NEW(arena, struct process);
-    *machine = machine_here(arena, NULL);
-    machine->no_cache = kept.no_cache;
-    machine->flat_dirs = kept.flat_dirs;
-    machine->listings.memo = &kept.memo;
-    snapshot->inventory.machine = machine;
-    *process = (struct process){.arena = arena,
-                                .machine = machine,
-                                .variables = &kept.variables,
-                                .invoked_as = kept.invoked_as};
-    snapshot->resolver = (struct resolver){.arena = arena,
-                                           .process = process,
-                                           .inventory = &snapshot->inventory,
-                                           .rules = &kept.rules,
-                                           .memo = &kept.memo,
-                                           .notices = &snapshot->notices,
-                                           .with_releases = start->settings.level >= LOG_CUDA ||
-                                                            start->settings.json};
-    describe_objects(snapshot, caller);
+    struct snapshot *snapshot = new_snapshot(arena, &start->settings);
+    struct process *process = snapshot->resolver.process;
+    describe_objects(snapshot, start, caller);
+    process->oracle = process->oracle_state ? oracle_ask : NULL;
     if (fresh_namespace) {
         for (struct object *at = snapshot->caller; at;)
             at = process_parent(process, at);
@@ -218,7 +282,12 @@ struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
 
 void snapshot_done(void)
 {
-    kept.busy = false;
+    kept.busy = is_open = false;
+}
+
+bool snapshot_is_open(void)
+{
+    return is_open;
 }
 
 const char *snapshot_path_of(const struct start *start, const void *map)

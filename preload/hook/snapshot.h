@@ -1,4 +1,4 @@
-/* The host process, described for the model. Use all of this only under real_run_locked. */
+/* The host process, described for the model. Take and use a snapshot only under real_run_locked. */
 #pragma once
 
 #include "hook/real.h"
@@ -10,6 +10,9 @@ struct snapshot {
     struct inventory inventory;
     struct list notices;
     struct object *caller;
+    size_t initial_count; /* how many of the objects came with the program */
+    struct list
+        generated; /* the names of the loaded groups and aliases, which are no objects here */
 };
 
 /* Returns NULL while the loader's list of objects cannot be trusted. With `fresh_namespace`, only
@@ -19,6 +22,10 @@ struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
 
 /* Ends the use of what outlives a lookup. */
 void snapshot_done(void);
+
+/* True between the two, when a call can come only from an allocator that glibc has called for us.
+ * Such a call must be passed on. */
+bool snapshot_is_open(void);
 
 /* The path of a loaded object. NULL if the pointer is none of the base namespace's. */
 const char *snapshot_path_of(const struct start *start, const void *map);

@@ -2,25 +2,22 @@
 
 #include "base/handover.h"
 #include "base/path.h"
-#include "base/sys.h"
 #include "hook/entry.h"
+#include "hook/mapped.h"
+#include "loader/generated.h"
 #include "log/log.h"
 
 #include <stdatomic.h>
-#include <time.h>
 
 enum {
-    COPY_ROOM = 64 * 1024,
-    WAIT_STEPS = 1000,
-    WAIT_NANOSECONDS = 100000
+    COPY_ROOM = 64 * 1024
 };
 
-extern void *__libc_stack_end;
+/* NULL under musl. */
+extern void *__libc_stack_end __attribute__((weak));
 
 static struct start start;
 static bool captured;
-static atomic_long setting_up; /* the process that is doing it */
-static atomic_bool ready;
 
 /* Hosts overwrite their arguments and environment, to set a process title for one. Only the pages
  * that are used here take memory. */
@@ -41,22 +38,25 @@ static const char *keep(const char *string)
     return copy;
 }
 
+/* Cuts LD_PRELOAD down to what children inherit, and lets go of the files of any aliases. */
 static void finish_handover(char *value)
 {
-    char *lasting = strstr(value, HANDOVER_MARK);
-    const char *end = lasting ? strstr(lasting += strlen(HANDOVER_MARK), HANDOVER_MARK) : NULL;
-    if (!end)
+    struct handover parts = handover_parts(value);
+    if (!parts.lasting)
         return;
-    while (lasting < end)
-        *value++ = *lasting++;
+    for (const char *at = parts.lasting; at < parts.after - strlen(HANDOVER_MARK);)
+        *value++ = *at++;
     while (*value)
         *value++ = '\0';
+    for (const struct link_map *map = real_debug()->r_map; map; map = map->l_next)
+        if (generated_is_marked(mapped_table(map, DT_STRTAB)))
+            generated_remove_inherited(map->l_name);
 }
 
 /* Reads the initial stack, as `environ` may not be set yet and may later be cleared. */
 static void capture(void)
 {
-    long *stack = __libc_stack_end;
+    long *stack = &__libc_stack_end ? __libc_stack_end : NULL;
     if (captured || !stack)
         return;
     captured = true;
@@ -82,21 +82,21 @@ static void capture(void)
     char *preloads = (char *)start.variables.value[VARIABLE_LD_PRELOAD];
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         start.variables.value[i] = keep(start.variables.value[i]);
-    if (preloads)
-        finish_handover(preloads);
+    finish_handover(preloads);
     start.settings = settings_read(&start.variables);
+    for (const struct link_map *map = real_debug()->r_map; map; map = map->l_next)
+        start.last_object = map;
+    if (start.settings.mode != MODE_OFF)
+        log_start(&start.settings, path_base(start.arguments[0] ? start.arguments[0] : ""));
 }
 
 /* A preload's constructor runs after those of the program's libraries, which may already change
  * the environment or start children. An indirect function's resolver runs before any of them. */
-__attribute__((used)) static void (*capture_at_relocation(void))(void)
+__attribute__((used)) void (*start_at_relocation(void))(void)
 {
     capture();
     return capture;
 }
-
-__attribute__((ifunc("capture_at_relocation"))) void start_capture(void);
-__attribute__((used, section(".init_array"))) static void (*constructor)(void) = start_capture;
 
 /* gcc's shared ASan runtime refuses to start behind any preload, though ours takes nothing that it
  * needs. It asks this function for its defaults. */
@@ -113,38 +113,35 @@ static void report_bad_settings(void *arena)
 
 static void set_up(void)
 {
-    capture();
     bool active = start.settings.mode != MODE_OFF;
-    if (active) {
-        struct arena arena = {0};
-        log_start(&start.settings, path_base(start.arguments[0] ? start.arguments[0] : ""));
-        arena_guard(&arena, report_bad_settings, &arena);
-        arena_release(&arena);
-    }
     /* From now on, what we have no interest in costs one jump. */
     for (enum real_function function = 0; function < REAL_HOOKED; function++) {
         bool opens = function == REAL_DLOPEN || function == REAL_DLMOPEN;
         if (real_function(function) && (!active || (!opens && start.settings.level < LOG_CUDA)))
             entry_targets[function] = real_function(function);
     }
-    ready = true;
+    if (active) {
+        struct arena arena = {0};
+        log_note_directory();
+        arena_guard(&arena, report_bad_settings, &arena);
+        arena_release(&arena);
+    }
 }
 
-/* Other threads wait briefly for the one that is at it. A child that was forked meanwhile has no
- * such thread, and starts again. */
-static void set_up_once(void)
-{
-    long self = sys_call(SYS_getpid, 0, 0, 0, 0);
-    struct timespec pause = {.tv_nsec = WAIT_NANOSECONDS};
-    if (atomic_exchange(&setting_up, self) != self)
-        set_up();
-    for (int i = 0; i < WAIT_STEPS && !ready; i++)
-        sys_call(SYS_nanosleep, (long)&pause, 0, 0, 0);
-}
-
+/* No thread need wait for the one that does the set-up, as nothing depends on it. */
 const struct start *start_get(void)
 {
-    if (!ready)
-        set_up_once();
-    return ready && start.settings.mode != MODE_OFF ? &start : NULL;
+    static atomic_bool begun;
+    if (!begun && !atomic_exchange(&begun, true))
+        set_up();
+    return start.settings.mode != MODE_OFF ? &start : NULL;
+}
+
+/* These objects are never unloaded, so their part of the list needs no lock. */
+bool start_has_object(const struct start *started, const struct link_map *map)
+{
+    for (const struct link_map *at = started->last_object; at; at = at->l_prev)
+        if (at == map)
+            return true;
+    return !map;
 }

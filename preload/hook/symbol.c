@@ -1,6 +1,7 @@
-/* dlsym, dlvsym and dlerror, which are only ever logged. Below the level "cuda", entry.S jumps
- * past this file. */
+/* dlsym, dlvsym and dlerror, which are logged, and seldom need more. Below the level "cuda",
+ * entry.S jumps past this file until scope.c has a reason to look. */
 #include "hook/entry.h"
+#include "hook/scope.h"
 #include "hook/snapshot.h"
 #include "log/log.h"
 #include "log/words.h"
@@ -34,6 +35,24 @@ static void *look_up(void *handle, const char *name, const char *version)
                                                                                        version);
 }
 
+/* Makes the lookup where that is exact, and otherwise passes it on. */
+static struct reply answer(const struct symbol_call *call, const char *name, const char *version)
+{
+    void *handle = call->handle;
+    bool by_caller = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+    void *address = by_caller ? NULL : look_up(scope_handle(handle), name, version);
+    if (!by_caller && (address || !scope_may_be_short(handle)))
+        return (struct reply){.result = address};
+    struct scope_answer further = {0};
+    if (handle != RTLD_DEFAULT)
+        further = scope_look_up(call->start, call->return_address, handle, name, version);
+    if (further.known)
+        return (struct reply){.result = further.address};
+    /* The search has cleared the error of a miss. */
+    return by_caller ? pass_on(version ? REAL_DLVSYM : REAL_DLSYM)
+                     : (struct reply){.result = look_up(handle, name, version)};
+}
+
 __attribute__((noinline)) static struct reply watch(struct symbol_call call, const char *name,
                                                     const char *version)
 {
@@ -42,14 +61,12 @@ __attribute__((noinline)) static struct reply watch(struct symbol_call call, con
     call.caller = call.library = reason;
     real_run_locked(name_objects, &call);
 
-    /* With these two handles the answer depends on who asks. */
-    bool by_caller = call.handle == RTLD_DEFAULT || call.handle == RTLD_NEXT;
-    struct reply reply = pass_on(version ? REAL_DLVSYM : REAL_DLSYM);
-    if (!by_caller)
-        reply = (struct reply){.result = look_up(call.handle, name, version)};
+    struct reply reply = answer(&call, name, version);
+    bool by_caller = reply.jump != NULL;
     bool missing = !by_caller && !reply.result;
 
-    buf_printf(&reason, "looked up in %s", reply.result ? "that handle" : call.library.text);
+    buf_printf(&reason, "looked up in %s",
+               reply.result && call.handle != RTLD_NEXT ? "that handle" : call.library.text);
     if (version)
         buf_printf(&reason, " with version %s", version);
     bool too_new = missing && words_debut(&reason, "; ", name);
@@ -72,13 +89,15 @@ static struct reply symbol_hook(enum real_function function, void *handle, const
                                 const char *version, const void *caller)
 {
     const struct start *start = start_get();
-    enum log_level level = start ? start->settings.level : LOG_OFF;
     hook_logged = false;
-    if (!name || (function == REAL_DLVSYM && !version) || !real_function(function) ||
-        level < (str_after(name, "cu") ? LOG_CUDA : LOG_ALL))
+    if (!start || !name || (function == REAL_DLVSYM && !version) || !real_function(function))
         return pass_on(function);
-    return watch((struct symbol_call){.start = start, .handle = handle, .return_address = caller},
-                 name, version);
+    bool logged = start->settings.level >= (str_after(name, "cu") ? LOG_CUDA : LOG_ALL);
+    if (!logged && handle != RTLD_NEXT && scope_handle(handle) == handle &&
+        !scope_may_be_short(handle))
+        return pass_on(function);
+    struct symbol_call call = {.start = start, .handle = handle, .return_address = caller};
+    return logged ? watch(call, name, version) : answer(&call, name, version);
 }
 
 struct reply hook_dlsym(void *handle, const char *name, void *unused, const void *caller)

@@ -85,6 +85,8 @@ static uint64_t *table_for(struct elf_file *file, int64_t tag)
         return &file->versions;
     case DT_VERNEED:
         return &file->versions_needed;
+    case DT_VERDEF:
+        return &file->versions_defined;
     default:
         return NULL;
     }

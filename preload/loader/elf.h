@@ -63,7 +63,7 @@ struct elf_file {
     struct elf_links links;
 
     /* File offsets of the dynamic tables; 0 if there is none. */
-    uint64_t strings, symbols, gnu_hash, sysv_hash, versions, versions_needed;
+    uint64_t strings, symbols, gnu_hash, sysv_hash, versions, versions_needed, versions_defined;
     struct list imports; /* see symbols.h */
     bool imports_read;
 };

@@ -7,6 +7,11 @@
 
 #include <gnu/libc-version.h>
 
+/* musl lacks it, and its programs must still start. */
+#pragma weak gnu_get_libc_version
+
+#define CACHE_NAME "/ld.so.cache"
+
 enum {
     MAX_CACHE_SIZE = 64 * 1024 * 1024,
     MAX_LOADER_SIZE = 16 * 1024 * 1024
@@ -64,7 +69,10 @@ struct list machine_dirs_for(struct machine *machine, const char *entry)
         if (slot)
             *slot = hash;
     } else {
-        struct list subdirs = hwcaps_subdirs(arena, machine->glibc_minor);
+        struct list subdirs = str_split(arena, machine->extra_levels, ":");
+        for (size_t i = 0; i < subdirs.count; i++)
+            subdirs.items[i] = path_join(arena, "glibc-hwcaps", subdirs.items[i]);
+        list_extend(arena, &subdirs, hwcaps_subdirs(arena, machine->glibc_minor));
         LIST_EACH (const char, subdir, subdirs)
             if (path_is_dir(path_join(arena, entry, subdir)))
                 list_add(arena, dirs, path_join(arena, entry, subdir));
@@ -73,10 +81,30 @@ struct list machine_dirs_for(struct machine *machine, const char *entry)
     return *dirs;
 }
 
+/* Nix and Guix build their loaders to read a cache of their own. */
+static const char *cache_path(struct machine *machine)
+{
+    struct memo *memo = machine->listings.memo;
+    const struct memo_entry *kept = memo ? memo_get(memo, CACHE_NAME) : NULL;
+    if (kept)
+        return str_copy(machine->arena, kept->paths.items[0]);
+    const char *path = "/etc" CACHE_NAME;
+    struct file_data data = file_read(machine->arena, machine->loader, MAX_LOADER_SIZE);
+    const char *at =
+        data.bytes ? memmem(data.bytes, data.size, CACHE_NAME, sizeof CACHE_NAME) : NULL;
+    while (at && at > data.bytes && at[-1] > ' ' && at[-1] <= '~')
+        at--;
+    if (at && *at == '/' && !str_equal(at, CACHE_NAME))
+        path = at;
+    if (memo)
+        memo_put(memo, CACHE_NAME, &(struct memo_entry){.paths = list_of(machine->arena, path)});
+    return path;
+}
+
 struct list machine_cache(struct machine *machine)
 {
     if (!machine->cache_read && !machine->no_cache) {
-        struct file_data data = file_read(machine->arena, "/etc/ld.so.cache", MAX_CACHE_SIZE);
+        struct file_data data = file_read(machine->arena, cache_path(machine), MAX_CACHE_SIZE);
         if (data.bytes)
             machine->cache = ldcache_parse(machine->arena, data.bytes, data.size);
     }

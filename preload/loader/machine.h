@@ -14,7 +14,8 @@ struct machine {
     struct arena *arena;
     const char *loader; /* the path of ld.so */
     int glibc_minor;
-    bool no_cache; /* ld.so --inhibit-cache */
+    bool no_cache;            /* ld.so --inhibit-cache */
+    const char *extra_levels; /* ld.so --glibc-hwcaps-prepend; or NULL */
     /* Optional, and outlives the arena: hashes of directories with no hwcaps subdirectory, which
      * glibc too looks for only once. */
     uint64_t *flat_dirs;

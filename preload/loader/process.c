@@ -27,12 +27,29 @@ struct list process_invocations(struct arena *arena, const char *program, const 
     return paths;
 }
 
+struct process *process_copy(const struct process *process, size_t count)
+{
+    struct process *copy = ARENA_NEW(process->arena, struct process);
+    *copy = *process;
+    copy->objects = (struct list){0};
+    for (size_t i = 0; i < count; i++) {
+        struct object *object = ARENA_NEW(process->arena, struct object);
+        *object = *(struct object *)process->objects.items[i];
+        object->names.room = object->names.count; /* so that adding one moves the list */
+        list_add(process->arena, &copy->objects, object);
+        if (process->objects.items[i] == process->program)
+            copy->program = object;
+    }
+    return copy;
+}
+
 struct object *process_add(struct process *process, const struct elf_file *file,
                            struct object *parent)
 {
     struct object *object = ARENA_NEW(process->arena, struct object);
     const char *path = *file->path ? path_absolute(process->arena, file->path) : NULL;
     object->path = path ? path : file->path;
+    object->loader_name = file->path;
     object->links = file->links;
     object->parent = parent;
     object->parent_known = true;
@@ -45,16 +62,16 @@ struct elf_file *process_file(struct process *process, const struct object *obje
     return machine_file(process->machine, object->path);
 }
 
-static bool answers_to(const struct object *object, const char *name)
+bool process_answers_to(const struct object *object, const char *name)
 {
     return str_equal(object->links.soname, name) || list_has_string(object->names, name) ||
-           (*name && str_equal(object->path, name));
+           (*name && str_equal(object->path, name)) || list_has_string(object->answers, name);
 }
 
 struct object *process_find_name(const struct process *process, const char *name)
 {
     LIST_EACH (struct object, object, process->objects)
-        if (answers_to(object, name))
+        if (process_answers_to(object, name))
             return object;
     return NULL;
 }
@@ -84,7 +101,7 @@ struct object *process_parent(const struct process *process, struct object *obje
         if (earlier == object)
             break;
         LIST_EACH (const char, name, earlier->links.needed)
-            if (answers_to(object, name))
+            if (process_answers_to(object, name))
                 return object->parent = earlier;
     }
     return NULL;

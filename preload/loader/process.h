@@ -5,19 +5,32 @@
 #include "loader/machine.h"
 
 struct object {
-    const char *path;  /* absolute, with links unresolved; "" if unknown */
-    struct list names; /* the other names that it answers to */
+    const char *path;        /* absolute, with links unresolved; "" if unknown */
+    const char *loader_name; /* the path as glibc has it, or would; it may be relative */
+    struct list names;       /* the other names that it answers to */
     struct elf_links links;
+    const void *handle;    /* glibc's own record of it, in a live process */
     bool resident;         /* already loaded, rather than about to be */
+    bool deliberate;       /* someone named it by path, or preloaded it */
     bool parent_known;     /* see process_parent */
     struct object *parent; /* whose DT_NEEDED brought it in */
     struct list needs;     /* struct need, once walked */
+    size_t rank;           /* for the use of one walk at a time */
+
+    /* What earlier repairs have left. */
+    struct list answers; /* the names that it was loaded for, which only we know it by */
+    bool repaired;       /* glibc would not have loaded it by itself */
+    bool orphan;         /* it was listed, so glibc does not know its parent */
+    bool guest;          /* see policy/guest.h */
+    bool global;         /* a guest that was opened with RTLD_GLOBAL */
 };
 
-struct need {
-    const char *name;
-    struct object *object; /* NULL if it cannot be loaded */
-};
+struct found;
+struct process;
+
+/* Asks the real loader for a name, and corrects what the model has put in `found`. */
+typedef void process_oracle(struct process *process, struct object *requester, const char *name,
+                            struct found *found);
 
 struct process {
     struct arena *arena;
@@ -26,6 +39,9 @@ struct process {
     struct object *program;
     const struct variables *variables; /* as at start-up */
     struct list invoked_as; /* the program's and its script's paths as typed, made absolute */
+    process_oracle *oracle; /* NULL where there is only the model */
+    void *oracle_state;
+    bool oracle_is_free; /* asking costs nothing, so every name is confirmed */
 };
 
 /* A simulated process whose program has just been mapped. `program` may be NULL, for an unknown
@@ -38,11 +54,17 @@ struct process *process_new(struct machine *machine, const struct variables *var
 struct list process_invocations(struct arena *arena, const char *program, const char *executed,
                                 const char *const arguments[2]);
 
+/* A process with copies of the first `count` objects, to be walked apart from this one. */
+struct process *process_copy(const struct process *process, size_t count);
+
 /* Adds an object that is about to be loaded. */
 struct object *process_add(struct process *process, const struct elf_file *file,
                            struct object *parent);
 
 struct elf_file *process_file(struct process *process, const struct object *object);
+
+/* True if glibc would take the object for the name, or we have given it for that name. */
+bool process_answers_to(const struct object *object, const char *name);
 
 /* The object that answers to a name, or that is this file; or NULL. */
 struct object *process_find_name(const struct process *process, const char *name);

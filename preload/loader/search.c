@@ -8,7 +8,7 @@
 /* Sees one list of directories, or the cache; returns true to end the search. */
 typedef bool stage_visitor(void *context, struct search_entry stage, struct list dirs);
 
-struct lookup {
+struct search {
     struct process *process;
     const struct object *requester;
     const char *name;
@@ -71,114 +71,147 @@ static void each_stage(struct process *process, struct object *requester, stage_
 }
 
 /* Returns true if the search ends at this file. */
-static bool try_file(struct lookup *lookup, struct search_entry entry, struct elf_file *file)
+static bool try_file(struct search *search, struct search_entry entry, struct elf_file *file)
 {
-    struct arena *arena = lookup->process->arena;
-    if (file->state == ELF_FOREIGN && !lookup->skipped)
-        lookup->skipped = file;
+    struct arena *arena = search->process->arena;
+    if (file->state == ELF_FOREIGN && !search->skipped)
+        search->skipped = file;
     if (file->state == ELF_ABSENT || file->state == ELF_FOREIGN)
         return false;
-    LIST_EACH (const struct found, earlier, lookup->found)
+    LIST_EACH (const struct found, earlier, search->found)
         if (elf_same_file(earlier->file, file))
             return false;
     struct found *found = ARENA_NEW(arena, struct found);
     *found = (struct found){.entry = entry, .file = file};
-    list_add(arena, &lookup->found, found);
-    return !lookup->all;
+    list_add(arena, &search->found, found);
+    return !search->all;
 }
 
-static bool try_cache(struct lookup *lookup, struct search_entry stage)
+static bool try_cache(struct search *search, struct search_entry stage)
 {
-    struct machine *machine = lookup->process->machine;
-    const char *path = machine_cached_path(machine, lookup->name);
+    struct machine *machine = search->process->machine;
+    const char *path = machine_cached_path(machine, search->name);
     if (!path)
         return false;
-    if (search_skips_defaults(lookup->requester)) {
+    if (search_skips_defaults(search->requester)) {
         struct list dirs = machine_default_dirs(machine);
         LIST_EACH (const char, dir, dirs)
             if (path_is_under(path, dir))
                 return false;
     }
-    if (try_file(lookup, stage, machine_file(machine, path)))
+    if (try_file(search, stage, machine_file(machine, path)))
         return true;
-    if (lookup->all)
+    if (search->all)
         LIST_EACH (const struct ldcache_entry, entry, machine->cache)
-            if (str_equal(entry->name, lookup->name))
-                try_file(lookup, stage, machine_file(machine, entry->path));
+            if (str_equal(entry->name, search->name))
+                try_file(search, stage, machine_file(machine, entry->path));
     return false;
 }
 
 static bool try_stage(void *context, struct search_entry stage, struct list dirs)
 {
-    struct lookup *lookup = context;
-    struct machine *machine = lookup->process->machine;
+    struct search *search = context;
+    struct machine *machine = search->process->machine;
     if (stage.via == VIA_CACHE)
-        return try_cache(lookup, stage);
+        return try_cache(search, stage);
     LIST_EACH (const char, dir, dirs) {
         struct list subdirs = machine_dirs_for(machine, dir);
         int error = 0;
         stage.dir = dir;
         LIST_EACH (const char, subdir, subdirs) {
             struct elf_file *file =
-                machine_file(machine, path_join(machine->arena, subdir, lookup->name));
-            if (try_file(lookup, stage, file))
+                machine_file(machine, path_join(machine->arena, subdir, search->name));
+            if (try_file(search, stage, file))
                 return true;
             error = file->error;
         }
         /* An odd error, such as a link loop, makes glibc give up on the rest of this list. */
-        if (error && error != ENOENT && error != EACCES && !lookup->all)
+        if (error && error != ENOENT && error != EACCES && !search->all)
             break;
     }
     return false;
 }
 
+struct found search_result(struct process *process, struct search_entry entry,
+                           struct elf_file *file)
+{
+    struct object *loaded = process_find_file(process, file);
+    return loaded ? (struct found){.entry.via = VIA_LOADED, .loaded = loaded}
+                  : (struct found){.entry = entry, .file = file};
+}
+
+/* True if the entry reaches the requester only through an object whose parent glibc forgot. */
+static bool is_cut_off(struct process *process, struct object *requester,
+                       const struct search_entry *entry)
+{
+    if (entry->via != VIA_RPATH || entry->owner == process->program)
+        return false;
+    for (struct object *at = requester; at && at != entry->owner; at = process_above(process, at))
+        if (at->orphan)
+            return true;
+    return false;
+}
+
+struct found search_disk(struct process *process, struct object *requester, const char *name)
+{
+    struct search search = {.process = process, .requester = requester, .name = name};
+    const char *path = strchr(name, '/') ? process_expand(process, requester, name) : NULL;
+    if (path)
+        try_file(&search, (struct search_entry){.via = VIA_PATH},
+                 machine_file(process->machine, path));
+    else if (!strchr(name, '/'))
+        each_stage(process, requester, try_stage, &search);
+    if (!search.found.count)
+        return (struct found){.skipped = search.skipped};
+    const struct found *first = search.found.items[0];
+    struct found found = search_result(process, first->entry, first->file);
+    found.forced = is_cut_off(process, requester, &first->entry);
+    return found;
+}
+
 struct found search_find(struct process *process, struct object *requester, const char *name)
 {
-    struct found found = {.loaded = process_find_name(process, name)};
-    if (!found.loaded) {
-        struct lookup lookup = {.process = process, .requester = requester, .name = name};
-        const char *path = strchr(name, '/') ? process_expand(process, requester, name) : NULL;
-        if (path)
-            try_file(&lookup, (struct search_entry){.via = VIA_PATH},
-                     machine_file(process->machine, path));
-        else if (!strchr(name, '/'))
-            each_stage(process, requester, try_stage, &lookup);
-        if (lookup.found.count)
-            found = *(struct found *)lookup.found.items[0];
-        found.skipped = lookup.skipped;
-        found.loaded = found.file ? process_find_file(process, found.file) : NULL;
-    }
-    if (found.loaded)
-        found = (struct found){.entry.via = VIA_LOADED, .loaded = found.loaded};
-    return found;
+    struct object *loaded = process_find_name(process, name);
+    if (!loaded)
+        return search_disk(process, requester, name);
+    return (struct found){.entry.via = VIA_LOADED,
+                          .loaded = loaded,
+                          .forced = list_has_string(loaded->answers, name)};
+}
+
+void search_confirm(struct process *process, struct object *requester, const char *name,
+                    struct found *found)
+{
+    if (process->oracle && !found->loaded && !found->forced && !strchr(name, '/'))
+        process->oracle(process, requester, name, found);
 }
 
 struct list search_all(struct process *process, struct object *requester, const char *name)
 {
-    struct lookup lookup = {.process = process, .requester = requester, .name = name, .all = true};
+    struct search search = {.process = process, .requester = requester, .name = name, .all = true};
     if (!strchr(name, '/'))
-        each_stage(process, requester, try_stage, &lookup);
-    return lookup.found;
+        each_stage(process, requester, try_stage, &search);
+    return search.found;
 }
 
 static bool collect_stage(void *context, struct search_entry stage, struct list dirs)
 {
-    struct lookup *lookup = context;
-    struct arena *arena = lookup->process->arena;
+    struct search *search = context;
+    struct arena *arena = search->process->arena;
     for (size_t i = 0; i < (stage.via == VIA_CACHE ? 1 : dirs.count); i++) {
         struct search_entry *entry = ARENA_NEW(arena, struct search_entry);
         *entry = stage;
         entry->dir = dirs.count ? dirs.items[i] : NULL;
-        list_add(arena, &lookup->found, entry);
+        list_add(arena, &search->found, entry);
     }
     return false;
 }
 
 struct list search_entries(struct process *process, struct object *requester)
 {
-    struct lookup lookup = {.process = process};
-    each_stage(process, requester, collect_stage, &lookup);
-    return lookup.found;
+    struct search search = {.process = process};
+    each_stage(process, requester, collect_stage, &search);
+    return search.found;
 }
 
 const char *search_path_of(const struct found *found)

@@ -213,3 +213,44 @@ struct list symbols_imported(struct arena *arena, struct elf_file *file)
     arena_give_back(arena, (void *)libraries);
     return file->imports;
 }
+
+struct list symbols_versions_defined(struct arena *arena, const struct elf_file *file)
+{
+    struct list names = {0};
+    struct reader reader;
+    Elf64_Verdef version;
+    Elf64_Verdaux aux;
+    if (file->state != ELF_VALID || !file->versions_defined)
+        return names;
+    reader_open(&reader, arena, file->path, file->id.size);
+    int budget = MAX_VERSIONS;
+    for (uint64_t at = file->versions_defined;
+         at && budget-- > 0 && reader_get(&reader, at, &version, sizeof version) &&
+         reader_get(&reader, at + version.vd_aux, &aux, sizeof aux);
+         at = version.vd_next ? at + version.vd_next : 0) {
+        const char *name = reader_string(&reader, file->strings + aux.vda_name);
+        if (name && strlen(name) < READER_BLOCK && !(version.vd_flags & VER_FLG_BASE))
+            list_add(arena, &names, name);
+    }
+    reader_close(&reader);
+    return names;
+}
+
+size_t symbols_least_exports(struct arena *arena, const struct elf_file *file)
+{
+    struct reader reader;
+    struct gnu_header header = {0};
+    uint32_t count = 0;
+    reader_open(&reader, arena, file->path, file->id.size);
+    if (file->gnu_hash) {
+        /* Each bucket holds the index of its first symbol. */
+        uint64_t buckets = gnu_buckets(&reader, file, &header);
+        for (uint32_t i = 0; i < header.buckets && i < MAX_CHAIN; i++)
+            if (word(&reader, buckets, i) > header.first_hashed + count)
+                count = word(&reader, buckets, i) - header.first_hashed;
+    } else if (file->sysv_hash) {
+        count = word(&reader, file->sysv_hash, 1);
+    }
+    reader_close(&reader);
+    return count;
+}

@@ -19,5 +19,11 @@ bool symbols_defines(struct arena *arena, const struct elf_file *file, const cha
 /* The initial value of an exported 32-bit variable; 0 if there is none. */
 uint32_t symbols_read_word(struct arena *arena, const struct elf_file *file, const char *name);
 
+/* The names of the symbol versions that the file defines, less its own name. */
+struct list symbols_versions_defined(struct arena *arena, const struct elf_file *file);
+
+/* A lower bound on how many symbols the file exports. */
+size_t symbols_least_exports(struct arena *arena, const struct elf_file *file);
+
 uint32_t symbols_gnu_hash(const char *name);
 uint32_t symbols_sysv_hash(const char *name);

@@ -8,10 +8,24 @@ struct object *walk_admit(struct process *process, struct object *parent, const 
     if (!found->file || !elf_is_library(found->file) || process->objects.count >= WALK_MAX_OBJECTS)
         return NULL;
     struct object *object = process_find_file(process, found->file);
-    if (!object)
-        object = process_add(process, found->file, parent);
-    list_add(process->arena, &object->names, name);
+    if (object)
+        return object;
+    object = process_add(process, found->file, parent);
+    /* For a file that it is given, glibc does not learn the name. */
+    if (!found->forced)
+        list_add(process->arena, &object->names, name);
+    else if (!process_answers_to(object, name))
+        list_add(process->arena, &object->answers, name);
     return object;
+}
+
+static struct need *add_need(struct process *process, struct object *user, const char *name,
+                             const struct found *found)
+{
+    struct need *need = ARENA_NEW(process->arena, struct need);
+    *need = (struct need){name, user, *found, walk_admit(process, user, name, found)};
+    list_add(process->arena, &user->needs, need);
+    return need;
 }
 
 bool walk_dependencies(struct process *process, size_t first, walk_chooser *choose, void *context)
@@ -24,12 +38,40 @@ bool walk_dependencies(struct process *process, size_t first, walk_chooser *choo
             struct found found = search_find(process, user, name);
             if (choose)
                 choose(context, user, name, &found);
-            struct need *need = ARENA_NEW(process->arena, struct need);
-            need->name = name;
-            need->object = walk_admit(process, user, name, &found);
-            list_add(process->arena, &user->needs, need);
-            complete &= need->object != NULL;
+            complete &= !need_fails(add_need(process, user, name, &found));
         }
     }
     return complete;
+}
+
+/* A loaded object's needs are met, and need no help. */
+static void recall_needs(struct process *process, struct object *user)
+{
+    user->needs = (struct list){0};
+    LIST_EACH (const char, name, user->links.needed) {
+        const char *expanded = process_expand(process, user, name);
+        struct object *loaded = process_find_name(process, expanded ? expanded : name);
+        if (loaded)
+            add_need(process, user, name,
+                     &(struct found){.entry.via = VIA_LOADED, .loaded = loaded});
+    }
+}
+
+struct list walk_needs(struct process *process, struct list roots)
+{
+    struct list needs = {0};
+    struct list scope = {0};
+    LIST_EACH (struct object, object, process->objects)
+        object->rank = list_has(roots, object);
+    list_extend(process->arena, &scope, roots);
+    LIST_EACH (struct object, user, scope) {
+        if (user->resident)
+            recall_needs(process, user);
+        LIST_EACH (const struct need, need, user->needs) {
+            list_add(process->arena, &needs, need);
+            if (need->object && !need->object->rank++)
+                list_add(process->arena, &scope, need->object);
+        }
+    }
+    return needs;
 }

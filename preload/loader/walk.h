@@ -7,7 +7,15 @@ enum {
     WALK_MAX_OBJECTS = 16384
 };
 
-/* Sees what glibc finds for one DT_NEEDED entry, and may put something else in `found`. */
+/* One DT_NEEDED entry, once it has been looked up. */
+struct need {
+    const char *name;
+    struct object *user;
+    struct found found;
+    struct object *object; /* NULL if it cannot be loaded, or if only glibc knows its file */
+};
+
+/* Sees what the model finds for one DT_NEEDED entry, and may put something else in `found`. */
 typedef void walk_chooser(void *context, struct object *user, const char *name,
                           struct found *found);
 
@@ -16,5 +24,14 @@ struct object *walk_admit(struct process *process, struct object *parent, const 
                           const struct found *found);
 
 /* Adds what the objects from index `first` on need, and fills in their `needs`. Returns false if
- * something cannot be loaded. */
+ * something cannot be loaded. `choose` may be NULL. */
 bool walk_dependencies(struct process *process, size_t first, walk_chooser *choose, void *context);
+
+/* Every struct need below the roots, in the order in which glibc meets them, through loaded objects
+ * too. An object's first need gives its place in the roots' lookup scope. */
+struct list walk_needs(struct process *process, struct list roots);
+
+static inline bool need_fails(const struct need *need)
+{
+    return !need->object && need->found.entry.via != VIA_UNKNOWN;
+}

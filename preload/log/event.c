@@ -70,6 +70,8 @@ struct event event_of_lookup(enum event_kind kind, const struct decision *decisi
                           .fault = decision->fault          ? faults[decision->fault->code]
                                    : decision->skipped_rule ? "rule"
                                                             : NULL,
+                          .retracts =
+                              given_up && outcome->retracts ? decision->answer.file.path : NULL,
                           .cuda = decision->cuda,
                           .certain = given_up ? !outcome->routine : decision->certain,
                           .predicted = outcome->predicted,
@@ -172,6 +174,7 @@ void event_as_json(struct buf *line, const struct event *event, const struct eve
     add_optional_field(line, "found", event->found);
     add_optional_field(line, "via", event->via);
     add_optional_field(line, "fault", event->fault);
+    add_optional_field(line, "retracts", event->retracts);
     buf_printf(line, ",\"certain\":%s,\"predicted\":%s", event->certain ? "true" : "false",
                event->predicted ? "true" : "false");
     if (event->rejected.count)

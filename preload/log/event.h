@@ -27,6 +27,7 @@ struct event {
     enum event_kind kind;
     enum event_action action;
     const char *name, *caller, *path, *release, *reason, *found, *via, *fault;
+    const char *retracts; /* the path of an earlier redirect that did not come about */
     bool cuda, certain, predicted;
     struct list rejected; /* struct rejection */
 };

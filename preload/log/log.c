@@ -16,8 +16,7 @@ enum {
 
 static const struct settings *settings;
 static const char *program;
-static char host[sizeof((struct utsname *)0)->nodename];
-static const char *start_dir; /* for a relative log file, as the host may move on */
+static char start_dir[PATH_MAX]; /* for a relative log file, as the host may move on */
 static _Atomic uint64_t seen[SEEN_SLOTS];
 
 /* A full table errs on the side of repeating a line. */
@@ -37,7 +36,7 @@ static bool first_time(uint64_t hash)
 static void add_file_name(struct buf *path, const struct event_source *source)
 {
     if (*settings->file != '/')
-        buf_printf(path, "%s/", start_dir);
+        buf_printf(path, "%s/", *start_dir == '/' ? start_dir : "/proc/self/cwd");
     for (const char *at = settings->file; *at; at++) {
         if (*at != '%' || *++at == '%')
             buf_add_bytes(path, at, 1);
@@ -81,7 +80,11 @@ void log_event(const struct event *event)
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
     struct buf path = {.arena = &arena};
-    struct event_source source = {host, program, settings->rank, sys_call(SYS_getpid, 0, 0, 0, 0)};
+    struct event_source source = {"", program, settings->rank, sys_call(SYS_getpid, 0, 0, 0, 0)};
+    struct utsname *system =
+        settings->json || settings->file ? arena_try(&arena, sizeof *system) : NULL;
+    if (system && sys_call(SYS_uname, (long)system, 0, 0, 0) == 0)
+        source.host = system->nodename;
     format(&line, event, &source);
     if (settings->file)
         add_file_name(&path, &source);
@@ -139,25 +142,16 @@ void log_notices(struct list notices)
     }
 }
 
-static void note_start_dir(void)
-{
-    static struct arena kept;
-    char *dir = arena_try(&kept, PATH_MAX);
-    start_dir = dir && sys_getcwd(dir, PATH_MAX) > 0 ? dir : "/proc/self/cwd";
-}
-
 void log_start(const struct settings *chosen, const char *name)
 {
     settings = chosen;
     program = name;
-    if (settings->level == LOG_OFF)
-        return;
-    sink_note_stderr();
-    if (settings->json || settings->file) {
-        struct utsname system = {0};
-        sys_call(SYS_uname, (long)&system, 0, 0, 0);
-        memcpy(host, system.nodename, sizeof host - 1);
-    }
-    if (settings->file && *settings->file != '/')
-        note_start_dir();
+    if (settings->level != LOG_OFF)
+        sink_note_stderr();
+}
+
+void log_note_directory(void)
+{
+    if (settings->level != LOG_OFF && settings->file && *settings->file != '/' && !*start_dir)
+        sys_getcwd(start_dir, sizeof start_dir);
 }

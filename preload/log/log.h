@@ -6,8 +6,12 @@
 #include "log/event.h"
 #include "log/settings.h"
 
-/* Call once, before anything else here. Both arguments must last. */
+/* Call once, as the process starts: it notes which file standard error is, with one system call.
+ * Both arguments must last. */
 void log_start(const struct settings *settings, const char *program);
+
+/* Ties a relative log file to the present working directory, as the host may move on. */
+void log_note_directory(void);
 
 /* Writes a lookup if the level calls for it, and says whether it did. */
 bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome);

@@ -24,22 +24,10 @@ static uint64_t identity(const struct stat *status)
     return (status->st_ino * 0x9e3779b97f4a7c15 + status->st_dev) | 1;
 }
 
-/* Nothing of ours runs a system call at start-up, so the host may already have put a file of its
- * own on descriptor 2. An inherited descriptor is never close-on-exec, and a host that reopened
- * them all has a writable file for its input. */
-static bool taken_by_host(const struct stat *status)
-{
-    struct stat input;
-    if (sys_call(SYS_fcntl, 2, F_GETFD, 0, 0) & FD_CLOEXEC)
-        return true;
-    return S_ISREG(status->st_mode) && sys_fstat(0, &input) == 0 && S_ISREG(input.st_mode) &&
-           (sys_call(SYS_fcntl, 0, F_GETFL, 0, 0) & O_ACCMODE) != O_RDONLY;
-}
-
 void sink_note_stderr(void)
 {
     struct stat status;
-    if (sys_fstat(2, &status) == 0 && !taken_by_host(&status))
+    if (sys_fstat(2, &status) == 0)
         stderr_identity = identity(&status);
 }
 

@@ -51,6 +51,9 @@ static const char *fixed_words(enum reason_code code)
         [REASON_LINKER_SCRIPT] = "it is a linker script",
         [REASON_STUB] = "it is a stub, good only for linking",
         [REASON_PLANTED] = "another user put it in a directory that anyone can write to",
+        [REASON_NEEDS_ALIAS] = "its SONAME is not the name that is needed",
+        [REASON_NO_SCRATCH_FILE] =
+            "that takes memfd and /proc, or a writable /dev/shm, /tmp or /var/tmp",
         [REASON_NOT_VENDORED] = "it is not the vendored copy that is asked for",
         [REASON_RELEASE_UNKNOWN] = "nothing shows that it is of the right release",
         [REASON_OWN_MAJOR] =
@@ -86,8 +89,8 @@ void words_reason(struct buf *text, const struct reason *reason)
     case REASON_SYMBOLS:
         add_lacking(text, reason);
         break;
-    case REASON_SONAME:
-        buf_printf(text, "its SONAME is %s, so it cannot stand in for this dependency", other);
+    case REASON_WOULD_NOT_START:
+        buf_printf(text, "the program would not start with it: %s", reason->other);
         break;
     case REASON_OTHER_LIBRARY:
         buf_printf(text, "it is %s, a different library", other);
@@ -249,10 +252,16 @@ static void add_basis(struct buf *text, const struct decision *decision)
     }
 }
 
-static void add_withdrawal(struct buf *text, const char *path, const struct decision *obstacle)
+static void add_withdrawal(struct buf *text, const char *path, const struct outcome *outcome)
 {
+    const struct decision *obstacle = outcome->obstacle;
     buf_printf(text, "%s is not loaded, as ", path);
-    if (obstacle)
+    if (reason_is(outcome->veto, REASON_SECOND_MAJOR))
+        buf_printf(text, "the load would add a second CUDA major to CUDA %d, of %s",
+                   outcome->veto->major, path_base(outcome->veto->other));
+    else if (outcome->veto)
+        words_reason(text, outcome->veto);
+    else if (obstacle)
         buf_printf(text, "%s needs %s, which cannot be loaded", path_base(obstacle->caller),
                    obstacle->name);
     else
@@ -280,5 +289,5 @@ void words_decision(struct buf *text, const struct decision *decision,
     if (answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE)
         buf_add(clause(text, start), "its family works without it");
     if (outcome->result == RESULT_WITHDRAWN)
-        add_withdrawal(clause(text, start), answer->file.path, outcome->obstacle);
+        add_withdrawal(clause(text, start), answer->file.path, outcome);
 }

@@ -14,11 +14,11 @@ static void unescape(char *text)
     *out = '\0';
 }
 
-bool manifest_parse_line(char *line, struct manifest_entry *entry)
+bool manifest_parse_line(char *line, size_t length, struct manifest_entry *entry)
 {
     bool escaped = *line == ' ';
     entry->name = line + escaped;
-    char *space = strchr(entry->name, ' ');
+    char *space = memchr(entry->name, ' ', length - escaped);
     if (!space || space == entry->name)
         return false;
     *space = '\0';
@@ -26,6 +26,9 @@ bool manifest_parse_line(char *line, struct manifest_entry *entry)
     if (escaped) {
         unescape(entry->name);
         unescape(entry->target);
+        space = entry->name + strlen(entry->name);
     }
+    for (entry->base = space; entry->base > entry->name && entry->base[-1] != '/';)
+        entry->base--;
     return true;
 }

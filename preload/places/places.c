@@ -17,7 +17,7 @@ static void add_named_roots(const struct place_query *query, struct list *roots)
 
 /* The search order of libcudaresolve(7). */
 static const struct place places[] = {
-    {"already loaded", PLACE_ALL | PLACE_ORDERED | PLACE_OWN, nearby_loaded},
+    {"already loaded", PLACE_ALL | PLACE_ORDERED | PLACE_OWN | PLACE_LOADED, nearby_loaded},
     {"through", PLACE_ALL | PLACE_EXPLICIT, add_named_roots},
     {"beside", PLACE_TOOLKIT | PLACE_OWN, nearby_requester},
     {"beside", PLACE_TOOLKIT | PLACE_DRIVER_PART, nearby_libraries},
@@ -59,15 +59,25 @@ static struct list library_paths(const struct place_query *query, const struct r
     return paths;
 }
 
+static bool search_runfiles(const struct place_query *query, const struct place *place,
+                            const struct root *root, place_visitor *visit, void *context)
+{
+    for (enum runfiles_pass pass = 0; pass < RUNFILES_PASSES; pass++)
+        if (visit(context, place, root, runfiles_libraries(query, root->items.items[0], pass)))
+            return true;
+    return false;
+}
+
 static bool search_root(const struct place_query *query, const struct place *place,
                         const struct root *root, place_visitor *visit, void *context)
 {
     if (root->kind != ROOT_RUNFILES)
         return visit(context, place, root, library_paths(query, root));
-    for (enum runfiles_pass pass = 0; pass < RUNFILES_PASSES; pass++)
-        if (visit(context, place, root, runfiles_libraries(query, root->items.items[0], pass)))
-            return true;
-    return false;
+    /* A large tree takes long to check for changes, so that is done only after a miss. */
+    bool remembered = runfiles_remembered(query, root->items.items[0]);
+    return search_runfiles(query, place, root, visit, context) ||
+           (remembered && runfiles_forget_if_changed(query, root->items.items[0]) &&
+            search_runfiles(query, place, root, visit, context));
 }
 
 void places_search(const struct place_query *query, place_visitor *visit, void *context)

@@ -14,6 +14,7 @@ enum {
     PLACE_OWN = 1 << 5,      /* what is here is loaded, or lies beside the requester */
     PLACE_IN_USE = 1 << 6,   /* the program would get at what is here without our help */
     PLACE_AMBIENT = 1 << 7,  /* only a variable points here */
+    PLACE_LOADED = 1 << 8,   /* what is here is in the process already */
 };
 
 struct place {

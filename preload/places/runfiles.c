@@ -84,21 +84,21 @@ static const char *entry_path(const struct reading *reading, const struct manife
     return *entry->target == '/' ? str_copy(arena, entry->target) : NULL;
 }
 
-static void collect_library(void *context, char *line, size_t length)
+static bool collect_library(void *context, char *line, size_t length)
 {
     struct reading *reading = context;
     struct manifest_entry entry;
-    (void)length;
-    if (!manifest_parse_line(line, &entry))
-        return;
-    const char *name = path_base(entry.name);
+    if (!manifest_parse_line(line, length, &entry))
+        return true;
+    const char *name = entry.base;
     bool library = catalogue_knows(name);
     /* One entry can stand for a whole directory. */
     if (!library && (strchr(name, '.') || !treescan_is_likely(name)))
-        return;
+        return true;
     const char *path = entry_path(reading, &entry);
     if (path)
         list_add(reading->query->arena, library ? &reading->paths : &reading->dirs, path);
+    return true;
 }
 
 static void read_manifest(struct reading *reading, file_line_visitor *visit)
@@ -116,30 +116,34 @@ static void read_manifest(struct reading *reading, file_line_visitor *visit)
     reading->paths = reading->dirs = (struct list){0};
 }
 
-static struct list make_pass(const struct place_query *query, const struct runfiles *runfiles,
-                             enum runfiles_pass pass)
+static struct memo_entry make_pass(const struct place_query *query, const struct runfiles *runfiles,
+                                   enum runfiles_pass pass)
 {
     struct reading reading = {.query = query, .runfiles = runfiles};
+    struct memo_entry entry = {0};
     if (pass != RUNFILES_MANIFEST && !runfiles->dir)
-        return reading.paths;
+        return entry;
     if (pass == RUNFILES_QUICK)
-        return treescan_quick(query, runfiles->dir);
+        return (struct memo_entry){.paths = treescan_quick(query, runfiles->dir)};
     if (pass == RUNFILES_NAMED)
-        return treescan_for_name(query, runfiles->dir, query->name);
+        return (struct memo_entry){.paths = treescan_for_name(query, runfiles->dir, query->name)};
     if (pass == RUNFILES_WHOLE)
         return treescan_whole(query, runfiles->dir);
+    if (runfiles->manifest)
+        memo_stamp(query->arena, &entry, runfiles->manifest);
     read_manifest(&reading, collect_library);
+    entry.paths = reading.paths;
     LIST_EACH (const char, dir, reading.dirs)
-        list_extend(query->arena, &reading.paths, treescan_quick(query, dir));
-    return reading.paths;
+        list_extend(query->arena, &entry.paths, treescan_quick(query, dir));
+    return entry;
 }
 
 static const char *key_of(const struct place_query *query, const struct runfiles *runfiles,
                           enum runfiles_pass pass)
 {
-    return str_printf(query->arena, "runfiles %d %s %s", (int)pass,
-                      pass == RUNFILES_NAMED ? query->name : "",
-                      runfiles->dir ? runfiles->dir : runfiles->manifest);
+    return str_printf(query->arena, "runfiles %d %s %s %s", (int)pass,
+                      pass == RUNFILES_NAMED ? query->name : "", runfiles->dir ? runfiles->dir : "",
+                      runfiles->manifest ? runfiles->manifest : "");
 }
 
 struct list runfiles_libraries(const struct place_query *query, const struct runfiles *runfiles,
@@ -152,27 +156,44 @@ struct list runfiles_libraries(const struct place_query *query, const struct run
     const struct memo_entry *kept = memo_get(query->memo, key);
     if (kept)
         return memo_paths(query->arena, kept);
-    struct memo_entry entry = {.paths = make_pass(query, runfiles, pass)};
+    struct memo_entry entry = make_pass(query, runfiles, pass);
     list_sort_strings(entry.paths);
     memo_put(query->memo, key, &entry);
     return entry.paths;
 }
 
-static void collect_wanted(void *context, char *line, size_t length)
+bool runfiles_remembered(const struct place_query *query, const struct runfiles *runfiles)
+{
+    return memo_get(query->memo, key_of(query, runfiles, RUNFILES_QUICK));
+}
+
+bool runfiles_forget_if_changed(const struct place_query *query, const struct runfiles *runfiles)
+{
+    for (enum runfiles_pass pass = 0; pass < RUNFILES_PASSES; pass++) {
+        const struct memo_entry *kept = memo_get(query->memo, key_of(query, runfiles, pass));
+        if (kept && !memo_is_current(kept)) {
+            memo_clear(query->memo);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool collect_wanted(void *context, char *line, size_t length)
 {
     struct reading *reading = context;
     struct arena *arena = reading->query->arena;
     struct manifest_entry entry;
-    (void)length;
-    if (!*reading->wanted || reading->paths.count || !manifest_parse_line(line, &entry) ||
+    if (!*reading->wanted || reading->paths.count || !manifest_parse_line(line, length, &entry) ||
         *entry.target != '/')
-        return;
+        return true;
     if (path_is_under(reading->wanted, entry.name))
         list_add(arena, &reading->paths,
                  str_printf(arena, "%s%s", entry.target, reading->wanted + strlen(entry.name)));
     else if (!reading->dirs.count && path_is_under(entry.name, reading->wanted) &&
              !strchr(entry.name + strlen(reading->wanted) + 1, '/'))
         list_add(arena, &reading->dirs, path_dir(arena, entry.target));
+    return true;
 }
 
 const char *runfiles_path(const struct place_query *query, const struct runfiles *runfiles,

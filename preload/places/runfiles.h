@@ -23,9 +23,16 @@ struct list runfiles_locate(const struct place_query *query);
 /* The same, each as a struct root. */
 void runfiles_roots(const struct place_query *query, struct list *roots);
 
-/* The paths with CUDA names that a pass finds. Runfiles do not change, so this is remembered. */
+/* The paths with CUDA names that a pass finds. They are remembered until
+ * runfiles_forget_if_changed. */
 struct list runfiles_libraries(const struct place_query *query, const struct runfiles *runfiles,
                                enum runfiles_pass pass);
+
+/* True if an earlier lookup has searched them. */
+bool runfiles_remembered(const struct place_query *query, const struct runfiles *runfiles);
+
+/* Returns true if they have changed since they were searched. */
+bool runfiles_forget_if_changed(const struct place_query *query, const struct runfiles *runfiles);
 
 /* The place of a runfile, or of a directory of them; NULL if there is none. */
 const char *runfiles_path(const struct place_query *query, const struct runfiles *runfiles,

@@ -32,6 +32,7 @@ struct scan {
     bool all_children;
     struct list next, libraries;
     struct table seen;
+    struct memo_entry *stamps; /* if set, gets the state of each directory */
 };
 
 bool treescan_is_likely(const char *name)
@@ -75,7 +76,11 @@ static bool is_worth_listing(struct scan *scan, const char *dir)
 {
     struct arena *arena = scan->query->arena;
     struct stat status;
-    if (sys_stat(dir, &status) < 0 || !S_ISDIR(status.st_mode))
+    if (scan->stamps)
+        status = memo_stamp(arena, scan->stamps, dir);
+    else
+        sys_stat(dir, &status);
+    if (!S_ISDIR(status.st_mode))
         return false;
     /* Most file systems count a directory's subdirectories in its links. */
     if (scan->name && status.st_nlink == 2 && scan->depth) {
@@ -133,13 +138,16 @@ struct list treescan_for_name(const struct place_query *query, const char *root,
     return scan_tree(&scan, root) ? scan.libraries : (struct list){0};
 }
 
-struct list treescan_whole(const struct place_query *query, const char *root)
+struct memo_entry treescan_whole(const struct place_query *query, const char *root)
 {
-    struct scan scan = {.query = query, .budget = TREESCAN_MAX_ENTRIES};
-    if (scan_tree(&scan, root))
-        return scan.libraries;
+    struct memo_entry entry = {0};
+    struct scan scan = {.query = query, .budget = TREESCAN_MAX_ENTRIES, .stamps = &entry};
+    if (scan_tree(&scan, root)) {
+        entry.paths = scan.libraries;
+        return entry;
+    }
     notice_add(query->arena, query->notices, root,
                str_printf(query->arena, "it is over the limit of %d entries", TREESCAN_MAX_ENTRIES),
                "only its likely directories are searched");
-    return (struct list){0};
+    return (struct memo_entry){0};
 }

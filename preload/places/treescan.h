@@ -18,4 +18,4 @@ struct list treescan_quick(const struct place_query *query, const char *root);
 struct list treescan_for_name(const struct place_query *query, const char *root, const char *name);
 
 /* Finds nothing, with a warning, in a tree that is over the limit of entries. */
-struct list treescan_whole(const struct place_query *query, const char *root);
+struct memo_entry treescan_whole(const struct place_query *query, const char *root);

@@ -11,9 +11,6 @@ const struct reason *candidate_check_file(struct resolver *resolver, const struc
     if (path_is_planted(arena, file->path,
                         process_file(resolver->process, request->requester)->owner))
         return REASON(arena, REASON_PLANTED);
-    /* A library that is loaded beforehand meets a DT_NEEDED entry only by its SONAME. */
-    if (request->needed && !str_equal(file->links.soname, request->name))
-        return REASON(arena, REASON_SONAME, .other = file->links.soname);
     return NULL;
 }
 
@@ -53,22 +50,18 @@ static uint32_t definite(uint32_t majors)
 }
 
 static const struct reason *check_major(struct resolver *resolver, const struct request *request,
-                                        const struct library *library)
+                                        struct library *library)
 {
-    uint32_t majors = library_majors(library);
-    uint32_t own = definite(library_linked_majors(&request->requester->links));
-    uint32_t present = 0;
-    const struct object *witness = NULL;
-    if (majors == CUDA_ANY_MAJOR || catalogue_opener_parts(&library->name))
+    if (catalogue_opener_parts(&library->name) || catalogue_is(&library->name, ROW_DRIVER))
         return NULL;
-    LIST_EACH (const struct object, object, resolver->process->objects) {
-        const struct library *other = library_of(resolver->inventory, object);
-        witness = present ? witness : object;
-        present |= other ? definite(library_majors(other)) : 0;
-    }
-    if (present && !(present & majors))
-        return REASON(resolver->arena, REASON_SECOND_MAJOR, .major = __builtin_ctz(present),
-                      .other = witness->path);
+    struct list objects = resolver->process->objects;
+    struct majors present = majors_of(resolver, objects, 0, objects.count);
+    uint32_t own = definite(library_linked_majors(&request->requester->links));
+    present = present.bits ? present : request->expected;
+    uint32_t majors = present.bits || own ? library_majors(library) : CUDA_ANY_MAJOR;
+    if (present.bits && !(present.bits & majors))
+        return REASON(resolver->arena, REASON_SECOND_MAJOR, .major = present.first,
+                      .other = present.witness);
     /* The name may say which major is wanted; otherwise what the requester links against does. */
     if (own && !(own & majors) && !definite(catalogue_majors(&request->wanted)))
         return REASON(resolver->arena, REASON_REQUESTER_MAJOR, .major = catalogue_only_major(own),

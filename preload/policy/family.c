@@ -63,7 +63,8 @@ static struct list anchors_of(struct resolver *resolver, const struct request *r
     }
     LIST_EACH (const struct object, object, resolver->process->objects) {
         const struct library *member = library_of(resolver->inventory, object);
-        if (!anchors.count && (object->resident || !lead) && are_kin(member, library))
+        if (!anchors.count && (object->resident || !lead) &&
+            !(object->guest && request->without_guests) && are_kin(member, library))
             list_add(arena, &anchors, member);
     }
     return anchors;

@@ -32,7 +32,8 @@ const struct reason *fault_of_library(struct resolver *resolver, const struct re
                                       struct library *library)
 {
     const struct reason *fault = NULL;
-    if (!library->name.row || !request->wanted.row || !elf_is_library(library->file))
+    if (!library->name.row || !request->wanted.row || !elf_is_library(library->file) ||
+        library_is_stand_in(library))
         return NULL;
     if (library_is_stub(library))
         return REASON(resolver->arena, REASON_STUB);
@@ -49,6 +50,8 @@ const struct reason *fault_of_choice(struct resolver *resolver, const struct req
                                      const struct found *found)
 {
     struct arena *arena = resolver->arena;
+    if (found->entry.via == VIA_UNKNOWN && !found->file)
+        return NULL;
     if (!search_path_of(found))
         return REASON(arena, REASON_NOT_FOUND, .file = found->skipped);
     if (found->file && !elf_is_library(found->file)) {

@@ -65,7 +65,8 @@ static bool can_replace(const struct request *request, const struct found *found
                         enum reason_code fault)
 {
     if (found->loaded)
-        return !request->needed && (fault == REASON_STUB || fault == REASON_OPENER_RELEASE);
+        return !request->needed && !found->loaded->deliberate &&
+               (fault == REASON_STUB || fault == REASON_OPENER_RELEASE);
     return fault != REASON_UNLOADABLE && !strchr(request->name, '/');
 }
 
@@ -82,6 +83,16 @@ static const struct elf_file *driver_by_soname(struct resolver *resolver,
     return library && !candidate_check(resolver, request, library) ? library->file : NULL;
 }
 
+/* Two drivers of one version have the same functions. One that lacks some is a layer, installed
+ * under the driver's own file name. */
+static bool poses_as_driver(struct resolver *resolver, const struct request *request,
+                            const struct found *found, const struct answer *answer)
+{
+    return catalogue_is(&request->wanted, ROW_KERNEL) && answer->file.path &&
+           str_equal(library_version_text(library_at(resolver->inventory, found->file->path)),
+                     library_version_text(library_at(resolver->inventory, answer->file.path)));
+}
+
 static struct answer repair(struct resolver *resolver, const struct request *request,
                             const struct found *found, const struct reason *fault)
 {
@@ -95,6 +106,8 @@ static struct answer repair(struct resolver *resolver, const struct request *req
     if ((file = driver_by_soname(resolver, request)))
         return answer_redirect(resolver, request, BASIS_RUN_TIME_NAME, file);
     struct answer answer = selection_make(resolver, request, fault->code);
+    if (fault->code == REASON_SYMBOLS && poses_as_driver(resolver, request, found, &answer))
+        return (struct answer){0};
     if (answer.action == ACTION_KEEP && reason_is_family(fault) && !request->needed &&
         catalogue_is(&request->wanted, ROW_OPTIONAL))
         answer.action = ACTION_BLOCK;

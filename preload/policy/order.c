@@ -1,72 +1,61 @@
 #include "policy/order.h"
 
-struct schedule {
-    struct process *process;
-    struct list early; /* the objects that are loaded by path, ahead of the root */
-    struct list visited;
-};
-
-/* Loaded ahead of the root, an object inherits nobody's DT_RPATH, and nobody has yet brought in
- * its dependencies. Those that it would not find by itself must be loaded ahead of it in turn. */
-static void mark_stranded(struct schedule *schedule, const struct object *object,
-                          struct object *parent)
+/* The needs that glibc gets to. Each object's `rank` becomes its place in the lookup scope. */
+static struct list rank_objects(struct process *process, struct list roots, struct list *firsts)
 {
-    struct process *process = schedule->process;
-    struct object *alone = ARENA_NEW(process->arena, struct object);
-    *alone = *object;
-    alone->parent = parent;
-    list_add(process->arena, &schedule->visited, object);
-    LIST_EACH (const struct need, need, object->needs) {
-        if (!need->object || need->object->resident || list_has(schedule->early, need->object))
+    struct list needs = walk_needs(process, roots);
+    struct list met = {0};
+    LIST_EACH (struct object, object, process->objects)
+        object->rank = SIZE_MAX;
+    LIST_EACH (struct object, root, roots)
+        root->rank = 0;
+    LIST_EACH (struct need, need, needs) {
+        if (need_fails(need))
+            break;
+        list_add(process->arena, &met, need);
+        if (need->object && need->object->rank != SIZE_MAX)
             continue;
-        struct list copies = search_all(process, alone, need->name);
-        const struct found *first = copies.count ? copies.items[0] : NULL;
-        bool finds_it = first && elf_same_file(first->file, process_file(process, need->object));
-        if (!finds_it && !strchr(need->name, '/'))
-            list_add(process->arena, &schedule->early, need->object);
-        else if (!list_has(schedule->visited, need->object))
-            mark_stranded(schedule, need->object, alone);
+        list_add(process->arena, firsts, need);
+        if (need->object)
+            need->object->rank = firsts->count;
     }
+    return met;
 }
 
-/* Dependencies first. The stack is explicit, because the host's may be small. */
-static struct list load_order(struct arena *arena, struct object *root, struct list early)
+/* A listed object is no longer the child of its user, so it passes on nobody's DT_RPATH. */
+static bool loses_its_rpath(struct process *process, const struct need *need, size_t listed)
 {
-    struct list order = {0};
-    struct list stack = {0};
-    struct list entered = {0};
-    list_add(arena, &stack, root);
-    list_add(arena, &entered, root);
-    while (stack.count) {
-        const struct object *top = stack.items[stack.count - 1];
-        struct object *next = NULL;
-        LIST_EACH (const struct need, need, top->needs)
-            if (!next && need->object && !list_has(entered, need->object))
-                next = need->object;
-        if (next) {
-            list_add(arena, &stack, next);
-            list_add(arena, &entered, next);
-        } else if (stack.count-- > 1 && list_has(early, top)) {
-            list_add(arena, &order, top->path);
-        }
+    const struct search_entry *entry = &need->found.entry;
+    if (entry->via != VIA_RPATH || entry->owner == process->program)
+        return false;
+    for (struct object *at = need->user; at && at != entry->owner; at = process_above(process, at))
+        if (at->rank && at->rank <= listed)
+            return true;
+    return false;
+}
+
+static bool needs_help(struct process *process, const struct need *need, size_t listed)
+{
+    return need->object && (need->found.forced || loses_its_rpath(process, need, listed));
+}
+
+struct order order_of_load(struct process *process, struct list roots)
+{
+    struct order order = {0};
+    struct table aliases = {0};
+    struct list needs = rank_objects(process, roots, &order.listed);
+    size_t listed = 0;
+    for (size_t before = SIZE_MAX; listed != before;) {
+        before = listed;
+        LIST_EACH (const struct need, need, needs)
+            if (needs_help(process, need, listed) && need->object->rank > listed)
+                listed = need->object->rank;
     }
+    order.listed.count = listed;
+    LIST_EACH (const struct need, need, needs)
+        if (needs_help(process, need, listed) &&
+            !str_equal(need->object->links.soname, need->name) &&
+            table_first_time(process->arena, &aliases, need->name))
+            list_add(process->arena, &order.aliased, need);
     return order;
-}
-
-struct list order_preloads(struct resolver *resolver, struct object *root, struct list lookups)
-{
-    struct process *process = resolver->process;
-    struct schedule schedule = {.process = process};
-    LIST_EACH (const struct lookup, lookup, lookups) {
-        const struct elf_file *file = lookup_replacement(resolver, lookup);
-        struct object *object =
-            file && lookup->request.needed ? process_find_file(process, file) : NULL;
-        if (object && !list_has(schedule.early, object))
-            list_add(process->arena, &schedule.early, object);
-    }
-    if (!schedule.early.count)
-        return schedule.early;
-    LIST_EACH (const struct object, object, schedule.early)
-        mark_stranded(&schedule, object, NULL);
-    return load_order(process->arena, root, schedule.early);
 }

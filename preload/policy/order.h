@@ -1,7 +1,15 @@
-/* Which files to load ahead of a library, so that its repaired dependencies are met. */
+/* Which files a load must name, so that glibc ends up with the planned ones in its usual order.
+ *
+ * glibc loads breadth first, and takes an object that is already mapped for a needed name. So it is
+ * enough to list the files in that order, up to the last one that it would not find by itself. */
 #pragma once
 
-#include "policy/lookup.h"
+#include "loader/walk.h"
 
-/* The paths, dependencies first. */
-struct list order_preloads(struct resolver *resolver, struct object *root, struct list lookups);
+struct order {
+    struct list listed;  /* struct need: the first need of each object to list */
+    struct list aliased; /* struct need: those whose file has another SONAME than the name */
+};
+
+/* The roots load first, and are not listed. The order ends at a need that cannot be met. */
+struct order order_of_load(struct process *process, struct list roots);

@@ -1,148 +1,129 @@
 #include "policy/plan.h"
 
-#include "loader/walk.h"
-#include "policy/fault.h"
+#include "policy/closure.h"
 #include "policy/order.h"
 
-enum {
-    MAX_ROUNDS = 16
-};
-
-/* A user, met late in a walk, for whom the copy chosen earlier is wrong. */
-struct demand {
-    const char *name;
-    struct object *user;
-};
-
-struct planner {
-    struct resolver *resolver;
-    struct plan plan;
-    struct list demands;
-    bool again;
-};
-
-static void add_step(struct planner *planner, enum step_kind kind, const char *operand)
+static void add_step(struct arena *arena, struct plan *plan, struct step model)
 {
-    struct arena *arena = planner->resolver->arena;
     struct step *step = ARENA_NEW(arena, struct step);
-    *step = (struct step){kind, str_copy(arena, operand)};
-    list_add(arena, &planner->plan.steps, step);
+    *step = model;
+    step->file = model.file ? str_copy(arena, model.file) : NULL;
+    step->name = model.name ? str_copy(arena, model.name) : NULL;
+    list_add(arena, &plan->steps, step);
 }
 
-static void add_demand(struct planner *planner, const char *name, struct object *user)
+/* How to list a dependency. Where its user has no say in the search, glibc gets the name and makes
+ * the search itself. A preload is looked up as the program's own dependency is. */
+static const char *listed_as(const struct plan *plan, const struct need *need, bool is_preload)
 {
-    LIST_EACH (const struct demand, demand, planner->demands)
-        if (str_equal(demand->name, name) && str_equal(demand->user->path, user->path))
-            return;
-    struct demand *demand = ARENA_NEW(planner->resolver->arena, struct demand);
-    *demand = (struct demand){name, user};
-    list_add(planner->resolver->arena, &planner->demands, demand);
-    planner->again = true;
+    enum via via = need->found.entry.via;
+    bool by_name = is_preload ? need->user == plan->root
+                              : via == VIA_LIBRARY_PATH || via == VIA_CACHE || via == VIA_DEFAULT;
+    if (!need->object || (by_name && !need->found.forced && !strchr(need->name, '/')))
+        return need->name;
+    return need->object->loader_name;
 }
 
-/* Decides the request, and puts what is to load in `found`. */
-static const struct lookup *decide(struct planner *planner, const struct request *request,
-                                   struct found *found)
+static void add_order(struct process *process, struct plan *plan, struct list roots)
 {
-    const struct lookup *lookup = lookup_decide(planner->resolver, request, found);
-    list_add(planner->resolver->arena, &planner->plan.lookups, lookup);
-    if (decision_changes(&lookup->decision))
-        *found = (struct found){.file = lookup_replacement(planner->resolver, lookup)};
-    return lookup;
+    struct arena *arena = process->arena;
+    struct order order = order_of_load(process, roots);
+    LIST_EACH (const struct need, need, order.listed)
+        add_step(arena, plan,
+                 (struct step){STEP_LIST, listed_as(plan, need, plan->root == process->program),
+                               need->name, need->object});
+    LIST_EACH (const struct need, need, order.aliased)
+        add_step(arena, plan,
+                 (struct step){STEP_ALIAS, need->object->loader_name, need->name, need->object});
 }
 
-static void decide_dependency(void *context, struct object *user, const char *name,
-                              struct found *found)
+static const struct lookup *first_with(const struct plan *plan, enum action action)
 {
-    struct planner *planner = context;
-    struct resolver *resolver = planner->resolver;
-    if (found->loaded && !resolver->rules->rules.count && !catalogue_knows(name))
-        return;
-    struct request request = request_new(resolver, user, name, true);
-    LIST_EACH (const struct demand, demand, planner->demands)
-        if (!found->loaded && str_equal(demand->name, name))
-            list_add(resolver->arena, &request.users, demand->user);
-    const struct reason *fault = decide(planner, &request, found)->decision.fault;
-    if (found->loaded && !found->loaded->resident &&
-        (reason_is(fault, REASON_SYMBOLS) || reason_is_family(fault)))
-        add_demand(planner, name, user);
-}
-
-/* Walks again whenever a later user objects to an earlier choice. */
-static bool walk_until_settled(struct planner *planner, size_t first)
-{
-    struct process *process = planner->resolver->process;
-    size_t objects = process->objects.count;
-    size_t lookups = planner->plan.lookups.count;
-    for (int round = 1;; round++) {
-        planner->again = false;
-        bool complete = walk_dependencies(process, first, decide_dependency, planner);
-        if (!planner->again || round == MAX_ROUNDS)
-            return complete;
-        process->objects.count = objects;
-        planner->plan.lookups.count = lookups;
-    }
-}
-
-/* An object that was not yet walked may define what seemed to be lacking. */
-static void drop_false_alarms(struct planner *planner)
-{
-    struct resolver *resolver = planner->resolver;
-    struct list lookups = planner->plan.lookups;
-    for (size_t i = 0; i < lookups.count; i++) {
-        const struct lookup *lookup = lookups.items[i];
-        if (reason_is(lookup->decision.fault, REASON_SYMBOLS) &&
-            !decision_changes(&lookup->decision) &&
-            !fault_of_choice(resolver, &lookup->request, &lookup->found))
-            lookups.items[i] =
-                (void *)lookup_leave(resolver, &lookup->request, &lookup->found, BASIS_NONE);
-    }
-}
-
-static const struct lookup *first_obstacle(struct list lookups)
-{
-    LIST_EACH (const struct lookup, lookup, lookups) {
-        const struct found *found = &lookup->found;
-        if (!decision_changes(&lookup->decision) && !found->loaded &&
-            (!found->file || !elf_is_library(found->file)))
+    LIST_EACH (const struct lookup, lookup, plan->lookups)
+        if (lookup->decision.answer.action == action)
             return lookup;
-    }
     return NULL;
 }
 
-static void plan_dependencies(struct planner *planner, size_t first)
+static bool has_own_repair(const struct plan *plan)
 {
-    struct plan *plan = &planner->plan;
-    plan->complete = walk_until_settled(planner, first);
-    drop_false_alarms(planner);
-    plan->obstacle = plan->complete ? NULL : first_obstacle(plan->lookups);
-    LIST_EACH (const struct lookup, lookup, plan->lookups) {
-        if (lookup->decision.answer.action == ACTION_BLOCK) {
-            add_step(planner, STEP_FAIL, lookup->decision.name);
-            return;
-        }
+    LIST_EACH (const struct lookup, lookup, plan->lookups)
+        if (decision_changes(&lookup->decision) && lookup->decision.answer.basis != BASIS_RULE)
+            return true;
+    return false;
+}
+
+/* `alone` holds the objects that the process would have without us. */
+static const struct reason *second_major(struct resolver *resolver, const struct plan *plan,
+                                         struct list alone)
+{
+    struct list objects = resolver->process->objects;
+    struct majors given = majors_of(resolver, alone, 0, alone.count);
+    struct majors repaired = majors_of(resolver, objects, plan->first, objects.count);
+    const struct majors *rule = given.bits ? &given : &repaired;
+    uint32_t allowed = given.bits ? given.bits : 1U << repaired.first;
+    if (!(repaired.bits & ~allowed) || !has_own_repair(plan))
+        return NULL;
+    return REASON(resolver->arena, REASON_SECOND_MAJOR, .major = rule->first,
+                  .other = rule->witness);
+}
+
+static void confirm_dependency(void *process, struct object *user, const char *name,
+                               struct found *found)
+{
+    if (catalogue_knows(name) || !search_path_of(found))
+        search_confirm(process, user, name, found);
+}
+
+/* Compares the repaired load with glibc's own. `roots` is the number of objects that were in the
+ * process before the walk; `request` is the lookup of the root, or NULL. */
+static void weigh(struct resolver *resolver, struct plan *plan, size_t roots,
+                  const struct lookup *request)
+{
+    struct process *alone = process_copy(resolver->process, request ? plan->first : roots);
+    size_t given = alone->objects.count;
+    if (request && !request->found.loaded)
+        walk_admit(alone, NULL, request->request.name, &request->found);
+    plan->fails_anyway = (request && search_fails(&request->found)) ||
+                         !walk_dependencies(alone, plan->first, confirm_dependency, alone);
+    if (plan->fails_anyway)
+        alone->objects.count = given;
+    plan->veto = plan->complete ? second_major(resolver, plan, alone->objects) : NULL;
+}
+
+/* Walks the dependencies. Returns true if the plan may have steps that load something. A load that
+ * fails either way is still repaired, so that its error names what is really missing. */
+static bool plan_dependencies(struct resolver *resolver, struct plan *plan,
+                              const struct lookup *request)
+{
+    size_t roots = resolver->process->objects.count;
+    closure_walk(resolver, plan);
+    const struct lookup *blocked = first_with(plan, ACTION_BLOCK);
+    if (blocked) {
+        add_step(resolver->arena, plan, (struct step){STEP_FAIL, .name = blocked->decision.name});
+        return false;
     }
-    struct list preloads = plan->complete
-                               ? order_preloads(planner->resolver, plan->root, plan->lookups)
-                               : (struct list){0};
-    LIST_EACH (const char, path, preloads)
-        add_step(planner, STEP_PRELOAD, path);
+    if (first_with(plan, ACTION_REDIRECT))
+        weigh(resolver, plan, roots, request);
+    return plan->root && !plan->veto && (plan->complete || plan->fails_anyway);
 }
 
 /* Looks through loaded objects too: they may be unloaded before the next call. */
-static bool is_plain(const struct planner *planner)
+static bool is_plain(struct resolver *resolver, const struct plan *plan)
 {
-    struct resolver *resolver = planner->resolver;
-    LIST_EACH (const struct lookup, lookup, planner->plan.lookups)
+    /* What is missing now may be installed, and need CUDA, by the next call. */
+    if (plan->steps.count || !plan->complete || !plan->root)
+        return false;
+    LIST_EACH (const struct lookup, lookup, plan->lookups)
         if (lookup->decision.cuda || lookup->decision.rule || decision_changes(&lookup->decision))
             return false;
     /* What is loaded now may need a search rule once it is not. */
-    const struct lookup *request = planner->plan.lookups.items[0];
+    const struct lookup *request = plan->lookups.items[0];
     if (request->found.loaded)
         LIST_EACH (const struct rule, rule, resolver->rules->rules)
             if (rule->verb == RULE_SEARCH)
                 return false;
-    struct list closure = list_of(resolver->arena, planner->plan.root);
+    struct list closure = list_of(resolver->arena, plan->root);
     LIST_EACH (const struct object, object, closure) {
         LIST_EACH (const char, name, object->links.needed) {
             if (catalogue_knows(name) || rules_match(resolver->rules, name, object->path))
@@ -155,29 +136,73 @@ static bool is_plain(const struct planner *planner)
     return true;
 }
 
+/* Looks at every new object's needs, which is quicker than ordering them. */
+static bool any_need(const struct process *process, const struct plan *plan,
+                     bool (*test)(const struct need *))
+{
+    for (size_t i = plan->first; i < process->objects.count; i++)
+        LIST_EACH (const struct need, need, ((struct object *)process->objects.items[i])->needs)
+            if (test(need))
+                return true;
+    return false;
+}
+
+static bool is_forced(const struct need *need)
+{
+    return need->found.forced;
+}
+
+/* Left to glibc, such a call would fail if another thread unloaded the library first. */
+static bool counts_on_a_repair(const struct need *need)
+{
+    return need->object && need->object->repaired;
+}
+
+static struct plan plan_found(struct resolver *resolver, struct request request, struct found found)
+{
+    struct process *process = resolver->process;
+    struct plan plan = {.first = process->objects.count};
+    const struct lookup *lookup = closure_decide(resolver, &plan, &request, &found);
+    plan.root = walk_admit(process, NULL, request.name, &found);
+    if (plan_dependencies(resolver, &plan, lookup)) {
+        bool lists = any_need(process, &plan, is_forced);
+        if (lists || found.forced || plan.root->repaired ||
+            any_need(process, &plan, counts_on_a_repair))
+            add_step(resolver->arena, &plan,
+                     (struct step){STEP_OPEN, plan.root->loader_name, request.name, plan.root});
+        if (lists)
+            add_order(process, &plan, list_of(resolver->arena, plan.root));
+    }
+    plan.plain = is_plain(resolver, &plan);
+    return plan;
+}
+
 struct plan plan_open(struct resolver *resolver, struct object *requester, const char *name)
 {
     struct process *process = resolver->process;
-    struct planner planner = {.resolver = resolver};
-    struct plan *plan = &planner.plan;
     struct request request = request_new(resolver, requester, name, false);
     struct found found = search_find(process, requester, name);
-    const struct decision *decision = &decide(&planner, &request, &found)->decision;
-    const char *redirected = decision->answer.file.path;
-    size_t first = process->objects.count;
-    plan->root = walk_admit(process, NULL, redirected ? redirected : name, &found);
-    plan_dependencies(&planner, first);
-    if (plan->complete && plan->root && (redirected || plan->steps.count))
-        add_step(&planner, STEP_OPEN, decision_file(decision).path);
-    plan->plain = is_plain(&planner);
-    return *plan;
+    struct plan plan = plan_found(resolver, request, found);
+    if (!plan.steps.count || request.wanted.row || !found.file)
+        return plan;
+    /* The root is about to be named by its path, on the model's word alone. */
+    const struct elf_file *modelled = found.file;
+    search_confirm(process, requester, name, &found);
+    if (found.file == modelled)
+        return plan;
+    process->objects.count = plan.first;
+    return plan_found(resolver, request, found);
 }
 
 struct plan plan_program(struct resolver *resolver)
 {
-    struct planner planner = {.resolver = resolver, .plan.root = resolver->process->program};
-    plan_dependencies(&planner, 0);
-    return planner.plan;
+    struct process *process = resolver->process;
+    struct plan plan = {.root = process->program};
+    struct list roots = {0};
+    list_extend(resolver->arena, &roots, process->objects);
+    if (plan_dependencies(resolver, &plan, NULL) && any_need(process, &plan, is_forced))
+        add_order(process, &plan, roots);
+    return plan;
 }
 
 struct plan plan_predict(struct resolver *resolver, struct object *requester, const char *name,
@@ -189,27 +214,33 @@ struct plan plan_predict(struct resolver *resolver, struct object *requester, co
         found = (struct found){0};
     const struct lookup *lookup =
         lookup_leave(resolver, &request, &found, loaded_only ? BASIS_NOLOAD : BASIS_NONE);
-    return (struct plan){.lookups = list_of(resolver->arena, lookup), .complete = true};
+    struct plan plan = {.lookups = list_of(resolver->arena, lookup),
+                        .first = resolver->process->objects.count,
+                        .complete = true};
+    if (loaded_only && found.forced)
+        add_step(resolver->arena, &plan,
+                 (struct step){STEP_OPEN, found.loaded->loader_name, name, found.loaded});
+    return plan;
 }
 
-struct list plan_operands(struct arena *arena, const struct plan *plan, enum step_kind kind)
+const struct step *plan_step(const struct plan *plan, enum step_kind kind)
 {
-    struct list operands = {0};
     LIST_EACH (const struct step, step, plan->steps)
         if (step->kind == kind)
-            list_add(arena, &operands, step->operand);
-    return operands;
+            return step;
+    return NULL;
 }
 
 struct outcome plan_outcome(const struct plan *plan, const struct lookup *lookup)
 {
-    if (plan->complete || lookup->decision.answer.action != ACTION_REDIRECT)
+    if ((plan->complete && !plan->veto) || lookup->decision.answer.action != ACTION_REDIRECT)
         return (struct outcome){.predicted = true};
     /* On a machine without a GPU, plugins that need the driver fail as a matter of course. */
     const struct lookup *obstacle = plan->obstacle;
     return (struct outcome){.result = RESULT_WITHDRAWN,
                             .predicted = true,
                             .obstacle = obstacle ? &obstacle->decision : NULL,
+                            .veto = plan->veto,
                             .routine =
                                 obstacle && catalogue_is(&obstacle->request.wanted, ROW_DRIVER)};
 }

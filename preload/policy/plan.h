@@ -1,40 +1,49 @@
-/* All the decisions for one load, and the actions that carry them out.
+/* All the decisions for one load, and the steps that carry them out.
  *
- * A dependency is repaired by loading the right file first: glibc then finds it by its SONAME. */
+ * The steps describe a single load: glibc is given the files to map, in the order in which it would
+ * have met them on a corrected search path, and does the rest itself. */
 #pragma once
 
 #include "policy/lookup.h"
 
 enum step_kind {
-    STEP_PRELOAD, /* load this path ahead of the root */
-    STEP_OPEN,    /* open this path in place of the name that was asked for */
-    STEP_FAIL,    /* make the load fail, because of this name */
+    STEP_OPEN,  /* open `file` in place of the name that was asked for */
+    STEP_LIST,  /* load `file` with it, next in order; it may be a name for glibc to look up */
+    STEP_ALIAS, /* have `file` answer to `name` */
+    STEP_FAIL,  /* make the load fail, because of `name` */
 };
 
 struct step {
     enum step_kind kind;
-    const char *operand;
+    const char *file, *name;
+    const struct object *object; /* what the file becomes; may be NULL */
 };
 
 struct plan {
-    struct list lookups;           /* struct lookup: the request, if any, then each dependency */
-    struct list steps;             /* struct step, in order; none if the load is left to glibc */
-    struct object *root;           /* what is being loaded; NULL if it cannot be */
+    struct list lookups; /* struct lookup: the request, if any, then each dependency */
+    struct list steps;   /* struct step, in the order of their kinds; none if glibc is left to it */
+    struct object *root; /* what is being loaded; NULL if it cannot be */
+    size_t first;        /* the index of the first object that the load adds to the process */
+
     bool complete;                 /* with the repairs, every dependency can be loaded */
     const struct lookup *obstacle; /* otherwise the first that cannot; may be NULL */
+    const struct reason *veto;  /* why the repairs are not made though they would work; or NULL */
+    bool fails_anyway;          /* without the repairs, glibc is sure to fail */
+    const struct object *guest; /* one that a dependency of this load must win over; or NULL */
     bool plain; /* no CUDA library and no rule is involved, now or on a later call */
 };
 
-/* Both add what would be loaded to the process. */
+/* Both add what would be loaded to the process. For the program, all the objects that are already
+ * in it are roots: itself, and what is preloaded. */
 struct plan plan_open(struct resolver *resolver, struct object *requester, const char *name);
 struct plan plan_program(struct resolver *resolver);
 
-/* Only what glibc would do with the name itself. */
+/* Leaves the name to glibc, unless it is `loaded_only` and was repaired before. */
 struct plan plan_predict(struct resolver *resolver, struct object *requester, const char *name,
                          bool loaded_only);
 
-/* The operands of the steps of one kind. */
-struct list plan_operands(struct arena *arena, const struct plan *plan, enum step_kind kind);
+/* The first step of a kind; or NULL. */
+const struct step *plan_step(const struct plan *plan, enum step_kind kind);
 
 /* What the plan expects to come of one of its lookups. */
 struct outcome plan_outcome(const struct plan *plan, const struct lookup *lookup);

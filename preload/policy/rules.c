@@ -184,13 +184,22 @@ static void load_file(struct arena *arena, struct rules *rules, const char *path
         rules_parse(arena, rules, data.bytes, path, true);
 }
 
+/* The usual case, told with no system call that glibc's loader would not make. */
+static bool is_owned(const char *path, uid_t owner)
+{
+    struct stat status;
+    return sys_lstat(path, &status) == 0 && !S_ISLNK(status.st_mode) &&
+           (status.st_uid == owner || status.st_uid == 0);
+}
+
 static void load_default_file(struct arena *arena, struct rules *rules, const char *library)
 {
     const char *path = path_join(arena, path_dir(arena, library), "../etc/cudaresolve.conf");
     struct stat status;
     if (!path_exists(path) || sys_stat(library, &status) < 0)
         return;
-    if (path_is_planted(arena, path, status.st_uid))
+    if (!(is_owned(path_dir(arena, path), status.st_uid) && is_owned(path, status.st_uid)) &&
+        path_is_planted(arena, path, status.st_uid))
         complain(arena, rules, path, "another user put it in a directory that anyone can write to",
                  "it is not read");
     else

@@ -11,8 +11,11 @@ struct selection {
     const struct request *request;
     struct answer answer;
     struct list rejected_files;
-    bool optional;           /* a dlopen that may only be testing what there is */
-    bool own_places_only;    /* the requester will ask again with a shorter name */
+    bool own_places_only; /* the requester will ask again with a shorter name */
+    bool same_soname;     /* no file that needs an alias will do */
+    bool has_own_major; /* the requester's run path has another major, and it may ask for that next
+                         */
+    bool may_want_another;   /* nothing shows that the requester is of the major that it asks for */
     bool other_major_in_use; /* the program has another major within its own reach */
     struct release module;   /* if known, only this version will do outside explicit places */
 };
@@ -35,7 +38,11 @@ static const struct reason *objection(struct selection *selection, const struct 
     const struct reason *reason = candidate_check(selection->resolver, selection->request, library);
     if (reason)
         return reason;
-    if ((place->flags & PLACE_AMBIENT) && selection->optional && selection->other_major_in_use)
+    if (selection->same_soname && !str_equal(library->file->links.soname, selection->request->name))
+        return REASON(arena, REASON_NEEDS_ALIAS);
+    if (selection->may_want_another && !(place->flags & PLACE_LOADED) &&
+        (selection->has_own_major ||
+         ((place->flags & PLACE_AMBIENT) && selection->other_major_in_use)))
         return REASON(arena, REASON_OWN_MAJOR);
     if (selection->module.count && !(place->flags & PLACE_EXPLICIT) &&
         release_compare(library_version(library), &selection->module, 3) != 0)
@@ -142,31 +149,83 @@ static bool asks_again(struct resolver *resolver, const struct request *request)
            requester->name.row->family == wanted->row->family;
 }
 
-static struct answer search(struct resolver *resolver, const struct request *request,
-                            enum reason_code fault, struct release module)
+/* True if the process, or the requester, is already of the one CUDA major that the name is for. */
+static bool is_of_wanted_major(struct resolver *resolver, const struct request *request)
 {
-    struct place_query query = request_query(resolver, request);
-    bool optional =
-        fault == REASON_NOT_FOUND && !request->needed && !catalogue_opener_parts(&request->wanted);
-    struct selection selection = {.resolver = resolver,
-                                  .request = request,
-                                  .answer.basis = BASIS_NO_COPY,
-                                  .optional = optional,
-                                  .own_places_only = optional && asks_again(resolver, request),
-                                  .module = module};
-    query.named_roots = override_roots(resolver, request);
+    struct list objects = resolver->process->objects;
+    struct majors majors = majors_of(resolver, objects, 0, objects.count);
+    majors_add(&majors, library_linked_majors(&request->requester->links), NULL);
+    return majors.bits && majors.bits == (majors.bits & catalogue_majors(&request->wanted)) &&
+           catalogue_majors(&request->wanted) != CUDA_ANY_MAJOR;
+}
+
+/* True if glibc would find the requester this library only in other majors, on a run path. */
+static bool run_path_has_another_major(struct resolver *resolver, const struct request *request)
+{
+    struct list entries = search_entries(resolver->process, request->requester);
+    bool other = false;
+    LIST_EACH (const struct search_entry, entry, entries) {
+        struct list paths = entry->owner ? library_paths_in(resolver->process->machine, entry->dir)
+                                         : (struct list){0};
+        LIST_EACH (const char, path, paths) {
+            struct libname name = catalogue_name(path);
+            struct library *library = str_equal(name.stem, request->wanted.stem)
+                                          ? library_at(resolver->inventory, path)
+                                          : NULL;
+            if (!library || !elf_is_library(library->file) || !library->name.version.count)
+                continue;
+            if (release_compare(&library->name.version, &request->wanted.version, 1) == 0)
+                return false;
+            other = true;
+        }
+    }
+    return other;
+}
+
+static struct answer search(struct selection selection)
+{
+    struct place_query query = request_query(selection.resolver, selection.request);
+    query.named_roots = override_roots(selection.resolver, selection.request);
     places_search(&query, select_in_root, &selection);
     return selection.answer;
+}
+
+static bool saw_an_alias(const struct answer *answer)
+{
+    LIST_EACH (const struct rejection, rejection, answer->rejected)
+        if (rejection->reason->code == REASON_NEEDS_ALIAS)
+            return true;
+    return false;
+}
+
+/* For a dependency, a copy with the needed SONAME anywhere beats a nearer one with another. */
+static struct answer search_exact_first(struct selection selection)
+{
+    const struct request *request = selection.request;
+    struct selection exact = selection;
+    exact.same_soname = request->needed && !str_ends(request->name, ".so");
+    struct answer answer = search(exact);
+    return answer.basis == BASIS_NO_COPY && saw_an_alias(&answer) ? search(selection) : answer;
 }
 
 struct answer selection_make(struct resolver *resolver, const struct request *request,
                              enum reason_code fault)
 {
-    struct answer answer = {0};
+    struct selection selection = {
+        .resolver = resolver, .request = request, .answer.basis = BASIS_NO_COPY};
+    if (fault == REASON_NOT_FOUND && request_is_optional(request)) {
+        selection.own_places_only = asks_again(resolver, request);
+        selection.may_want_another = !is_of_wanted_major(resolver, request);
+        selection.has_own_major =
+            selection.may_want_another && run_path_has_another_major(resolver, request);
+    }
     /* In place of a driver that the module refuses, the module's own is the surest. */
-    if (fault == REASON_KERNEL_MODULE)
-        answer = search(resolver, request, fault, driver_module_release(resolver->arena));
-    if (answer.action != ACTION_REDIRECT)
-        answer = search(resolver, request, fault, (struct release){0});
-    return answer;
+    if (fault == REASON_KERNEL_MODULE) {
+        struct selection modules = selection;
+        modules.module = driver_module_release(resolver->arena);
+        struct answer answer = search_exact_first(modules);
+        if (answer.action == ACTION_REDIRECT)
+            return answer;
+    }
+    return search_exact_first(selection);
 }

@@ -3,9 +3,7 @@
 #include "base/version.h"
 #include "cli/cli.h"
 #include "cli/options.h"
-#include "launch/launch.h"
-#include "launch/preload_list.h"
-#include "log/log.h"
+#include "launch/start.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -47,46 +45,26 @@ static char **without_env(struct arena *arena, const struct program *program, co
     return (char **)words.items;
 }
 
-/* Logs the plan for the command's own dependencies, and returns it if it is to be carried out. */
-static struct plan plan_dependencies(struct launch *launch, const struct settings *settings)
+static int run_launch(struct launcher *launcher, struct launch *launch, char **argv)
 {
-    if (launch->obstacle || launch->program.file->state != ELF_VALID || settings->mode == MODE_OFF)
-        return (struct plan){0};
-    struct plan plan = launch_plan(launch);
-    log_start(settings, path_base(launch->command));
-    LIST_EACH (const struct lookup, lookup, plan.lookups)
-        if (plan_tells(lookup))
-            log_lookup(EVENT_NEEDED, &lookup->decision, plan_outcome(&plan, lookup));
-    return settings->mode == MODE_REPAIR ? plan : (struct plan){0};
-}
-
-static int start(struct arena *arena, const struct environment *environment, struct launch *launch,
-                 char **argv)
-{
-    const struct elf_file *file = launch->program.file;
-    struct plan plan = plan_dependencies(launch, &environment->settings);
-    struct list blocked = plan_operands(arena, &plan, STEP_FAIL);
-    if (blocked.count) {
-        cli_complain(arena, "%s needs %s, which a rule blocks", file->path,
-                     (const char *)blocked.items[0]);
+    struct arena *arena = launcher->arena;
+    struct start start = start_prepare(launcher, launch);
+    if (start.blocked) {
+        cli_complain(arena, "%s needs %s, which a rule blocks", launch->program.file->path,
+                     start.blocked);
         return EXIT_CANNOT_RUN;
     }
-    struct list repairs = plan_operands(arena, &plan, STEP_PRELOAD);
-    const char *asan = program_asan_runtime(file);
-    struct preload_list list = preload_list_make(arena, environment, asan, repairs);
-    if (!list.value) {
+    if (start.unusable) {
         cli_complain(
             arena,
             "%s: LD_PRELOAD cannot hold a space, a colon or a dollar sign, and no link to the "
             "file can be made under XDG_RUNTIME_DIR or /tmp; move it",
-            list.unusable);
+            start.unusable);
         return EXIT_OURS;
     }
-    if (launch->program.through_env && (repairs.count || asan) &&
-        access(launch->command, X_OK) == 0)
+    if (launch->program.through_env && start.is_personal && access(launch->command, X_OK) == 0)
         argv = without_env(arena, &launch->program, launch->command, argv);
-    return execute(arena, argv,
-                   environment_with(arena, environment->entries, "LD_PRELOAD", list.value));
+    return execute(arena, argv, start.entries);
 }
 
 int cli_run(struct arena *arena, int argc, char **argv)
@@ -107,12 +85,13 @@ int cli_run(struct arena *arena, int argc, char **argv)
         return EXIT_OURS;
     }
     const struct environment *environment = environment_new(arena, options.entries, library);
-    struct launch *launch = launch_new(launcher_new(arena, environment),
-                                       program_find(arena, argv[0], options.entries), argv[1]);
+    struct launcher *launcher = launcher_new(arena, environment);
+    struct launch *launch =
+        launch_new(launcher, program_find(arena, argv[0], options.entries), argv[1]);
     if (launch->obstacle && environment->settings.level != LOG_OFF)
         cli_complain(arena, "the preload cannot work in %s: %s; running it as it is",
                      launch->program.file->path, program_obstacle_words(launch->obstacle));
     if (program_rejects_preload(launch->obstacle))
         return execute(arena, argv, options.entries);
-    return start(arena, environment, launch, argv);
+    return run_launch(launcher, launch, argv);
 }

@@ -1,7 +1,6 @@
 #include "doctor/remedies.h"
 
 #include "places/prefix.h"
-#include "policy/candidate.h"
 
 #define FIRST_WHEELS "11.7"
 
@@ -56,20 +55,6 @@ static void install(const struct request *request, struct finding *finding,
     const char *constraint = str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text);
     fix_add(finding, (struct fix){FIX_INSTALL, wheel, release->count ? constraint : "",
                                   .force = !or_later && release->count >= 2});
-}
-
-/* A copy that is right but for its name, which a link can give it. */
-static const char *linkable_copy(const struct sighting *sighting)
-{
-    const struct answer *answer = &sighting->lookup->decision.answer;
-    struct request request = sighting->lookup->request;
-    request.needed = false;
-    LIST_EACH (const struct rejection, rejection, answer->rejected)
-        if (request.wanted.row && answer->basis != BASIS_TIE &&
-            !candidate_check(sighting->resolver, &request,
-                             doctor_library(sighting->doctor, rejection->path)))
-            return rejection->path;
-    return NULL;
 }
 
 /* The CUDA major of the nearest copy that is for another than `cuda`; or 0. */
@@ -140,8 +125,7 @@ void remedy_lookup(const struct sighting *sighting, struct finding *finding)
 {
     const struct request *request = &sighting->lookup->request;
     const struct decision *decision = &sighting->lookup->decision;
-    const char *right =
-        decision->answer.file.path ? decision->answer.file.path : linkable_copy(sighting);
+    const char *right = decision->answer.file.path;
     enum reason_code fault = sighting->fault->code;
     if (remedy_drop_preload(sighting, finding))
         return;

@@ -44,16 +44,34 @@ static struct list invocations(struct arena *arena, const struct launch *launch,
                                (const char *const *)words.items);
 }
 
+/* A program with a loader of its own has that loader's cache and default directories. */
+static struct machine *machine_for(struct launcher *launcher, const struct launch *launch)
+{
+    struct machine *usual = &launcher->machine;
+    const char *loader = launch->program.file->interpreter;
+    if (!loader || launch->obstacle ||
+        elf_same_file(machine_file(usual, loader), machine_file(usual, usual->loader)))
+        return usual;
+    struct machine *machine = table_get(&launcher->other_machines, loader);
+    if (!machine) {
+        machine = ARENA_NEW(launcher->arena, struct machine);
+        *machine = machine_here(launcher->arena, loader);
+        table_put(launcher->arena, &launcher->other_machines, loader, machine);
+    }
+    return machine;
+}
+
 struct launch *launch_new(struct launcher *launcher, const char *command, const char *argument)
 {
     struct arena *arena = launcher->arena;
     const struct environment *environment = launcher->environment;
     struct launch *launch = ARENA_NEW(arena, struct launch);
     launch->command = command;
+    launch->argument = argument;
     launch->program =
         program_resolve(&launcher->machine, command ? command : "", environment->entries);
     launch->obstacle = program_obstacle(launch->program.file);
-    struct process *process = process_new(&launcher->machine, &environment->variables,
+    struct process *process = process_new(machine_for(launcher, launch), &environment->variables,
                                           command ? launch->program.file->path : NULL);
     launch->resolver = (struct resolver){.arena = arena,
                                          .process = process,

@@ -11,6 +11,7 @@ struct launcher {
     struct arena *arena;
     const struct environment *environment;
     struct machine machine;
+    struct table other_machines; /* by the path of their loader */
     struct inventory inventory;
     struct memo memo;
     struct list notices; /* struct notice, for the limits that searches met */
@@ -18,6 +19,7 @@ struct launcher {
 
 struct launch {
     const char *command; /* the file that is executed; NULL for an unknown host */
+    const char *argument;
     struct program program;
     enum obstacle obstacle;
     struct list preloaded;    /* the struct object that the loader adds behind the program */

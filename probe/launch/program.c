@@ -120,7 +120,7 @@ static const struct {
     [OBSTACLE_CAPABILITIES] = {"it has file capabilities, so the loader ignores LD_PRELOAD", false},
     [OBSTACLE_OTHER_CLASS] = {"it is of another ELF class (32-bit)", true},
     [OBSTACLE_OTHER_MACHINE] = {"it is built for another machine than " ELF_HOST_NAME, true},
-    [OBSTACLE_MUSL] = {"it runs on musl, and the library needs glibc", true},
+    [OBSTACLE_MUSL] = {"it runs on musl, and the library needs glibc", false},
 };
 
 const char *program_obstacle_words(enum obstacle obstacle)

@@ -62,7 +62,13 @@ static void write_variant(struct buf *out, const struct tally *tally, const char
         add_line(out, "      in ", source_names(tally, &variant->sources));
 }
 
-/* Questions, and libraries that are not CUDA's, are folded into one line. */
+/* A variant has no sources left if they all took it back. */
+static bool is_listed(const struct variant *variant, enum verdict verdict)
+{
+    return variant->verdict == verdict && variant->sources.size > 0;
+}
+
+/* Optional lookups, and libraries that are not CUDA's, are folded into one line. */
 static void write_section(struct buf *out, const struct tally *tally, enum verdict verdict)
 {
     struct buf body = {.arena = tally->arena};
@@ -73,8 +79,8 @@ static void write_section(struct buf *out, const struct tally *tally, enum verdi
                      !str_glob_any("libnvrtc* libcuda cudaresolve-probe", subject->name));
         bool seen = false;
         LIST_EACH (const struct variant, variant, subject->variants) {
-            seen |= variant->verdict == verdict;
-            if (variant->verdict == verdict && !fold)
+            seen |= is_listed(variant, verdict);
+            if (is_listed(variant, verdict) && !fold)
                 write_variant(&body, tally, subject->name, variant);
         }
         if (seen && fold)
@@ -129,7 +135,7 @@ static json_t *section_json(const struct tally *tally, enum verdict verdict)
     json_t *items = json_array();
     LIST_EACH (const struct subject, subject, tally->subjects) {
         LIST_EACH (const struct variant, variant, subject->variants) {
-            if (variant->verdict != verdict)
+            if (!is_listed(variant, verdict))
                 continue;
             // clang-format off
             json_array_append_new(items, json_pack("{so so so so sI sI}",

@@ -91,6 +91,21 @@ static void count(struct tally *tally, const struct source *source, struct sight
     source_set_add(tally->arena, &variant->sources, source->number);
 }
 
+/* A repair is logged before it is made, and so may be taken back by a later line. */
+static void retract(struct tally *tally, const struct source *source, const char *name,
+                    const char *path)
+{
+    LIST_EACH (struct variant, variant, subject_of(tally, path_base(name))->variants) {
+        struct source_set *set = &variant->sources;
+        if (variant->verdict != VERDICT_REDIRECTED || !str_equal(variant->path, path) ||
+            !source_set_has(set, source->number))
+            continue;
+        set->words[source->number / 64] &= ~(UINT64_C(1) << source->number % 64);
+        set->size--;
+        variant->lines--;
+    }
+}
+
 static bool add_lookup(struct tally *tally, const json_t *record)
 {
     const char *action = text_of(record, "action");
@@ -110,6 +125,8 @@ static bool add_lookup(struct tally *tally, const json_t *record)
         seen.verdict = VERDICT_FAULT;
     }
     const struct source *source = source_of(tally, record);
+    if (text_of(record, "retracts"))
+        retract(tally, source, seen.name, text_of(record, "retracts"));
     if (seen.verdict == VERDICT_LOADED && !seen.path)
         seen.verdict = VERDICT_PROBED;
     if (!str_equal(action, "keep") || seen.path)

@@ -83,6 +83,7 @@ class OutOfBounds(FaultCase):
         self.cache("cached")
         usual, strict = self.lib("usual.so"), self.lib("strict.so", flags=["-Wl,-z,nodefaultlib"])
         host = self.host()
+        self.search_path("app")  # with no directory to try, glibc's text has a stale errno
 
         self.leaves(host, "open", strict, "ask", "libnvrtc.so")
         self.repairs(right, host, "open", usual, "ask", "libnvrtc.so")

@@ -284,7 +284,7 @@ class Driver(FaultCase):
         self.repairs(right, self.host(source=holds("libcuda.so")), "open", "libcuda.so", "open", "libcuda.so.1", diagnosis="stub-driver")
 
     def test_copied_stub_through_rpath(self):
-        stub = self.stub("copied/libcuda.so.1", calls("puts"))
+        stub = self.stub("copied/libcuda.so.1")
         self.search_path("system")
         extension = self.lib("ext.so", needs=[stub], rpath=stub.parent)
         self.repairs(self.driver("system", "580.178.04"), self.host(), "open", extension, diagnosis="stub-driver", examine=[extension])

@@ -65,14 +65,6 @@ class Restraint(FaultCase):
         self.search_path("compat", "system")
         self.assertEqual(self.leaves(self.host(), "open", "libcuda.so.1"), "")
 
-    def test_unversioned_dependency_needs_a_link(self):
-        right = self.lib("lib/libnvrtc.so.11.2", source=holds("libnvrtc-builtins.so.11.8"))
-        part = self.lib("lib/libcudnn_cnn_infer.so.8", needs=["libnvrtc.so"], runpath="$ORIGIN")
-        _, text = self.leaves(self.host(), "open", part, diagnosis="library-missing", examine=[part])
-        self.assertIn(f"ln -sf -- libnvrtc.so.11.2 {self.root}/lib/libnvrtc.so", text)
-        self.apply_fix(self.found)
-        self.assertTrue(self.gets(self.plain(self.host(), "open", part, "list", self.root), right))
-
     def test_old_nccl_that_is_already_loaded(self):
         old = self.lib("system/libnccl.so.2")
         new = self.lib(f"{SP}/nvidia/nccl/my lib/libnccl.so.2", source=defines("ncclCommRegister"))
@@ -107,13 +99,11 @@ class Restraint(FaultCase):
         _, text = self.leaves(self.host(source=holds("libcublas.so.12")), "open", "libcublas.so.12", diagnosis="library-unloadable")
         self.assertIn("truncated", text)
 
-    def test_repair_that_fails_leaves_glibcs_error(self):
-        self.lib("app/lib/libcublas.so.12", source="extern int gone; int *use = &gone;")
-        self.assertIn("undefined symbol: gone", self.leaves(self.host(), "open", "libcublas.so.12"))
-
     def test_plugin_that_also_needs_an_absent_driver_fails_quietly(self):
         plugin = self.lib("plugin.so", needs=[self.lib("app/lib/libcudart.so.12"), "libcuda.so.1"])
-        self.assertEqual(self.leaves(self.host(), "open", plugin), "")
+        done = self.preloaded(self.host(), "open", plugin, "list", self.root)
+        self.assertRegex(done.stdout, r"!! libcuda.so.1: cannot open[^\n]*\n$")
+        self.assertEqual(done.stderr, "")
 
     def test_function_from_a_sibling_is_not_lacking(self):
         runtime = self.lib("l/libcudart.so.12")

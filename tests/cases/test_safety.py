@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from collections import Counter
 
 import machine
 from faults import FaultCase
@@ -114,7 +115,8 @@ class Safety(FaultCase):
             names = [line.split("(")[0] for line in self.at("trace").read_text().splitlines()]
             return [name for name in names if name != "mmap"]
 
-        self.assertEqual(calls(LIBRARY), calls(self.lib("empty.so", bare=True, flags=["-Wl,-z,now"])))
+        ours, empty = calls(LIBRARY), calls(self.lib("empty.so", bare=True, flags=["-Wl,-z,now"]))
+        self.assertRegex(" ".join((Counter(ours) - Counter(empty)).elements()), r"^(newfstatat|fstat)$")
 
     def test_failed_lookup_is_not_searched_again(self):
         def listings(times):

@@ -1,18 +1,22 @@
 """The same suites on other glibcs, on aarch64, and with other compilers and flags."""
 
 import os
+import shutil
 import subprocess
 import sys
 
-from harness import TOP, Case, fetched, must, tool
+from harness import BUILD, TOP, Case, fetched, must, tool
 
 DIFFERENTIAL = "-k", "Name.", "loader/test_differential.py"
+EXACT = "loader/test_graphs.py", "cases/test_aliases.py"
+AARCH64_MAGIC = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00\xb7\x00"
+AARCH64_MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
 HARDENING = "-fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=3 -Werror=format-security"
 
 
 class Portability(Case):
-    def suite(self, *arguments, **env):
-        out = must(sys.executable, TOP / "tests/run.py", *arguments, env={**os.environ, **env})
+    def suite(self, *arguments, under=(), **env):
+        out = must(*under, sys.executable, TOP / "tests/run.py", *arguments, env={**os.environ, **env})
         print(f"{self.id().split('.')[-1]}: {out.splitlines()[-1]}")
 
     def build(self, *settings, goal="all"):
@@ -30,6 +34,11 @@ class Portability(Case):
         self.assertEqual(self.ok(self.at("version"), env={"LD_LIBRARY_PATH": libraries}).stdout.strip(), version)
         self.suite(*DIFFERENTIAL, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
         self.suite("cases/test_repairs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
+        # The launcher keeps this machine's glibc, whatever LD_LIBRARY_PATH says.
+        for part in ("bin", "lib"):
+            shutil.copytree(BUILD / part, self.root / "build" / part)
+        must(tool("patchelf"), "--force-rpath", "--set-rpath", "/lib/x86_64-linux-gnu:/lib64", self.root / "build/bin/cudaresolve")
+        self.suite(*EXACT, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries, TEST_BUILD=str(self.root / "build"))
 
     def test_glibc_2_17(self):
         self.on_glibc("2.17")
@@ -47,6 +56,19 @@ class Portability(Case):
                "TEST_SYSTEM_LIBS": "/usr/aarch64-linux-gnu/lib"}
         self.suite(*DIFFERENTIAL, **env)
         self.suite("cases/test_repairs.py", **env)
+
+    def test_exact_repairs_on_aarch64(self):
+        """`run` starts other programs, so the kernel must know the emulator: in a private namespace."""
+        cc, jansson = tool("aarch64-linux-gnu-gcc"), fetched("jansson-aarch64")
+        rule = f":aarch64:M::{AARCH64_MAGIC}:{AARCH64_MASK}:{fetched('qemu-static')}/usr/bin/qemu-aarch64-static:F"
+        register = 'mount -t binfmt_misc none "$0" && printf %s "$1" >"$0/register" && shift && exec "$@"'
+        under = "unshare", "-Urm", "sh", "-c", register, self.at("binfmt/x").parent, rule
+        if subprocess.run([*under, "true"], capture_output=True).returncode:
+            self.skipTest("a private binfmt_misc needs Linux 6.7 and user namespaces")
+        build = self.build(f"CC={cc}", f"CPPFLAGS=-I{jansson}/usr/include -idirafter /usr/include",
+                           f"JANSSON={jansson}/usr/lib/aarch64-linux-gnu/libjansson.a")
+        self.suite(*EXACT, under=under, TEST_BUILD=build, TEST_CC=cc, TEST_SYSTEM_LIBS="/usr/aarch64-linux-gnu/lib",
+                   QEMU_LD_PREFIX="/usr/aarch64-linux-gnu")
 
     def with_flags(self, *settings):
         build = self.build(*settings)

@@ -4,6 +4,7 @@
 #include "cuda/catalogue.h"
 #include "doctor/evidence/archive.h"
 #include "doctor/evidence/linkline.h"
+#include "loader/image.h"
 #include "loader/ldcache.h"
 #include "loader/ldscript.h"
 #include "loader/symbols.h"
@@ -35,6 +36,8 @@ static void fuzz_elf(void)
     symbols_imported(&arena, file);
     symbols_defines(&arena, file, "standin_open");
     symbols_read_word(&arena, file, "word");
+    symbols_least_exports(&arena, file);
+    image_build(&arena, "alias", file->links.needed, symbols_versions_defined(&arena, file));
     elf_builds_differ(&arena, file, &other);
 }
 
@@ -55,13 +58,13 @@ static void fuzz_rules(void)
         buf_add_json(&line, error->cause);
 }
 
-static void take_line(void *context, char *line, size_t size)
+static bool take_line(void *context, char *line, size_t size)
 {
     struct manifest_entry entry;
     (void)context;
-    (void)size;
-    if (manifest_parse_line(line, &entry))
+    if (manifest_parse_line(line, size, &entry))
         catalogue_name(entry.name);
+    return true;
 }
 
 static void fuzz_manifest(void)

@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 
-from harness import PRELOAD, PROBE, TOOL, IsolatedCase, fetched, fixture, must
+from harness import PRELOAD, PROBE, TOOL, IsolatedCase, calls, defines, fetched, fixture, must
 
 
 def files(name, pattern):
@@ -103,6 +103,31 @@ class Stack(RealCase):
         for name in ("libcuda.so", "libcuda.so.1"):
             self.assertNotIn(str(real), self.plain(self.host(), "open", name).stdout)
             self.assertIn(str(real), self.preloaded(self.host(), "open", name).stdout)
+
+    def test_nvml_stub_ahead_of_another_copy(self):
+        shutil.copy(files("nvml-stub", "libnvidia-ml.so")[0], self.at("copied/libnvidia-ml.so.1"))
+        real = self.versioned("system", "libnvidia-ml.so.1", "595.45.04", source=calls("ioctl"))
+        self.search_path("copied", "system")
+        self.assertIn("copied", self.plain(self.host(), "open", "libnvidia-ml.so.1").stdout)
+        self.assertIn(str(real), self.preloaded(self.host(), "open", "libnvidia-ml.so.1").stdout)
+
+    def test_curand_of_cuda_11_stays_out_of_a_cuda_12_process(self):
+        self.env["PYTHONPATH"] = fetched("curand-11")
+        ask = "open", "libcurand.so.10"
+        self.assertIn("libcurand.so.10 =>", self.preloaded(self.host(), *ask).stdout)
+        runtime = files("wheels-12", "libcudart.so.12")[0]
+        self.assertIn("libcurand.so.10 !!", self.preloaded(self.host(), "open", runtime, *ask).stdout)
+
+    def test_dependency_on_the_development_name_of_nvrtc(self):
+        built_with = self.lib("gone/libnvrtc.so", source=defines("nvrtcVersion"))
+        nvrtc = files("nvrtc-11.8", "libnvrtc.so.11.2")[0]
+        plugin = self.lib("plugin.so", needs=[built_with], runpath=nvrtc.parent, source="""
+            int nvrtcVersion(int *, int *);
+            int value(void) { int major, minor; nvrtcVersion(&major, &minor); return major * 10 + minor; }""")
+        self.assertIn("libnvrtc.so: cannot open", self.plain(self.host(), "open", plugin).stdout)
+        self.assertIn("value = 118", self.preloaded(self.host(), "open", plugin, "sym", "value").stdout)
+        linked = self.host(needs=[plugin], runpath=self.root)
+        self.assertIn("value = 118", self.started(linked, "default", "value").stdout)
 
     def test_real_driver_older_than_the_module(self):
         self.kernel_module("595.45.04")

@@ -48,10 +48,11 @@ END_TEST
 START_TEST(manifest_escapes)
 {
     struct manifest_entry entry;
-    ck_assert(manifest_parse_line(str_copy(arena, " a\\sb\\bn /x y\\nz"), &entry));
+    char line[] = " a\\sb\\bn /x y\\nz";
+    ck_assert(manifest_parse_line(line, strlen(line), &entry));
     ck_assert_str_eq(entry.name, "a b\\n");
     ck_assert_str_eq(entry.target, "/x y\nz");
-    ck_assert(!manifest_parse_line(str_copy(arena, "alone"), &entry));
+    ck_assert(!manifest_parse_line(str_copy(arena, "alone"), strlen("alone"), &entry));
 }
 END_TEST
 

@@ -40,7 +40,7 @@ void check_driver(struct doctor *doctor, struct process *process, enum source so
     if (driver)
         check_newer_than_module(doctor, process, driver, &module);
     LIST_EACH (const struct object, object, process->objects) {
-        const struct library *library = library_of(&doctor->launcher->inventory, object);
+        struct library *library = library_of(&doctor->launcher->inventory, object);
         int cuda = library ? catalogue_only_major(library_majors(library)) : 0;
         struct release least =
             release_parse(driver_for_major(cuda) ? driver_for_major(cuda) : "", NULL);

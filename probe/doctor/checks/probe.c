@@ -1,7 +1,7 @@
 /* --probe: the probe's result, without the preload; and whether the preload changes it. */
 #include "base/path.h"
 #include "doctor/checks.h"
-#include "doctor/evidence/capture.h"
+#include "launch/capture.h"
 
 #include <jansson.h>
 

@@ -14,17 +14,18 @@ struct review {
     bool cuda_lost;
 };
 
-static void review_line(void *context, char *line, size_t length)
+static bool review_line(void *context, char *line, size_t length)
 {
     struct review *review = context;
     struct arena *arena = review->doctor->arena;
     struct manifest_entry entry;
-    (void)length;
-    if (!manifest_parse_line(line, &entry) || *entry.target != '/' || path_exists(entry.target))
-        return;
+    if (!manifest_parse_line(line, length, &entry) || *entry.target != '/' ||
+        path_exists(entry.target))
+        return true;
     list_add(arena, &review->stale, str_copy(arena, entry.target));
     review->cuda_lost |=
         catalogue_knows(entry.name) && !path_exists(path_join(arena, review->dir, entry.name));
+    return true;
 }
 
 static void check_manifest(struct doctor *doctor, const char *dir, const char *manifest)

@@ -2,8 +2,8 @@
 #include "base/file.h"
 #include "doctor/checks.h"
 #include "doctor/evidence/archive.h"
-#include "doctor/evidence/capture.h"
 #include "doctor/remedies.h"
+#include "launch/capture.h"
 #include "launch/program.h"
 
 enum {

@@ -44,18 +44,19 @@ static void report(struct ownership *ownership, const char *earlier, const char 
                                   .chained = true});
 }
 
-static void take_line(void *context, char *line, size_t length)
+static bool take_line(void *context, char *line, size_t length)
 {
     struct ownership *ownership = context;
     (void)length;
     line += *line == '"';
     line[strcspn(line, ",\"")] = '\0';
     if (!catalogue_knows(line))
-        return;
+        return true;
     const char *earlier = table_get(&ownership->owners, line);
     if (earlier && earlier != ownership->info)
         report(ownership, earlier, line);
     table_put(ownership->doctor->arena, &ownership->owners, line, ownership->info);
+    return true;
 }
 
 void check_wheels(struct doctor *doctor, const char *site)

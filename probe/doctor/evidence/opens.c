@@ -91,7 +91,7 @@ static void add_from_row(struct scan *scan, struct object *object, const char *s
                          enum need_level need)
 {
     struct doctor *doctor = scan->doctor;
-    const struct library *library = scan->library;
+    struct library *library = scan->library;
     struct libname wanted = catalogue_name(str_printf(doctor->arena, "%s.so", stem));
     int cuda = catalogue_only_major(library_majors(library));
     const char *name = "";
@@ -145,7 +145,7 @@ static bool take_string(void *context, const char *match, uint64_t offset)
 {
     struct scan *scan = context;
     struct libname name = strchr(match, '/') ? (struct libname){0} : catalogue_name(match);
-    const struct library *library = scan->library;
+    struct library *library = scan->library;
     /* A CUDA library holds its own name, and the stems from which it makes those of its parts. */
     if (!name.row || (library && (str_equal(name.stem, library->name.stem) || !name.version.count)))
         return false;

@@ -1,4 +1,4 @@
-/* Running a tool of the environment, such as nvcc, and reading what it prints. */
+/* Running a tool, such as nvcc, and reading what it prints. */
 #pragma once
 
 #include "base/str.h"

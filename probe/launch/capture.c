@@ -1,4 +1,4 @@
-#include "doctor/evidence/capture.h"
+#include "launch/capture.h"
 
 #include <fcntl.h>
 #include <poll.h>

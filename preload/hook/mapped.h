@@ -1,0 +1,20 @@
+/* The tables of a loaded object, read in place. This takes no lock and no memory. */
+#pragma once
+
+#include <link.h>
+
+/* An entry of the dynamic section, and the address that it gives; or NULL. */
+const Elf64_Dyn *mapped_entry(const struct link_map *map, Elf64_Sxword tag);
+const void *mapped_table(const struct link_map *map, Elf64_Sxword tag);
+
+struct mapped_symbols {
+    const Elf64_Sym *symbols;
+    const char *strings;
+    const Elf64_Half *versions;
+    const uint32_t *gnu, *sysv;
+};
+
+struct mapped_symbols mapped_symbols(const struct link_map *map);
+
+/* The object's own definition of a name; or NULL. */
+const Elf64_Sym *mapped_find(const struct mapped_symbols *tables, const char *name);

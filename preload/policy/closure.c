@@ -1,0 +1,136 @@
+#include "policy/closure.h"
+
+#include "loader/walk.h"
+#include "policy/fault.h"
+#include "policy/guest.h"
+
+enum {
+    MAX_ROUNDS = 16
+};
+
+/* A user, met late in a walk, for whom the copy chosen earlier is wrong. */
+struct demand {
+    const char *name;
+    struct object *user;
+};
+
+struct closure {
+    struct resolver *resolver;
+    struct plan *plan;
+    struct list demands;
+    struct majors expected;
+    bool again;
+};
+
+/* The model is no proof, so glibc is asked wherever its answer can lead to an action. */
+static bool is_worth_confirming(const struct resolver *resolver, const struct request *request,
+                                const struct found *found)
+{
+    return request->wanted.row || resolver->process->oracle_is_free ||
+           (!search_path_of(found) && (request->needed || resolver->rules->rules.count));
+}
+
+const struct lookup *closure_decide(struct resolver *resolver, struct plan *plan,
+                                    struct request *request, struct found *found)
+{
+    const struct object *loaded = found->loaded;
+    if (is_worth_confirming(resolver, request, found))
+        search_confirm(resolver->process, request->requester, request->name, found);
+    if (guest_make_way(resolver, request, found) && request->needed)
+        plan->guest = loaded;
+    const struct lookup *lookup = lookup_decide(resolver, request, found);
+    list_add(resolver->arena, &plan->lookups, lookup);
+    if (decision_changes(&lookup->decision))
+        *found = (struct found){.file = lookup_replacement(resolver, lookup), .forced = true};
+    return lookup;
+}
+
+static void add_demand(struct closure *closure, const char *name, struct object *user)
+{
+    LIST_EACH (const struct demand, demand, closure->demands)
+        if (str_equal(demand->name, name) && str_equal(demand->user->path, user->path))
+            return;
+    struct demand *demand = ARENA_NEW(closure->resolver->arena, struct demand);
+    *demand = (struct demand){name, user};
+    list_add(closure->resolver->arena, &closure->demands, demand);
+    closure->again = true;
+}
+
+static void decide_dependency(void *context, struct object *user, const char *name,
+                              struct found *found)
+{
+    struct closure *closure = context;
+    struct resolver *resolver = closure->resolver;
+    if (found->loaded && !resolver->rules->rules.count && !catalogue_knows(name))
+        return;
+    struct request request = request_new(resolver, user, name, true);
+    request.expected = closure->expected;
+    LIST_EACH (const struct demand, demand, closure->demands)
+        if (!found->loaded && str_equal(demand->name, name))
+            list_add(resolver->arena, &request.users, demand->user);
+    const struct reason *fault =
+        closure_decide(resolver, closure->plan, &request, found)->decision.fault;
+    if (found->loaded && !found->loaded->resident &&
+        (reason_is(fault, REASON_SYMBOLS) || reason_is_family(fault)))
+        add_demand(closure, name, user);
+}
+
+/* A library whose name shows no CUDA major may be chosen before a later dependency shows one. */
+static void expect_a_major(struct closure *closure)
+{
+    struct resolver *resolver = closure->resolver;
+    struct majors given = {0};
+    struct majors chosen = {0};
+    LIST_EACH (const struct lookup, lookup, closure->plan->lookups) {
+        const char *path = decision_file(&lookup->decision).path;
+        uint32_t named = catalogue_majors(&lookup->request.wanted);
+        bool is_free = decision_changes(&lookup->decision) && !catalogue_only_major(named);
+        majors_add(&given, named, lookup->decision.name);
+        if (path && lookup->decision.cuda)
+            majors_add(is_free ? &chosen : &given,
+                       library_majors(library_at(resolver->inventory, path)), path);
+        closure->again |= !closure->expected.bits && given.bits && (chosen.bits & ~given.bits);
+    }
+    if (closure->again && !closure->expected.bits)
+        closure->expected = given;
+}
+
+/* An object that was not yet walked may define what seemed to be lacking. */
+static void drop_false_alarms(struct resolver *resolver, struct list lookups)
+{
+    for (size_t i = 0; i < lookups.count; i++) {
+        const struct lookup *lookup = lookups.items[i];
+        if (reason_is(lookup->decision.fault, REASON_SYMBOLS) &&
+            !decision_changes(&lookup->decision) &&
+            !fault_of_choice(resolver, &lookup->request, &lookup->found))
+            lookups.items[i] =
+                (void *)lookup_leave(resolver, &lookup->request, &lookup->found, BASIS_NONE);
+    }
+}
+
+static const struct lookup *first_obstacle(struct list lookups)
+{
+    LIST_EACH (const struct lookup, lookup, lookups)
+        if (!decision_changes(&lookup->decision) && search_fails(&lookup->found))
+            return lookup;
+    return NULL;
+}
+
+void closure_walk(struct resolver *resolver, struct plan *plan)
+{
+    struct closure closure = {.resolver = resolver, .plan = plan};
+    struct process *process = resolver->process;
+    size_t objects = process->objects.count;
+    size_t lookups = plan->lookups.count;
+    for (int round = 1;; round++) {
+        closure.again = false;
+        plan->complete = walk_dependencies(process, plan->first, decide_dependency, &closure);
+        expect_a_major(&closure);
+        if (!closure.again || round == MAX_ROUNDS)
+            break;
+        process->objects.count = objects;
+        plan->lookups.count = lookups;
+    }
+    drop_false_alarms(resolver, plan->lookups);
+    plan->obstacle = plan->complete ? NULL : first_obstacle(plan->lookups);
+}

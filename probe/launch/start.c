@@ -1,0 +1,120 @@
+#include "launch/start.h"
+
+#include "launch/preload_list.h"
+#include "launch/trace.h"
+#include "loader/generated.h"
+#include "log/log.h"
+
+struct preparation {
+    struct launcher *launcher;
+    struct launch *launch;
+    struct plan plan;
+    struct list files;   /* to preload, in order */
+    struct list aliases; /* struct generated */
+};
+
+static bool concerns_us(const struct plan *plan)
+{
+    LIST_EACH (const struct lookup, lookup, plan->lookups)
+        if (lookup->decision.cuda || decision_changes(&lookup->decision))
+            return true;
+    return false;
+}
+
+/* The model is no proof, so a plan that concerns us is made again on the loader's own word. */
+static void make_plan(struct preparation *preparation)
+{
+    struct launch *launch = preparation->launch;
+    preparation->plan = launch_plan(launch);
+    if (!concerns_us(&preparation->plan))
+        return;
+    launch = launch_new(preparation->launcher, launch->command, launch->argument);
+    trace_attach(trace_run(launch, preparation->launcher->environment->entries, false), launch);
+    preparation->launch = launch;
+    preparation->plan = launch_plan(launch);
+}
+
+/* Returns false if an alias cannot be made. */
+static bool list_files(struct preparation *preparation)
+{
+    struct machine *machine = preparation->launch->resolver.process->machine;
+    struct arena *arena = machine->arena;
+    const char *loader = machine_file(machine, machine->loader)->links.soname;
+    LIST_EACH (const struct step, step, preparation->plan.steps) {
+        /* The loader is there already, and by another path it would be loaded again. */
+        if (step->kind == STEP_LIST && !str_equal(step->name, loader))
+            list_add(arena, &preparation->files, step->file);
+        if (step->kind != STEP_ALIAS)
+            continue;
+        struct generated *alias = ARENA_NEW(arena, struct generated);
+        *alias = generated_alias(machine, step->name, step->file, (struct list){0}, true);
+        if (!alias->path)
+            return false;
+        list_add(arena, &preparation->aliases, alias);
+        list_add(arena, &preparation->files, alias->path);
+    }
+    return true;
+}
+
+/* A program that starts by itself must still start. Returns the loader's new complaint, or NULL. */
+static const char *new_complaint(const struct preparation *preparation)
+{
+    struct arena *arena = preparation->launcher->arena;
+    const struct environment *environment = preparation->launcher->environment;
+    const char *value = preload_list_make(arena, environment, NULL, preparation->files).value;
+    const struct trace *after =
+        trace_run(preparation->launch,
+                  environment_with(arena, environment->entries, "LD_PRELOAD", value), true);
+    if (!after || !after->complaints.count)
+        return NULL;
+    const struct trace *before = trace_run(preparation->launch, environment->entries, true);
+    LIST_EACH (const char, complaint, after->complaints)
+        if (!strstr(complaint, "no version information") && before && !before->complaints.count)
+            return complaint;
+    return NULL;
+}
+
+static void carry_out(struct preparation *preparation)
+{
+    struct arena *arena = preparation->launcher->arena;
+    struct plan *plan = &preparation->plan;
+    const char *complaint;
+    if (!list_files(preparation))
+        plan->veto = REASON(arena, REASON_NO_SCRATCH_FILE);
+    else if (preparation->files.count && !plan->fails_anyway &&
+             (complaint = new_complaint(preparation)))
+        plan->veto = REASON(arena, REASON_WOULD_NOT_START, .other = complaint);
+    if (!plan->veto)
+        return;
+    LIST_EACH (const struct generated, alias, preparation->aliases)
+        generated_remove(alias);
+    preparation->files.count = 0;
+}
+
+struct start start_prepare(struct launcher *launcher, struct launch *launch)
+{
+    const struct environment *environment = launcher->environment;
+    const struct settings *settings = &environment->settings;
+    struct preparation preparation = {.launcher = launcher, .launch = launch};
+    const char *asan = program_asan_runtime(launch->program.file);
+    if (!launch->obstacle && launch->program.file->state == ELF_VALID &&
+        settings->mode != MODE_OFF) {
+        log_start(settings, path_base(launch->command));
+        make_plan(&preparation);
+    }
+    if (settings->mode == MODE_REPAIR)
+        carry_out(&preparation);
+    LIST_EACH (const struct lookup, lookup, preparation.plan.lookups)
+        if (plan_tells(lookup))
+            log_lookup(EVENT_NEEDED, &lookup->decision, plan_outcome(&preparation.plan, lookup));
+    const struct step *failure = plan_step(&preparation.plan, STEP_FAIL);
+    if (failure && settings->mode == MODE_REPAIR)
+        return (struct start){.blocked = failure->name};
+    struct preload_list list =
+        preload_list_make(launcher->arena, environment, asan, preparation.files);
+    if (!list.value)
+        return (struct start){.unusable = list.unusable};
+    return (struct start){.entries = environment_with(launcher->arena, environment->entries,
+                                                      "LD_PRELOAD", list.value),
+                          .is_personal = preparation.files.count || asan};
+}

@@ -1,0 +1,16 @@
+/* Asking a program's own loader what it would load, as ldd does. The program itself is not run. */
+#pragma once
+
+#include "launch/launch.h"
+
+struct trace {
+    struct table paths;     /* by needed name; "" for one that is not found */
+    struct list complaints; /* its other lines: missing versions and undefined symbols */
+};
+
+/* NULL if the loader cannot be asked. With `relocate`, it also binds the symbols that it would bind
+ * at start-up. */
+struct trace *trace_run(const struct launch *launch, char *const *entries, bool relocate);
+
+/* Has the launch's plan take the trace's word over the model's. */
+void trace_attach(struct trace *trace, struct launch *launch);
