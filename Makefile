@@ -58,9 +58,13 @@ $(PROBE): $(call objects,$(PROBE_SOURCES) $(COMMON_SOURCES)) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(JANSSON) -ldl -lm -o $@
 
+# So does libc, for the launcher: then no LD_PRELOAD or LD_LIBRARY_PATH can stop it from starting.
+STATIC ?= $(shell mkdir -p $(@D) && echo 'int main(void) { return 0; }' | $(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) \
+	-static-pie -xc - -xnone $(JANSSON) -o $@ 2>/dev/null && echo -static-pie)
+
 $(TOOL): $(call objects,$(TOOL_SOURCES) $(COMMON_SOURCES)) $(CORE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ $(JANSSON) -o $@
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $(STATIC) $^ $(JANSSON) -o $@
 
 install: all
 	scripts/install-tree install '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION)

@@ -26,7 +26,7 @@ def system_cuda_files():
 
 def has_cuda():
     cached = subprocess.run([LDCONFIG, "-p"], capture_output=True, text=True).stdout
-    return bool(system_cuda_files()) or any(name[:-1] in cached for name in CUDA_NAMES)
+    return bool(system_cuda_files() or glob.glob("/usr/local/cuda*")) or any(name[:-1] in cached for name in CUDA_NAMES)
 
 
 def mount(*arguments):
@@ -60,7 +60,8 @@ def set_kernel_module(version):
 
 def prepare():
     mount("-t", "tmpfs", "none", "/sys/module")
-    for directory in ("/var/cache/ldconfig", "/proc/driver/nvidia"):
+    toolkits = {os.path.realpath(path) for path in glob.glob("/usr/local/cuda*") + glob.glob("/opt/cuda")}
+    for directory in ("/var/cache/ldconfig", "/proc/driver", *toolkits):
         if os.path.isdir(directory):
             mount("-t", "tmpfs", "none", directory)
     # The loader passes over a file of another ELF class.

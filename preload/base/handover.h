@@ -1,12 +1,27 @@
-/* How `cudaresolve run` preloads files into one process only.
+/* How a launcher passes things to one process only, and leaves its environment as it was.
  *
  * It sets LD_PRELOAD to BEFORE, the mark, LASTING, the mark, AFTER. The loader sees the marks as
- * separators. The library then cuts the value down to LASTING, which is what children inherit. */
+ * separators. The library then cuts the value down to LASTING, which is what children inherit.
+ *
+ * A program whose parent took the library out of its environment gets it in BEFORE, and is lent the
+ * settings: each under its name with an underscore in front. The library removes those, and an
+ * LD_PRELOAD that is left empty. */
 #pragma once
 
 #include "base/str.h"
 
 #define HANDOVER_MARK ": :"
+
+/* The exec hook starts `cudaresolve` in place of a program, with the program's arguments and with
+ * its path in this variable. The variables that are meant for the program's loader are hidden from
+ * the planner's by a prefix. */
+#define HANDOVER_PROGRAM "_CUDARESOLVE_PROGRAM"
+#define HANDOVER_HIDDEN "_CUDARESOLVE_HIDDEN_"
+
+static inline bool handover_is_lent(const char *entry)
+{
+    return *entry == '_' && str_after(entry, "_CUDARESOLVE_");
+}
 
 /* Where LASTING and AFTER start in a value; both are NULL if it is no handover. */
 struct handover {

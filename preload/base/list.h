@@ -18,6 +18,13 @@ struct list {
     for (type * name, **name##_at = NULL;                                                          \
          (size_t)name##_at < (list).count && ((name) = (list).items[(size_t)name##_at], true);     \
          name##_at = (type **)((size_t)name##_at + 1))
+
+/* The same for an expression, which is evaluated once. */
+#define LIST_EACH_OF(type, name, expression)                                                       \
+    for (type * name, **name##_at = NULL, **name##_of = (void *)(struct list[]){expression};       \
+         (size_t)name##_at < ((struct list *)(void *)name##_of)->count &&                          \
+         ((name) = ((struct list *)(void *)name##_of)->items[(size_t)name##_at], true);            \
+         name##_at = (type **)((size_t)name##_at + 1))
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* A list of this one item; of none if it is NULL. */

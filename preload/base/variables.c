@@ -1,8 +1,8 @@
 #include "base/variables.h"
 
-#include "base/str.h"
+#include "base/handover.h"
 
-#define VARIABLE_ROW(name, role, subdir) {#name, subdir, role},
+#define VARIABLE_ROW(name, role, detail) {#name, detail, role},
 const struct variable_row variable_rows[VARIABLE_COUNT] = {VARIABLE_ROWS(VARIABLE_ROW)};
 
 void variables_read(struct variables *variables, char *const *environment)
@@ -10,13 +10,14 @@ void variables_read(struct variables *variables, char *const *environment)
     bool defined[VARIABLE_COUNT] = {0};
     *variables = (struct variables){0};
     for (; *environment; environment++) {
+        bool lent = handover_is_lent(*environment);
+        const char *entry = *environment + lent;
         for (enum variable i = 0; i < VARIABLE_COUNT; i++) {
             const struct variable_row *row = &variable_rows[i];
-            const char *rest =
-                **environment == *row->name ? str_after(*environment, row->name) : NULL;
+            const char *rest = *entry == *row->name ? str_after(entry, row->name) : NULL;
             if (!rest || *rest != '=' || (defined[i] && row->role != ROLE_LOADER))
                 continue;
-            defined[i] = true;
+            defined[i] = !lent;
             variables->value[i] = rest[1] ? rest + 1 : NULL;
         }
     }
@@ -30,6 +31,9 @@ const char *variables_dir(const struct variables *variables, enum variable varia
 
 const char *variables_rank(const struct variables *variables)
 {
+    /* torchrun sets both, for workers that all inherit the rank of the task that it runs in. */
+    if (variables->value[VARIABLE_LOCAL_RANK] && variables->value[VARIABLE_RANK])
+        return variables->value[VARIABLE_RANK];
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         if (variable_rows[i].role == ROLE_RANK && variables->value[i])
             return variables->value[i];

@@ -6,24 +6,29 @@
 
 enum variable_role {
     ROLE_OTHER,    /* read by name, where it is used */
+    ROLE_SETTING,  /* likewise, and ours: it can be lent, as base/handover.h tells */
     ROLE_LOADER,   /* read by ld.so, which takes the last of two definitions, not the first */
     ROLE_RANK,     /* the process's rank in a parallel job */
     ROLE_RUNFILES, /* a Bazel runfiles directory */
-    ROLE_PREFIX,   /* an installation prefix, once the row's subdirectory is added */
+    ROLE_PREFIX,   /* an installation prefix, once the row's detail is added to it */
+    ROLE_LIBRARY,  /* a prefix for the libraries whose stems match the detail */
 };
 
 /* MPI's ranks come first: under Slurm, mpirun's daemons pass their SLURM_PROCID on to all ranks. */
 #define VARIABLE_ROWS(ROW)                                                                         \
-    ROW(CUDARESOLVE_MODE, ROLE_OTHER, "")                                                          \
-    ROW(CUDARESOLVE_LOG, ROLE_OTHER, "")                                                           \
-    ROW(CUDARESOLVE_LOG_FORMAT, ROLE_OTHER, "")                                                    \
-    ROW(CUDARESOLVE_LOG_FILE, ROLE_OTHER, "")                                                      \
-    ROW(CUDARESOLVE_PATH, ROLE_OTHER, "")                                                          \
-    ROW(CUDARESOLVE_RULES, ROLE_OTHER, "")                                                         \
-    ROW(CUDARESOLVE_CONFIG, ROLE_OTHER, "")                                                        \
+    ROW(CUDARESOLVE_MODE, ROLE_SETTING, "")                                                        \
+    ROW(CUDARESOLVE_LOG, ROLE_SETTING, "")                                                         \
+    ROW(CUDARESOLVE_LOG_FORMAT, ROLE_SETTING, "")                                                  \
+    ROW(CUDARESOLVE_LOG_FILE, ROLE_SETTING, "")                                                    \
+    ROW(CUDARESOLVE_EXEC, ROLE_SETTING, "")                                                        \
+    ROW(CUDARESOLVE_PATH, ROLE_SETTING, "")                                                        \
+    ROW(CUDARESOLVE_RULES, ROLE_SETTING, "")                                                       \
+    ROW(CUDARESOLVE_CONFIG, ROLE_SETTING, "")                                                      \
     ROW(LD_LIBRARY_PATH, ROLE_LOADER, "")                                                          \
     ROW(LD_PRELOAD, ROLE_LOADER, "")                                                               \
     ROW(HOME, ROLE_OTHER, "")                                                                      \
+    ROW(PATH, ROLE_OTHER, "")                                                                      \
+    ROW(PYTHONUSERBASE, ROLE_OTHER, "")                                                            \
     ROW(PYTHONPATH, ROLE_OTHER, "")                                                                \
     ROW(PYTHONNOUSERSITE, ROLE_OTHER, "")                                                          \
     ROW(RUNFILES_MANIFEST_FILE, ROLE_OTHER, "")                                                    \
@@ -31,6 +36,8 @@ enum variable_role {
     ROW(TEST_SRCDIR, ROLE_RUNFILES, "")                                                            \
     ROW(CONDA_PREFIX, ROLE_PREFIX, "")                                                             \
     ROW(VIRTUAL_ENV, ROLE_PREFIX, "")                                                              \
+    ROW(CUDNN_PATH, ROLE_LIBRARY, "libcudnn*")                                                     \
+    ROW(NCCL_HOME, ROLE_LIBRARY, "libnccl")                                                        \
     ROW(CUDA_HOME, ROLE_PREFIX, "")                                                                \
     ROW(CUDA_PATH, ROLE_PREFIX, "")                                                                \
     ROW(NVHPC_ROOT, ROLE_PREFIX, "")                                                               \
@@ -39,16 +46,18 @@ enum variable_role {
     ROW(PMIX_RANK, ROLE_RANK, "")                                                                  \
     ROW(PMI_RANK, ROLE_RANK, "")                                                                   \
     ROW(MV2_COMM_WORLD_RANK, ROLE_RANK, "")                                                        \
+    ROW(LOCAL_RANK, ROLE_OTHER, "")                                                                \
+    ROW(RANK, ROLE_RANK, "")                                                                       \
     ROW(SLURM_PROCID, ROLE_RANK, "")
 
-#define VARIABLE_ENUMERATOR(name, role, subdir) VARIABLE_##name,
+#define VARIABLE_ENUMERATOR(name, role, detail) VARIABLE_##name,
 enum variable {
     VARIABLE_ROWS(VARIABLE_ENUMERATOR) VARIABLE_COUNT
 };
 
 struct variable_row {
     char name[24];
-    char subdir[20];
+    char detail[20];
     enum variable_role role;
 };
 

@@ -4,12 +4,14 @@
 
 #define CUDA .numbering = NUMBERING_CUDA
 #define CUBLAS .family = FAMILY_CUBLAS
-#define CUDNN "nvidia-cudnn", .family = FAMILY_CUDNN
-#define TENSORRT "tensorrt", .family = FAMILY_TENSORRT
+#define SUFFIXED .suffix = SUFFIX_ALWAYS
+#define CUDNN "nvidia-cudnn", SUFFIXED, .family = FAMILY_CUDNN
+#define TENSORRT "tensorrt", SUFFIXED, .family = FAMILY_TENSORRT
 #define NVRTC "nvidia-cuda-nvrtc", CUDA, .variant = ".alt"
 
 enum {
-    MIN_HASH_DIGITS = 8
+    MIN_HASH_DIGITS = 8,
+    FIRST_MAJOR_WITHOUT_SUFFIX = 13
 };
 
 /* The first match wins. */
@@ -26,7 +28,7 @@ static const struct catalogue_row rows[] = {
     {"libnvJitLink", "nvidia-nvjitlink", CUDA, .symbols = "__nvJitLink* nvJitLink*",
      .release_function = "__nvJitLinkComplete"},
     {"libnvfatbin", "nvidia-nvfatbin", CUDA, .symbols = "nvFatbin*"},
-    {"libnvvm", "nvidia-nvvm", .symbols = "nvvm[A-Z]*",
+    {"libnvvm", "nvidia-nvvm", "nvidia-cuda-nvcc", .symbols = "nvvm[A-Z]*",
      .cuda_string = "Cuda compilation tools, release "},
     {"libcublas", "nvidia-cublas", CUBLAS, CUDA, .flags = ROW_LEAD, .symbols = "cublas[A-KM-Z]*"},
     {"libcublasLt", "nvidia-cublas", CUBLAS, CUDA, .symbols = "cublasLt*", .opens = "?libnvrtc"},
@@ -45,16 +47,20 @@ static const struct catalogue_row rows[] = {
     {"libcupti", "nvidia-cuda-cupti", CUDA, .symbols = "cupti[A-Z]*"},
     {"libnvperf_*", .wheel = "nvidia-cuda-cupti"},
     {"libcuinj64", CUDA},
+    {"libcudla", "nvidia-cudla", .symbols = "cudla[A-Z]*"},
     {"libnvToolsExt", .wheel = "nvidia-nvtx"},
     {"libnvtx3interop", .wheel = "nvidia-nvtx"},
 
     /* cuDNN. In release 8 the parts end in _infer and _train. Its wheels put no minor release in
      * any name. */
-    {"libcudnn", CUDNN, .flags = ROW_LEAD,
+    {"libcudnn", CUDNN, .flags = ROW_FRONT,
      .opens = "libcudnn_graph libcudnn_ops ?libcudnn_cnn ?libcudnn_adv ?libcudnn_*"},
-    {"libcudnn_graph", CUDNN, .opens = "?libcudnn_* ?libcublasLt ?libnvrtc",
-     .release_variable = "cudnn_graph_version"},
-    {"libcudnn_ops*", CUDNN, .release_variable = "cudnn_ops_infer_version"},
+    {"libcudnn_graph", CUDNN, .release_variable = "cudnn_graph_version",
+     .opens = "libcudnn_engines_runtime_compiled libcudnn_engines_precompiled "
+              "?libcudnn_* ?libcublasLt ?libnvrtc"},
+    {"libcudnn_engines_runtime*", CUDNN},
+    {"libcudnn_engines_precomp*", CUDNN, .flags = ROW_NOT_IN_JIT},
+    {"libcudnn_ops*", CUDNN, .flags = ROW_NOT_IN_JIT, .release_variable = "cudnn_ops_infer_version"},
     {"libcudnn_cnn*", CUDNN},
     {"libcudnn_adv*", CUDNN, .release_variable = "cudnn_adv_infer_version"},
     {"libcudnn_*", CUDNN, .flags = ROW_OPTIONAL},
@@ -63,28 +69,40 @@ static const struct catalogue_row rows[] = {
     {"libnvinfer", TENSORRT, .flags = ROW_LEAD, .opens = "?libnvinfer_builder_resource*"},
     {"libnvinfer_plugin", TENSORRT},
     {"libnvinfer_builder_*", TENSORRT, .variant = "_win"},
-    {"libnvinfer_*", .wheel = "tensorrt"},
+    {"libnvinfer_*", "tensorrt", SUFFIXED},
     {"libnvonnxparser", TENSORRT},
     {"libnvparsers", TENSORRT},
 
     /* Libraries with releases of their own. NCCL's plugins are left out: they are not NVIDIA's. */
-    {"libnccl", "nvidia-nccl", .symbols = "nccl[A-Z]* pnccl[A-Z]*", .cuda_string = "+cuda"},
-    {"libcutensor*", .wheel = "cutensor"},
-    {"libcusparseLt", "nvidia-cusparselt", .symbols = "cusparseLt*"},
-    {"libcudss*", .wheel = "nvidia-cudss"},
-    {"libnvshmem*", .wheel = "nvidia-nvshmem"},
-    {"nvshmem_bootstrap_*", .wheel = "nvidia-nvshmem"},
-    {"nvshmem_transport_*", .wheel = "nvidia-nvshmem"},
+    {"libnccl", "nvidia-nccl", SUFFIXED, .symbols = "nccl[A-Z]* pnccl[A-Z]*", .cuda_string = "+cuda"},
+    {"libcusparseLt", "nvidia-cusparselt", SUFFIXED, .symbols = "cusparseLt*"},
+    {"libcudss*", "nvidia-cudss", SUFFIXED},
+    {"libnvshmem*", "nvidia-nvshmem", SUFFIXED},
+    {"nvshmem_bootstrap_*", "nvidia-nvshmem", SUFFIXED},
+    {"nvshmem_transport_*", "nvidia-nvshmem", SUFFIXED},
+    {"libcublasmp", "nvidia-cublasmp", SUFFIXED},
+    {"libcufftMp", "nvidia-cufftmp", SUFFIXED},
+    {"libcusolverMp", "nvidia-cusolvermp", SUFFIXED},
+    {"libmathdx", "nvidia-libmathdx", SUFFIXED},
+    {"libcutensornet", "cutensornet", SUFFIXED},
+    {"libcutensor*", "cutensor", SUFFIXED},
+    {"libcudensitymat", "cudensitymat", SUFFIXED},
+    {"libcupauliprop", "cupauliprop", SUFFIXED},
+    {"libcustabilizer", "custabilizer", SUFFIXED},
+    {"libcustatevec", "custatevec", SUFFIXED},
+    {"libnvpl_fftw", "nvpl-fft", .suffix = SUFFIX_NEVER},
 
     /* The driver. */
     {"libcuda", .family = FAMILY_DRIVER, .flags = ROW_DRIVER | ROW_KERNEL | ROW_LEAD,
-     .symbols = "cu[A-EG-Z]* cuF[lu]*", .opens = "?libnvidia-ptxjitcompiler",
+     .symbols = "cu[A-EG-Z]* cuF[alu]*", .opens = "?libnvidia-ptxjitcompiler",
      .release_string = "nvidia-application-profiles-"},
     {"libnvidia-ml", .flags = ROW_DRIVER | ROW_KERNEL, .symbols = "nvml[A-Z]*"},
     {"libnvidia-ptxjitcompiler", .family = FAMILY_DRIVER, .flags = ROW_DRIVER},
     {"libnvidia-nvvm*", .family = FAMILY_DRIVER, .flags = ROW_DRIVER},
-    {"libnvidia-gpucomp", .family = FAMILY_DRIVER, .flags = ROW_DRIVER},
+    /* Its SONAME has the whole version, so a compat driver and the module's EGL each get their own. */
+    {"libnvidia-gpucomp", .flags = ROW_DRIVER},
     {"libcudadebugger", .family = FAMILY_DRIVER, .flags = ROW_DRIVER},
+    {"libnvcudla", .flags = ROW_DRIVER},
     {"libnvcuvid", .flags = ROW_DRIVER},
     {"libnvidia-encode", .flags = ROW_DRIVER},
     {"libnvidia-opticalflow", .flags = ROW_DRIVER},
@@ -216,6 +234,14 @@ uint32_t catalogue_majors(const struct libname *name)
             return CUDA_ANY_MAJOR << numberings[i].first_cuda &
                    CUDA_ANY_MAJOR >> (31 - numberings[i].last_cuda);
     return CUDA_ANY_MAJOR;
+}
+
+const char *catalogue_wheel(struct arena *arena, const struct catalogue_row *row, int cuda)
+{
+    bool early = cuda < FIRST_MAJOR_WITHOUT_SUFFIX;
+    const char *name = early && *row->wheel_before_13 ? row->wheel_before_13 : row->wheel;
+    bool suffixed = row->suffix == SUFFIX_ALWAYS || (row->suffix == SUFFIX_BEFORE_13 && early);
+    return suffixed ? str_printf(arena, "%s-cu%d", name, cuda) : name;
 }
 
 int catalogue_only_major(uint32_t majors)

@@ -32,13 +32,23 @@ enum {
     ROW_OPTIONAL = 1 << 1, /* its family works without it */
     ROW_DRIVER = 1 << 2,   /* belongs to the machine */
     ROW_KERNEL = 1 << 3,   /* talks to the kernel module, and has a stub */
+    ROW_FRONT = 1 << 4,    /* only passes calls on to the parts, which need not be of its release */
+    ROW_NOT_IN_JIT = 1 << 5, /* the JIT edition of its family is whole without it */
+};
+
+/* When the name of a wheel ends in -cuNN. */
+enum suffix {
+    SUFFIX_BEFORE_13,
+    SUFFIX_ALWAYS,
+    SUFFIX_NEVER,
 };
 
 /* The strings are arrays, so that loading the library relocates nothing here. */
 struct catalogue_row {
-    char pattern[28]; /* for the stem: the name up to ".so" */
-    char wheel[24];   /* its distribution on PyPI, less any -cuNN */
-    unsigned char family, numbering, flags;
+    char pattern[28];         /* for the stem: the name up to ".so" */
+    char wheel[24];           /* its distribution on PyPI, less any -cuNN */
+    char wheel_before_13[20]; /* if that was another */
+    unsigned char suffix, family, numbering, flags;
     /* If set, it is a private part of the library that opens it, as the builtins are of NVRTC: the
      * two must share this many parts of a release, which its SONAME shows. */
     unsigned char opener_parts;
@@ -46,7 +56,7 @@ struct catalogue_row {
     char version_in_11[8];   /* what follows ".so." throughout CUDA 11, if that is not "11" */
     char variant[8];         /* with this in its stem, a file is a near miss for this library */
     char symbols[28];        /* patterns for the symbols that only it defines */
-    char opens[96];          /* the stems that it opens at run time; '?' marks optional ones */
+    char opens[104];         /* the stems that it opens at run time; '?' marks optional ones */
 
     /* Where a file shows its release, if its names do not. */
     char release_variable[28]; /* an exported integer: a byte each for major, minor and patch */
@@ -100,6 +110,9 @@ bool catalogue_related(const struct libname *wanted, const struct libname *other
 /* The CUDA majors that the name can belong to, as bits. */
 #define CUDA_ANY_MAJOR UINT32_MAX
 uint32_t catalogue_majors(const struct libname *name);
+
+/* The distribution on PyPI that has the row's library for a CUDA major. */
+const char *catalogue_wheel(struct arena *arena, const struct catalogue_row *row, int cuda);
 
 /* The one major in the set, or 0. */
 int catalogue_only_major(uint32_t majors);

@@ -17,6 +17,9 @@ enum reason_code {
     REASON_STUB,
     REASON_OPENER_RELEASE, /* has, wanted, other: its opener */
     REASON_KERNEL_MODULE,  /* has, wanted */
+    REASON_NOT_COMPATIBLE, /* has, wanted, other: the card, if it is the card that refuses */
+    REASON_NOT_WSLS,
+    REASON_DRIVER_TOO_OLD, /* has, wanted: the least driver, major, other: a library of it */
     REASON_FAMILY_RELEASE, /* has, wanted, other: the member that it must match */
     REASON_FAMILY_BUILD,   /* wanted, other: likewise, where no name shows the releases */
     REASON_SYMBOLS,        /* symbols, wanted: the least release with them, other: their user */
@@ -119,6 +122,7 @@ enum result {
     RESULT_AS_DECIDED,
     RESULT_ONLY_OBSERVED, /* the mode is observe, so glibc's choice stands */
     RESULT_WITHDRAWN,     /* the load as a whole cannot succeed, so nothing is loaded for it */
+    RESULT_TOO_LATE,      /* the wrong copy came with the program */
     RESULT_FAILED,        /* glibc refused the file */
 };
 
@@ -151,6 +155,12 @@ static inline bool reason_is(const struct reason *reason, enum reason_code code)
 static inline bool reason_is_family(const struct reason *reason)
 {
     return reason_is(reason, REASON_FAMILY_RELEASE) || reason_is(reason, REASON_FAMILY_BUILD);
+}
+
+/* True if the driver's library does not go with the kernel module. */
+static inline bool reason_is_module(const struct reason *reason)
+{
+    return reason_is(reason, REASON_KERNEL_MODULE) || reason_is(reason, REASON_NOT_COMPATIBLE);
 }
 
 static inline struct rejection *rejection_new(struct arena *arena, const char *path,

@@ -2,6 +2,9 @@
 
 #include "base/file.h"
 
+#define MODULE_VERSION "/sys/module/nvidia/version"
+#define PROC_DIR "/proc/driver/nvidia"
+
 enum {
     MAX_VERSION_FILE = 65536
 };
@@ -21,15 +24,61 @@ static const char debut_names[] =
 
 struct release driver_module_release(struct arena *arena)
 {
-    const char *text = file_read(arena, "/sys/module/nvidia/version", MAX_VERSION_FILE).bytes;
+    const char *text = file_read(arena, MODULE_VERSION, MAX_VERSION_FILE).bytes;
     if (!text)
-        text = file_read(arena, "/proc/driver/nvidia/version", MAX_VERSION_FILE).bytes;
+        text = file_read(arena, PROC_DIR "/version", MAX_VERSION_FILE).bytes;
     for (const char *at = text; at && *at; at = strchr(at + 1, ' ')) {
         struct release release = release_parse(at + (*at == ' '), NULL);
         if (release.count >= 2)
-            return release;
+            return release.part[0] >= DRIVER_LOWEST ? release : (struct release){0};
     }
     return (struct release){0};
+}
+
+bool driver_module_is_loaded(void)
+{
+    return path_exists(MODULE_VERSION) || path_exists(PROC_DIR "/version");
+}
+
+bool driver_is_wsl(void)
+{
+    return path_exists(DRIVER_WSL_DIR "/libcuda.so.1") && !driver_module_is_loaded();
+}
+
+const char *driver_consumer_card(struct machine *machine)
+{
+    struct arena *arena = machine->arena;
+    struct list cards = {0};
+    const char *model = NULL;
+    listing_glob(&machine->listings, PROC_DIR, "gpus/*/information", &cards);
+    LIST_EACH (const char, card, cards) {
+        const char *text = file_read(arena, card, MAX_VERSION_FILE).bytes;
+        model = text ? strstr(text, "Model:") : NULL;
+        if (!model)
+            return NULL;
+        for (model += strlen("Model:"); *model == ' ' || *model == '\t';)
+            model++;
+        model = *model ? str_split(arena, model, "\n").items[0] : "";
+        if (!str_glob_any("*GeForce* *TITAN*", model))
+            return NULL;
+    }
+    return model;
+}
+
+/* The note is JSON, with the modules' branches as in "driver":[535,570]. Without one, NVIDIA's
+ * container toolkit takes any later branch. */
+bool driver_serves_module(struct arena *arena, const struct elf_file *file,
+                          const struct release *own, const struct release *module)
+{
+    const char *note = elf_note(arena, file, "NVIDIA Corporation", ELF_ANY_NOTE).bytes;
+    const char *at = note ? strstr(note, "\"driver\"") : NULL;
+    if (!at)
+        return own->part[0] > module->part[0];
+    for (; *at && *at != ']'; at++)
+        if (str_is_digit(*at) && !str_is_digit(at[-1]) &&
+            release_parse(at, NULL).part[0] == module->part[0])
+            return true;
+    return false;
 }
 
 const char *driver_for_major(int major)

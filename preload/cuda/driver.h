@@ -2,9 +2,28 @@
 #pragma once
 
 #include "base/release.h"
+#include "loader/machine.h"
 
-/* Unknown if no module is loaded. */
+enum {
+    DRIVER_LOWEST = 100 /* a lower number is no driver's version */
+};
+
+#define DRIVER_WSL_DIR "/usr/lib/wsl/lib"
+
+bool driver_module_is_loaded(void);
+
+/* Unknown if no module is loaded, or if it has a numbering of its own, as Jetson's does. */
 struct release driver_module_release(struct arena *arena);
+
+/* True if the GPU is reached through Windows, whose libraries are then the only ones that work. */
+bool driver_is_wsl(void);
+
+/* If all the machine's GPUs refuse forward compatibility, the model of one; otherwise NULL. */
+const char *driver_consumer_card(struct machine *machine);
+
+/* True if a libcuda of version `own` says that it runs on the older kernel module. */
+bool driver_serves_module(struct arena *arena, const struct elf_file *file,
+                          const struct release *own, const struct release *module);
 
 /* The lowest driver on which a CUDA major runs; NULL if that is not known. */
 const char *driver_for_major(int major);

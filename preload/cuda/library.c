@@ -11,7 +11,7 @@ static const char stub_marks[][48] = {"stub version of", "is a stub library that
 
 enum {
     MAX_STUB_SIZE = 4 * 1024 * 1024,
-    MAX_MARKED_STUB_SIZE = 256 * 1024,
+    MAX_MARKED_STUB_SIZE = 1024 * 1024,
     LEAST_STUB_EXPORTS = 100
 };
 

@@ -5,7 +5,6 @@
 #include "loader/symbols.h"
 
 enum {
-    LOWEST_DRIVER = 100,
     HIGHEST_MINOR = 15
 };
 
@@ -70,7 +69,7 @@ static struct release from_contents(const struct library *library)
 static struct release driver_version(const struct library *library)
 {
     struct release named = catalogue_name(library->real).version;
-    return named.part[0] >= LOWEST_DRIVER ? named : from_contents(library);
+    return named.part[0] >= DRIVER_LOWEST ? named : from_contents(library);
 }
 
 static struct release own_version(const struct library *library)

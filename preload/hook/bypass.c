@@ -2,22 +2,13 @@
 
 #include "base/sys.h"
 #include "cuda/catalogue.h"
-#include "loader/elf.h"
+#include "policy/triage.h"
 
 #include <stdatomic.h>
 
 enum {
     SLOTS = 512
 };
-
-/* None of these leads to CUDA, so which copy the loader takes does not matter to us. */
-static const char system_libraries[] =
-    "libc.so.6 libm.so.6 libpthread.so.0 libstdc++.so.6 libgcc_s.so.1 ld-linux-* libdl.so.2 "
-    "librt.so.1 libutil.so.1 libpython3* libz.so.1 libbz2.so.* liblzma.so.5 libzstd.so.1 "
-    "libssl.so.* libcrypto.so.* libcrypt.so.* libffi.so.* libsqlite3.so.0 libexpat.so.1 "
-    "libuuid.so.1 libreadline.so.* libtinfo*.so.* libncurses*.so.* libpanel*.so.* libgdbm*.so.* "
-    "libdb-*.so libmpdec.so.* libnsl.so.* libtirpc.so.* libtcl*.so libtk*.so libX11.so.6 "
-    "libresolv.so.2 libatomic.so.1 libgfortran*.so.* libquadmath*.so.*";
 
 static _Atomic uint64_t plain_calls[SLOTS];
 static atomic_bool files_decide;
@@ -38,10 +29,7 @@ static void check_file(void *context)
     struct file_check *check = context;
     const struct bypass_query *query = check->query;
     const struct elf_file *file = elf_read_known(&check->arena, query->name, &query->status);
-    LIST_EACH (const char, name, file->links.needed)
-        if (!str_glob_any(system_libraries, name))
-            return;
-    check->plain = elf_is_library(file);
+    check->plain = elf_is_library(file) && triage_needs_only_the_system(file);
 }
 
 static bool needs_only_the_system(const struct bypass_query *query)

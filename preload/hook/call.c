@@ -24,8 +24,6 @@ static void log_one(const struct call *call, const struct lookup *lookup, struct
 void call_log(const struct call *call, struct outcome actual)
 {
     log_notices_once(call);
-    LIST_EACH (const struct lookup, lookup, call->at_start)
-        log_lookup(EVENT_NEEDED, &lookup->decision, (struct outcome){0});
     LIST_EACH (const struct lookup, lookup, call->plan.lookups) {
         struct outcome outcome = plan_outcome(&call->plan, lookup);
         if (!outcome.result && (decision_changes(&lookup->decision) || !lookup->decision.needed))

@@ -17,7 +17,6 @@ struct call {
     struct arena arena;
     struct snapshot *snapshot;
     struct plan plan;
-    struct list at_start; /* struct lookup, for the CUDA libraries that came with the program */
     bool planned;
     bool defers; /* another interposer is to be asked before a miss is repaired */
     struct execution execution;

@@ -123,6 +123,26 @@
     HOOK dlvsym, 3
     HOOK dlerror, 4
 
+/* Programs from before glibc 2.15 have a posix_spawn that falls back on the shell, and keep it. */
+.macro SPAWN name
+    .hidden hook_\name
+#if defined(__x86_64__)
+    BEGIN start_\name
+    LANDING_PAD
+    JUMP hook_\name
+    END start_\name
+    .symver start_\name, \name@@GLIBC_2.15
+#else
+    BEGIN \name
+    LANDING_PAD
+    JUMP hook_\name
+    END \name
+#endif
+.endm
+
+    SPAWN posix_spawn
+    SPAWN posix_spawnp
+
 /* This has glibc call start_at_relocation, as the resolver of an indirect function, once our other
  * relocations are done. musl refuses a library that refers to such a function of its own. So the
  * definition has a version and the reference has none: glibc binds the two, and to the linker and to

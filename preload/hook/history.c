@@ -1,5 +1,7 @@
 #include "hook/history.h"
 
+#include "policy/triage.h"
+
 #include <dlfcn.h>
 #include <stdatomic.h>
 
@@ -98,20 +100,28 @@ struct noting {
     int flags;
 };
 
+/* True if the object is loaded only because we answered a lookup that glibc would have failed. */
+static bool is_guest(const struct noting *noting, struct object *object)
+{
+    struct libname name = catalogue_name(object->path);
+    if (catalogue_is(&name, ROW_DRIVER) || catalogue_opener_parts(&name) ||
+        triage_is_system_library(object->links.soname))
+        return false;
+    for (const struct object *at = object; at && !at->resident; at = at->parent)
+        LIST_EACH (const struct lookup, lookup, noting->plan->lookups)
+            if (lookup->decision.cuda && reason_is(lookup->decision.fault, REASON_NOT_FOUND) &&
+                str_equal(lookup->decision.answer.file.path, at->loader_name))
+                return true;
+    return false;
+}
+
 static void note_guests(const struct noting *noting)
 {
-    const struct lookup *request = noting->plan->lookups.items[0];
     struct list objects = noting->process->objects;
-    if (!reason_is(request->decision.fault, REASON_NOT_FOUND) || !request->decision.cuda ||
-        !request_is_optional(&request->request) ||
-        catalogue_is(&request->request.wanted, ROW_DRIVER))
-        return;
     for (size_t i = noting->plan->first; i < objects.count; i++) {
-        const struct object *object = objects.items[i];
-        struct libname name = catalogue_name(object->path);
-        if (name.row && !catalogue_is(&name, ROW_DRIVER)) {
-            record_of(object)->guest = true;
-            record_of(object)->global = noting->flags & RTLD_GLOBAL;
+        if (is_guest(noting, objects.items[i])) {
+            record_of(objects.items[i])->guest = true;
+            record_of(objects.items[i])->global = noting->flags & RTLD_GLOBAL;
         }
     }
 }

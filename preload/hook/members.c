@@ -7,8 +7,8 @@
 
 static bool calls_dlsym(struct process *process, const struct object *object)
 {
-    LIST_EACH (const struct symbol_import, import,
-               symbols_imported(process->arena, process_file(process, object)))
+    LIST_EACH_OF (const struct symbol_import, import,
+                  symbols_imported(process->arena, process_file(process, object)))
         if (str_equal(import->name, "dlsym") || str_equal(import->name, "dlvsym"))
             return true;
     return false;
@@ -41,7 +41,8 @@ struct list members_list(struct process *process, const struct plan *plan)
 {
     struct listing_of_members all = {process, .has_alias = plan_step(plan, STEP_ALIAS)};
     member_for(&all, plan->root);
-    LIST_EACH (const struct need, need, walk_needs(process, list_of(process->arena, plan->root))) {
+    LIST_EACH_OF (const struct need, need,
+                  walk_needs(process, list_of(process->arena, plan->root))) {
         struct member *user = member_for(&all, need->user);
         if (need->object)
             list_add(process->arena, &user->needs, member_for(&all, need->object));

@@ -44,7 +44,6 @@ static void prepare(struct call *call)
 
 static void make_plan(void *context)
 {
-    static bool start_noted;
     struct call *call = context;
     const struct settings *settings = &call->start->settings;
     const struct link_map *caller = real_map_at(call->return_address);
@@ -54,9 +53,6 @@ static void make_plan(void *context)
     if (!call->snapshot)
         return;
     struct resolver *resolver = &call->snapshot->resolver;
-    if (settings->level >= LOG_CUDA && !start_noted)
-        call->at_start = plan_at_start(resolver);
-    start_noted = true;
     call->plan = call->hands_off ? plan_predict(resolver, call->snapshot->caller, call->name,
                                                 call->flags & RTLD_NOLOAD)
                                  : plan_open(resolver, call->snapshot->caller, call->name);
@@ -198,12 +194,12 @@ static struct reply open_hook(enum real_function function, Lmid_t space, const c
     struct bypass_query query = {0};
     bool loads = name && !(flags & RTLD_NOLOAD) && (flags & RTLD_BINDING_MASK);
     bool hands_off = !loads || (space == LM_ID_BASE && bypass_applies(&query, name, caller));
-    bool repaired_before =
-        name && (flags & RTLD_NOLOAD) && space == LM_ID_BASE && history_may_know(name);
+    bool may_be_ours = name && (flags & RTLD_NOLOAD) && space == LM_ID_BASE &&
+                       (history_may_know(name) || catalogue_knows(name));
     bool logged = start->settings.level >= LOG_LIBS ||
                   (start->settings.level == LOG_CUDA && !loads && name && catalogue_knows(name));
     hook_logged = false;
-    if (hands_off && !logged && !repaired_before)
+    if (hands_off && !logged && !may_be_ours)
         return pass_on(function);
     return examine(
         &(struct call){start, function, space, name, flags, caller, .hands_off = hands_off},

@@ -73,6 +73,20 @@ void *real_function(enum real_function function)
     return functions[function];
 }
 
+/* libc has each of them, and comes before any object that can be unloaded. */
+void *real_next(void *_Atomic *known, const char *name)
+{
+    for (const struct link_map *map = *known ? NULL : real_own_map(); map && (map = map->l_next);) {
+        struct mapped_symbols tables = mapped_symbols(map);
+        const Elf64_Sym *symbol = mapped_find(&tables, name);
+        if (symbol && !mapped_find(&tables, LOCKED_SYMBOL))
+            return *known = (void *)(map->l_addr + symbol->st_value);
+        if (str_glob_any("libc.so.6 libc-2.*.so", path_base(map->l_name)))
+            break;
+    }
+    return *known;
+}
+
 void *real_open(Lmid_t space, const char *name, int flags)
 {
     void *(*open_here)(const char *, int) = real_function(REAL_GLIBC_DLOPEN);

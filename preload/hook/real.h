@@ -31,6 +31,9 @@ enum real_function {
 /* NULL if the process has none. */
 void *real_function(enum real_function function);
 
+/* The next definition after ours of another function, kept in `*known`; or NULL. */
+void *real_next(void *_Atomic *known, const char *name);
+
 /* Calls of glibc's own functions, which no other interposer sees. `version` may be NULL. */
 void *real_open(Lmid_t space, const char *name, int flags);
 void *real_symbol(void *handle, const char *name, const char *version);

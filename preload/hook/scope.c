@@ -118,8 +118,8 @@ static void list_scope(void *context)
     if (!root)
         return;
     struct list scope = list_of(arena, root);
-    LIST_EACH (const struct need, need,
-               walk_needs(snapshot->resolver.process, list_of(arena, root)))
+    LIST_EACH_OF (const struct need, need,
+                  walk_needs(snapshot->resolver.process, list_of(arena, root)))
         if (need->object && !list_has(scope, need->object))
             list_add(arena, &scope, need->object);
     bool reached = search->handle != RTLD_NEXT;

@@ -3,6 +3,7 @@
 #include "base/handover.h"
 #include "base/sys.h"
 #include "hook/history.h"
+#include "hook/interpreter.h"
 #include "hook/mapped.h"
 #include "hook/oracle.h"
 #include "loader/generated.h"
@@ -34,6 +35,7 @@ static struct {
     struct variables variables;
     struct list preloads, handed_over; /* the user's entries of LD_PRELOAD, and those of `run` */
     bool no_cache;
+    struct list no_run_paths;
     const char *extra_levels;
     uint64_t flat_dirs[MACHINE_FLAT_DIRS];
 } kept;
@@ -120,6 +122,8 @@ static const char *read_loader_options(struct arena *arena)
             continue;
         if (str_equal(option, "--library-path"))
             kept.variables.value[VARIABLE_LD_LIBRARY_PATH] = at;
+        else if (str_equal(option, "--inhibit-rpath"))
+            kept.no_run_paths = *at ? str_split(arena, at, ":") : list_of(arena, at);
         else if (str_equal(option, "--glibc-hwcaps-prepend"))
             kept.extra_levels = at;
     }
@@ -231,6 +235,7 @@ static struct snapshot *new_snapshot(struct arena *arena, const struct settings 
     struct process *process = ARENA_NEW(arena, struct process);
     *machine = machine_here(arena, NULL);
     machine->no_cache = kept.no_cache;
+    machine->no_run_paths = kept.no_run_paths;
     machine->extra_levels = kept.extra_levels;
     machine->flat_dirs = kept.flat_dirs;
     machine->listings.memo = &kept.memo;
@@ -271,6 +276,8 @@ struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
     struct snapshot *snapshot = new_snapshot(arena, &start->settings);
     struct process *process = snapshot->resolver.process;
     describe_objects(snapshot, start, caller);
+    process->python_options = start->python_options;
+    process->python_path = interpreter_path;
     process->oracle = process->oracle_state ? oracle_ask : NULL;
     if (fresh_namespace) {
         for (struct object *at = snapshot->caller; at;)

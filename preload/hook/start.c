@@ -5,6 +5,7 @@
 #include "hook/entry.h"
 #include "hook/mapped.h"
 #include "loader/generated.h"
+#include "loader/process.h"
 #include "log/log.h"
 
 #include <stdatomic.h>
@@ -53,6 +54,22 @@ static void finish_handover(char *value)
             generated_remove_inherited(map->l_name);
 }
 
+/* As unsetenv would, before libc has the array. */
+static void return_loans(char **environment)
+{
+    bool lent = false;
+    for (char **at = environment; *at; at++)
+        lent |= handover_is_lent(*at);
+    if (!lent)
+        return;
+    char **to = environment;
+    for (char **at = environment; *at; at++)
+        if (!handover_is_lent(*at) && !str_equal(*at, "LD_PRELOAD="))
+            *to++ = *at;
+    while (*to)
+        *to++ = NULL;
+}
+
 /* Reads the initial stack, as `environ` may not be set yet and may later be cleared. */
 static void capture(void)
 {
@@ -78,11 +95,14 @@ static void capture(void)
     }
     for (long i = 0; i < 2 && i < stack[0]; i++)
         start.arguments[i] = keep(arguments[i]);
+    start.python_options =
+        stack[0] ? process_python_options((const char *const *)arguments + 1) : 0;
     variables_read(&start.variables, environment);
     char *preloads = (char *)start.variables.value[VARIABLE_LD_PRELOAD];
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         start.variables.value[i] = keep(start.variables.value[i]);
     finish_handover(preloads);
+    return_loans(environment);
     start.settings = settings_read(&start.variables);
     for (const struct link_map *map = real_debug()->r_map; map; map = map->l_next)
         start.last_object = map;
@@ -128,13 +148,18 @@ static void set_up(void)
     }
 }
 
+const struct start *start_peek(void)
+{
+    return start.settings.mode != MODE_OFF ? &start : NULL;
+}
+
 /* No thread need wait for the one that does the set-up, as nothing depends on it. */
 const struct start *start_get(void)
 {
     static atomic_bool begun;
     if (!begun && !atomic_exchange(&begun, true))
         set_up();
-    return start.settings.mode != MODE_OFF ? &start : NULL;
+    return start_peek();
 }
 
 /* These objects are never unloaded, so their part of the list needs no lock. */

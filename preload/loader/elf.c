@@ -9,7 +9,7 @@ enum {
     MAX_DYNAMIC_ENTRIES = 16384,
     MAX_NAME_BYTES = 4 * 1024 * 1024,
     MAX_NOTES = 64,
-    BUILD_ID_SIZE = 20
+    MAX_NOTE_SIZE = 4096
 };
 
 static bool refuse(struct elf_file *file, enum elf_state state, enum elf_problem problem)
@@ -197,40 +197,51 @@ bool elf_same_file(const struct elf_file *a, const struct elf_file *b)
     return a && b && a->state != ELF_ABSENT && file_id_same(a->id, b->id);
 }
 
-static bool build_id_in(struct reader *reader, const Elf64_Phdr *segment, char *id)
+static bool note_in(struct reader *reader, const Elf64_Phdr *segment, const char *owner,
+                    uint32_t type, struct elf_note *found)
 {
     Elf64_Nhdr note;
     uint64_t at = 0;
     for (int i = 0; i < MAX_NOTES && at < segment->p_filesz &&
                     reader_get(reader, segment->p_offset + at, &note, sizeof note);
          i++) {
+        uint64_t name = segment->p_offset + at + sizeof note;
         at += sizeof note + (((uint64_t)note.n_namesz + 3) & ~3UL);
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4)
-            return reader_get(reader, segment->p_offset + at, id,
-                              note.n_descsz < BUILD_ID_SIZE ? note.n_descsz : BUILD_ID_SIZE);
+        if ((type == ELF_ANY_NOTE || note.n_type == type) && note.n_descsz <= MAX_NOTE_SIZE &&
+            reader_string_equals(reader, name, owner)) {
+            char *bytes = arena_alloc(reader->arena, note.n_descsz + 1);
+            if (reader_get(reader, segment->p_offset + at, bytes, note.n_descsz))
+                *found = (struct elf_note){bytes, note.n_descsz};
+            return true;
+        }
         at += ((uint64_t)note.n_descsz + 3) & ~3UL;
     }
     return false;
 }
 
-static bool read_build_id(struct arena *arena, const struct elf_file *file, char *id)
+struct elf_note elf_note(struct arena *arena, const struct elf_file *file, const char *owner,
+                         uint32_t type)
 {
     struct reader reader;
-    bool found = false;
+    struct elf_note note = {0};
+    if (file->state != ELF_VALID)
+        return note;
     reader_open(&reader, arena, file->path, file->id.size);
-    for (size_t i = 0; i < file->segment_count && !found; i++)
-        found = file->segments[i].p_type == PT_NOTE && build_id_in(&reader, &file->segments[i], id);
+    for (size_t i = 0; i < file->segment_count; i++)
+        if (file->segments[i].p_type == PT_NOTE &&
+            note_in(&reader, &file->segments[i], owner, type, &note))
+            break;
     reader_close(&reader);
-    return found;
+    return note;
 }
 
 bool elf_builds_differ(struct arena *arena, const struct elf_file *a, const struct elf_file *b)
 {
-    char id_a[BUILD_ID_SIZE] = {0};
-    char id_b[BUILD_ID_SIZE] = {0};
     if (a->state != ELF_VALID || b->state != ELF_VALID || elf_same_file(a, b))
         return false;
-    if (read_build_id(arena, a, id_a) && read_build_id(arena, b, id_b))
-        return memcmp(id_a, id_b, BUILD_ID_SIZE) != 0;
+    struct elf_note x = elf_note(arena, a, "GNU", NT_GNU_BUILD_ID);
+    struct elf_note y = elf_note(arena, b, "GNU", NT_GNU_BUILD_ID);
+    if (x.bytes && y.bytes)
+        return x.size != y.size || memcmp(x.bytes, y.bytes, x.size) != 0;
     return a->id.size != b->id.size;
 }

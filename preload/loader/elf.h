@@ -81,6 +81,16 @@ bool elf_is_library(const struct elf_file *file);
 
 bool elf_same_file(const struct elf_file *a, const struct elf_file *b);
 
+struct elf_note {
+    const char *bytes; /* followed by a NUL; NULL if there is no such note */
+    size_t size;
+};
+
+/* The first note of an owner and a type. */
+#define ELF_ANY_NOTE UINT32_MAX
+struct elf_note elf_note(struct arena *arena, const struct elf_file *file, const char *owner,
+                         uint32_t type);
+
 /* True if build ids, or else sizes, show that the files are different builds. */
 bool elf_builds_differ(struct arena *arena, const struct elf_file *a, const struct elf_file *b);
 

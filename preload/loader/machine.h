@@ -15,6 +15,7 @@ struct machine {
     const char *loader; /* the path of ld.so */
     int glibc_minor;
     bool no_cache;            /* ld.so --inhibit-cache */
+    struct list no_run_paths; /* ld.so --inhibit-rpath */
     const char *extra_levels; /* ld.so --glibc-hwcaps-prepend; or NULL */
     /* Optional, and outlives the arena: hashes of directories with no hwcaps subdirectory, which
      * glibc too looks for only once. */

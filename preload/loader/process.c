@@ -27,6 +27,23 @@ struct list process_invocations(struct arena *arena, const char *program, const 
     return paths;
 }
 
+unsigned process_python_options(const char *const *arguments)
+{
+    unsigned options = 0;
+    for (; *arguments && **arguments == '-' && (*arguments)[1] && (*arguments)[1] != '-';
+         arguments++) {
+        const char *at = *arguments + 1;
+        for (; *at && !strchr("cmWX", *at); at++) {
+            options |= *at == 'I' || *at == 'E' ? PYTHON_NO_VARIABLES : 0;
+            options |= *at == 'I' || *at == 's' ? PYTHON_NO_USER_SITE : 0;
+        }
+        /* Those four take a value, and the first two end the options. */
+        if (*at == 'c' || *at == 'm' || (*at && !at[1] && !*++arguments))
+            break;
+    }
+    return options;
+}
+
 struct process *process_copy(const struct process *process, size_t count)
 {
     struct process *copy = ARENA_NEW(process->arena, struct process);

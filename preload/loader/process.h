@@ -39,6 +39,9 @@ struct process {
     struct object *program;
     const struct variables *variables; /* as at start-up */
     struct list invoked_as; /* the program's and its script's paths as typed, made absolute */
+    unsigned python_options;
+    /* For a live process: the absolute entries of sys.path, if they can be read now. */
+    struct list (*python_path)(struct process *process);
     process_oracle *oracle; /* NULL where there is only the model */
     void *oracle_state;
     bool oracle_is_free; /* asking costs nothing, so every name is confirmed */
@@ -53,6 +56,14 @@ struct process *process_new(struct machine *machine, const struct variables *var
  * two that the program gets; any of these may be NULL. */
 struct list process_invocations(struct arena *arena, const char *program, const char *executed,
                                 const char *const arguments[2]);
+
+enum {
+    PYTHON_NO_VARIABLES = 1 << 0, /* -E */
+    PYTHON_NO_USER_SITE = 1 << 1, /* -s */
+};
+
+/* What a Python interpreter would make of these arguments, which end in NULL. */
+unsigned process_python_options(const char *const *arguments);
 
 /* A process with copies of the first `count` objects, to be walked apart from this one. */
 struct process *process_copy(const struct process *process, size_t count);

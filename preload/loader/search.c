@@ -35,6 +35,8 @@ static struct list expand_list(struct process *process, const struct object *own
 struct list search_run_path(struct process *process, const struct object *object)
 {
     const struct elf_links *links = &object->links;
+    if (list_has_string(process->machine->no_run_paths, object->loader_name))
+        return (struct list){0};
     return expand_list(process, object, links->runpath ? links->runpath : links->rpath, ":");
 }
 

@@ -4,6 +4,7 @@ enum {
     MAX_CHAIN = 65536,
     MAX_IMPORTS = 1024 * 1024,
     MAX_IMPORT_BYTES = 64 * 1024 * 1024,
+    MAX_VERSION_NAME = 256,
     MAX_VERSIONS = 1024
 };
 
@@ -155,9 +156,19 @@ static uint64_t import_bound(struct reader *reader, const struct elf_file *file)
     return 0;
 }
 
-/* Fills `libraries`, by version index, with the file that each needed version comes from. */
+static const char *version_name(struct reader *reader, const struct elf_file *file,
+                                const Elf64_Vernaux *version)
+{
+    char last = 0;
+    uint64_t at = file->strings + version->vna_name;
+    for (uint64_t i = 0; i < MAX_VERSION_NAME && reader_get(reader, at + i, &last, 1) && last;)
+        i++;
+    return last || (version->vna_flags & VER_FLG_WEAK) ? NULL : reader_string(reader, at);
+}
+
+/* Fills `needs`, by version index, with each needed version and the file that it comes from. */
 static void read_versions(struct reader *reader, const struct elf_file *file,
-                          const char **libraries)
+                          struct symbol_import *needs)
 {
     Elf64_Verneed need;
     Elf64_Vernaux version;
@@ -172,11 +183,12 @@ static void read_versions(struct reader *reader, const struct elf_file *file,
              aux && budget-- > 0 && reader_get(reader, aux, &version, sizeof version);
              aux = version.vna_next ? aux + version.vna_next : 0)
             if (version.vna_other < MAX_VERSIONS)
-                libraries[version.vna_other] = library;
+                needs[version.vna_other] = (struct symbol_import){
+                    .library = library, .version = version_name(reader, file, &version)};
     }
 }
 
-static void read_imports(struct reader *reader, struct elf_file *file, const char **libraries)
+static void read_imports(struct reader *reader, struct elf_file *file, struct symbol_import *needs)
 {
     uint64_t bound = import_bound(reader, file);
     size_t bytes = 0;
@@ -192,8 +204,8 @@ static void read_imports(struct reader *reader, struct elf_file *file, const cha
         if (file->versions)
             reader_get(reader, file->versions + i * sizeof version, &version, sizeof version);
         struct symbol_import *import = ARENA_NEW(reader->arena, struct symbol_import);
+        *import = needs[version < MAX_VERSIONS ? version : 0];
         import->name = name;
-        import->library = version < MAX_VERSIONS ? libraries[version] : NULL;
         list_add(reader->arena, &file->imports, import);
     }
 }
@@ -203,14 +215,14 @@ struct list symbols_imported(struct arena *arena, struct elf_file *file)
     if (file->imports_read || file->state != ELF_VALID || !file->symbols)
         return file->imports;
     file->imports_read = true;
-    size_t size = MAX_VERSIONS * sizeof(const char *);
-    const char **libraries = memset(arena_borrow(arena, size), 0, size);
+    size_t size = MAX_VERSIONS * sizeof(struct symbol_import);
+    struct symbol_import *needs = memset(arena_borrow(arena, size), 0, size);
     struct reader reader;
     reader_open(&reader, arena, file->path, file->id.size);
-    read_versions(&reader, file, libraries);
-    read_imports(&reader, file, libraries);
+    read_versions(&reader, file, needs);
+    read_imports(&reader, file, needs);
     reader_close(&reader);
-    arena_give_back(arena, (void *)libraries);
+    arena_give_back(arena, needs);
     return file->imports;
 }
 

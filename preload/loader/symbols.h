@@ -6,6 +6,7 @@
 struct symbol_import {
     const char *name;
     const char *library; /* the file that its version names; NULL if it has no version */
+    const char *version; /* NULL if it has none, or can do without it */
 };
 
 /* The undefined symbols that are not weak, as struct symbol_import. */

@@ -29,22 +29,19 @@ static const struct {
 };
 
 static const char faults[][16] = {
-    [REASON_NOT_FOUND] = "missing",
-    [REASON_UNLOADABLE] = "unloadable",
-    [REASON_LINKER_SCRIPT] = "linker-script",
-    [REASON_STUB] = "stub",
-    [REASON_OPENER_RELEASE] = "builtins",
-    [REASON_KERNEL_MODULE] = "driver",
-    [REASON_FAMILY_RELEASE] = "family",
-    [REASON_FAMILY_BUILD] = "family",
-    [REASON_SYMBOLS] = "symbols",
+    [REASON_NOT_FOUND] = "missing",           [REASON_UNLOADABLE] = "unloadable",
+    [REASON_LINKER_SCRIPT] = "linker-script", [REASON_STUB] = "stub",
+    [REASON_OPENER_RELEASE] = "builtins",     [REASON_KERNEL_MODULE] = "driver",
+    [REASON_NOT_COMPATIBLE] = "driver",       [REASON_NOT_WSLS] = "driver",
+    [REASON_DRIVER_TOO_OLD] = "driver",       [REASON_FAMILY_RELEASE] = "family",
+    [REASON_FAMILY_BUILD] = "family",         [REASON_SYMBOLS] = "symbols",
 };
 
 static enum event_action action_of(const struct decision *decision, enum result result)
 {
     enum action action = decision->answer.action;
     bool observed = result == RESULT_ONLY_OBSERVED;
-    if (action == ACTION_BLOCK)
+    if (action == ACTION_BLOCK && result != RESULT_TOO_LATE)
         return observed ? EVENT_WOULD_BLOCK : EVENT_BLOCK;
     if (action == ACTION_REDIRECT && (observed || result == RESULT_AS_DECIDED))
         return observed ? EVENT_WOULD_REDIRECT : EVENT_REDIRECT;

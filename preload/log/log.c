@@ -102,8 +102,14 @@ static bool is_wanted(const struct event *event)
 {
     if (settings->level != LOG_CHANGES)
         return settings->level >= (event_is_important(event) || event->cuda ? LOG_CUDA : LOG_LIBS);
-    return event_is_important(event) &&
-           first_time(str_hash(str_hash(event->action, event->name), event->path));
+    /* Once a repair has been retracted, it may yet work for another caller. */
+    static _Atomic uint64_t retracted;
+    uint64_t name = UINT64_C(1) << (str_hash(0, event->name) >> 58);
+    uint64_t hash = str_hash(str_hash(event->action, event->name), event->path);
+    bool is_new_caller = event_is_important(event) && first_time(str_hash(hash, event->caller));
+    bool is_new = is_new_caller && (first_time(hash) || (retracted & name));
+    retracted |= event->retracts ? name : 0;
+    return is_new;
 }
 
 bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome)

@@ -16,6 +16,7 @@ static const struct setting_row {
                        {"off", "changes", "cuda", "libs", "all"},
                        LOG_CHANGES},
     [SETTING_FORMAT] = {VARIABLE_CUDARESOLVE_LOG_FORMAT, {"text", "json"}, 0},
+    [SETTING_EXEC] = {VARIABLE_CUDARESOLVE_EXEC, {"off", "on"}, 0},
     [SETTING_FILE] = {VARIABLE_CUDARESOLVE_LOG_FILE, {""}, 0},
 };
 
@@ -44,6 +45,7 @@ struct settings settings_read(const struct variables *variables)
     settings.mode = (enum mode)read_word(variables, &settings, SETTING_MODE);
     settings.level = (enum log_level)read_word(variables, &settings, SETTING_LEVEL);
     settings.json = read_word(variables, &settings, SETTING_FORMAT) == 1;
+    settings.exec = read_word(variables, &settings, SETTING_EXEC) == 1;
     const char *file = variables->value[rows[SETTING_FILE].variable];
     if (file && !has_valid_codes(file))
         settings.bad[SETTING_FILE] = file;

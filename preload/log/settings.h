@@ -23,6 +23,7 @@ enum setting {
     SETTING_MODE,
     SETTING_LEVEL,
     SETTING_FORMAT,
+    SETTING_EXEC,
     SETTING_FILE,
     SETTING_COUNT
 };
@@ -31,6 +32,7 @@ struct settings {
     enum mode mode;
     enum log_level level;
     bool json;
+    bool exec;        /* the programs that the process starts get plans too */
     const char *file; /* with its % codes */
     const char *rank;
     const char *bad[SETTING_COUNT]; /* the values that were skipped */

@@ -50,6 +50,7 @@ static const char *fixed_words(enum reason_code code)
         [REASON_NOT_FOUND] = "the loader does not find it",
         [REASON_LINKER_SCRIPT] = "it is a linker script",
         [REASON_STUB] = "it is a stub, good only for linking",
+        [REASON_NOT_WSLS] = "it is for Linux's kernel module, which WSL does not have",
         [REASON_PLANTED] = "another user put it in a directory that anyone can write to",
         [REASON_NEEDS_ALIAS] = "its SONAME is not the name that is needed",
         [REASON_NO_SCRATCH_FILE] =
@@ -79,6 +80,14 @@ void words_reason(struct buf *text, const struct reason *reason)
         break;
     case REASON_KERNEL_MODULE:
         buf_printf(text, "it is driver %s, and the kernel module is %s", has, wanted);
+        break;
+    case REASON_NOT_COMPATIBLE:
+        buf_printf(text, "it is driver %s, which cannot serve the kernel module %s%s%s", has,
+                   wanted, reason->other ? " on a " : "", reason->other ? reason->other : "");
+        break;
+    case REASON_DRIVER_TOO_OLD:
+        buf_printf(text, "it is driver %s, and %s, of CUDA %d, needs %s or later", has, other,
+                   reason->major, wanted);
         break;
     case REASON_FAMILY_RELEASE:
         buf_printf(text, "it is release %s, and %s is %s", has, other, wanted);
@@ -176,6 +185,8 @@ void words_fault(struct buf *text, const struct decision *decision, const struct
         buf_printf(text, "%s is %s%s%s, but ", found->file.path,
                    found->resident ? "already loaded" : "loaded first", found->owner ? " for " : "",
                    found->owner ? found->owner : "");
+    } else if (found->via == VIA_START) {
+        buf_printf(text, "%s came with the program, but ", found->file.path);
     } else {
         if (found->via == VIA_PATH)
             buf_add(text, "the caller");
@@ -257,8 +268,9 @@ static void add_withdrawal(struct buf *text, const char *path, const struct outc
     const struct decision *obstacle = outcome->obstacle;
     buf_printf(text, "%s is not loaded, as ", path);
     if (reason_is(outcome->veto, REASON_SECOND_MAJOR))
-        buf_printf(text, "the load would add a second CUDA major to CUDA %d, of %s",
-                   outcome->veto->major, path_base(outcome->veto->other));
+        buf_printf(text, "the load would have a second CUDA major: %d, beside the %d of %s",
+                   outcome->veto->has.part[0], outcome->veto->major,
+                   path_base(outcome->veto->other));
     else if (outcome->veto)
         words_reason(text, outcome->veto);
     else if (obstacle)
@@ -284,10 +296,13 @@ void words_decision(struct buf *text, const struct decision *decision,
     }
     if (decision->fault)
         words_fault(clause(text, start), decision, decision->fault);
-    if (answer->basis)
+    if (answer->basis && !(outcome->result == RESULT_TOO_LATE && answer->basis == BASIS_PLACE))
         add_basis(clause(text, start), decision);
     if (answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE)
         buf_add(clause(text, start), "its family works without it");
     if (outcome->result == RESULT_WITHDRAWN)
         add_withdrawal(clause(text, start), answer->file.path, outcome);
+    if (outcome->result == RESULT_TOO_LATE && answer->file.path)
+        buf_printf(clause(text, start), "to get %s, start the program with 'cudaresolve run'",
+                   answer->file.path);
 }

@@ -32,6 +32,8 @@ static const struct place places[] = {
     {"through ld.so.cache", PLACE_ALL | PLACE_ORDERED, system_cache},
     {"in a default directory", PLACE_ALL | PLACE_ORDERED, system_default_dirs},
     {"in the system's driver directory", PLACE_DRIVER | PLACE_ORDERED, drivers_roots},
+    {"in the compat directory of", PLACE_KERNEL | PLACE_COMPAT, drivers_compat_roots},
+    {"in the toolkit", PLACE_TOOLKIT | PLACE_AMBIENT, prefix_default_roots},
 };
 
 static struct list library_dirs(const struct place_query *query, const struct root *root)

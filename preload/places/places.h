@@ -13,8 +13,9 @@ enum {
     PLACE_EXPLICIT = 1 << 4, /* the user named it to us */
     PLACE_OWN = 1 << 5,      /* what is here is loaded, or lies beside the requester */
     PLACE_IN_USE = 1 << 6,   /* the program would get at what is here without our help */
-    PLACE_AMBIENT = 1 << 7,  /* only a variable points here */
+    PLACE_AMBIENT = 1 << 7,  /* only a variable or a habit points here */
     PLACE_LOADED = 1 << 8,   /* what is here is in the process already */
+    PLACE_COMPAT = 1 << 9,   /* only for a machine whose own driver is too old */
 };
 
 struct place {

@@ -1,9 +1,11 @@
 #include "places/prefix.h"
 
 #include "base/file.h"
+#include "loader/program.h"
 #include "places/python.h"
 
-#define MARKERS "conda-meta pyvenv.cfg .spack math_libs"
+#define MARKERS "conda-meta pyvenv.cfg .spack/spec.json .spack/spec.yaml math_libs"
+#define DEFAULT_TOOLKITS "/usr/local/cuda /opt/cuda"
 #define SYSTEM_PREFIXES "/ /usr /usr/local"
 
 #define LIBRARY_DIRS                                                                               \
@@ -133,16 +135,75 @@ void prefix_own_roots(const struct place_query *query, struct list *roots)
         root_add(arena, roots, ROOT_PREFIX, prefix, list_of(arena, prefix));
 }
 
+/* A variable such as NCCL_HOME may name a source tree. */
+static struct list with_build_dir(struct arena *arena, const char *dir)
+{
+    struct list prefixes = list_of(arena, dir);
+    list_add(arena, &prefixes, path_join(arena, dir, "build"));
+    return prefixes;
+}
+
 void prefix_variable_roots(const struct place_query *query, struct list *roots)
 {
     struct arena *arena = query->arena;
     for (enum variable i = 0; i < VARIABLE_COUNT; i++) {
         const struct variable_row *row = &variable_rows[i];
         const char *dir = variables_dir(query->process->variables, i);
+        if (row->role == ROLE_LIBRARY && dir && str_glob(row->detail, query->wanted.stem))
+            root_add(arena, roots, ROOT_PREFIX, row->name, with_build_dir(arena, dir));
         if (row->role != ROLE_PREFIX || !dir)
             continue;
-        const char *prefix = *row->subdir ? path_join(arena, dir, row->subdir) : dir;
+        const char *prefix = *row->detail ? path_join(arena, dir, row->detail) : dir;
         root_add(arena, roots, ROOT_PREFIX, row->name, list_of(arena, prefix));
         add_companions(query, prefix, row->name, roots);
     }
+}
+
+static void add_default(const struct place_query *query, const char *dir, const char *patterns,
+                        struct list *roots)
+{
+    struct list prefixes = {0};
+    if (dir)
+        query_glob(query, dir, patterns, &prefixes);
+    if (prefixes.count)
+        root_add(query->arena, roots, ROOT_PREFIX, str_printf(query->arena, "under %s", dir),
+                 prefixes);
+}
+
+void prefix_default_roots(const struct place_query *query, struct list *roots)
+{
+    struct arena *arena = query->arena;
+    const struct variables *variables = query->process->variables;
+    const char *nvcc = program_find(arena, "nvcc", variables->value[VARIABLE_PATH]);
+    const char *real = nvcc && *nvcc == '/' ? path_real(arena, nvcc) : NULL;
+    struct list named = {0};
+    add_default(query, variables_dir(variables, VARIABLE_CUDA_HOME), "[0-9]*.[0-9]*", roots);
+    add_default(query, variables_dir(variables, VARIABLE_CUDA_PATH), "[0-9]*.[0-9]*", roots);
+    list_add_unique(arena, &named, real ? prefix_holding(arena, real) : NULL);
+    list_extend(arena, &named, str_split(arena, DEFAULT_TOOLKITS, " "));
+    LIST_EACH (const char, prefix, named)
+        root_add(arena, roots, ROOT_PREFIX, prefix, list_of(arena, prefix));
+    add_default(query, "/usr/local", "cuda-[0-9]*", roots);
+}
+
+struct list prefix_toolkits(const struct place_query *query)
+{
+    struct arena *arena = query->arena;
+    struct list toolkits = {0};
+    struct list roots = {0};
+    LIST_EACH (const struct object, object, query->process->objects) {
+        const struct library *library = library_of(query->inventory, object);
+        const char *targets = library ? path_ancestor(arena, library->real, "targets") : NULL;
+        if (library)
+            list_add_unique(arena, &toolkits,
+                            targets ? path_dir(arena, targets)
+                                    : path_dir(arena, path_dir(arena, library->real)));
+    }
+    prefix_own_roots(query, &roots);
+    prefix_variable_roots(query, &roots);
+    prefix_default_roots(query, &roots);
+    LIST_EACH (const struct root, root, roots)
+        for (size_t i = 0; root->kind == ROOT_PREFIX && i < root->items.count; i++)
+            list_add_unique(arena, &toolkits, root->items.items[i]);
+    return toolkits;
 }

@@ -18,3 +18,9 @@ void prefix_own_roots(const struct place_query *query, struct list *roots);
 
 /* Those that the variables of ROLE_PREFIX name, each with its companions. */
 void prefix_variable_roots(const struct place_query *query, struct list *roots);
+
+/* The toolkits that no variable names: that of the nvcc on PATH, then the default ones. */
+void prefix_default_roots(const struct place_query *query, struct list *roots);
+
+/* The paths of the toolkits at hand, starting with those that the process has libraries from. */
+struct list prefix_toolkits(const struct place_query *query);

@@ -3,17 +3,60 @@
 #include "base/file.h"
 
 #define LIBRARY_DIRS                                                                               \
-    "nvidia/*/lib nvidia/*/nvvm/lib64 torch/lib *[._]libs cutensor/lib "                           \
-    "cusparselt/lib"
+    "nvidia/*/lib nvidia/*/nvvm/lib64 nvidia/*/cu[0-9]*/lib torch/lib *[._]libs cutensor/lib "     \
+    "cusparselt/lib cuquantum/lib nvpl/lib"
 
 enum {
-    MAX_VENV_CONFIG = 65536
+    MAX_VENV_CONFIG = 65536,
+    MAX_PTH_FILE = 1024 * 1024
 };
 
 const char *python_site_of(struct arena *arena, const char *path)
 {
     return strstr(path, "-packages") ? path_ancestor(arena, path, "site-packages dist-packages")
                                      : NULL;
+}
+
+/* A line of a .pth file is a directory, unless it is a comment or code. */
+static void add_site(const struct place_query *query, const char *site, struct list *sites)
+{
+    struct arena *arena = query->arena;
+    struct list files = {0};
+    list_add_unique(arena, sites, site);
+    query_glob(query, site, "*.pth", &files);
+    LIST_EACH (const char, file, files) {
+        const char *text = file_read(arena, file, MAX_PTH_FILE).bytes;
+        const char *after_mark = text ? str_after(text, "\xef\xbb\xbf") : NULL;
+        LIST_EACH_OF (char, line, str_split(arena, after_mark ? after_mark : text, "\r\n")) {
+            while (str_ends(line, " ") || str_ends(line, "\t"))
+                line[strlen(line) - 1] = '\0';
+            if (*line && *line != '#' && !str_after(line, "import ") &&
+                !str_after(line, "import\t"))
+                list_add_unique(arena, sites, *line == '/' ? line : path_join(arena, site, line));
+        }
+    }
+}
+
+/* Python's own variables, which -E and -I shut out. */
+static const char *python_variable(const struct process *process, enum variable variable)
+{
+    bool ignored = (process->python_options & PYTHON_NO_VARIABLES) &&
+                   str_after(path_base(process->program->path), "python");
+    return ignored ? NULL : process->variables->value[variable];
+}
+
+/* A tree from "pip install --target" has no telling name, but the wheels' metadata. */
+static const char *target_tree_of(const struct place_query *query, const char *path)
+{
+    struct arena *arena = query->arena;
+    for (const char *dir = path; *dir == '/' && strlen(dir = path_dir(arena, dir)) > 1;) {
+        struct list metadata = {0};
+        if (path_is_dir(path_join(arena, dir, "nvidia")))
+            query_glob(query, dir, "*.dist-info", &metadata);
+        if (metadata.count)
+            return dir;
+    }
+    return NULL;
 }
 
 static void add_sites_under(const struct place_query *query, const char *prefix,
@@ -24,7 +67,7 @@ static void add_sites_under(const struct place_query *query, const char *prefix,
     query_glob(query, prefix, str_printf(arena, "lib/%s/*-packages", version), &found);
     query_glob(query, prefix, str_printf(arena, "lib64/%s/*-packages", version), &found);
     LIST_EACH (const char, site, found)
-        list_add_unique(arena, sites, site);
+        add_site(query, site, sites);
 }
 
 /* Adds the trees of the venv that the program was started from. Returns true if that venv shuts
@@ -54,8 +97,11 @@ static void add_interpreter_sites(const struct place_query *query, struct list *
         return;
     const char *version = str_glob("python[0-9].[0-9]*", name) ? name : "python*";
     const char *prefix = path_dir(arena, path_dir(arena, program));
-    if (home && !query->process->variables->value[VARIABLE_PYTHONNOUSERSITE])
-        add_sites_under(query, path_join(arena, home, ".local"), version, sites);
+    /* Python reads this one even with -E. */
+    const char *base = variables_dir(query->process->variables, VARIABLE_PYTHONUSERBASE);
+    if ((base || home) && !python_variable(query->process, VARIABLE_PYTHONNOUSERSITE) &&
+        !(query->process->python_options & PYTHON_NO_USER_SITE))
+        add_sites_under(query, base ? base : path_join(arena, home, ".local"), version, sites);
     if (str_equal(prefix, "/usr")) {
         add_sites_under(query, "/usr/local", version, sites);
         add_sites_under(query, prefix, "python3", sites);
@@ -69,8 +115,11 @@ void python_roots(const struct place_query *query, struct list *roots)
     struct arena *arena = query->arena;
     struct process *process = query->process;
     struct list sites = {0};
-    list_add_unique(arena, &sites, python_site_of(arena, requester->path));
-    struct list entries = str_split(arena, process->variables->value[VARIABLE_PYTHONPATH], ":");
+    const char *own = python_site_of(arena, requester->path);
+    list_add_unique(arena, &sites, own ? own : target_tree_of(query, requester->path));
+    struct list entries = process->python_path ? process->python_path(process) : (struct list){0};
+    list_extend(arena, &entries,
+                str_split(arena, python_variable(process, VARIABLE_PYTHONPATH), ":"));
     LIST_EACH (const char, entry, entries)
         if (*entry == '/')
             list_add_unique(arena, &sites, entry);
@@ -82,6 +131,8 @@ void python_roots(const struct place_query *query, struct list *roots)
         list_add_unique(arena, &sites, python_site_of(arena, real));
     if (!isolated)
         add_interpreter_sites(query, &sites);
+    if (own)
+        add_site(query, own, &sites);
     LIST_EACH (const char, site, sites)
         root_add(arena, roots, ROOT_SITE, NULL, list_of(arena, site));
 }

@@ -3,6 +3,7 @@
 #include "loader/walk.h"
 #include "policy/fault.h"
 #include "policy/guest.h"
+#include "policy/kernel.h"
 
 enum {
     MAX_ROUNDS = 16
@@ -38,6 +39,11 @@ const struct lookup *closure_decide(struct resolver *resolver, struct plan *plan
         search_confirm(resolver->process, request->requester, request->name, found);
     if (guest_make_way(resolver, request, found) && request->needed)
         plan->guest = loaded;
+    const struct object *rival = request->needed ? guest_rival(resolver, request, found) : NULL;
+    if (rival) {
+        plan->guest = rival;
+        found->forced = true;
+    }
     const struct lookup *lookup = lookup_decide(resolver, request, found);
     list_add(resolver->arena, &plan->lookups, lookup);
     if (decision_changes(&lookup->decision))
@@ -61,7 +67,8 @@ static void decide_dependency(void *context, struct object *user, const char *na
 {
     struct closure *closure = context;
     struct resolver *resolver = closure->resolver;
-    if (found->loaded && !resolver->rules->rules.count && !catalogue_knows(name))
+    if (found->loaded && !found->loaded->guest && !resolver->rules->rules.count &&
+        !catalogue_knows(name))
         return;
     struct request request = request_new(resolver, user, name, true);
     request.expected = closure->expected;
@@ -75,22 +82,29 @@ static void decide_dependency(void *context, struct object *user, const char *na
         add_demand(closure, name, user);
 }
 
-/* A library whose name shows no CUDA major may be chosen before a later dependency shows one. */
+/* The driver, or a library whose name shows no CUDA major, may be chosen before a later dependency
+ * shows one. */
 static void expect_a_major(struct closure *closure)
 {
     struct resolver *resolver = closure->resolver;
     struct majors given = {0};
     struct majors chosen = {0};
+    struct library *driver = NULL;
     LIST_EACH (const struct lookup, lookup, closure->plan->lookups) {
         const char *path = decision_file(&lookup->decision).path;
         uint32_t named = catalogue_majors(&lookup->request.wanted);
         bool is_free = decision_changes(&lookup->decision) && !catalogue_only_major(named);
         majors_add(&given, named, lookup->decision.name);
+        if (path && catalogue_is(&lookup->request.wanted, ROW_KERNEL) &&
+            catalogue_is(&lookup->request.wanted, ROW_LEAD))
+            driver = library_at(resolver->inventory, path);
         if (path && lookup->decision.cuda)
             majors_add(is_free ? &chosen : &given,
                        library_majors(library_at(resolver->inventory, path)), path);
         closure->again |= !closure->expected.bits && given.bits && (chosen.bits & ~given.bits);
     }
+    if (driver && !closure->expected.bits && kernel_too_old(resolver, driver, given))
+        closure->again = true;
     if (closure->again && !closure->expected.bits)
         closure->expected = given;
 }

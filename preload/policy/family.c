@@ -46,33 +46,54 @@ static bool are_kin(const struct library *member, const struct library *library)
             release_compare(&member->name.version, &library->name.version, 1) == 0);
 }
 
+static bool is_shipped_with_parts(struct resolver *resolver, const struct library *front)
+{
+    LIST_EACH_OF (
+        const char, path,
+        library_paths_in(resolver->process->machine, path_dir(resolver->arena, front->real)))
+        if (are_kin(front, &(struct library){.name = catalogue_name(path)}))
+            return true;
+    return false;
+}
+
 /* The members that the library must match: its users, or else the first that is in the process. A
- * part that is only about to load does not bind its family's lead; it gives way to it. */
+ * part that is only about to load does not bind its family's lead; it gives way to it. A front
+ * library binds only the first part, and only to parts that came with it. */
 static struct list anchors_of(struct resolver *resolver, const struct request *request,
                               const struct library *library)
 {
     struct arena *arena = resolver->arena;
     struct list anchors = {0};
     struct list users = list_of(arena, request->requester);
+    const struct library *front = NULL;
     bool lead = catalogue_is(&library->name, ROW_LEAD);
     list_extend(arena, &users, request->users);
     LIST_EACH (const struct object, user, users) {
         const struct library *member = library_of(resolver->inventory, user);
-        if (are_kin(member, library))
+        if (are_kin(member, library) && catalogue_is(&member->name, ROW_FRONT))
+            front = member;
+        else if (are_kin(member, library))
             list_add(arena, &anchors, member);
     }
     LIST_EACH (const struct object, object, resolver->process->objects) {
         const struct library *member = library_of(resolver->inventory, object);
-        if (!anchors.count && (object->resident || !lead) &&
-            !(object->guest && request->without_guests) && are_kin(member, library))
+        if (anchors.count || !(object->resident || !lead) ||
+            (object->guest && request->without_guests) || !are_kin(member, library))
+            continue;
+        if (!catalogue_is(&member->name, ROW_FRONT))
             list_add(arena, &anchors, member);
+        else if (!front)
+            front = member;
     }
-    return anchors;
+    return !anchors.count && front && is_shipped_with_parts(resolver, front) ? list_of(arena, front)
+                                                                             : anchors;
 }
 
 const struct reason *family_fault(struct resolver *resolver, const struct request *request,
                                   struct library *library)
 {
+    if (catalogue_is(&library->name, ROW_FRONT))
+        return NULL;
     struct list anchors = anchors_of(resolver, request, library);
     LIST_EACH (struct library, anchor, anchors) {
         const struct reason *fault = mismatch(resolver, anchor, library);

@@ -1,9 +1,9 @@
 #include "policy/fault.h"
 
-#include "cuda/driver.h"
 #include "loader/ldscript.h"
 #include "policy/family.h"
 #include "policy/imports.h"
+#include "policy/kernel.h"
 
 static const struct reason *private_part_fault(struct resolver *resolver,
                                                const struct request *request,
@@ -15,17 +15,6 @@ static const struct reason *private_part_fault(struct resolver *resolver,
         return NULL;
     return REASON(resolver->arena, REASON_OPENER_RELEASE, .has = *has, .wanted = wanted,
                   .other = request->requester->path);
-}
-
-/* A libcuda newer than the module is NVIDIA's forward compatibility; NVML has no such thing. */
-static const struct reason *kernel_module_fault(struct resolver *resolver, struct library *library)
-{
-    struct release module = driver_module_release(resolver->arena);
-    int order = module.count ? release_compare(library_version(library), &module, 3) : 0;
-    if (order == 0 || (order > 0 && catalogue_is(&library->name, ROW_LEAD)))
-        return NULL;
-    return REASON(resolver->arena, REASON_KERNEL_MODULE, .has = *library_version(library),
-                  .wanted = module);
 }
 
 const struct reason *fault_of_library(struct resolver *resolver, const struct request *request,
@@ -40,7 +29,7 @@ const struct reason *fault_of_library(struct resolver *resolver, const struct re
     if (catalogue_opener_parts(&library->name))
         fault = private_part_fault(resolver, request, library);
     else if (catalogue_is(&library->name, ROW_KERNEL))
-        fault = kernel_module_fault(resolver, library);
+        fault = kernel_fault(resolver, request, library);
     else if (library->name.row->family)
         fault = family_fault(resolver, request, library);
     return fault ? fault : imports_fault(resolver, request, library);

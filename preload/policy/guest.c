@@ -30,3 +30,16 @@ bool guest_make_way(struct resolver *resolver, struct request *request, struct f
     found->forced = true;
     return true;
 }
+
+const struct object *guest_rival(struct resolver *resolver, const struct request *request,
+                                 const struct found *found)
+{
+    LIST_EACH (const struct object, object, resolver->process->objects) {
+        const struct library *library =
+            object->global ? library_of(resolver->inventory, object) : NULL;
+        if (library && object != found->loaded && search_path_of(found) &&
+            str_equal(library->name.stem, request->wanted.stem))
+            return object;
+    }
+    return NULL;
+}

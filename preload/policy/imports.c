@@ -20,15 +20,24 @@ static struct list lacking_for(struct resolver *resolver, const struct request *
 {
     struct arena *arena = resolver->arena;
     struct list imports = symbols_imported(arena, process_file(resolver->process, user));
+    struct list versions = symbols_versions_defined(arena, library->file);
+    struct list unversioned = {0};
     struct list certain = {0};
     struct list likely = {0};
     LIST_EACH (const struct symbol_import, import, imports) {
-        if (str_equal(import->library, request->name))
+        bool from_it = str_equal(import->library, request->name);
+        /* glibc lets a file with no versions at all pass. */
+        if (from_it && import->version && versions.count &&
+            !list_has_string(versions, import->version))
+            list_add(arena, &unversioned,
+                     str_printf(arena, "%s@%s", import->name, import->version));
+        else if (from_it)
             list_add(arena, &certain, import->name);
         else if (!import->library && str_glob_any(request->wanted.row->symbols, import->name))
             list_add(arena, &likely, import->name);
     }
     struct list lacking = symbols_lacking(arena, library->file, certain);
+    list_extend(arena, &lacking, unversioned);
     likely = symbols_lacking(arena, library->file, likely);
     LIST_EACH (const char, symbol, likely)
         if (!defined_elsewhere(resolver, library, symbol))
@@ -47,4 +56,24 @@ const struct reason *imports_fault(struct resolver *resolver, const struct reque
                           .wanted = library_version_with(&library->name, lacking));
     }
     return NULL;
+}
+
+bool imports_bind_to(struct resolver *resolver, const struct object *library)
+{
+    struct arena *arena = resolver->arena;
+    struct process *process = resolver->process;
+    LIST_EACH (const struct object, user, process->objects) {
+        struct list names = {0};
+        bool needs_it = false;
+        LIST_EACH (const char, name, user->links.needed)
+            needs_it |= process_answers_to(library, name);
+        if (!needs_it)
+            continue;
+        LIST_EACH_OF (const struct symbol_import, import,
+                      symbols_imported(arena, process_file(process, user)))
+            list_add(arena, &names, import->name);
+        if (symbols_lacking(arena, process_file(process, library), names).count < names.count)
+            return true;
+    }
+    return false;
 }

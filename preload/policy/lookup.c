@@ -4,6 +4,7 @@
 #include "policy/answer.h"
 #include "policy/candidate.h"
 #include "policy/fault.h"
+#include "policy/imports.h"
 #include "policy/override.h"
 #include "policy/selection.h"
 
@@ -61,12 +62,13 @@ static bool shorter_name_resolves(struct resolver *resolver, const struct reques
 }
 
 /* Two copies with one SONAME do no harm if the first is useless and each is used by its handle. */
-static bool can_replace(const struct request *request, const struct found *found,
-                        enum reason_code fault)
+static bool can_replace(struct resolver *resolver, const struct request *request,
+                        const struct found *found, enum reason_code fault)
 {
     if (found->loaded)
         return !request->needed && !found->loaded->deliberate &&
-               (fault == REASON_STUB || fault == REASON_OPENER_RELEASE);
+               (fault == REASON_STUB || fault == REASON_OPENER_RELEASE) &&
+               !imports_bind_to(resolver, found->loaded);
     return fault != REASON_UNLOADABLE && !strchr(request->name, '/');
 }
 
@@ -100,7 +102,7 @@ static struct answer repair(struct resolver *resolver, const struct request *req
     if (fault->code == REASON_LINKER_SCRIPT &&
         (file = script_target(resolver, request, found->file->path)))
         return answer_redirect(resolver, request, BASIS_LINKER_SCRIPT, file);
-    if (!can_replace(request, found, fault->code) ||
+    if (!can_replace(resolver, request, found, fault->code) ||
         (fault->code == REASON_NOT_FOUND && shorter_name_resolves(resolver, request)))
         return (struct answer){0};
     if ((file = driver_by_soname(resolver, request)))
@@ -123,8 +125,12 @@ static bool is_certain(struct resolver *resolver, const struct request *request,
         return false;
     if (fault != REASON_NOT_FOUND)
         return fault != REASON_UNLOADABLE;
-    return answer->basis == BASIS_TIE ||
-           (catalogue_opener_parts(&request->wanted) && opening == OPENS_ALWAYS) ||
+    const struct libname *wanted = &request->wanted;
+    /* Of the names that are tried for a part of a family, the shortest is the last. */
+    bool vital =
+        catalogue_opener_parts(wanted) || (wanted->row->family && wanted->version.count == 1 &&
+                                           !catalogue_is(wanted, ROW_DRIVER | ROW_NOT_IN_JIT));
+    return answer->basis == BASIS_TIE || (vital && opening == OPENS_ALWAYS) ||
            (request->needed && answer->rejected.count > 0);
 }
 

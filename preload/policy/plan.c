@@ -1,6 +1,7 @@
 #include "policy/plan.h"
 
 #include "policy/closure.h"
+#include "policy/imports.h"
 #include "policy/order.h"
 
 static void add_step(struct arena *arena, struct plan *plan, struct step model)
@@ -65,7 +66,7 @@ static const struct reason *second_major(struct resolver *resolver, const struct
     if (!(repaired.bits & ~allowed) || !has_own_repair(plan))
         return NULL;
     return REASON(resolver->arena, REASON_SECOND_MAJOR, .major = rule->first,
-                  .other = rule->witness);
+                  .other = rule->witness, .has.part[0] = __builtin_ctz(repaired.bits & ~allowed));
 }
 
 static void confirm_dependency(void *process, struct object *user, const char *name,
@@ -257,7 +258,13 @@ struct list plan_at_start(struct resolver *resolver)
         struct request request =
             request_new(resolver, parent ? parent : process->program, name, true);
         struct found found = {.entry.via = VIA_START, .file = process_file(process, object)};
-        list_add(resolver->arena, &lookups, lookup_leave(resolver, &request, &found, BASIS_NONE));
+        const struct lookup *lookup =
+            parent && !object->deliberate ? lookup_decide(resolver, &request, &found) : NULL;
+        /* A stub that nothing calls does no harm, and dlopen gets past it. */
+        if (!lookup ||
+            (reason_is(lookup->decision.fault, REASON_STUB) && !imports_bind_to(resolver, object)))
+            lookup = lookup_leave(resolver, &request, &found, BASIS_NONE);
+        list_add(resolver->arena, &lookups, lookup);
     }
     return lookups;
 }

@@ -54,5 +54,6 @@ static inline bool plan_tells(const struct lookup *lookup)
     return lookup->decision.found.via != VIA_LOADED || lookup->decision.certain;
 }
 
-/* A struct lookup for each CUDA library in a process that has only just started. */
+/* A struct lookup for each CUDA library in a process that has only just started, as it would
+ * have been decided. */
 struct list plan_at_start(struct resolver *resolver);

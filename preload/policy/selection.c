@@ -17,6 +17,7 @@ struct selection {
                          */
     bool may_want_another;   /* nothing shows that the requester is of the major that it asks for */
     bool other_major_in_use; /* the program has another major within its own reach */
+    bool too_old;            /* glibc's choice is a driver that is too old for the process */
     struct release module;   /* if known, only this version will do outside explicit places */
 };
 
@@ -50,10 +51,13 @@ static const struct reason *objection(struct selection *selection, const struct 
     return NULL;
 }
 
-/* 2 for the very name that is asked for, 1 for any other but a vendored one. */
+/* The very name that is asked for beats any other, and that a vendored one. */
 static int name_rank(const struct selection *selection, const struct library *library)
 {
     const char *name = path_base(library->file->path);
+    /* On WSL each of the driver's names is a copy of its own. */
+    if (catalogue_is(&library->name, ROW_KERNEL) && str_equal(name, library->file->links.soname))
+        return 3;
     return str_equal(name, path_base(selection->request->name)) ? 2 : !catalogue_name(name).hashed;
 }
 
@@ -115,12 +119,23 @@ static struct list distinct_releases(struct arena *arena, const struct place *pl
     return rivals;
 }
 
+/* True if a candidate was passed over for this reason. */
+static bool saw(const struct answer *answer, enum reason_code code)
+{
+    LIST_EACH (const struct rejection, rejection, answer->rejected)
+        if (rejection->reason->code == code)
+            return true;
+    return false;
+}
+
 static bool select_in_root(void *context, const struct place *place, const struct root *root,
                            struct list paths)
 {
     struct selection *selection = context;
     struct resolver *resolver = selection->resolver;
     struct answer *answer = &selection->answer;
+    if ((place->flags & PLACE_COMPAT) && !selection->too_old && !saw(answer, REASON_DRIVER_TOO_OLD))
+        return false;
     if (selection->own_places_only && !(place->flags & (PLACE_OWN | PLACE_EXPLICIT)))
         return true;
     struct list rivals =
@@ -190,14 +205,6 @@ static struct answer search(struct selection selection)
     return selection.answer;
 }
 
-static bool saw_an_alias(const struct answer *answer)
-{
-    LIST_EACH (const struct rejection, rejection, answer->rejected)
-        if (rejection->reason->code == REASON_NEEDS_ALIAS)
-            return true;
-    return false;
-}
-
 /* For a dependency, a copy with the needed SONAME anywhere beats a nearer one with another. */
 static struct answer search_exact_first(struct selection selection)
 {
@@ -205,14 +212,17 @@ static struct answer search_exact_first(struct selection selection)
     struct selection exact = selection;
     exact.same_soname = request->needed && !str_ends(request->name, ".so");
     struct answer answer = search(exact);
-    return answer.basis == BASIS_NO_COPY && saw_an_alias(&answer) ? search(selection) : answer;
+    return answer.basis == BASIS_NO_COPY && saw(&answer, REASON_NEEDS_ALIAS) ? search(selection)
+                                                                             : answer;
 }
 
 struct answer selection_make(struct resolver *resolver, const struct request *request,
                              enum reason_code fault)
 {
-    struct selection selection = {
-        .resolver = resolver, .request = request, .answer.basis = BASIS_NO_COPY};
+    struct selection selection = {.resolver = resolver,
+                                  .request = request,
+                                  .answer.basis = BASIS_NO_COPY,
+                                  .too_old = fault == REASON_DRIVER_TOO_OLD};
     if (fault == REASON_NOT_FOUND && request_is_optional(request)) {
         selection.own_places_only = asks_again(resolver, request);
         selection.may_want_another = !is_of_wanted_major(resolver, request);
@@ -220,7 +230,7 @@ struct answer selection_make(struct resolver *resolver, const struct request *re
             selection.may_want_another && run_path_has_another_major(resolver, request);
     }
     /* In place of a driver that the module refuses, the module's own is the surest. */
-    if (fault == REASON_KERNEL_MODULE) {
+    if (fault == REASON_KERNEL_MODULE || fault == REASON_NOT_COMPATIBLE) {
         struct selection modules = selection;
         modules.module = driver_module_release(resolver->arena);
         struct answer answer = search_exact_first(modules);

@@ -13,6 +13,7 @@ enum {
 };
 
 int cli_run(struct arena *arena, int argc, char **argv);
+int cli_child(struct arena *arena, int argc, char **argv);
 int cli_doctor(struct arena *arena, int argc, char **argv);
 int cli_report(struct arena *arena, int argc, char **argv);
 

@@ -1,10 +1,13 @@
 /* cudaresolve: picks the subcommand. */
+#include "base/handover.h"
 #include "base/path.h"
 #include "base/version.h"
 #include "cli/cli.h"
+#include "launch/environment.h"
 
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 static const char usage[] =
     "Usage: cudaresolve run [OPTION...] [--] COMMAND...\n"
@@ -75,8 +78,10 @@ static int run_command(const struct command *command, int argc, char **argv)
 {
     char title[32];
     struct invocation call = {.command = command, .argc = argc, .argv = argv};
-    snprintf(title, sizeof title, "cudaresolve %s", command->name);
-    argv[0] = title; /* for getopt's messages */
+    if (command->name) {
+        snprintf(title, sizeof title, "cudaresolve %s", command->name);
+        argv[0] = title; /* for getopt's messages */
+    }
     if (!arena_guard(&call.arena, invoke, &call)) {
         fputs("cudaresolve: out of memory or file descriptors\n", stderr);
         return command->failure;
@@ -90,6 +95,8 @@ static int run_command(const struct command *command, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    if (environment_get(environ, HANDOVER_PROGRAM))
+        return run_command(&(struct command){NULL, cli_child, EXIT_CANNOT_RUN}, argc, argv);
     const char *word = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (str_equal(word, commands[i].name))

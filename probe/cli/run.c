@@ -84,10 +84,13 @@ int cli_run(struct arena *arena, int argc, char **argv)
                               "install the tree as a whole");
         return EXIT_OURS;
     }
+    const char *exec = variable_rows[VARIABLE_CUDARESOLVE_EXEC].name;
+    if (!environment_get(options.entries, exec))
+        options.entries = environment_with(arena, options.entries, exec, "on");
     const struct environment *environment = environment_new(arena, options.entries, library);
     struct launcher *launcher = launcher_new(arena, environment);
     struct launch *launch =
-        launch_new(launcher, program_find(arena, argv[0], options.entries), argv[1]);
+        launch_new(launcher, program_find(arena, argv[0], environment->search), argv[1]);
     if (launch->obstacle && environment->settings.level != LOG_OFF)
         cli_complain(arena, "the preload cannot work in %s: %s; running it as it is",
                      launch->program.file->path, program_obstacle_words(launch->obstacle));

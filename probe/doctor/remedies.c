@@ -1,12 +1,9 @@
 #include "doctor/remedies.h"
 
+#include "cuda/driver.h"
 #include "places/prefix.h"
 
 #define FIRST_WHEELS "11.7"
-
-enum {
-    FIRST_MAJOR_WITHOUT_SUFFIX = 13
-};
 
 struct list remedy_cuda_modules(const struct doctor *doctor)
 {
@@ -20,24 +17,28 @@ struct list remedy_cuda_modules(const struct doctor *doctor)
     return modules;
 }
 
-/* The toolkit's wheels have lost their suffix; libraries with releases of their own keep it. */
-static const char *wheel_name(const struct request *request, struct finding *finding)
+static const char *wheel_name(const struct sighting *sighting, struct finding *finding)
 {
-    const struct libname *name = &request->wanted;
-    uint32_t majors = catalogue_majors(name);
+    const struct request *request = &sighting->lookup->request;
+    struct list objects = sighting->resolver->process->objects;
+    uint32_t majors = catalogue_majors(&request->wanted);
     int cuda = catalogue_only_major(majors & library_linked_majors(&request->requester->links));
     cuda = cuda ? cuda : catalogue_only_major(majors);
-    if (cuda >= FIRST_MAJOR_WITHOUT_SUFFIX && name->row->numbering != NUMBERING_OWN)
-        return name->row->wheel;
-    if (!cuda)
-        fix_advise(finding, "Change cu12 to your CUDA major:");
-    return str_printf(finding->arena, "%s-cu%d", name->row->wheel, cuda ? cuda : 12);
+    cuda = cuda ? cuda
+                : catalogue_only_major(
+                      majors & majors_of(sighting->resolver, objects, 0, objects.count).bits);
+    const struct catalogue_row *row = request->wanted.row;
+    if (!cuda && row->suffix != SUFFIX_NEVER)
+        fix_advise(finding, "This is for CUDA 12; for 13, install %s:",
+                   catalogue_wheel(finding->arena, row, 13));
+    return catalogue_wheel(finding->arena, row, cuda ? cuda : 12);
 }
 
 /* The release may be unknown. */
-static void install(const struct request *request, struct finding *finding,
+static void install(const struct sighting *sighting, struct finding *finding,
                     const struct release *release, bool or_later)
 {
+    const struct request *request = &sighting->lookup->request;
     struct arena *arena = finding->arena;
     const struct catalogue_row *row = request->wanted.row;
     const char *prefix = prefix_holding(arena, request->requester->path);
@@ -51,7 +52,7 @@ static void install(const struct request *request, struct finding *finding,
                    or_later && release->count ? " or later" : "");
         return;
     }
-    const char *wheel = wheel_name(request, finding);
+    const char *wheel = wheel_name(sighting, finding);
     const char *constraint = str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text);
     fix_add(finding, (struct fix){FIX_INSTALL, wheel, release->count ? constraint : "",
                                   .force = !or_later && release->count >= 2});
@@ -99,7 +100,7 @@ static void mend_driver(const struct sighting *sighting, struct finding *finding
     const char *found = sighting->lookup->decision.found.file.path;
     if (fault->code == REASON_STUB || (found && strstr(found, "compat")))
         remedy_drop_entry(sighting, finding);
-    if (fault->code == REASON_KERNEL_MODULE)
+    if (reason_is_module(fault))
         fix_advise(finding,
                    "Install the libraries of driver %s. After a driver change, "
                    "reboot or reload the nvidia kernel module.",
@@ -109,6 +110,9 @@ static void mend_driver(const struct sighting *sighting, struct finding *finding
                    fault->code == REASON_SYMBOLS
                        ? " or later to run it. Only to link, the toolkit's lib64/stubs will do"
                        : "");
+    else if (driver_module_is_loaded())
+        fix_advise(finding, "The kernel module is loaded, but its libraries are out of reach: put "
+                            "their directory on LD_LIBRARY_PATH, or give the container access.");
     else
         fix_advise(finding, "Install the NVIDIA driver, or give the container access to it.");
 }
@@ -142,7 +146,7 @@ void remedy_lookup(const struct sighting *sighting, struct finding *finding)
     else if (fault == REASON_STUB)
         remedy_drop_entry(sighting, finding);
     else if (fault != REASON_NOT_FOUND)
-        install(request, finding, &sighting->fault->wanted, fault == REASON_SYMBOLS);
+        install(sighting, finding, &sighting->fault->wanted, fault == REASON_SYMBOLS);
     else if (!switch_module(sighting, finding))
-        install(request, finding, &decision->private_release, false);
+        install(sighting, finding, &decision->private_release, false);
 }

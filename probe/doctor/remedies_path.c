@@ -109,12 +109,14 @@ void remedy_reach(const struct sighting *sighting, struct finding *finding, cons
         searched || same_dir(arena, link, machine_cached_path(process->machine, request->name));
     /* A directory of stubs or of an old driver is of no use at all; another may hold more. */
     bool useless =
-        catalogue_is(&request->wanted, ROW_DRIVER) || sighting->fault->code == REASON_STUB;
+        sighting->fault->code == REASON_STUB || (catalogue_is(&request->wanted, ROW_DRIVER) &&
+                                                 sighting->fault->code != REASON_DRIVER_TOO_OLD);
     const char *first = useless && known_to_loader ? NULL : dir;
     const char *dropped = useless ? entry->dir : dir;
     if (sighting->fault->code == REASON_NOT_FOUND && searched)
         return;
-    if (entry->via == VIA_LIBRARY_PATH || !*request->requester->path)
+    if (entry->via == VIA_LIBRARY_PATH || !*request->requester->path ||
+        (sighting->fault->code == REASON_DRIVER_TOO_OLD && entry->via != VIA_RPATH))
         fix_add(finding, set_library_path(process, first, dropped));
     else if (entry->owner)
         fix_add(finding, set_run_path(process, entry->owner, first, dropped));

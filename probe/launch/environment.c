@@ -1,12 +1,13 @@
 #include "launch/environment.h"
 
-const struct environment *environment_new(struct arena *arena, char *const *entries,
-                                          const char *library)
+struct environment *environment_new(struct arena *arena, char *const *entries, const char *library)
 {
     struct environment *environment = ARENA_NEW(arena, struct environment);
     environment->entries = entries;
     environment->library = library;
     variables_read(&environment->variables, entries);
+    const char *search = environment->variables.value[VARIABLE_PATH];
+    environment->search = search ? search : "/bin:/usr/bin";
     environment->settings = settings_read(&environment->variables);
     environment->rules = rules_load(arena, &environment->variables, library);
     return environment;
@@ -32,11 +33,17 @@ char *const *environment_with(struct arena *arena, char *const *entries, const c
                               const char *value)
 {
     struct list copy = {0};
-    for (; *entries; entries++)
-        if (!value_of(*entries, name))
+    const char *entry = value ? str_printf(arena, "%s=%s", name, value) : NULL;
+    for (; *entries; entries++) {
+        if (!value_of(*entries, name)) {
             list_add(arena, &copy, *entries);
-    if (value)
-        list_add(arena, &copy, str_printf(arena, "%s=%s", name, value));
+        } else if (entry) {
+            list_add(arena, &copy, entry);
+            entry = NULL;
+        }
+    }
+    if (entry)
+        list_add(arena, &copy, entry);
     list_add(arena, &copy, NULL);
     return (char *const *)copy.items;
 }

@@ -7,13 +7,14 @@
 struct environment {
     char *const *entries; /* as environ */
     const char *library;  /* the path of libcudaresolve.so, or NULL */
+    const char *search;   /* PATH, or its default; NULL leaves a "#!/usr/bin/env" to env */
+    bool is_a_childs;     /* a program chose it for its child, which must find it unchanged */
     struct variables variables;
     struct settings settings;
     struct rules rules;
 };
 
-const struct environment *environment_new(struct arena *arena, char *const *entries,
-                                          const char *library);
+struct environment *environment_new(struct arena *arena, char *const *entries, const char *library);
 
 /* NULL if the variable is unset or empty. */
 const char *environment_get(char *const *entries, const char *name);

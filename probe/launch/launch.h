@@ -3,7 +3,7 @@
 #pragma once
 
 #include "launch/environment.h"
-#include "launch/program.h"
+#include "loader/program.h"
 #include "policy/plan.h"
 
 /* What all launches in one environment share. */

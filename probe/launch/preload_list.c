@@ -3,7 +3,7 @@
 #include "base/handover.h"
 #include "base/path.h"
 #include "base/version.h"
-#include "launch/program.h"
+#include "loader/program.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -57,7 +57,7 @@ static struct list lasting_entries(struct arena *arena, const char *inherited, c
 }
 
 struct preload_list preload_list_make(struct arena *arena, const struct environment *environment,
-                                      const char *asan, struct list repairs)
+                                      const char *asan, struct list repairs, bool planned)
 {
     struct list usable = {0};
     const char *library = usable_path(arena, environment, environment->library);
@@ -68,11 +68,15 @@ struct preload_list preload_list_make(struct arena *arena, const struct environm
         if (!usable.items[usable.count - 1])
             return (struct preload_list){.unusable = path};
     }
-    struct list lasting =
-        lasting_entries(arena, environment->variables.value[VARIABLE_LD_PRELOAD], library);
+    const char *inherited = environment->variables.value[VARIABLE_LD_PRELOAD];
+    struct list lasting = lasting_entries(arena, inherited, library);
     const char *before = asan && lasting.items[0] == library ? asan : "";
     const char *value = str_join(arena, lasting, ":", SIZE_MAX);
-    if (*before || usable.count)
+    if (environment->is_a_childs) {
+        value = inherited ? inherited : "";
+        before = strstr(value, LIBRARY_NAME) ? "" : library;
+    }
+    if (*before || usable.count || planned)
         value = str_printf(arena, "%s" HANDOVER_MARK "%s" HANDOVER_MARK "%s", before, value,
                            str_join(arena, usable, ":", SIZE_MAX));
     return (struct preload_list){.value = value};

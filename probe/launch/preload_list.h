@@ -9,6 +9,7 @@ struct preload_list {
 };
 
 /* Adds the library to what the environment preloads. `asan` is the runtime that the command needs
- * ahead of all else, or NULL. `repairs` are files for the command alone, not for its children. */
+ * ahead of all else, or NULL. `repairs` are files for the command alone, not for its children.
+ * `planned` tells the library that what the command links against has been logged. */
 struct preload_list preload_list_make(struct arena *arena, const struct environment *environment,
-                                      const char *asan, struct list repairs);
+                                      const char *asan, struct list repairs, bool planned);

@@ -26,7 +26,7 @@ static void make_plan(struct preparation *preparation)
 {
     struct launch *launch = preparation->launch;
     preparation->plan = launch_plan(launch);
-    if (!concerns_us(&preparation->plan))
+    if (!concerns_us(&preparation->plan) && preparation->plan.complete)
         return;
     launch = launch_new(preparation->launcher, launch->command, launch->argument);
     trace_attach(trace_run(launch, preparation->launcher->environment->entries, false), launch);
@@ -61,7 +61,7 @@ static const char *new_complaint(const struct preparation *preparation)
 {
     struct arena *arena = preparation->launcher->arena;
     const struct environment *environment = preparation->launcher->environment;
-    const char *value = preload_list_make(arena, environment, NULL, preparation->files).value;
+    const char *value = preload_list_make(arena, environment, NULL, preparation->files, true).value;
     const struct trace *after =
         trace_run(preparation->launch,
                   environment_with(arena, environment->entries, "LD_PRELOAD", value), true);
@@ -110,11 +110,12 @@ struct start start_prepare(struct launcher *launcher, struct launch *launch)
     const struct step *failure = plan_step(&preparation.plan, STEP_FAIL);
     if (failure && settings->mode == MODE_REPAIR)
         return (struct start){.blocked = failure->name};
+    bool planned = concerns_us(&preparation.plan);
     struct preload_list list =
-        preload_list_make(launcher->arena, environment, asan, preparation.files);
+        preload_list_make(launcher->arena, environment, asan, preparation.files, planned);
     if (!list.value)
         return (struct start){.unusable = list.unusable};
     return (struct start){.entries = environment_with(launcher->arena, environment->entries,
                                                       "LD_PRELOAD", list.value),
-                          .is_personal = preparation.files.count || asan};
+                          .is_personal = planned || asan};
 }

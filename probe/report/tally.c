@@ -95,7 +95,7 @@ static void count(struct tally *tally, const struct source *source, struct sight
 static void retract(struct tally *tally, const struct source *source, const char *name,
                     const char *path)
 {
-    LIST_EACH (struct variant, variant, subject_of(tally, path_base(name))->variants) {
+    LIST_EACH_OF (struct variant, variant, subject_of(tally, path_base(name))->variants) {
         struct source_set *set = &variant->sources;
         if (variant->verdict != VERDICT_REDIRECTED || !str_equal(variant->path, path) ||
             !source_set_has(set, source->number))

@@ -3,8 +3,8 @@
 import os
 import random
 import re
-from itertools import groupby
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from harness import IsolatedCase
 

@@ -13,7 +13,10 @@ static struct library *loaded_driver(struct doctor *doctor, struct process *proc
 static void check_newer_than_module(struct doctor *doctor, struct process *process,
                                     struct library *driver, const struct release *module)
 {
-    if (release_compare(library_version(driver), module, 3) <= 0 || strstr(driver->real, "compat"))
+    /* One that is sure to be refused is the fault of a lookup. */
+    if (release_compare(library_version(driver), module, 3) <= 0 ||
+        strstr(driver->real, "compat") || driver_consumer_card(doctor->machine) ||
+        !driver_serves_module(doctor->arena, driver->file, library_version(driver), module))
         return;
     struct list copies = search_all(process, process->program, "libcuda.so.1");
     bool has_match = false;

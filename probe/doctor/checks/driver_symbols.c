@@ -3,7 +3,7 @@
 #include "cuda/driver.h"
 #include "doctor/checks.h"
 #include "doctor/evidence/archive.h"
-#include "launch/program.h"
+#include "loader/program.h"
 #include "loader/symbols.h"
 #include "log/words.h"
 #include "places/prefix.h"
@@ -44,7 +44,7 @@ static const char *linked_driver(struct doctor *doctor, const struct link_line *
 /* A toolkit's stub that has all the symbols; or NULL. */
 static const char *sufficient_stub(struct doctor *doctor, struct list symbols)
 {
-    const char *nvcc = program_find(doctor->arena, "nvcc", doctor->environment->entries);
+    const char *nvcc = program_find(doctor->arena, "nvcc", doctor->environment->search);
     nvcc = nvcc ? path_real(doctor->arena, nvcc) : NULL;
     const char *prefixes[] = {variables_dir(&doctor->environment->variables, VARIABLE_CUDA_HOME),
                               variables_dir(&doctor->environment->variables, VARIABLE_CUDA_PATH),

@@ -40,6 +40,10 @@ static enum finding_kind kind_of(const struct sighting *sighting)
         return FINDING_BUILTINS_MISMATCH;
     case REASON_STUB:
         return driver ? FINDING_STUB_DRIVER : FINDING_STUB_LIBRARY;
+    case REASON_DRIVER_TOO_OLD:
+        return FINDING_DRIVER_TOO_OLD;
+    case REASON_NOT_COMPATIBLE:
+    case REASON_NOT_WSLS:
     case REASON_KERNEL_MODULE:
         return FINDING_DRIVER_MISMATCH;
     case REASON_FAMILY_RELEASE:
@@ -160,7 +164,9 @@ static void report(const struct sighting *sighting)
 
 void check_lookup(const struct sighting *sighting)
 {
-    if (!sighting->fault)
+    /* With no newer driver at hand, check_driver has more to say. */
+    if (!sighting->fault ||
+        (sighting->fault->code == REASON_DRIVER_TOO_OLD && !has_right_copy(sighting)))
         return;
     if (!is_machine_without_driver(sighting)) {
         if (is_worth_telling(sighting))

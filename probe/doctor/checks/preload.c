@@ -1,7 +1,7 @@
 /* Whether the library gets into a program, and stays in LD_PRELOAD. */
 #include "base/version.h"
 #include "doctor/checks.h"
-#include "launch/program.h"
+#include "loader/program.h"
 
 void check_preload_into(struct doctor *doctor, const struct elf_file *file)
 {

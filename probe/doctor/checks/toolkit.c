@@ -4,7 +4,7 @@
 #include "doctor/evidence/archive.h"
 #include "doctor/remedies.h"
 #include "launch/capture.h"
-#include "launch/program.h"
+#include "loader/program.h"
 
 enum {
     NVCC_SECONDS = 20,
@@ -142,7 +142,7 @@ void check_toolkit(struct doctor *doctor, struct list dirs, const char *archive)
 {
     struct arena *arena = doctor->arena;
     struct toolkit toolkit = {
-        .nvcc = program_find(arena, "nvcc", doctor->environment->entries),
+        .nvcc = program_find(arena, "nvcc", doctor->environment->search),
         .home = variables_dir(&doctor->environment->variables, VARIABLE_CUDA_HOME)};
     if (!toolkit.nvcc)
         return;

@@ -2,8 +2,8 @@
 #include "base/path.h"
 #include "doctor/checks.h"
 #include "doctor/evidence/archive.h"
-#include "launch/program.h"
 #include "loader/ldscript.h"
+#include "loader/program.h"
 #include "log/words.h"
 
 static bool is_program(const struct elf_file *file)
@@ -49,7 +49,7 @@ static void examine_unlinked(struct doctor *doctor, const struct elf_file *file)
 static void examine_file(struct doctor *doctor, const char *path, const char *host)
 {
     const struct elf_file *file =
-        program_resolve(doctor->machine, path, doctor->environment->entries).file;
+        program_resolve(doctor->machine, path, doctor->environment->search).file;
     if (is_program(file)) {
         examine_program(doctor, path, file);
     } else if (elf_is_library(file)) {
@@ -73,7 +73,7 @@ void examine_inputs(struct doctor *doctor, struct list paths)
     const char *host = NULL;
     LIST_EACH (const char, path, paths)
         if (!host &&
-            is_program(program_resolve(doctor->machine, path, doctor->environment->entries).file))
+            is_program(program_resolve(doctor->machine, path, doctor->environment->search).file))
             host = path;
     LIST_EACH (const char, path, paths) {
         if (path_is_dir(path))

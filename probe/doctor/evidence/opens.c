@@ -87,6 +87,21 @@ static void add_parts(struct scan *scan, struct object *object, const char *patt
     }
 }
 
+/* cuDNN's JIT edition has the engines that are compiled at run time, and none of these parts. */
+static bool is_jit_edition(const struct scan *scan)
+{
+    struct doctor *doctor = scan->doctor;
+    bool has_engines = false;
+    LIST_EACH_OF (const char, path,
+                  library_paths_in(doctor->machine, path_dir(doctor->arena, scan->library->real))) {
+        struct libname part = catalogue_name(path);
+        if (catalogue_is(&part, ROW_NOT_IN_JIT))
+            return false;
+        has_engines |= str_ends(part.stem, "_runtime_compiled");
+    }
+    return has_engines;
+}
+
 static void add_from_row(struct scan *scan, struct object *object, const char *stem,
                          enum need_level need)
 {
@@ -97,7 +112,7 @@ static void add_from_row(struct scan *scan, struct object *object, const char *s
     const char *name = "";
     if (strchr(stem, '*')) {
         add_parts(scan, object, stem);
-    } else if (!wanted.row) {
+    } else if (!wanted.row || (catalogue_is(&wanted, ROW_NOT_IN_JIT) && is_jit_edition(scan))) {
         return;
     } else if (catalogue_opener_parts(&wanted)) {
         name = private_name(scan, &wanted);

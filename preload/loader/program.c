@@ -1,9 +1,8 @@
-#include "launch/program.h"
+#include "loader/program.h"
 
 #include "base/path.h"
-#include "launch/environment.h"
+#include "base/sys.h"
 
-#include <sys/xattr.h>
 #include <unistd.h>
 
 enum {
@@ -11,18 +10,27 @@ enum {
     SHEBANG_SIZE = 256
 };
 
-const char *program_find(struct arena *arena, const char *name, char *const *environment)
+bool program_may_run(const char *path)
+{
+    return sys_call(SYS_faccessat, AT_FDCWD, (long)path, X_OK, 0) == 0 && !path_is_dir(path);
+}
+
+const char *program_find(struct arena *arena, const char *name, const char *search)
 {
     if (strchr(name, '/'))
         return name;
-    const char *search = environment_get(environment, "PATH");
     struct list dirs = str_split(arena, search ? search : "/bin:/usr/bin", ":");
     LIST_EACH (const char, dir, dirs) {
         const char *path = path_join(arena, *dir ? dir : ".", name);
-        if (access(path, X_OK) == 0 && !path_is_dir(path))
+        if (program_may_run(path))
             return path;
     }
     return NULL;
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
 }
 
 /* The interpreter and its one optional argument; empty if the file is no script. */
@@ -36,47 +44,52 @@ static struct list read_shebang(struct arena *arena, const struct elf_file *file
     reader_close(&reader);
     if (!str_after(line, "#!"))
         return words;
-    line[strcspn(line, "\n")] = '\0';
-    for (size_t end = strlen(line); end > 2 && strchr(" \t", line[end - 1]);)
-        line[--end] = '\0';
-    const char *interpreter = line + 2 + strspn(line + 2, " \t");
-    const char *argument = interpreter + strcspn(interpreter, " \t");
-    list_add(arena, &words, str_slice(arena, interpreter, (size_t)(argument - interpreter)));
-    if (*argument)
-        list_add(arena, &words, argument + strspn(argument, " \t"));
+    char *at = line + 2;
+    char *end = strchr(line, '\n') ? strchr(line, '\n') : line + strlen(line);
+    while (end > at && is_blank(end[-1]))
+        end--;
+    *end = '\0';
+    while (is_blank(*at))
+        at++;
+    list_add(arena, &words, at);
+    while (*at && !is_blank(*at))
+        at++;
+    while (is_blank(*at))
+        *at++ = '\0';
+    if (*at)
+        list_add(arena, &words, at);
     return words;
 }
 
 /* The words of "#!/usr/bin/env NAME" or "#!/usr/bin/env -S NAME ARGUMENT..." with env's step taken;
  * none if env would do more than that, or not find the program. */
-static struct list through_env(struct arena *arena, struct list words, char *const *environment)
+static struct list through_env(struct arena *arena, struct list words, const char *search)
 {
     struct list taken = {0};
     if (words.count != 2 || !str_equal(path_base(words.items[0]), "env"))
         return taken;
     const char *split = str_after(words.items[1], "-S");
-    if (split && strpbrk(split, "\\'\"$#"))
+    if (split && str_split(arena, split, "\\'\"$#").count > 1)
         return taken;
     struct list parts = str_split(arena, split ? split : words.items[1], split ? " \t" : "");
     LIST_EACH (const char, part, parts)
         if (*part)
             list_add(arena, &taken, part);
     const char *name = taken.count ? taken.items[0] : "-";
-    const char *path =
-        *name == '-' || strchr(name, '=') ? NULL : program_find(arena, name, environment);
+    const char *path = *name == '-' || strchr(name, '=') ? NULL : program_find(arena, name, search);
     if (!path)
         return (struct list){0};
     taken.items[0] = (void *)path;
     return taken;
 }
 
-struct program program_resolve(struct machine *machine, const char *path, char *const *environment)
+struct program program_resolve(struct machine *machine, const char *path, const char *search)
 {
     struct arena *arena = machine->arena;
     struct program program = {.file = machine_file(machine, path)};
     for (int depth = 0; depth < MAX_SCRIPT_NESTING && program.file->state == ELF_NOT_ELF; depth++) {
         struct list words = read_shebang(arena, program.file);
-        struct list direct = through_env(arena, words, environment);
+        struct list direct = search ? through_env(arena, words, search) : (struct list){0};
         if (!words.count || !*(const char *)words.items[0])
             break;
         if (direct.count)
@@ -99,16 +112,17 @@ enum obstacle program_obstacle(const struct elf_file *file)
         return file->links.soname ? OBSTACLE_NONE : OBSTACLE_STATIC;
     if (str_after(path_base(file->interpreter), "ld-musl"))
         return OBSTACLE_MUSL;
-    if ((file->mode & S_ISUID) && file->owner != getuid())
+    if ((file->mode & S_ISUID) && file->owner != (uid_t)sys_call(SYS_getuid, 0, 0, 0, 0))
         return OBSTACLE_SETUID;
     if (file->mode & (S_ISUID | S_ISGID))
         return OBSTACLE_MAYBE_SETUID;
-    return getxattr(file->path, "security.capability", NULL, 0) > 0 ? OBSTACLE_CAPABILITIES
-                                                                    : OBSTACLE_NONE;
+    return sys_call(SYS_getxattr, (long)file->path, (long)"security.capability", 0, 0) > 0
+               ? OBSTACLE_CAPABILITIES
+               : OBSTACLE_NONE;
 }
 
 static const struct {
-    const char *words;
+    char words[104];
     bool rejects_preload;
 } obstacles[] = {
     [OBSTACLE_STATIC] = {"it is statically linked", false},

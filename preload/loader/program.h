@@ -3,8 +3,11 @@
 
 #include "loader/machine.h"
 
-/* The file that execvp would run; NULL if there is none. */
-const char *program_find(struct arena *arena, const char *name, char *const *environment);
+/* True if the user may execute the file. */
+bool program_may_run(const char *path);
+
+/* The file that execvp would run; NULL if there is none. `search` is PATH, or NULL. */
+const char *program_find(struct arena *arena, const char *name, const char *search);
 
 struct program {
     struct elf_file *file; /* the command, or the interpreter that runs it in the end */
@@ -12,7 +15,8 @@ struct program {
     bool through_env;      /* a "#!/usr/bin/env" starts the interpreter */
 };
 
-struct program program_resolve(struct machine *machine, const char *path, char *const *environment);
+/* With `search`, the step of a "#!/usr/bin/env" is taken too. */
+struct program program_resolve(struct machine *machine, const char *path, const char *search);
 
 /* Why LD_PRELOAD has no effect on a program. */
 enum obstacle {

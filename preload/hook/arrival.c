@@ -1,0 +1,57 @@
+/* The CUDA libraries that came with the program. It is too late to repair them, but not to tell. */
+#include "base/handover.h"
+#include "hook/snapshot.h"
+#include "log/log.h"
+#include "policy/plan.h"
+
+#include <errno.h>
+
+struct arrival {
+    struct arena arena;
+    const struct start *start;
+    struct list lookups;
+};
+
+static void judge(void *context)
+{
+    struct arrival *arrival = context;
+    struct snapshot *snapshot = snapshot_take(&arrival->arena, arrival->start, NULL, false);
+    if (!snapshot)
+        return;
+    snapshot->resolver.process->objects.count = snapshot->initial_count;
+    snapshot->resolver.process->oracle = NULL;
+    arrival->lookups = plan_at_start(&snapshot->resolver);
+}
+
+static void judge_locked(void *context)
+{
+    struct arrival *arrival = context;
+    arena_guard(&arrival->arena, judge, arrival);
+    snapshot_done();
+}
+
+static bool has_cuda(const struct start *start)
+{
+    for (const struct link_map *map = start->last_object; map; map = map->l_prev)
+        if (catalogue_knows(map->l_name))
+            return true;
+    return false;
+}
+
+__attribute__((constructor)) static void tell_what_came(void)
+{
+    const struct start *start = start_peek();
+    /* After a handover, the launcher has told already. */
+    if (!start || start->settings.level == LOG_OFF ||
+        handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting || !has_cuda(start))
+        return;
+    int errno_before = errno;
+    struct arrival arrival = {.start = start_get()};
+    /* A program without libdl loads nothing meanwhile. */
+    if (!real_run_locked(judge_locked, &arrival))
+        judge_locked(&arrival);
+    LIST_EACH (const struct lookup, lookup, arrival.lookups)
+        log_lookup(EVENT_NEEDED, &lookup->decision, (struct outcome){.result = RESULT_TOO_LATE});
+    arena_release(&arrival.arena);
+    errno = errno_before;
+}

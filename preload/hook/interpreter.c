@@ -1,0 +1,70 @@
+#include "hook/interpreter.h"
+
+#include "hook/mapped.h"
+
+/* The parts of CPython's interface that are used, with its objects as plain pointers. */
+struct python {
+    int (*is_initialized)(void);
+    void *(*own_state)(void);
+    void *(*running_state)(void);
+    void *(*error)(void);
+    void (*clear_error)(void);
+    void *(*sys_object)(const char *name);
+    long (*list_size)(void *list);
+    void *(*list_item)(void *list, long index);
+    const char *(*text)(void *string);
+};
+
+static void *function(const struct link_map *map, const char *name)
+{
+    struct mapped_symbols symbols = mapped_symbols(map);
+    const Elf64_Sym *symbol = mapped_find(&symbols, name);
+    return symbol ? (void *)(map->l_addr + symbol->st_value) : NULL;
+}
+
+/* A free-threaded build has no lock that would keep the list as it is. */
+static bool bind(const struct link_map *map, struct python *python)
+{
+    void *running = function(map, "_PyThreadState_UncheckedGet");
+    *python = (struct python){function(map, "Py_IsInitialized"),
+                              function(map, "PyGILState_GetThisThreadState"),
+                              running ? running : function(map, "PyThreadState_GetUnchecked"),
+                              function(map, "PyErr_Occurred"),
+                              function(map, "PyErr_Clear"),
+                              function(map, "PySys_GetObject"),
+                              function(map, "PyList_Size"),
+                              function(map, "PyList_GetItem"),
+                              function(map, "PyUnicode_AsUTF8")};
+    return python->is_initialized && python->own_state && python->running_state && python->error &&
+           python->clear_error && python->sys_object && python->list_size && python->list_item &&
+           python->text && !function(map, "_Py_DecRefShared");
+}
+
+static struct list read_path(struct arena *arena, const struct python *python)
+{
+    struct list entries = {0};
+    if (!python->is_initialized() || !python->own_state() ||
+        python->own_state() != python->running_state() || python->error())
+        return entries;
+    void *path = python->sys_object("path");
+    long count = path ? python->list_size(path) : 0;
+    python->clear_error();
+    for (long i = 0; i < count; i++) {
+        const char *entry = python->text(python->list_item(path, i));
+        python->clear_error();
+        if (entry && *entry == '/')
+            list_add(arena, &entries, str_copy(arena, entry));
+    }
+    return entries;
+}
+
+struct list interpreter_path(struct process *process)
+{
+    struct python python;
+    LIST_EACH (const struct object, object, process->objects)
+        if (object->handle &&
+            (object == process->program || str_after(path_base(object->path), "libpython3")) &&
+            bind(object->handle, &python))
+            return read_path(process->arena, &python);
+    return (struct list){0};
+}
