@@ -32,6 +32,16 @@ START_TEST(debuts_of_driver_functions)
     ck_assert_str_eq(driver_debut_of("cuMemAllocAsync_ptsz")->cuda, "11.2");
     ck_assert_str_eq(driver_debut_of("cuGetProcAddress_v2")->cuda, "12.0");
     ck_assert_ptr_null(driver_debut_of("cuDevicePrimaryCtxRelease"));
+
+    /* cudaTypedefs.h dates these too early. */
+    ck_assert_str_eq(driver_debut_of("cuIpcOpenMemHandle_v2")->cuda, "11.1");
+    ck_assert_str_eq(driver_debut_of("cuLaunchKernelEx")->cuda, "11.8");
+    ck_assert_str_eq(driver_debut_of("cuOccupancyMaxActiveClusters")->cuda, "11.8");
+    ck_assert_str_eq(driver_debut_of("cuOccupancyMaxPotentialClusterSize")->cuda, "11.8");
+    ck_assert_str_eq(driver_debut_of("cuMemBatchDecompressAsync")->cuda, "12.8");
+    ck_assert_str_eq(driver_debut_of("cuGreenCtxGetId")->cuda, "13.0");
+
+    ck_assert_str_eq(driver_debut_of("cuTensorMapSetAllocationClass")->driver, "620");
 }
 END_TEST
 
