@@ -1,5 +1,6 @@
 /* dlsym, dlvsym and dlerror, which are logged, and seldom need more. Below the level "cuda",
  * entry.S jumps past this file until scope.c has a reason to look. */
+#include "cuda/catalogue.h"
 #include "hook/entry.h"
 #include "hook/scope.h"
 #include "hook/snapshot.h"
@@ -71,7 +72,9 @@ __attribute__((noinline)) static struct reply watch(struct symbol_call call, con
         buf_printf(&reason, " with version %s", version);
     bool too_new = missing && words_debut(&reason, "; ", name);
     buf_add(&reason, too_new ? ", so it takes that driver or a later one" : "");
-    hook_logged = too_new || call.start->settings.level == LOG_ALL;
+    bool driver_lacks =
+        too_new || (missing && str_glob_any(catalogue_name("libcuda.so").row->symbols, name));
+    hook_logged = driver_lacks || call.start->settings.level == LOG_ALL;
     if (hook_logged)
         log_event(&(struct event){.kind = version ? EVENT_DLVSYM : EVENT_DLSYM,
                                   .action = missing ? EVENT_MISSING : EVENT_KEEP,
@@ -79,7 +82,7 @@ __attribute__((noinline)) static struct reply watch(struct symbol_call call, con
                                   .caller = call.caller.text,
                                   .path = reply.result ? call.library.text : NULL,
                                   .reason = reason.text,
-                                  .fault = too_new ? "symbols" : NULL,
+                                  .fault = driver_lacks ? "symbols" : NULL,
                                   .predicted = by_caller});
     arena_release(&arena);
     return reply;

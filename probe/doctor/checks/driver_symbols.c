@@ -83,37 +83,100 @@ static void add_link_fix(struct doctor *doctor, struct finding *finding,
     fix_add(finding, (struct fix){FIX_COMMAND, .words = words});
 }
 
-static void compare(struct doctor *doctor, const char *path, const struct link_line *link,
-                    const char *driver, struct list calls)
+/* The files that may give `path` a function: its dependencies, and the inputs of the line. */
+static struct list linked_with(struct doctor *doctor, const char *path,
+                               const struct link_line *link)
 {
-    struct arena *arena = doctor->arena;
-    struct library *library = driver ? doctor_library(doctor, driver) : NULL;
-    if (!library || !elf_is_library(library->file))
-        return;
-    /* Other names that look like the driver's may come from another object. */
-    struct list absent = symbols_lacking(arena, library->file, calls);
-    struct list lacking = {0};
-    LIST_EACH (const char, symbol, absent)
-        if (driver_debut_of(symbol))
-            list_add(arena, &lacking, symbol);
+    struct process *host = doctor_any_program(doctor)->process;
+    struct process *process = process_copy(host, host->objects.count);
+    struct object *object = process_add(process, machine_file(doctor->machine, path), NULL);
+    struct list paths = {0};
+    LIST_EACH (const char, name, object->links.needed) {
+        struct found found = search_find(process, object, name);
+        if (search_path_of(&found))
+            list_add(doctor->arena, &paths, search_path_of(&found));
+    }
+    if (!link)
+        return paths;
+    struct list dirs = link_dirs(doctor, link);
+    LIST_EACH (const struct link_input, input, link->inputs) {
+        const char *file =
+            input->file ? input->file
+                        : link_line_find(doctor->arena, dirs, input->library, input->is_static);
+        if (file)
+            list_add(doctor->arena, &paths, file);
+    }
+    return paths;
+}
+
+/* Those of the symbols that none of the files defines. */
+static struct list defined_by_none(struct doctor *doctor, struct list paths, struct list symbols)
+{
+    LIST_EACH (const char, path, paths) {
+        const struct elf_file *file = machine_file(doctor->machine, path);
+        if (!symbols.count || str_equal(catalogue_name(path).stem, "libcuda"))
+            continue;
+        if (file->dynamic) {
+            symbols = symbols_lacking(doctor->arena, file, symbols);
+            continue;
+        }
+        struct archive archive = archive_read(doctor->arena, path);
+        struct list rest = {0};
+        LIST_EACH (const char, symbol, symbols)
+            if (!table_get(&archive.defined, symbol))
+                list_add(doctor->arena, &rest, symbol);
+        symbols = rest;
+    }
+    return symbols;
+}
+
+static void report(struct doctor *doctor, const char *path, const struct link_line *link,
+                   const char *driver, struct list lacking)
+{
     if (!lacking.count)
         return;
+    struct arena *arena = doctor->arena;
+    struct library *library = doctor_library(doctor, driver);
+    struct release needed = library_version_with(&library->name, lacking);
+    /* A name that neither the table nor a toolkit has may not be the driver's at all. */
+    bool certain = needed.count || sufficient_stub(doctor, lacking);
     list_sort_strings(lacking);
     struct finding *finding = doctor_add_finding(
-        doctor, FINDING_DRIVER_SYMBOL_MISSING, SEVERITY_ERROR, "%s calls %s, which %s lacks", path,
-        str_join(arena, lacking, ", ", SYMBOLS_SHOWN), driver);
+        doctor, FINDING_DRIVER_SYMBOL_MISSING, certain ? SEVERITY_ERROR : SEVERITY_WARNING,
+        "%s calls %s, which %s lacks", path, str_join(arena, lacking, ", ", SYMBOLS_SHOWN), driver);
     for (size_t i = 0; i < lacking.count && i < SYMBOLS_SHOWN; i++) {
         struct buf text = {.arena = arena};
-        words_debut(&text, "", lacking.items[i]);
-        finding_add_evidence(finding, "%s", buf_finish(&text));
+        if (words_debut(&text, "", lacking.items[i]))
+            finding_add_evidence(finding, "%s", buf_finish(&text));
     }
+    if (!certain)
+        finding_add_evidence(finding, "this is no fault if another file of the program defines "
+                                      "what is called");
     if (library_version_text(library))
         finding_add_evidence(finding, "%s is driver %s", driver, library_version(library)->text);
     add_link_fix(doctor, finding, link, driver, lacking);
-    fix_advise(finding,
-               "The program then needs driver %s or later to run. Do not alias a _v2 "
-               "function to the old one.",
-               library_version_with(&library->name, lacking).text);
+    if (needed.count)
+        fix_advise(finding,
+                   "The program then needs driver %s or later to run. Do not alias a _v2 "
+                   "function to the old one.",
+                   needed.text);
+}
+
+static void compare(struct doctor *doctor, const char *path, const struct link_line *link,
+                    const char *driver, struct list calls)
+{
+    struct library *library = driver ? doctor_library(doctor, driver) : NULL;
+    if (!library || !elf_is_library(library->file))
+        return;
+    struct list absent = symbols_lacking(doctor->arena, library->file, calls);
+    struct list dated = {0};
+    struct list undated = {0};
+    LIST_EACH (const char, symbol, absent)
+        list_add(doctor->arena, driver_debut_of(symbol) ? &dated : &undated, symbol);
+    if (undated.count)
+        undated = defined_by_none(doctor, linked_with(doctor, path, link), undated);
+    report(doctor, path, link, driver, dated);
+    report(doctor, path, link, driver, undated);
 }
 
 void check_driver_symbols(struct doctor *doctor, const char *path, const struct link_line *link)

@@ -125,6 +125,7 @@ struct archive archive_read(struct arena *arena, const char *path)
     if (!scan.budget)
         archive.problem = "it is over the limit of 50 million symbols";
     reader_close(&scan.reader);
+    archive.defined = scan.defined;
     LIST_EACH (const char, name, scan.undefined)
         if (!table_get(&scan.defined, name))
             list_add(arena, &archive.undefined, name);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/release.h"
+#include "base/table.h"
 
 struct archive {
     bool is_archive;
     const char *problem;   /* why it could not be read to the end; or NULL */
     struct list undefined; /* the functions of libcuda that it calls and does not define */
+    struct table defined;  /* what it defines under names like libcuda's */
 };
 
 /* Reads a relocatable object, or each member of an archive. */
