@@ -149,7 +149,12 @@ class Case(unittest.TestCase):
         self.link(f"{directory}/{soname}", real.name)
         return real
 
-    def driver(self, directory, version, source=""):
+    def driver(self, directory, version, source="", serves=None):
+        """`serves` lists the branches of the kernel module in NVIDIA's forward-compatibility note."""
+        if serves:
+            text = json.dumps({"format": 1, "CUDA version": "13.0", "driver": serves, "device": [1, 2]})
+            source += f"""__attribute__((used, aligned(4), section(".note.cuda.fwd_compatibility"))) static const
+                struct {{ int sizes[3]; char owner[20], text[128]; }} note = {{{{19, 128}}, "NVIDIA Corporation", {json.dumps(text)}}};"""
         real = self.lib(f"{directory}/libcuda.so.{version}", "libcuda.so.1", source=calls("ioctl") + source)
         self.link(f"{directory}/libcuda.so.1", real.name)
         return real

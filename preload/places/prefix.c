@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "loader/program.h"
+#include "loader/search.h"
 #include "places/python.h"
 
 #define MARKERS "conda-meta pyvenv.cfg .spack/spec.json .spack/spec.yaml math_libs"
@@ -186,6 +187,12 @@ void prefix_default_roots(const struct place_query *query, struct list *roots)
     add_default(query, "/usr/local", "cuda-[0-9]*", roots);
 }
 
+static const char *toolkit_around(struct arena *arena, const char *dir)
+{
+    const char *targets = path_ancestor(arena, dir, "targets");
+    return *dir == '/' ? path_dir(arena, targets ? targets : dir) : NULL;
+}
+
 struct list prefix_toolkits(const struct place_query *query)
 {
     struct arena *arena = query->arena;
@@ -193,12 +200,15 @@ struct list prefix_toolkits(const struct place_query *query)
     struct list roots = {0};
     LIST_EACH (const struct object, object, query->process->objects) {
         const struct library *library = library_of(query->inventory, object);
-        const char *targets = library ? path_ancestor(arena, library->real, "targets") : NULL;
         if (library)
             list_add_unique(arena, &toolkits,
-                            targets ? path_dir(arena, targets)
-                                    : path_dir(arena, path_dir(arena, library->real)));
+                            toolkit_around(arena, path_dir(arena, library->real)));
     }
+    /* The runtime may be a later dependency, and so not yet in the process. */
+    LIST_EACH_OF (const struct search_entry, entry,
+                  search_entries(query->process, query->requester))
+        if (entry->via < VIA_CACHE)
+            list_add_unique(arena, &toolkits, toolkit_around(arena, entry->dir));
     prefix_own_roots(query, &roots);
     prefix_variable_roots(query, &roots);
     prefix_default_roots(query, &roots);

@@ -68,6 +68,14 @@ class Bench(Case):
         self.compare("dlopen by path, 100 new libraries", (self.loop, "first", self.root / "many/lib", 100))
         self.compare("process start", (self.loop, "start", "/bin/true", 100), base="empty")
 
+    def children(self):
+        for program in ("/bin/true", "/bin/ls", "/bin/sh", self.write("script", "#!/bin/sh\n", 0o755), self.host(needs=[self.lib("own/libown.so")], runpath=self.root / "own")):
+            quiet = "sh", "-c", '"$@" 2>/dev/null </dev/null | tail -1', "sh"
+            command = *quiet, self.loop, "start", program, 30
+            pairs = [[self.figures(*command, **PRELOAD, CUDARESOLVE_EXEC=value)[0] for value in ("on", "off")] for _ in range(41)]
+            print(f"starting {program} with plans for children: {statistics.median(on / off for on, off in pairs):.3f}x "
+                  f"of {statistics.median(off for _, off in pairs) / 1000:.0f} us", flush=True)
+
     def python(self):
         import _ctypes
         self.compare("Python importing its extension modules", (sys.executable, "-c", IMPORTS, Path(_ctypes.__file__).parent), 101, tools=True)

@@ -19,6 +19,8 @@ DRIVER_DIRS = (
     ("Debian's current driver", f"usr/lib/{MULTIARCH}/nvidia/current"),
     ("Debian's alternatives", f"usr/lib/{MULTIARCH}/nvidia"),
     ("Fedora", "usr/lib64/nvidia"),
+    ("Colab", "usr/lib64-nvidia"),
+    ("Jetson", f"usr/lib/{MULTIARCH}/tegra"),
 )
 
 # The mount is in a namespace of its own, and ends with the program.

@@ -1,5 +1,7 @@
 """A dependency whose right file has another SONAME than the one that is needed."""
 
+import os
+
 from faults import FaultCase
 from harness import calls, forwards, returns
 
@@ -53,6 +55,13 @@ class Aliases(FaultCase):
         done = self.preloaded(self.host(), *cycle * 3, "list", "/proc/", "list", self.root)
         self.assertEqual(done.stdout.count("value = 7"), 3)
         self.assertNotIn("loaded", done.stdout)
+
+    def test_noload_gives_the_file_and_not_its_alias(self):
+        right = self.lib("p/libnvrtc.so.12", source=returns(answer=7))
+        script = "open", self.plugin("libnvrtc.so"), "flags", os.RTLD_NOW | os.RTLD_NOLOAD
+        self.assertTrue(
+            self.gets(self.preloaded(self.host(), *script, "open", "libnvrtc.so"), right)
+        )
 
     def test_two_aliases_at_a_time(self):
         self.lib("p/libnvrtc.so.12", source=returns(answer=7))

@@ -121,6 +121,12 @@ class OneLoad(FaultCase):
         self.assertEqual((made.get("retracts"), retracted.get("retracts")), (None, made["path"]))
         self.assertIn("undefined symbol: gone", json.dumps(retracted))
 
+    def test_repair_that_works_after_a_retraction_is_logged(self):
+        good = self.plugin()
+        bad = self.lib("bad.so", needs=[RUNTIME], source="extern int gone; int *use = &gone;")
+        events = self.events(self.host(), "open", bad, "open", good, level="changes")
+        self.assertEqual([e["action"] for e in events], ["redirect", "missing", "redirect"])
+
     def test_without_proc_a_temporary_file_is_used_and_removed(self):
         self.need_namespace()
         script = "open", self.plugin(), "sym", "value"

@@ -103,7 +103,7 @@ class LoadedCopies(FaultCase):
 
         log = self.leaves(host, "open", "libcuda.so.1")
 
-        self.assertRegex(log, "already loaded.*it is driver 570.86.10")
+        self.assertRegex(log, "came with the program.*it is driver 570.86.10")
 
     def test_family_member_of_another_release_stays(self):
         host = self.host(needs=[self.versioned("old", "libcublasLt.so.12", "1.0.26")])

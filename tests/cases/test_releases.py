@@ -65,7 +65,7 @@ class CudnnParts(FaultCase):
 
     def test_optional_part_of_another_release_stays_as_a_dependency(self):
         part = self.versioned("system", "libcudnn_heuristic.so.9", "5.1")
-        cudnn = self.versioned("own", "libcudnn.so.9", "1.0", needs=[part])
+        cudnn = self.versioned("own", "libcudnn_ops.so.9", "1.0", needs=[part])
 
         log = self.leaves(self.host(), "open", cudnn)
 
@@ -93,6 +93,7 @@ class CudnnParts(FaultCase):
 
     def test_metadata_of_another_major_release_is_passed_over(self):
         cudnn = self.lib(f"{WHEEL}/libcudnn.so.9")
+        self.lib(f"{WHEEL}/libcudnn_graph.so.9")
         self.write(f"{SP}/nvidia_cudnn_cu12-8.9.2.26.dist-info/RECORD", "")
         self.write(f"{SP}/nvidia_cudnn_cu12-9.1.0.70.dist-info/RECORD", "")
         self.versioned("system", self.OPS, "5.1")

@@ -215,6 +215,7 @@ class Cudnn(FaultCase):
     def test_mismatched_optional_part_fails(self):
         name = "libcudnn_engines_tensor_ir.so.9"
         cudnn = self.other_minor("libcudnn", name[:-5], "libcudnn_ops")
+        self.lib(f"{self.WHEEL}/libcudnn_graph.so.9", source="const int cudnn_graph_version = 0x091300;")
         script = self.host(), "open", cudnn, "ask", name, "ask", "libcudnn_ops.so.9"
         self.assertIn(f"{name} => ", self.plain(*script).stdout)
         done = self.preloaded(*script)
@@ -223,7 +224,7 @@ class Cudnn(FaultCase):
         self.assertIn("libcudnn_ops.so.9 left as", done.stderr)
         if NATIVE:
             self.assertEqual({f["library"]: f["repairable"] for f in self.doctor(cudnn) if f["id"] == "mixed-release"},
-                             {name: True, "libcudnn_ops.so.9": False})
+                             {name: True, "libcudnn_ops.so.9": False, "libcudnn_graph.so.9": False})
 
 
 class Dependencies(FaultCase):

@@ -41,7 +41,7 @@ class Structure(unittest.TestCase):
             for path in SOURCES + PROGRAMS
             if re.search(r"\b(getenv|setenv)\(|\benviron[,)]", path.read_text())
         }
-        self.assertEqual(readers, {"cli", "smoke"})
+        self.assertEqual(readers, {"cli", "smoke", "hook"})  # the last, to pass it on at exec
 
     def test_manual_lists_the_findings_of_the_table(self):
         page = (TOP / "man/cudaresolve.1").read_text().partition(".Sh FINDINGS")[2]

@@ -70,6 +70,13 @@ class LoaderOddities(FaultCase):
     def test_path_given_to_the_loader(self):
         self.gets_its_own(self.loader(), "--library-path", self.own.parent, self.host())
 
+    def test_run_path_that_the_loader_is_told_to_ignore(self):
+        stub = self.lib(f"stubs/{RUNTIME}")
+        plugin = self.lib("plugin.so", needs=[stub], rpath=stub.parent)
+        self.search_path("own")
+        command = self.loader(), "--inhibit-rpath", plugin, self.host(), "open", plugin
+        self.assertEqual(self.leaves(*command), "")
+
     def test_variable_is_twice_in_the_environment(self):
         source = """#include <unistd.h>
             extern char **environ;
@@ -107,6 +114,43 @@ class OptionalLookups(FaultCase):
             self.assertIn("cannot open", plain[0])
             self.assertIn("=>", repaired[0])
             self.assertEqual(repaired[1:], plain[1:])
+
+    def test_later_user_keeps_its_copies_after_an_optional_plugin(self):
+        helper = self.lib("home/lib64/libhelper.so", source=returns(help=1))
+        self.lib(
+            "home/lib64/libnccl.so.2", needs=[helper], runpath="$ORIGIN", source=returns(nccl=1)
+        )
+        optional = self.lib("optional.so", needs=["libnccl.so.2"])
+        self.env["CUDA_HOME"] = self.root / "home"
+        for name, symbol in ("libnccl.so.2", "nccl"), (helper.name, "help"):
+            own = self.lib(f"own/{name}", source=returns(**{symbol: 2}))
+            plugin = self.lib(
+                "plugin.so", needs=[own], runpath=own.parent, source=forwards("value", symbol)
+            )
+            done = self.preloaded(self.host(), "open", optional, "open", plugin, "sym", "value")
+            self.assertRegex(done.stdout, "(?s)optional.so => .*value = 2")
+
+    def test_global_answer_does_not_win_over_another_major(self):
+        self.env["CUDA_HOME"] = self.lib(f"home/lib64/{RUNTIME}", source=returns(major=12)).parents[
+            1
+        ]
+        own = self.lib("own/libcudart.so.11.0", source=returns(major=11))
+        plugin = self.lib(
+            "plugin.so", needs=[own], runpath=own.parent, source=forwards("value", "major")
+        )
+        script = (
+            "flags",
+            os.RTLD_NOW | os.RTLD_GLOBAL,
+            "open",
+            RUNTIME,
+            "open",
+            plugin,
+            "sym",
+            "value",
+        )
+        self.assertRegex(
+            self.preloaded(self.host(), *script).stdout, f"(?s){RUNTIME} => .*value = 11"
+        )
 
     def test_no_answer_if_the_callers_run_path_has_another_major(self):
         self.lib(f"{SP}/nvidia/cu13/lib/libcudart.so.13")

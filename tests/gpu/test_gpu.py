@@ -107,3 +107,7 @@ class Gpu(Case):
         self.search_path("links")
         self.assertNotEqual(self.run_("./k").returncode, 0)
         self.ok(TOOL, "run", "./k")
+        script = self.write("start", "#!/bin/sh\ntimeout 60 ./k\n", 0o755)
+        self.assertNotEqual(self.run_(script).returncode, 0)
+        self.assertIn("it is a stub", self.ok(TOOL, "run", script).stderr)
+        self.assertIn("cudaresolve run", self.run_("./k", env=PRELOAD).stderr)

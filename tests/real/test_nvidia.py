@@ -145,6 +145,30 @@ class Stack(RealCase):
             self.ok(*command, env=PRELOAD)
         self.assert_sound("venv")
 
+    def test_compat_drivers_by_their_own_notes(self):
+        old, new = (files(f"driver-{branch}", f"libcuda.so.{branch}*")[0] for branch in (575, 595))
+        self.env["LD_LIBRARY_PATH"] = f"{new.parent}:{old.parent}"
+        script = self.host(), "open", "libcuda.so.1"
+        self.assertIn(str(new), self.plain(*script).stdout)
+        for module, right in ("575.57.08", old), ("570.86.10", new):
+            self.kernel_module(module)
+            self.assertIn(str(right), self.preloaded(*script).stdout)
+
+    def test_ctranslate2_with_a_later_cudnn(self):
+        site = fetched("ctranslate2")
+        code = f"""import ctypes
+ctypes.CDLL({str(files("ctranslate2", "_ext.*.so")[0])!r})
+cudnn = ctypes.CDLL({str(files("ctranslate2", "libcudnn-*")[0])!r})
+print(cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())),
+      cudnn.cudnnCreateConvolutionDescriptor(ctypes.byref(ctypes.c_void_p())))"""
+        command = sys.executable, "-c", code
+        broken = self.run_(*command)
+        self.assertIn("Unable to load any of", broken.stdout + broken.stderr)
+        self.assertNotEqual(broken.returncode, 0)
+        self.assertEqual(self.ok(*command, env=PRELOAD).stdout, "0 0\n")
+        worked_around = self.ok(*command, env={**PRELOAD, "LD_LIBRARY_PATH": site / "nvidia/cudnn/lib"})
+        self.assertEqual((worked_around.stdout, worked_around.stderr), ("0 0\n", ""))
+
     def test_sound_installations(self):
         for name in ("nvcc-12.0", "nvcc-12.9", "nvrtc-13.0"):
             self.assert_sound(fetched(name))

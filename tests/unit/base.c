@@ -116,7 +116,7 @@ END_TEST
 START_TEST(names_of_variables_fit_their_rows)
 {
     const struct variable_row *row = &variable_rows[_i];
-    ck_assert(!row->name[sizeof row->name - 1] && !row->subdir[sizeof row->subdir - 1]);
+    ck_assert(!row->name[sizeof row->name - 1] && !row->detail[sizeof row->detail - 1]);
 }
 END_TEST
 
