@@ -49,7 +49,7 @@ class Bench(Case):
         times = {name: [] for name in [*variants, *slow]}
         for i in range(rounds):
             for name in list(variants)[::1 if i % 2 else -1]:
-                if name != "all" or command[1] != "symbol" or i < 3:
+                if name != "all" or command[1] != "symbol" or (i < 3 and tools):
                     times[name].append(self.figures(*command, **env, **variants[name][1])[0])
             for name, (before, extra) in slow.items():
                 if tools and i == 0 and (not before or shutil.which(before[0])):
@@ -62,6 +62,7 @@ class Bench(Case):
     def calls(self):
         path = {"LD_LIBRARY_PATH": self.sample.parent}
         self.compare("dlsym", (self.loop, "symbol", "strlen", 50000), tools=True)
+        self.compare("dlsym, against an empty preload", (self.loop, "symbol", "strlen", 500000), 101, base="empty")
         self.compare("dlopen by name, repeated", (self.loop, "cycle", self.sample.name, 500), tools=True, **path)
         self.compare("dlopen by path, repeated", (self.loop, "cycle", self.sample, 500), tools=True)
         self.compare("dlopen by name, 100 new libraries", (self.loop, "first", "lib", 100), **path)
@@ -144,6 +145,6 @@ class Bench(Case):
 if __name__ == "__main__":
     machine.enter()
     bench = Bench()
-    for section in sys.argv[1:] or ("calls", "python", "runfiles", "memory", "growth", "tools"):
+    for section in sys.argv[1:] or ("calls", "children", "python", "runfiles", "memory", "growth", "tools"):
         getattr(bench, section)()
     bench.doCleanups()
