@@ -4,8 +4,9 @@
  * separators. The library then cuts the value down to LASTING, which is what children inherit.
  *
  * A program whose parent took the library out of its environment gets it in BEFORE, and is lent the
- * settings: each under its name with an underscore in front. The library removes those, and an
- * LD_PRELOAD that is left empty. */
+ * settings: each under its name with an underscore in front. The library removes those, and
+ * LD_PRELOAD if that is lent too. Their number is even, so that their room can be given to the
+ * auxiliary vector. */
 #pragma once
 
 #include "base/str.h"
@@ -17,6 +18,9 @@
  * the planner's by a prefix. */
 #define HANDOVER_PROGRAM "_CUDARESOLVE_PROGRAM"
 #define HANDOVER_HIDDEN "_CUDARESOLVE_HIDDEN_"
+
+#define HANDOVER_LENT_PRELOAD "_CUDARESOLVE_LENT_PRELOAD=1"
+#define HANDOVER_PADDING "_CUDARESOLVE_PADDING=1"
 
 static inline bool handover_is_lent(const char *entry)
 {

@@ -45,13 +45,20 @@ static bool can_be_lent(void)
     return *library == '/' && path_exists(library);
 }
 
-static struct list loans(struct arena *arena, const struct start *start)
+static struct list loans(struct arena *arena, const struct start *start, char *const *environment)
 {
     struct list entries = {0};
+    bool has_preload = false;
+    for (char *const *at = environment; at && *at; at++)
+        has_preload |= str_after(*at, "LD_PRELOAD=") != NULL;
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         if (variable_rows[i].role == ROLE_SETTING && start->variables.value[i])
             list_add(arena, &entries,
                      str_printf(arena, "_%s=%s", variable_rows[i].name, start->variables.value[i]));
+    if (entries.count % 2)
+        list_add(arena, &entries, HANDOVER_PADDING);
+    if (!has_preload)
+        list_add(arena, &entries, HANDOVER_LENT_PRELOAD);
     return entries;
 }
 
@@ -79,7 +86,8 @@ static void make_environment(struct departure *departure, const char *program, b
             list_add(arena, &departure->entries, *at);
     }
     if (lends)
-        LIST_EACH_OF (const char, entry, loans(arena, departure->start))
+        LIST_EACH_OF (const char, entry,
+                      loans(arena, departure->start, departure->child->environment))
             add_made(departure, entry);
     add_made(departure, program ? str_printf(arena, HANDOVER_PROGRAM "=%s", program)
                                 : lent_preload(arena, &departure->variables));
@@ -203,7 +211,7 @@ int child_start(const struct child *child)
                    departure.entries.count;
     size_t size = changes ? size_of(&departure) : 0;
     /* What is mapped when a child of vfork executes stays in its parent. */
-    bool on_stack = size <= MAX_ON_STACK;
+    bool on_stack = !child->returns && size <= MAX_ON_STACK;
     char **entries = on_stack ? __builtin_alloca(size + 1) : arena_try(&departure.arena, size);
     entries = changes && entries ? move_all(&departure, entries) : NULL;
     if (on_stack)
@@ -227,6 +235,7 @@ static void add_quoted(struct buf *line, const char *text)
 struct wrapping {
     struct buf *line;
     const char *command;
+    char *const *environment;
     struct variables variables;
 };
 
@@ -234,7 +243,7 @@ static void wrap(void *context)
 {
     const struct wrapping *wrapping = context;
     struct arena *arena = wrapping->line->arena;
-    struct list entries = loans(arena, start_peek());
+    struct list entries = loans(arena, start_peek(), wrapping->environment);
     list_add(arena, &entries, lent_preload(arena, &wrapping->variables));
     buf_add(wrapping->line, "export ");
     LIST_EACH (const char, entry, entries)
@@ -246,7 +255,7 @@ static void wrap(void *context)
 
 void child_wrap_command(struct buf *wrapped, const char *command, char *const *environment)
 {
-    struct wrapping wrapping = {wrapped, .command = command};
+    struct wrapping wrapping = {wrapped, command, .environment = environment};
     if (environment)
         variables_read(&wrapping.variables, environment);
     if (command && lacks_library(&wrapping.variables) && can_be_lent() &&

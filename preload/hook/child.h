@@ -13,6 +13,7 @@ struct child {
     /* Starts a file as the host's own call would; returns what that call is to return. */
     int (*start)(const struct child *child, const char *path, char *const *environment);
     const void *call; /* for `start` */
+    bool returns;     /* even when it succeeds */
 };
 
 /* Returns what `start` does. If the program cannot be started, the last call of that has the

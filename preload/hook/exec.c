@@ -31,7 +31,8 @@ static int start_by_exec(const struct child *child, const char *path, char *cons
 static int execute(const char *path, bool searches, char *const *arguments,
                    char *const *environment)
 {
-    return child_start(&(struct child){path, searches, environment, start_by_exec, arguments});
+    return child_start(
+        &(struct child){path, searches, environment, start_by_exec, arguments, false});
 }
 
 EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
@@ -149,7 +150,8 @@ static int execute_by_descriptor(struct by_descriptor call, char *const *environ
         memcpy(path, naming.path, strlen(naming.path) + 1);
     }
     arena_release(&naming.arena);
-    return child_start(&(struct child){path, false, environment, start_by_descriptor, &call});
+    return child_start(
+        &(struct child){path, false, environment, start_by_descriptor, &call, false});
 }
 
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
@@ -186,7 +188,8 @@ __typeof__(posix_spawn) hook_posix_spawn, hook_posix_spawnp;
         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
     {                                                                                              \
         struct spawning call = {pid, actions, attributes, arguments};                              \
-        return child_start(&(struct child){path, searches, environment, start_by_spawn, &call});   \
+        return child_start(                                                                        \
+            &(struct child){path, searches, environment, start_by_spawn, &call, true});            \
     }
 
 SPAWN(hook_posix_spawn, false)

@@ -80,8 +80,8 @@ void *real_next(void *_Atomic *known, const char *name)
         struct mapped_symbols tables = mapped_symbols(map);
         const Elf64_Sym *symbol = mapped_find(&tables, name);
         if (symbol && !mapped_find(&tables, LOCKED_SYMBOL))
-            return *known = (void *)(map->l_addr + symbol->st_value);
-        if (str_glob_any("libc.so.6 libc-2.*.so", path_base(map->l_name)))
+            *known = (void *)(map->l_addr + symbol->st_value);
+        if (*known || str_glob_any("libc.so.6 libc-2.*.so", path_base(map->l_name)))
             break;
     }
     return *known;

@@ -54,20 +54,20 @@ static void finish_handover(char *value)
             generated_remove_inherited(map->l_name);
 }
 
-/* As unsetenv would, before libc has the array. */
+/* As unsetenv would, before libc has the array. Some programs look for the auxiliary vector right
+ * behind it, so the room is filled with entries that mean nothing. */
 static void return_loans(char **environment)
 {
-    bool lent = false;
+    bool with_preload = false;
     for (char **at = environment; *at; at++)
-        lent |= handover_is_lent(*at);
-    if (!lent)
-        return;
+        with_preload |= str_equal(*at, HANDOVER_LENT_PRELOAD);
     char **to = environment;
-    for (char **at = environment; *at; at++)
-        if (!handover_is_lent(*at) && !str_equal(*at, "LD_PRELOAD="))
-            *to++ = *at;
-    while (*to)
-        *to++ = NULL;
+    char **end = environment;
+    for (; *end; end++)
+        if (!handover_is_lent(*end) && !(with_preload && str_equal(*end, "LD_PRELOAD=")))
+            *to++ = *end;
+    for (size_t i = 0; i < (size_t)(end - to); i++)
+        to[i] = i % 2 && (end - to) % 2 == 0 ? (char *)AT_IGNORE : NULL;
 }
 
 /* Reads the initial stack, as `environ` may not be set yet and may later be cleared. */

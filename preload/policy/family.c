@@ -56,9 +56,20 @@ static bool is_shipped_with_parts(struct resolver *resolver, const struct librar
     return false;
 }
 
-/* The members that the library must match: its users, or else the first that is in the process. A
- * part that is only about to load does not bind its family's lead; it gives way to it. A front
- * library binds only the first part, and only to parts that came with it. */
+static const struct library *loaded_lead(struct resolver *resolver, const struct library *library)
+{
+    LIST_EACH (const struct object, object, resolver->process->objects) {
+        const struct library *member = library_of(resolver->inventory, object);
+        if (are_kin(member, library) && catalogue_is(&member->name, ROW_LEAD))
+            return member;
+    }
+    return NULL;
+}
+
+/* The members that the library must match: its users, or else libcuda for a part of the driver, or
+ * else the first that is in the process. A part that is only about to load does not bind its
+ * family's lead; it gives way to it. A front library binds only the first part, and only to parts
+ * that came with it. */
 static struct list anchors_of(struct resolver *resolver, const struct request *request,
                               const struct library *library)
 {
@@ -75,6 +86,8 @@ static struct list anchors_of(struct resolver *resolver, const struct request *r
         else if (are_kin(member, library))
             list_add(arena, &anchors, member);
     }
+    if (!anchors.count && catalogue_is(&library->name, ROW_DRIVER))
+        anchors = list_of(arena, loaded_lead(resolver, library));
     LIST_EACH (const struct object, object, resolver->process->objects) {
         const struct library *member = library_of(resolver->inventory, object);
         if (anchors.count || !(object->resident || !lead) ||

@@ -10,6 +10,6 @@ bool triage_is_system_library(const char *name);
 /* True if the file needs no others. */
 bool triage_needs_only_the_system(const struct elf_file *file);
 
-/* True if a plan could change or tell anything about the start of a program. */
+/* False if the program is sound as it is, and no rule applies to what it needs. */
 bool triage_wants_a_plan(struct machine *machine, const struct variables *variables,
                          const struct rules *rules, const struct elf_file *program);

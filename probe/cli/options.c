@@ -10,18 +10,18 @@
 /* An option's number is its place here, plus one. */
 static const struct flag {
     const char *name;
-    enum variable variable;
     const char *separator; /* if values add up */
+    enum variable variable;
     bool is_path;
 } flags[] = {
-    {"mode", VARIABLE_CUDARESOLVE_MODE, NULL, false},
-    {"log", VARIABLE_CUDARESOLVE_LOG, NULL, false},
-    {"log-format", VARIABLE_CUDARESOLVE_LOG_FORMAT, NULL, false},
-    {"log-file", VARIABLE_CUDARESOLVE_LOG_FILE, NULL, true},
-    {"path", VARIABLE_CUDARESOLVE_PATH, ":", true},
-    {"rules", VARIABLE_CUDARESOLVE_RULES, ";", false},
-    {"rule", VARIABLE_CUDARESOLVE_RULES, ";", false},
-    {"config", VARIABLE_CUDARESOLVE_CONFIG, NULL, true},
+    {"mode", NULL, VARIABLE_CUDARESOLVE_MODE, false},
+    {"log", NULL, VARIABLE_CUDARESOLVE_LOG, false},
+    {"log-format", NULL, VARIABLE_CUDARESOLVE_LOG_FORMAT, false},
+    {"log-file", NULL, VARIABLE_CUDARESOLVE_LOG_FILE, true},
+    {"path", ":", VARIABLE_CUDARESOLVE_PATH, true},
+    {"rules", ";", VARIABLE_CUDARESOLVE_RULES, false},
+    {"rule", ";", VARIABLE_CUDARESOLVE_RULES, false},
+    {"config", NULL, VARIABLE_CUDARESOLVE_CONFIG, true},
 };
 
 /* A path on the command line is meant from here, wherever the command goes. */

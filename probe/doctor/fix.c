@@ -33,7 +33,7 @@ static const char *redirect_rule(struct arena *arena, const struct fix *fix)
 {
     struct buf rule = {.arena = arena};
     buf_printf(&rule, "redirect %s ", fix->subject);
-    for (const char *at = fix->value; *at; at++)
+    for (const char *at = fix->value; at && *at; at++)
         buf_printf(&rule, "%s%c", strchr("\\\"' ;#", *at) ? "\\" : "", *at);
     return buf_finish(&rule);
 }

@@ -92,6 +92,19 @@ static bool advise_for_bazel(struct finding *finding, const char *requester, con
     return real && !same_dir(arena, path_dir(arena, requester), path_dir(arena, real));
 }
 
+/* True if nothing in the directory would be missed: it holds stubs, or the driver alone. */
+static bool is_useless(const struct sighting *sighting, const char *dir)
+{
+    struct list paths = {0};
+    listing_glob(&sighting->doctor->machine->listings, dir && *dir ? dir : ".", "*.so *.so.*",
+                 &paths);
+    LIST_EACH (const char, path, paths)
+        if (!str_glob_any("libcuda.so* libnvidia-* libcudadebugger*", path_base(path)) &&
+            !library_is_stub(doctor_library(sighting->doctor, path)))
+            return false;
+    return true;
+}
+
 void remedy_reach(const struct sighting *sighting, struct finding *finding, const char *right)
 {
     struct arena *arena = finding->arena;
@@ -107,10 +120,10 @@ void remedy_reach(const struct sighting *sighting, struct finding *finding, cons
     bool searched = is_searched(process, request->requester, dir);
     bool known_to_loader =
         searched || same_dir(arena, link, machine_cached_path(process->machine, request->name));
-    /* A directory of stubs or of an old driver is of no use at all; another may hold more. */
-    bool useless =
-        sighting->fault->code == REASON_STUB || (catalogue_is(&request->wanted, ROW_DRIVER) &&
-                                                 sighting->fault->code != REASON_DRIVER_TOO_OLD);
+    bool useless = (sighting->fault->code == REASON_STUB ||
+                    (catalogue_is(&request->wanted, ROW_DRIVER) &&
+                     sighting->fault->code != REASON_DRIVER_TOO_OLD)) &&
+                   is_useless(sighting, entry->dir);
     const char *first = useless && known_to_loader ? NULL : dir;
     const char *dropped = useless ? entry->dir : dir;
     if (sighting->fault->code == REASON_NOT_FOUND && searched)

@@ -2,10 +2,11 @@
 
 import errno
 import os
+import re
 import shutil
 
 from faults import FaultCase
-from harness import LIBRARY, PRELOAD, TOOL, forwards, must, returns
+from harness import LIBRARY, PRELOAD, TOOL, forwards, must, returns, tool
 
 RUNTIME = "libcudart.so.12"
 WAYS = "execve execv execvp execvpe execl execlp execle fexecve vfork spawn spawnp".split()
@@ -109,3 +110,26 @@ class Children(FaultCase):
         many = {f"V{i}": "x" * 50 for i in range(3000)}
         done = self.plain(self.parent, "vfork", self.child, **ON, **many)
         self.assertEqual(done.stdout.count("variable V"), len(many))
+
+    def test_sound_program_is_started_directly(self):
+        self.search_path("cuda")
+        trace = self.at("trace")
+        done = self.started(tool("strace"), "-fo", trace, "-e", "%process", self.child)
+        self.assertIn("value 12", done.stdout)
+        self.assertEqual(re.findall(r"(\w+)\(", trace.read_text()), ["execve", "exit_group"])
+
+    def test_auxiliary_vector_follows_a_cleared_environment(self):
+        source = """#include <stdio.h>
+            __attribute__((constructor)) static void show(int count, char **words, long *at) {
+                while (*at++) continue;
+                while (*at && *at != 6) at += 2;
+                printf("page %ld\\n", at[1]);
+            }"""
+        host = self.host(source=source)
+        for settings in {}, {"CUDARESOLVE_LOG": "off"}:
+            for own in [], ["LD_PRELOAD="]:
+                done = self.started("env", "-i", *own, host, **settings)
+                self.assertEqual(done.stdout, f"page {os.sysconf('SC_PAGESIZE')}\n")
+
+    def test_empty_preload_variable_stays(self):
+        self.assertEqual(self.started("env", "-i", "LD_PRELOAD=", "env").stdout, "LD_PRELOAD=\n")

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from faults import FaultCase
-from harness import defines
+from harness import defines, holds
 from rooted import RootedCase
 
 DRIVER = "libcuda.so.1"
@@ -99,6 +99,25 @@ class ForwardCompatibility(FaultCase):
         fixes = "".join(finding["fix"] for finding in self.doctor(self.host(needs=[DRIVER])))
         self.assertIn("kernel module is loaded", fixes)
         self.assertNotIn("Install the NVIDIA driver", fixes)
+
+    def test_fix_keeps_an_entry_that_holds_other_libraries(self):
+        self.kernel_module("580.178.04")
+        self.driver("bundle", "535.183.01")
+        right = self.driver("system", "580.178.04")
+        host = self.host(needs=[self.lib("bundle/libother.so")], source=holds(DRIVER))
+        self.search_path("bundle", "system")
+        self.repairs(right, host, "open", DRIVER, diagnosis="driver-mismatch")
+
+    def test_part_follows_libcuda_and_not_an_earlier_part(self):
+        self.driver("right", "595.45.04")
+        part = "libnvidia-ptxjitcompiler.so"
+        early = self.lib(f"wrong/{part}.575.57.08", f"{part}.1")
+        for place, version in ("wrong", "575.57.08"), ("right", "595.45.04"):
+            right = self.lib(f"{place}/libnvidia-nvvm.so.{version}", "libnvidia-nvvm.so.4")
+            self.link(f"{place}/libnvidia-nvvm.so.4", right.name)
+        self.search_path("wrong", "right")
+        script = "open", early, "open", DRIVER, "open", "libnvidia-nvvm.so.4"
+        self.repairs(right, self.host(), *script)
 
 
 class CameWithTheProgram(FaultCase):

@@ -101,7 +101,7 @@ class Gpu(Case):
         self.assert_sound("--probe")
 
     def test_run_starts_a_cuda_program(self):
-        source = self.write("k.cu", "__global__ void k() {}\nint main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }")
+        source = self.write("k.cu", "#include <cuda.h>\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); return cuInit(0) || cudaDeviceSynchronize(); }")
         self.ok(CUDA / "bin/nvcc", "-arch=native", source, "-lcuda", "-Xlinker", "--no-as-needed", "-lcuda", "-o", "k")
         self.link("links/libcuda.so.1", CUDA / "lib64/stubs/libcuda.so")
         self.search_path("links")
