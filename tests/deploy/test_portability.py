@@ -1,11 +1,10 @@
 """The same suites on other glibcs, on aarch64, and with other compilers and flags."""
 
 import os
-import shutil
 import subprocess
 import sys
 
-from harness import BUILD, TOP, Case, fetched, must, tool
+from harness import TOP, Case, fetched, must, tool
 
 DIFFERENTIAL = "-k", "Name.", "loader/test_differential.py"
 EXACT = "loader/test_graphs.py", "cases/test_aliases.py"
@@ -34,11 +33,7 @@ class Portability(Case):
         self.assertEqual(self.ok(self.at("version"), env={"LD_LIBRARY_PATH": libraries}).stdout.strip(), version)
         self.suite(*DIFFERENTIAL, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
         self.suite("cases/test_repairs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
-        # The launcher keeps this machine's glibc, whatever LD_LIBRARY_PATH says.
-        for part in ("bin", "lib"):
-            shutil.copytree(BUILD / part, self.root / "build" / part)
-        must(tool("patchelf"), "--force-rpath", "--set-rpath", "/lib/x86_64-linux-gnu:/lib64", self.root / "build/bin/cudaresolve")
-        self.suite(*EXACT, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries, TEST_BUILD=str(self.root / "build"))
+        self.suite(*EXACT, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
 
     def test_glibc_2_17(self):
         self.on_glibc("2.17")
