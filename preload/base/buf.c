@@ -42,6 +42,18 @@ void buf_printf(struct buf *buf, const char *format, ...)
     va_end(arguments);
 }
 
+/* The control at `at` that would reorder or break a line on a terminal; otherwise 0. */
+static unsigned layout_control(const unsigned char *at)
+{
+    if (at[0] == 0xd8 && at[1] == 0x9c)
+        return 0x61c;
+    unsigned code = at[0] == 0xe2 && (at[1] & 0xfe) == 0x80 && (at[2] & 0xc0) == 0x80
+                        ? 0x2000U | (at[1] & 1U) << 6 | (at[2] & 0x3fU) : 0;
+    bool controls = code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+                    (code >= 0x2066 && code <= 0x2069);
+    return controls ? code : 0;
+}
+
 /* The length of the well-formed, printable UTF-8 character at `at`; otherwise 0. */
 static size_t printable_length(const unsigned char *at)
 {
@@ -58,8 +70,7 @@ static size_t printable_length(const unsigned char *at)
         code = code << 6 | (at[i] & 0x3fU);
     }
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    bool line_break = code == 0x2028 || code == 0x2029;
-    return code < lowest[length] || code > 0x10ffff || surrogate || line_break ? 0 : length;
+    return code < lowest[length] || code > 0x10ffff || surrogate || layout_control(at) ? 0 : length;
 }
 
 enum escaping {
@@ -80,13 +91,17 @@ static void add_escaped(struct buf *buf, const char *string, enum escaping escap
         buf_add_bytes(buf, (const char *)start, (size_t)(at - start));
         if (!*at)
             break;
-        if (*at >= 0x80 || escaping == ESCAPE_UNPRINTABLE)
+        unsigned control = escaping == ESCAPE_UNPRINTABLE ? 0 : layout_control(at);
+        size_t length = !control ? 1 : control < 0x800 ? 2 : 3;
+        if (control && json)
+            buf_printf(buf, "\\u%04x", control);
+        else if (!control && (*at >= 0x80 || escaping == ESCAPE_UNPRINTABLE))
             buf_printf(buf, json ? "\\\\x%02x" : "\\x%02x", *at);
         else if (json)
             buf_printf(buf, *at == '"' || *at == '\\' ? "\\%c" : "\\u%04x", *at);
         else
-            buf_add_bytes(buf, (const char *)at, 1);
-        at++;
+            buf_add_bytes(buf, (const char *)at, length);
+        at += length;
     }
 }
 

@@ -28,11 +28,11 @@ void buf_add(struct buf *buf, const char *string);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
-/* Adds a string that is safe to show: control characters and bytes that are not UTF-8 become
+/* Adds a string that is safe to show: control characters, bidirectional ones too, and bytes that are not UTF-8 become
  * \xNN. */
 void buf_add_printable(struct buf *buf, const char *string);
 
-/* The same, but ASCII's control characters stay. */
+/* The same, but ASCII's and the bidirectional control characters stay. */
 void buf_add_utf8(struct buf *buf, const char *string);
 
 /* Adds a quoted JSON string, or null. Bytes that are not UTF-8 become the text \xNN. */

@@ -51,25 +51,33 @@ struct file_data file_read(struct arena *arena, const char *path, size_t limit)
 bool file_search(struct arena *arena, const char *path, const char *needle,
                  file_match_visitor *visit, void *context)
 {
+    return file_search_part(arena, path, (struct file_part){0, UINT64_MAX}, needle, visit, context);
+}
+
+bool file_search_part(struct arena *arena, const char *path, struct file_part part, const char *needle,
+                 file_match_visitor *visit, void *context)
+{
     uint64_t size;
     int fd = open_regular(arena, path, UINT64_MAX, &size);
     if (fd < 0)
         return false;
     char *block = arena_borrow(arena, BLOCK_SIZE + FILE_MATCH_SIZE + 1);
     size_t length = strlen(needle);
+    size = part.start < size ? size - part.start : 0;
+    size = part.size < size ? part.size : size;
     uint64_t blocks = (size + BLOCK_SIZE - 1) / BLOCK_SIZE;
     bool found = false;
     for (uint64_t i = 0; i < blocks && !found; i++) {
         uint64_t start = (i % 2 ? i / 2 : blocks - 1 - i / 2) * BLOCK_SIZE;
         size_t span = size - start < BLOCK_SIZE ? size - start : BLOCK_SIZE;
-        long count = sys_pread(fd, block, span + FILE_MATCH_SIZE, start);
+        long count = sys_pread(fd, block, span + FILE_MATCH_SIZE, part.start + start);
         if (count < (long)span)
             break;
         memset(block + count, 0, span + FILE_MATCH_SIZE + 1 - (size_t)count);
         const char *stop = block + span + length - 1;
         for (const char *at = block;
              !found && (at = memmem(at, (size_t)(stop - at), needle, length)); at++)
-            found = !visit || visit(context, at, start + (uint64_t)(at - block));
+            found = !visit || visit(context, at, part.start + start + (uint64_t)(at - block));
     }
     arena_give_back(arena, block);
     arena_close(arena, fd);

@@ -51,6 +51,13 @@ typedef bool file_match_visitor(void *context, const char *match, uint64_t offse
 bool file_search(struct arena *arena, const char *path, const char *needle,
                  file_match_visitor *visit, void *context);
 
+struct file_part {
+    uint64_t start, size;
+};
+
+bool file_search_part(struct arena *arena, const char *path, struct file_part part, const char *needle,
+                      file_match_visitor *visit, void *context);
+
 /* Calls visit with each line, without its line ending, until it returns false. Returns 0 or an
  * error number, which is EFBIG for a file over the limit and ENAMETOOLONG for a line over
  * FILE_MAX_LINE. */

@@ -34,6 +34,8 @@ enum {
     ROW_KERNEL = 1 << 3,   /* talks to the kernel module, and has a stub */
     ROW_FRONT = 1 << 4,    /* only passes calls on to the parts, which need not be of its release */
     ROW_NOT_IN_JIT = 1 << 5, /* the JIT edition of its family is whole without it */
+    ROW_ADD_ON = 1 << 6,     /* programs that can use it commonly do without */
+    ROW_USES_DRIVER = 1 << 7, /* it opens libcuda itself, rather than leave that to libcudart */
 };
 
 /* When the name of a wheel ends in -cuNN. */
@@ -48,6 +50,8 @@ struct catalogue_row {
     char pattern[28];         /* for the stem: the name up to ".so" */
     char wheel[24];           /* its distribution on PyPI, less any -cuNN */
     char wheel_before_13[20]; /* if that was another */
+    char package[20]; /* its name in conda and, with the release added, in NVIDIA's apt and dnf
+                         repositories; for the driver, its word in NVIDIA_DRIVER_CAPABILITIES */
     unsigned char suffix, family, numbering, flags;
     /* If set, it is a private part of the library that opens it, as the builtins are of NVRTC: the
      * two must share this many parts of a release, which its SONAME shows. */

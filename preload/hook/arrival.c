@@ -10,6 +10,7 @@ struct arrival {
     struct arena arena;
     const struct start *start;
     struct list lookups;
+    const struct event_process *described;
 };
 
 static void judge(void *context)
@@ -20,6 +21,7 @@ static void judge(void *context)
         return;
     snapshot->resolver.process->objects.count = snapshot->initial_count;
     snapshot->resolver.process->oracle = NULL;
+    arrival->described = log_describe(snapshot->resolver.process);
     arrival->lookups = plan_at_start(&snapshot->resolver);
 }
 
@@ -42,7 +44,7 @@ __attribute__((constructor)) static void tell_what_came(void)
 {
     const struct start *start = start_peek();
     /* After a handover, the launcher has told already. */
-    if (!start || start->settings.level == LOG_OFF ||
+    if (!start || settings_load_level(&start->settings) == LOG_OFF ||
         handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting || !has_cuda(start))
         return;
     int errno_before = errno;
@@ -51,7 +53,7 @@ __attribute__((constructor)) static void tell_what_came(void)
     if (!real_run_locked(judge_locked, &arrival))
         judge_locked(&arrival);
     LIST_EACH (const struct lookup, lookup, arrival.lookups)
-        log_lookup(EVENT_NEEDED, &lookup->decision, (struct outcome){.result = RESULT_TOO_LATE});
+        log_lookup(EVENT_NEEDED, &lookup->decision, (struct outcome){.result = RESULT_TOO_LATE}, arrival.described);
     arena_release(&arrival.arena);
     errno = errno_before;
 }

@@ -16,9 +16,9 @@ static void log_notices_once(const struct call *call)
 static void log_one(const struct call *call, const struct lookup *lookup, struct outcome outcome)
 {
     if (!lookup->decision.needed)
-        hook_logged = log_lookup(call_event(call), &lookup->decision, outcome);
+        hook_logged = log_lookup(call_event(call), &lookup->decision, outcome, call->described);
     else if (plan_tells(lookup))
-        log_lookup(EVENT_NEEDED, &lookup->decision, outcome);
+        log_lookup(EVENT_NEEDED, &lookup->decision, outcome, call->described);
 }
 
 void call_log(const struct call *call, struct outcome actual)

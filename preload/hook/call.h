@@ -17,6 +17,7 @@ struct call {
     struct arena arena;
     struct snapshot *snapshot;
     struct plan plan;
+    const struct event_process *described;
     bool planned;
     bool defers; /* another interposer is to be asked before a miss is repaired */
     struct execution execution;

@@ -60,6 +60,7 @@ static void make_plan(void *context)
     call->defers &= acts && reason_is(decision_of(call)->fault, REASON_NOT_FOUND);
     if (acts && !call->defers)
         prepare(call);
+    call->described = log_describe(resolver->process);
     call->planned = true;
 }
 
@@ -108,7 +109,7 @@ static struct reply finish_load(struct call *call)
 static struct reply leave_alone(const struct call *call, const struct decision *decision,
                                 struct outcome *outcome)
 {
-    bool watched = call->start->settings.level >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
+    bool watched = settings_load_level(&call->start->settings) >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
                    strchr(call->name, '/') && !strchr(call->name, '$') &&
                    !(call->flags & RTLD_NOLOAD) && !decision_changes(decision);
     *outcome = (struct outcome){.predicted = !watched};
@@ -143,7 +144,7 @@ static struct reply leave_and_log_name(const struct call *call)
         reply = leave_alone(call, &decision, &outcome);
     if (!outcome.predicted)
         decision.found = (struct loader_choice){.file.path = name, .via = VIA_PATH};
-    hook_logged = log_lookup(call_event(call), &decision, outcome);
+    hook_logged = log_lookup(call_event(call), &decision, outcome, NULL);
     return reply;
 }
 
@@ -196,7 +197,7 @@ static struct reply open_hook(enum real_function function, Lmid_t space, const c
     bool hands_off = !loads || (space == LM_ID_BASE && bypass_applies(&query, name, caller));
     bool may_be_ours = name && (flags & RTLD_NOLOAD) && space == LM_ID_BASE &&
                        (history_may_know(name) || catalogue_knows(name));
-    bool logged = start->settings.level >= LOG_LIBS ||
+    bool logged = settings_load_level(&start->settings) >= LOG_LIBS ||
                   (start->settings.level == LOG_CUDA && !loads && name && catalogue_knows(name));
     hook_logged = false;
     if (hands_off && !logged && !may_be_ours)

@@ -251,7 +251,7 @@ static struct snapshot *new_snapshot(struct arena *arena, const struct settings 
                           .rules = &kept.rules,
                           .memo = &kept.memo,
                           .notices = &snapshot->notices,
-                          .with_releases = settings->level >= LOG_CUDA || settings->json};
+                          .with_releases = settings_load_level(settings) >= LOG_CUDA || settings->json};
     return snapshot;
 }
 

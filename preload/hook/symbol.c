@@ -119,10 +119,13 @@ struct reply hook_dlerror(void)
 {
     const struct start *start = hook_logged ? start_get() : NULL;
     hook_logged = false;
-    if (!start || start->settings.level < LOG_CUDA)
+    if (!start || settings_load_level(&start->settings) < LOG_CUDA)
         return pass_on(REAL_DLERROR);
     char *text = ((char *(*)(void))real_function(REAL_DLERROR))();
+    struct event event = {.kind = EVENT_DLERROR, .action = EVENT_FAILED, .reason = text};
     if (text)
-        log_event(&(struct event){.kind = EVENT_DLERROR, .action = EVENT_FAILED, .reason = text});
+        log_trace(&event);
+    if (text && start->settings.level >= LOG_CUDA)
+        log_event(&event);
     return (struct reply){.result = text};
 }

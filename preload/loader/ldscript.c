@@ -21,8 +21,10 @@ static const char *skip_to(struct lexer *lexer, const char *from, const char *cl
 
 static const char *next_token(struct lexer *lexer)
 {
-    while (*lexer->at && (strchr(BLANKS, *lexer->at) || str_after(lexer->at, "/*"))) {
-        if (*lexer->at == '/')
+    while (*lexer->at && (strchr(BLANKS "#", *lexer->at) || str_after(lexer->at, "/*"))) {
+        if (*lexer->at == '#')
+            lexer->at += strcspn(lexer->at, "\n");
+        else if (*lexer->at == '/')
             skip_to(lexer, lexer->at + 2, "*/");
         else
             lexer->at++;

@@ -156,6 +156,29 @@ static void add_candidates(struct buf *line, struct list rejected)
     buf_add(line, "]");
 }
 
+static void add_paths(struct buf *line, const char *key, struct list paths)
+{
+    buf_printf(line, ",\"%s\":[", key);
+    for (size_t i = 0; i < paths.count; i++) {
+        buf_add(line, i ? "," : "");
+        buf_add_json(line, paths.items[i]);
+    }
+    buf_add(line, "]");
+}
+
+static void add_process(struct buf *line, const struct event_process *process, bool in_full)
+{
+    buf_printf(line, ",\"process\":{\"python_options\":%u", process->python_options);
+    add_field(line, "executable", process->executable);
+    add_paths(line, "invoked_as", process->invoked_as);
+    if (in_full)
+        add_paths(line, "objects", process->objects);
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        if (in_full || i == VARIABLE_LD_LIBRARY_PATH)
+            add_optional_field(line, variable_rows[i].name, process->variables->value[i]);
+    buf_add(line, "}");
+}
+
 void event_as_json(struct buf *line, const struct event *event, const struct event_source *source)
 {
     struct timespec now = {0};
@@ -176,6 +199,8 @@ void event_as_json(struct buf *line, const struct event *event, const struct eve
                event->predicted ? "true" : "false");
     if (event->rejected.count)
         add_candidates(line, event->rejected);
+    if (event->process)
+        add_process(line, event->process, event->in_full);
     buf_printf(line, ",\"pid\":%ld", source->pid);
     add_field(line, "host", source->host);
     add_optional_field(line, "rank", source->rank);

@@ -23,6 +23,14 @@ enum event_action {
     EVENT_WOULD_BLOCK,
 };
 
+/* What it takes to make a decision again later. It outlasts the objects that it names. */
+struct event_process {
+    const char *executable;
+    struct list invoked_as, objects; /* paths */
+    unsigned python_options;
+    const struct variables *variables;
+};
+
 struct event {
     enum event_kind kind;
     enum event_action action;
@@ -30,6 +38,8 @@ struct event {
     const char *retracts; /* the path of an earlier redirect that did not come about */
     bool cuda, certain, predicted;
     struct list rejected; /* struct rejection */
+    const struct event_process *process; /* may be NULL */
+    bool in_full; /* with all the variables and objects of that */
 };
 
 struct event_source {

@@ -11,7 +11,8 @@
 
 enum {
     SEEN_SLOTS = 512,
-    SEEN_PROBES = 16
+    SEEN_PROBES = 16,
+    TRACED_SLOTS = 1024
 };
 
 static const struct settings *settings;
@@ -98,6 +99,39 @@ void log_event(const struct event *event)
     arena_release(&arena);
 }
 
+void log_trace(const struct event *event)
+{
+    static _Atomic uint64_t traced[TRACED_SLOTS];
+    if (!settings->trace)
+        return;
+    struct event_source source = {"", program, NULL, sys_call(SYS_getpid, 0, 0, 0, 0)};
+    /* A lookup in a loop is written once. */
+    uint64_t hash = (uint64_t)source.pid << 8 | event->action;
+    hash = str_hash(str_hash(str_hash(hash, event->name), event->caller), event->reason);
+    if (atomic_exchange(&traced[(hash >> 32) % TRACED_SLOTS], hash) == hash)
+        return;
+    struct arena arena = {0};
+    struct buf line = {.arena = &arena};
+    event_as_json(&line, event, &source);
+    if (!line.failed)
+        sink_write_file(settings->trace, &line);
+    arena_release(&arena);
+}
+
+const struct event_process *log_describe(const struct process *process)
+{
+    if (!settings || (!settings->json && !settings->trace))
+        return NULL;
+    struct arena *arena = process->arena;
+    struct event_process *described = ARENA_NEW(arena, struct event_process);
+    *described = (struct event_process){str_copy(arena, process->program->path), process->invoked_as,
+        .python_options = process->python_options, .variables = process->variables};
+    LIST_EACH (const struct object, object, process->objects)
+        if (settings->trace && object != process->program && *object->path == '/')
+            list_add(arena, &described->objects, str_copy(arena, object->path));
+    return described;
+}
+
 static bool is_wanted(const struct event *event)
 {
     if (settings->level != LOG_CHANGES)
@@ -112,12 +146,13 @@ static bool is_wanted(const struct event *event)
     return is_new;
 }
 
-bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome)
+bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome, const struct event_process *process)
 {
     if (settings->mode == MODE_OBSERVE && outcome.result == RESULT_AS_DECIDED)
         outcome.result = RESULT_ONLY_OBSERVED;
     struct event event = event_of_lookup(kind, decision, &outcome);
-    if (!is_wanted(&event))
+    bool wanted = is_wanted(&event);
+    if (!wanted && !settings->trace)
         return false;
     struct arena arena = {0};
     struct buf via = {.arena = &arena};
@@ -126,9 +161,15 @@ bool log_lookup(enum event_kind kind, const struct decision *decision, struct ou
     words_decision(&reason, decision, &outcome);
     event.via = via.text;
     event.reason = reason.length ? reason.text : via.text;
+    event.process = (event.cuda && decision->found.via != VIA_LOADED) || event.fault ? process : NULL;
+    event.in_full = true;
+    log_trace(&event);
+    event.process = event.cuda && event.fault ? process : NULL;
+    event.in_full = false;
     if (settings->level < LOG_CUDA)
         event.rejected.count = 0;
-    log_event(&event);
+    if (wanted)
+        log_event(&event);
     arena_release(&arena);
     return true;
 }

@@ -51,6 +51,7 @@ struct settings settings_read(const struct variables *variables)
         settings.bad[SETTING_FILE] = file;
     else
         settings.file = file;
+    settings.trace = variables_dir(variables, VARIABLE_CUDARESOLVE_TRACE);
     settings.rank = variables_rank(variables);
     return settings;
 }

@@ -34,9 +34,16 @@ struct settings {
     bool json;
     bool exec;        /* the programs that the process starts get plans too */
     const char *file; /* with its % codes */
+    const char *trace; /* a file that gets every load as JSON, whatever the log does; or NULL */
     const char *rank;
     const char *bad[SETTING_COUNT]; /* the values that were skipped */
 };
+
+/* The level at which loads are watched, for the log or for the trace. */
+static inline enum log_level settings_load_level(const struct settings *settings)
+{
+    return settings->trace && settings->level < LOG_LIBS ? LOG_LIBS : settings->level;
+}
 
 /* Allocates nothing and makes no system call. */
 struct settings settings_read(const struct variables *variables);

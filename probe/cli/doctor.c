@@ -58,7 +58,7 @@ int cli_doctor(struct arena *arena, int argc, char **argv)
         check_probe(doctor, cli_installed(arena, "bin/cudaresolve-probe"));
 
     if (json)
-        json_print(arena, output_json(doctor));
+        json_print(arena, stdout, output_json(doctor));
     else
         fputs(output_text(doctor, is_colour_terminal()), stdout);
     LIST_EACH (const char, complaint, doctor->unreadable)

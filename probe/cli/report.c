@@ -112,7 +112,7 @@ int cli_report(struct arena *arena, int argc, char **argv)
     for (int i = optind; i < argc; i++)
         read_argument(&reading, argv[i]);
     if (json)
-        json_print(arena, summary_json(&reading.tally));
+        json_print(arena, stdout, summary_json(&reading.tally));
     else
         fputs(summary_text(&reading.tally), stdout);
     if (!reading.tally.records && reading.tally.skipped && !reading.unreadable)

@@ -17,11 +17,11 @@ json_t *json_texts(struct arena *arena, struct list texts)
     return array;
 }
 
-void json_print(struct arena *arena, json_t *value)
+void json_print(struct arena *arena, FILE *stream, json_t *value)
 {
     if (!value)
         arena_exhausted(arena);
-    json_dumpf(value, stdout, JSON_COMPACT | JSON_PRESERVE_ORDER);
-    putchar('\n');
+    json_dumpf(value, stream, JSON_COMPACT | JSON_PRESERVE_ORDER | JSON_ENSURE_ASCII);
+    putc('\n', stream);
     json_decref(value);
 }

@@ -13,4 +13,4 @@ json_t *json_texts(struct arena *arena, struct list texts);
 
 /* Prints the value as one line and releases it. NULL, which jansson gives for want of memory,
  * unwinds. */
-void json_print(struct arena *arena, json_t *value);
+void json_print(struct arena *arena, FILE *stream, json_t *value);

@@ -1,7 +1,29 @@
 #include "common/shell.h"
 
+/* What a terminal would not show as it is cannot be copied from one. */
+static const char *through_printf(struct arena *arena, const char *string)
+{
+    struct buf text = {.arena = arena};
+    size_t length = strlen(string);
+    while (length && string[length - 1] == '\n')
+        length--;
+    buf_add(&text, "\"$(printf '");
+    for (size_t i = 0; i < length; i++)
+        buf_printf(&text, str_is_word(string[i]) || strchr("/.", string[i]) ? "%c" : "\\%03o",
+                   (unsigned char)string[i]);
+    buf_add(&text, "')\"");
+    /* The substitution would drop these. */
+    if (string[length])
+        buf_printf(&text, "'%s'", string + length);
+    return buf_finish(&text);
+}
+
 const char *shell_quote(struct arena *arena, const char *string)
 {
+    struct buf shown = {.arena = arena};
+    buf_add_printable(&shown, string);
+    if (!str_equal(buf_finish(&shown), string))
+        return through_printf(arena, string);
     bool plain = *string != '\0';
     for (const char *at = string; *at; at++)
         plain &= str_is_word(*at) || strchr("/.,:+-=@%", *at);

@@ -104,9 +104,10 @@ struct start start_prepare(struct launcher *launcher, struct launch *launch)
     }
     if (settings->mode == MODE_REPAIR)
         carry_out(&preparation);
+    const struct event_process *described = log_describe(preparation.launch->resolver.process);
     LIST_EACH (const struct lookup, lookup, preparation.plan.lookups)
         if (plan_tells(lookup))
-            log_lookup(EVENT_NEEDED, &lookup->decision, plan_outcome(&preparation.plan, lookup));
+            log_lookup(EVENT_NEEDED, &lookup->decision, plan_outcome(&preparation.plan, lookup), described);
     const struct step *failure = plan_step(&preparation.plan, STEP_FAIL);
     if (failure && settings->mode == MODE_REPAIR)
         return (struct start){.blocked = failure->name};

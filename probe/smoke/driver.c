@@ -6,6 +6,9 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     ATTRIBUTE_MAJOR = 75,
@@ -22,12 +25,13 @@ static const struct {
     {-1, CAUSE_STUB, "-1, from an early stub"},
     {35, CAUSE_TOO_OLD, "CUDA_ERROR_INSUFFICIENT_DRIVER"},
     {36, CAUSE_TOO_OLD, "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER"},
+    {46, CAUSE_BUSY, "CUDA_ERROR_DEVICE_UNAVAILABLE"},
     {100, CAUSE_NO_GPU, "CUDA_ERROR_NO_DEVICE"},
     {221, CAUSE_NO_JIT, "CUDA_ERROR_JIT_COMPILER_NOT_FOUND"},
     {222, CAUSE_TOO_OLD, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"},
     {802, CAUSE_NOT_READY, "CUDA_ERROR_SYSTEM_NOT_READY"},
     {803, CAUSE_MISMATCH, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"},
-    {804, CAUSE_MISMATCH, "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE"},
+    {804, CAUSE_NO_FORWARD_COMPATIBILITY, "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE"},
 };
 
 static struct {
@@ -52,7 +56,7 @@ static bool fail_with(struct probe *probe, const char *call, int code)
         name = "an unknown error";
     result_note(probe->result, "%s returned %d", call, code);
     struct release module = versions_kernel_module();
-    if (cause == CAUSE_MISMATCH && module.count)
+    if ((cause == CAUSE_MISMATCH || cause == CAUSE_NO_FORWARD_COMPATIBILITY) && module.count)
         result_note(probe->result, "; the kernel module is %s", module.text);
     return result_fail(probe->result, cause, name);
 }
@@ -78,10 +82,32 @@ static bool lack(struct probe *probe, const char *call)
     } while (0)
 // NOLINTEND(bugprone-macro-parentheses)
 
+static const char *driver_name(const struct probe *probe)
+{
+    return probe->options->driver ? probe->options->driver : "libcuda.so.1";
+}
+
+/* In a process of its own, as which driver a process is to get can depend on what it has loaded. */
+int driver_peek_major(const struct probe *probe)
+{
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0) {
+        int version = 0;
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+        void *handle = dlopen(driver_name(probe), RTLD_NOW);
+        int (*get_version)(int *) = handle ? dlsym(handle, "cuDriverGetVersion") : NULL;
+        _exit(get_version && get_version(&version) == 0 ? version / 1000 : 0);
+    }
+    return child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+}
+
 bool stage_load_driver(struct probe *probe)
 {
     struct result *result = probe->result;
-    const char *name = probe->options->driver ? probe->options->driver : "libcuda.so.1";
+    const char *name = driver_name(probe);
     driver.handle = dlopen(name, RTLD_NOW);
     if (!driver.handle) {
         const char *error = dlerror();
@@ -134,6 +160,15 @@ bool stage_devices(struct probe *probe)
            result_fail(probe->result, CAUSE_NO_SUCH_DEVICE, "CUDA_ERROR_INVALID_DEVICE");
 }
 
+/* NVRTC's default target is about the oldest that it has. */
+static int oldest_architecture(const struct probe *probe)
+{
+    const char *target = strstr(probe->ptx, ".target sm_");
+    if (target)
+        return release_parse(target + strlen(".target sm_"), NULL).part[0];
+    return probe->nvrtc_major >= 13 ? 75 : 0;
+}
+
 /* Machine code runs on an older driver of the same major; PTX does not. */
 bool stage_module(struct probe *probe)
 {
@@ -142,6 +177,11 @@ bool stage_module(struct probe *probe)
     CALL("cuDevicePrimaryCtxRetain", (void **, int), &context, driver.device);
     CALL("cuCtxSetCurrent", (void *), context);
     const char *cubin = compile_cubin(driver.major, driver.minor);
+    if (!cubin && driver.major * 10 + driver.minor < oldest_architecture(probe)) {
+        result_note(probe->result, "NVRTC %d.%d cannot compile for sm_%d%d", probe->nvrtc_major,
+                    probe->nvrtc_minor, driver.major, driver.minor);
+        return result_fail(probe->result, CAUSE_GPU_TOO_OLD, "NVRTC_ERROR_INVALID_OPTION");
+    }
     CALL("cuModuleLoadData", (void **, const void *), &module, cubin ? cubin : probe->ptx);
     CALL("cuModuleGetFunction", (void **, void *, const char *), &driver.function, module,
          KERNEL_NAME);

@@ -41,6 +41,11 @@ static void *open_nvrtc(struct probe *probe)
 {
     const char *name = probe->options->nvrtc;
     void *handle = name ? dlopen(name, RTLD_NOW) : NULL;
+    int supported = name || probe->options->compile_only ? 0 : driver_peek_major(probe);
+    for (size_t i = 0; supported && !handle && i < COUNT_OF(usual_names); i++) {
+        int major = catalogue_name(usual_names[i]).version.part[0];
+        handle = major && major <= supported ? dlopen(usual_names[i], RTLD_NOW) : NULL;
+    }
     for (size_t i = 0; !name && !handle && i < COUNT_OF(usual_names); i++)
         handle = dlopen(usual_names[i], RTLD_NOW);
     if (!handle)

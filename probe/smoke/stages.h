@@ -30,3 +30,6 @@ bool stage_verify(struct probe *probe);
 
 /* Machine code for one GPU; NULL if this NVRTC cannot make it. */
 char *compile_cubin(int major, int minor);
+
+/* The highest CUDA major that the driver supports; 0 if it does not say. */
+int driver_peek_major(const struct probe *probe);

@@ -83,7 +83,7 @@ START_TEST(every_column_has_room_for_its_text)
 #define ENDS(column) (!row->column[sizeof row->column - 1])
     const struct catalogue_row *row;
     for (size_t i = 0; (row = catalogue_row(i)); i++)
-        ck_assert_msg(ENDS(pattern) && ENDS(wheel) && ENDS(versioned_since) &&
+        ck_assert_msg(ENDS(pattern) && ENDS(wheel) && ENDS(package) && ENDS(versioned_since) &&
                           ENDS(version_in_11) && ENDS(variant) && ENDS(symbols) && ENDS(opens) &&
                           ENDS(release_variable) && ENDS(release_function) &&
                           ENDS(release_string) && ENDS(cuda_string),
