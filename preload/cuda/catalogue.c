@@ -123,10 +123,10 @@ static const struct catalogue_row rows[] = {
 };
 
 static const struct catalogue_family families[] = {
-    [FAMILY_CUBLAS] = {.parts = 3},
-    [FAMILY_CUDNN] = {.parts = 3, .tries_longer_names = true},
-    [FAMILY_TENSORRT] = {.parts = 2},
-    [FAMILY_DRIVER] = {.parts = 3},
+    [FAMILY_CUBLAS] = {.parts = 3, .title = "cuBLAS"},
+    [FAMILY_CUDNN] = {.parts = 3, .tries_longer_names = true, .title = "cuDNN"},
+    [FAMILY_TENSORRT] = {.parts = 2, .title = "TensorRT"},
+    [FAMILY_DRIVER] = {.parts = 3, .title = "driver"},
 };
 
 static const struct {

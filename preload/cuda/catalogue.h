@@ -16,6 +16,7 @@ struct catalogue_family {
     unsigned char parts; /* how many parts of a release the members share */
     /* A member asks for another as .so.9.1.0, then .so.9.1, then .so.9. */
     bool tries_longer_names;
+    char title[12];
 };
 
 /* How the major number in a SONAME relates to CUDA's. */
@@ -33,8 +34,8 @@ enum {
     ROW_DRIVER = 1 << 2,   /* belongs to the machine */
     ROW_KERNEL = 1 << 3,   /* talks to the kernel module, and has a stub */
     ROW_FRONT = 1 << 4,    /* only passes calls on to the parts, which need not be of its release */
-    ROW_NOT_IN_JIT = 1 << 5, /* the JIT edition of its family is whole without it */
-    ROW_ADD_ON = 1 << 6,     /* programs that can use it commonly do without */
+    ROW_NOT_IN_JIT = 1 << 5,  /* the JIT edition of its family is whole without it */
+    ROW_ADD_ON = 1 << 6,      /* programs that can use it commonly do without */
     ROW_USES_DRIVER = 1 << 7, /* it opens libcuda itself, rather than leave that to libcudart */
 };
 

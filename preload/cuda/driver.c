@@ -45,24 +45,29 @@ bool driver_is_wsl(void)
     return path_exists(DRIVER_WSL_DIR "/libcuda.so.1") && !driver_module_is_loaded();
 }
 
-const char *driver_consumer_card(struct machine *machine)
+struct list driver_cards(struct machine *machine)
 {
     struct arena *arena = machine->arena;
     struct list cards = {0};
-    const char *model = NULL;
     listing_glob(&machine->listings, PROC_DIR, "gpus/*/information", &cards);
-    LIST_EACH (const char, card, cards) {
-        const char *text = file_read(arena, card, MAX_VERSION_FILE).bytes;
-        model = text ? strstr(text, "Model:") : NULL;
-        if (!model)
-            return NULL;
-        for (model += strlen("Model:"); *model == ' ' || *model == '\t';)
+    for (size_t i = 0; i < cards.count; i++) {
+        char *text = file_read(arena, cards.items[i], MAX_VERSION_FILE).bytes;
+        char *model = text ? strstr(text, "Model:") : NULL;
+        model = model ? model + strlen("Model:") : str_copy(arena, "");
+        while (*model == ' ' || *model == '\t')
             model++;
-        model = *model ? str_split(arena, model, "\n").items[0] : "";
+        cards.items[i] = *model ? str_split(arena, model, "\n").items[0] : model;
+    }
+    return cards;
+}
+
+const char *driver_consumer_card(struct machine *machine)
+{
+    struct list cards = driver_cards(machine);
+    LIST_EACH (const char, model, cards)
         if (!str_glob_any("*GeForce* *TITAN*", model))
             return NULL;
-    }
-    return model;
+    return cards.count ? cards.items[0] : NULL;
 }
 
 /* The note is JSON, with the modules' branches as in "driver":[535,570]. Without one, NVIDIA's

@@ -18,6 +18,9 @@ struct release driver_module_release(struct arena *arena);
 /* True if the GPU is reached through Windows, whose libraries are then the only ones that work. */
 bool driver_is_wsl(void);
 
+/* The model of each GPU that the kernel module has. */
+struct list driver_cards(struct machine *machine);
+
 /* If all the machine's GPUs refuse forward compatibility, the model of one; otherwise NULL. */
 const char *driver_consumer_card(struct machine *machine);
 

@@ -37,6 +37,11 @@ static const char faults[][16] = {
     [REASON_FAMILY_BUILD] = "family",         [REASON_SYMBOLS] = "symbols",
 };
 
+const char *event_fault(const struct reason *fault)
+{
+    return fault ? faults[fault->code] : NULL;
+}
+
 static enum event_action action_of(const struct decision *decision, enum result result)
 {
     enum action action = decision->answer.action;

@@ -37,9 +37,9 @@ struct event {
     const char *name, *caller, *path, *release, *reason, *found, *via, *fault;
     const char *retracts; /* the path of an earlier redirect that did not come about */
     bool cuda, certain, predicted;
-    struct list rejected; /* struct rejection */
+    struct list rejected;                /* struct rejection */
     const struct event_process *process; /* may be NULL */
-    bool in_full; /* with all the variables and objects of that */
+    bool in_full;                        /* with all the variables and objects of that */
 };
 
 struct event_source {
@@ -52,6 +52,9 @@ struct event_source {
 /* The event for a lookup, without its words: `reason` and `via` are left unset. */
 struct event event_of_lookup(enum event_kind kind, const struct decision *decision,
                              const struct outcome *outcome);
+
+/* The word in the field "fault"; NULL for no fault. */
+const char *event_fault(const struct reason *fault);
 
 /* True for what the default level logs: a change, or a certain fault. */
 static inline bool event_is_important(const struct event *event)

@@ -3,6 +3,13 @@
 #pragma once
 
 #include "base/str.h"
+#include "base/version.h"
+
+#include <stdio.h>
+
+#define CLI_NO_LIBRARY                                                                             \
+    "lib/" LIBRARY_NAME                                                                            \
+    " is not beside this program's directory; move or install the tree as a whole"
 
 enum {
     EXIT_FOUND = 1,
@@ -15,7 +22,19 @@ enum {
 int cli_run(struct arena *arena, int argc, char **argv);
 int cli_child(struct arena *arena, int argc, char **argv);
 int cli_doctor(struct arena *arena, int argc, char **argv);
+int cli_why(struct arena *arena, int argc, char **argv);
+int cli_enable(struct arena *arena, int argc, char **argv);
+int cli_disable(struct arena *arena, int argc, char **argv);
 int cli_report(struct arena *arena, int argc, char **argv);
+
+/* Becomes the command, as `run` does; returns only on failure. */
+int cli_start(struct arena *arena, char **argv, char *const *entries);
+
+/* Prints an examination, and returns the doctor's exit status. */
+struct doctor;
+int cli_conclude(struct doctor *doctor, FILE *stream, bool json, bool verbose);
+
+bool cli_has_colour(FILE *stream);
 
 /* Writes one line to standard error. */
 void cli_complain(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);

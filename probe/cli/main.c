@@ -10,12 +10,16 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: cudaresolve run [OPTION...] [--] COMMAND...\n"
-    "       cudaresolve doctor [--json] [--probe] [--link-line LINE] [FILE|DIR...]\n"
+    "Usage: cudaresolve why [OPTION...] [--] COMMAND...\n"
+    "       cudaresolve run [OPTION...] [--] COMMAND...\n"
+    "       cudaresolve doctor [OPTION...] [FILE|DIR|NAME...]\n"
+    "       cudaresolve enable|disable [ENV]\n"
     "       cudaresolve report [--json] LOG...\n"
     "       cudaresolve --help | --version\n\n"
+    "  why     run a program, then say which CUDA lookups went wrong and how to fix them\n"
     "  run     start a program with its CUDA lookups repaired\n"
-    "  doctor  say why a CUDA library is missed or wrong, and how to fix it for good\n"
+    "  doctor  the same diagnosis from files or a live process, with nothing run\n"
+    "  enable  repair every later start of a venv's or conda environment's Python\n"
     "  report  summarise JSON logs, and find the hosts or ranks that differ\n\n"
     "Each takes --help. See also cudaresolve(1) and libcudaresolve(7).\n";
 
@@ -24,9 +28,9 @@ static const struct command {
     int (*run)(struct arena *, int, char **);
     int failure;
 } commands[] = {
-    {"run", cli_run, EXIT_OURS},
-    {"doctor", cli_doctor, EXIT_USAGE},
-    {"report", cli_report, EXIT_USAGE},
+    {"run", cli_run, EXIT_OURS},        {"why", cli_why, EXIT_USAGE},
+    {"enable", cli_enable, EXIT_USAGE}, {"disable", cli_disable, EXIT_USAGE},
+    {"doctor", cli_doctor, EXIT_USAGE}, {"report", cli_report, EXIT_USAGE},
 };
 
 struct invocation {

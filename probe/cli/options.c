@@ -72,18 +72,33 @@ static char *const *apply_flags(struct arena *arena, struct list given, struct l
     return entries;
 }
 
-struct run_options options_read(struct arena *arena, int argc, char **argv, char *const *entries)
+struct run_options options_read(struct arena *arena, int argc, char **argv, char *const *entries,
+                                bool reports)
 {
-    struct option known[COUNT_OF(flags) + 2] = {{"help", no_argument, NULL, 'h'}};
+    static const struct option of_reports[] = {{"json", no_argument, NULL, 'j'},
+                                               {"verbose", no_argument, NULL, 'v'},
+                                               {"output", required_argument, NULL, 'o'}};
+    struct option known[COUNT_OF(flags) + COUNT_OF(of_reports) + 2] = {
+        {"help", no_argument, NULL, 'h'}};
+    struct run_options options = {0};
     struct list given = {0};
     struct list values = {0};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         known[i + 1] = (struct option){flags[i].name, required_argument, NULL, (int)i + 1};
-    for (int option; (option = getopt_long(argc, argv, "+h", known, NULL)) != -1;) {
+    if (reports)
+        memcpy(known + COUNT_OF(flags) + 1, of_reports, sizeof of_reports);
+    for (int option;
+         (option = getopt_long(argc, argv, reports ? "+hvo:" : "+h", known, NULL)) != -1;) {
         if (option == 'h' || option == '?')
             return (struct run_options){.help = option == 'h'};
+        options.json |= option == 'j';
+        options.verbose |= option == 'v';
+        options.output = option == 'o' ? optarg : options.output;
+        if (option > (int)COUNT_OF(flags))
+            continue;
         list_add(arena, &given, &flags[option - 1]);
         list_add(arena, &values, optarg);
     }
-    return (struct run_options){.entries = apply_flags(arena, given, values, entries)};
+    options.entries = apply_flags(arena, given, values, entries);
+    return options;
 }

@@ -2,13 +2,17 @@
 #include "base/listing.h"
 #include "cli/cli.h"
 #include "common/json.h"
+#include "doctor/evidence/journal.h"
+#include "doctor/output.h"
 #include "report/summary.h"
 
 #include <errno.h>
 #include <getopt.h>
+#include <unistd.h>
 
 enum {
-    MAX_LINE = 1024 * 1024
+    MAX_LINE = 1024 * 1024,
+    MAX_STUMPS = 16 /* of cut-off records in one line */
 };
 
 static const char usage[] =
@@ -19,6 +23,7 @@ static const char usage[] =
 
 struct reading {
     struct tally tally;
+    struct journal journal;
     char *line;
     bool unreadable;
 };
@@ -36,15 +41,19 @@ static long read_line(FILE *stream, char *line)
 }
 
 /* A record may follow a launcher's label, a byte-order mark or the stump of a cut-off line. */
-static void read_records(struct tally *tally, const char *line, size_t length)
+static void read_records(struct reading *reading, const char *line, size_t length)
 {
+    struct tally *tally = &reading->tally;
     const char *end = line + length;
     const char *at = memchr(line, '{', length);
     bool clean = at || strspn(line, " \t\xef\xbb\xbf\x1a") == length;
-    while (at) {
+    for (int stumps = 0; at && stumps < MAX_STUMPS;) {
         json_error_t error;
         json_t *record = json_loadb(at, (size_t)(end - at), JSON_DISABLE_EOF_CHECK, &error);
         bool ours = record && tally_add(tally, record);
+        if (ours)
+            journal_add(&reading->journal, record);
+        stumps += !record;
         json_decref(record);
         tally->records += ours;
         clean &= ours;
@@ -67,7 +76,7 @@ static void read_file(struct reading *reading, const char *path)
         if (length > MAX_LINE)
             tally->skipped++;
         else
-            read_records(tally, reading->line, (size_t)length);
+            read_records(reading, reading->line, (size_t)length);
     }
     const char *error = !stream || ferror(stream) ? strerror(errno) : NULL;
     if (!error && records == tally->records && text_log)
@@ -85,14 +94,54 @@ static void read_file(struct reading *reading, const char *path)
 static void read_argument(struct reading *reading, const char *path)
 {
     struct list files = {0};
+    struct stat status;
     if (!path_is_dir(path)) {
         read_file(reading, path);
         return;
     }
     listing_glob(&(struct listings){.arena = reading->tally.arena}, path, "[!.]*", &files);
     LIST_EACH (const char, file, files)
-        if (!path_is_dir(file))
+        if (stat(file, &status) != 0 || S_ISREG(status.st_mode))
             read_file(reading, file);
+}
+
+static bool has_open_error(const struct doctor *doctor)
+{
+    LIST_EACH (const struct finding, finding, doctor->findings)
+        if (finding->severity == SEVERITY_ERROR && finding->fate == FATE_NOT_REPAIRED)
+            return true;
+    return false;
+}
+
+/* A name that has a finding is no longer listed as harmless. */
+static void set_apart(struct tally *tally, const struct finding *finding)
+{
+    struct subject *subject =
+        finding->library ? table_get(&tally->subject_keys, path_base(finding->library)) : NULL;
+    for (size_t i = 0; subject && i < subject->variants.count; i++) {
+        struct variant *variant = subject->variants.items[i];
+        variant->verdict =
+            variant->verdict == VERDICT_PROBED ? VERDICT_UNANSWERED : variant->verdict;
+    }
+    LIST_EACH (const struct finding, other, finding->others)
+        set_apart(tally, other);
+}
+
+static void print(struct reading *reading, bool json)
+{
+    const struct doctor *doctor = reading->journal.doctor;
+    LIST_EACH (const struct finding, finding, doctor->findings)
+        if (finding->fate == FATE_NOT_REPAIRED)
+            set_apart(&reading->tally, finding);
+    if (!json) {
+        fputs(summary_text(&reading->tally), stdout);
+        fputs(output_problems(doctor, (struct style){.colour = cli_has_colour(stdout)}), stdout);
+        return;
+    }
+    json_t *summary = summary_json(&reading->tally);
+    json_object_set_new(summary, "findings", output_findings_json(doctor));
+    json_object_set_new(summary, "fix", json_text(doctor->arena, doctor_fix(doctor)));
+    json_print(doctor->arena, stdout, summary);
 }
 
 int cli_report(struct arena *arena, int argc, char **argv)
@@ -107,18 +156,18 @@ int cli_report(struct arena *arena, int argc, char **argv)
         cli_complain(arena, "report needs a log; try 'cudaresolve report --help'");
         return EXIT_USAGE;
     }
+    struct doctor *doctor = doctor_new(arena, environment_new(arena, environ, cli_library(arena)));
     struct reading reading = {.tally = {.arena = arena, .key.arena = arena},
+                              .journal.doctor = doctor,
                               .line = arena_scratch(arena, MAX_LINE + 1)};
     for (int i = optind; i < argc; i++)
         read_argument(&reading, argv[i]);
-    if (json)
-        json_print(arena, stdout, summary_json(&reading.tally));
-    else
-        fputs(summary_text(&reading.tally), stdout);
+    examine_journal(&reading.journal, ENDING_UNKNOWN);
+    print(&reading, json);
     if (!reading.tally.records && reading.tally.skipped && !reading.unreadable)
         cli_complain(arena, "no line is a record of cudaresolve's; each must be one whole JSON "
                             "object, as it was written");
     if (reading.unreadable || (!reading.tally.records && reading.tally.skipped))
         return EXIT_USAGE;
-    return tally_has_faults(&reading.tally) ? EXIT_FOUND : 0;
+    return tally_has_faults(&reading.tally) || has_open_error(doctor) ? EXIT_FOUND : 0;
 }

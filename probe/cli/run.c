@@ -67,27 +67,13 @@ static int run_launch(struct launcher *launcher, struct launch *launch, char **a
     return execute(arena, argv, start.entries);
 }
 
-int cli_run(struct arena *arena, int argc, char **argv)
+int cli_start(struct arena *arena, char **argv, char *const *entries)
 {
-    struct run_options options = options_read(arena, argc, argv, environ);
-    if (options.help)
-        return fputs(usage, stdout) < 0;
-    if (!options.entries)
-        return EXIT_OURS;
-    argv += optind;
     const char *library = cli_library(arena);
-    if (!*argv || !library) {
-        cli_complain(arena, "%s",
-                     !*argv ? "run needs a command; try 'cudaresolve run --help'"
-                            : "lib/" LIBRARY_NAME
-                              " is not beside this program's directory; move or "
-                              "install the tree as a whole");
-        return EXIT_OURS;
-    }
     const char *exec = variable_rows[VARIABLE_CUDARESOLVE_EXEC].name;
-    if (!environment_get(options.entries, exec))
-        options.entries = environment_with(arena, options.entries, exec, "on");
-    const struct environment *environment = environment_new(arena, options.entries, library);
+    if (!environment_get(entries, exec))
+        entries = environment_with(arena, entries, exec, "on");
+    const struct environment *environment = environment_new(arena, entries, library);
     struct launcher *launcher = launcher_new(arena, environment);
     struct launch *launch =
         launch_new(launcher, program_find(arena, argv[0], environment->search), argv[1]);
@@ -95,6 +81,21 @@ int cli_run(struct arena *arena, int argc, char **argv)
         cli_complain(arena, "the preload cannot work in %s: %s; running it as it is",
                      launch->program.file->path, program_obstacle_words(launch->obstacle));
     if (program_rejects_preload(launch->obstacle))
-        return execute(arena, argv, options.entries);
+        return execute(arena, argv, entries);
     return run_launch(launcher, launch, argv);
+}
+
+int cli_run(struct arena *arena, int argc, char **argv)
+{
+    struct run_options options = options_read(arena, argc, argv, environ, false);
+    if (options.help)
+        return fputs(usage, stdout) < 0;
+    if (!options.entries)
+        return EXIT_OURS;
+    if (argv[optind] && cli_library(arena))
+        return cli_start(arena, argv + optind, options.entries);
+    cli_complain(arena, "%s",
+                 argv[optind] ? CLI_NO_LIBRARY
+                              : "run needs a command; try 'cudaresolve run --help'");
+    return EXIT_OURS;
 }

@@ -1,5 +1,6 @@
 #include "doctor/doctor.h"
 
+#include "common/tidy.h"
 #include "log/words.h"
 
 struct doctor *doctor_new(struct arena *arena, const struct environment *environment)
@@ -9,6 +10,7 @@ struct doctor *doctor_new(struct arena *arena, const struct environment *environ
     doctor->environment = environment;
     doctor->launcher = launcher_new(arena, environment);
     doctor->machine = &doctor->launcher->machine;
+    doctor->sites.machine = doctor->machine;
     return doctor;
 }
 
@@ -19,8 +21,8 @@ struct finding *doctor_add_finding(struct doctor *doctor, enum finding_kind kind
     struct finding *finding = ARENA_NEW(arena, struct finding);
     va_list arguments;
     va_start(arguments, format);
-    *finding =
-        (struct finding){arena, kind, severity, .message = str_vprintf(arena, format, arguments)};
+    *finding = (struct finding){arena, kind, severity,
+                                .message = tidy_text(arena, str_vprintf(arena, format, arguments))};
     va_end(arguments);
     const char *key = str_printf(arena, "%s %s", finding_id(finding), finding->message);
     struct finding *earlier = table_get(&doctor->reported, key);
@@ -31,6 +33,74 @@ struct finding *doctor_add_finding(struct doctor *doctor, enum finding_kind kind
         earlier->severity = severity;
     }
     return finding;
+}
+
+struct finding *doctor_set_cause(struct doctor *doctor, struct finding *finding, const char *cause)
+{
+    struct arena *arena = doctor->arena;
+    struct list *findings = &doctor->findings;
+    struct finding *first = table_get(&doctor->causes, cause);
+    bool is_listed = findings->count && findings->items[findings->count - 1] == finding;
+    if (!first && is_listed)
+        table_put(arena, &doctor->causes, cause, finding);
+    if (!first)
+        return finding;
+    if (finding->severity < first->severity)
+        first->severity = finding->severity;
+    if (!is_listed)
+        return first;
+    findings->count--;
+    first->fate = finding->fate > first->fate ? finding->fate : first->fate;
+    list_extend(arena, &first->fixes, finding->fixes);
+    bool is_new = !str_equal(first->library, finding->library);
+    LIST_EACH (const struct finding, other, first->others)
+        is_new &= !str_equal(other->library, finding->library);
+    if (is_new && finding->library)
+        list_add(arena, &first->others, finding);
+    return first;
+}
+
+PRINTF_LIKE(3, 0)
+static void add_phrase(struct doctor *doctor, struct list *phrases, const char *format,
+                       va_list arguments)
+{
+    const char *phrase = tidy_text(doctor->arena, str_vprintf(doctor->arena, format, arguments));
+    if (table_first_time(doctor->arena, &doctor->reported, phrase))
+        list_add(doctor->arena, phrases, phrase);
+}
+
+void doctor_cover(struct doctor *doctor, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_phrase(doctor, &doctor->covered, format, arguments);
+    va_end(arguments);
+}
+
+void doctor_skip(struct doctor *doctor, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_phrase(doctor, &doctor->skipped, format, arguments);
+    va_end(arguments);
+}
+
+void doctor_use(struct doctor *doctor, const char *path)
+{
+    struct library *library = path ? doctor_library(doctor, path) : NULL;
+    if (library && library->name.row && elf_is_library(library->file) &&
+        !list_has(doctor->libraries, library))
+        list_add(doctor->arena, &doctor->libraries, library);
+}
+
+const char *doctor_fix(const struct doctor *doctor)
+{
+    struct list fixes = {0};
+    for (enum severity severity = 0; severity < SEVERITY_NOTE; severity++)
+        LIST_EACH (const struct finding, finding, doctor->findings)
+            if (finding->severity == severity)
+                list_extend(doctor->arena, &fixes, finding->fixes);
+    return fix_script(doctor->arena, fixes);
 }
 
 void doctor_cannot_read(struct doctor *doctor, const char *path, const char *cause)

@@ -16,16 +16,31 @@ struct node {
     struct list children;
 };
 
+/* The command that `why` ran. */
+struct command_result {
+    const char *line;
+    int status; /* as from waitpid */
+};
+
 struct doctor {
     struct arena *arena;
     const struct environment *environment;
     struct launcher *launcher;
     struct machine *machine;
+    struct sites sites;
+    const struct command_result *command; /* or NULL */
+
     struct list trees, findings;
-    struct list unreadable; /* messages about inputs that could not be examined */
-    struct list links;      /* for checks/shadowing.c */
-    struct table reported, examined, run_time_names;
-    struct json_t *probe; /* the probe's result, or NULL */
+    struct list libraries;        /* the struct library that are in use */
+    struct list covered, skipped; /* phrases: what was examined, and what was not */
+    struct list probed;           /* the names that a program asked for, and did without */
+    struct list unreadable;       /* messages about inputs that could not be examined */
+    struct json_t *probe;         /* the probe's result, or NULL */
+
+    struct list links;    /* for checks/shadowing.c */
+    struct list absences; /* for checks/absence.c, as is the next */
+    struct table reached;
+    struct table reported, causes, examined, run_time_names, strings;
 };
 
 struct doctor *doctor_new(struct arena *arena, const struct environment *environment);
@@ -36,8 +51,21 @@ struct finding *doctor_add_finding(struct doctor *doctor, enum finding_kind kind
                                    enum severity severity, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
+/* Call once the newest finding is complete. If an earlier one has this cause, the two become one,
+ * and that is returned. */
+struct finding *doctor_set_cause(struct doctor *doctor, struct finding *finding, const char *cause);
+
 void doctor_cannot_read(struct doctor *doctor, const char *path, const char *cause);
+void doctor_cover(struct doctor *doctor, const char *format, ...) PRINTF_LIKE(2, 3);
+void doctor_skip(struct doctor *doctor, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Notes that a CUDA library is in use. The path may be NULL. */
+void doctor_use(struct doctor *doctor, const char *path);
+
 size_t doctor_count(const struct doctor *doctor, enum severity severity);
+
+/* One script for all errors, and for the warnings too. */
+const char *doctor_fix(const struct doctor *doctor);
 
 /* A new process of an unknown program, started in the environment. */
 struct resolver *doctor_any_program(struct doctor *doctor);

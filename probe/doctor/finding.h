@@ -8,13 +8,17 @@
     ROW(BAD_SETTING, "bad-setting")                                                                \
     ROW(BUILTINS_MISMATCH, "builtins-mismatch")                                                    \
     ROW(BUILTINS_MISSING, "builtins-missing")                                                      \
+    ROW(COMPILE_FILE_MISMATCH, "compile-file-mismatch")                                            \
+    ROW(COMPILE_FILE_MISSING, "compile-file-missing")                                              \
     ROW(DRIVER_MISMATCH, "driver-mismatch")                                                        \
     ROW(DRIVER_MISSING, "driver-missing")                                                          \
+    ROW(DRIVER_NOT_CACHED, "driver-not-cached")                                                    \
     ROW(DRIVER_SYMBOL_MISSING, "driver-symbol-missing")                                            \
     ROW(DRIVER_TOO_OLD, "driver-too-old")                                                          \
     ROW(EXECUTABLE_STACK, "executable-stack")                                                      \
     ROW(INPUT_UNREADABLE, "input-unreadable")                                                      \
     ROW(LIBRARY_MISSING, "library-missing")                                                        \
+    ROW(LIBRARY_REPLACED, "library-replaced")                                                      \
     ROW(LIBRARY_UNLOADABLE, "library-unloadable")                                                  \
     ROW(LINK_ORDER, "link-order")                                                                  \
     ROW(LINKER_SCRIPT, "linker-script")                                                            \
@@ -47,6 +51,13 @@ enum repairer {
     REPAIRER_RUN /* the fault comes before any preload runs */
 };
 
+/* What became of the fault in a run that was watched. */
+enum fate {
+    FATE_UNKNOWN,
+    FATE_REPAIRED,
+    FATE_NOT_REPAIRED
+};
+
 struct finding {
     struct arena *arena;
     enum finding_kind kind;
@@ -57,6 +68,8 @@ struct finding {
     enum repairer repairer;
     const char *library; /* the name that was looked up, or NULL */
     const char *repair;  /* the file that the library would load, or NULL */
+    enum fate fate;
+    struct list others; /* the struct finding of other libraries, with the same cause */
 };
 
 const char *finding_id(const struct finding *finding);

@@ -1,24 +1,33 @@
-/* One step of a fix. It stays data until it is printed, and is quoted only then. */
+/* One step of a fix. It stays data until it is printed, so that steps can be merged, and is quoted
+ * only then. */
 #pragma once
 
+#include "doctor/evidence/linkline.h"
 #include "doctor/finding.h"
+#include "doctor/packages/home.h"
 
 enum fix_kind {
-    FIX_ADVICE,   /* value: a sentence */
-    FIX_COMMAND,  /* words */
-    FIX_SET,      /* subject: a variable; words: its entries, none to unset it */
+    FIX_ADVICE,  /* value: a sentence */
+    FIX_COMMAND, /* words */
+    FIX_SET, /* subject: a variable; words: its entries; first; dropped. With none it is unset */
     FIX_PREPEND,  /* subject: a variable; value: an entry to put first */
-    FIX_RUNPATH,  /* subject: a file; words: the entries, none to remove it */
+    FIX_RUNPATH,  /* as FIX_SET, for the file that is the subject */
     FIX_RPATH,    /* likewise, for a file that is to keep DT_RPATH */
+    FIX_UNLOAD,   /* subject: a module; dropped: what that takes out of LD_LIBRARY_PATH */
     FIX_LINK,     /* subject: the link; value: its target; force: a file is in its way */
-    FIX_INSTALL,  /* subject: a wheel; value: a constraint such as "==12.4.*", or ""; force */
+    FIX_INSTALL,  /* home; words: packages with their constraints; force */
     FIX_REDIRECT, /* subject: a name; value: the file that a rule is to give for it */
+    FIX_RELINK,   /* link: the command, with all the edits that it has by then */
+    FIX_ENABLE,   /* words; it comes last */
 };
 
 struct fix {
     enum fix_kind kind;
     const char *subject, *value;
     struct list words;
+    struct list first, dropped; /* entries to put ahead of `words`, and to take out of them */
+    const struct home *home;
+    const struct link_line *link;
     bool force;
     bool chained; /* it runs only if the step before it succeeded */
 };
@@ -29,5 +38,6 @@ void fix_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2,
 /* A FIX_COMMAND of the given words: fix_command(arena, "mv", from, to, NULL). */
 struct fix fix_command(struct arena *arena, const char *program, ...) __attribute__((sentinel));
 
-/* The steps as text to paste into a shell, with advice as comments. */
+/* The steps as text to paste into a shell, with advice as comments. Those that change one thing
+ * become one. */
 const char *fix_script(struct arena *arena, struct list fixes);

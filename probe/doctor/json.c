@@ -2,6 +2,9 @@
 #include "common/json.h"
 #include "base/version.h"
 #include "doctor/output.h"
+#include "doctor/overview.h"
+
+#include <sys/wait.h>
 
 static json_t *nodes_json(const struct doctor *doctor, struct list nodes)
 {
@@ -25,8 +28,11 @@ static json_t *finding_json(const struct finding *finding)
 {
     static const char *const repairers[] = {[REPAIRER_PRELOAD] = "preload", [REPAIRER_RUN] = "run"};
     struct arena *arena = finding->arena;
+    json_t *others = json_array();
+    LIST_EACH (const struct finding, other, finding->others)
+        json_array_append_new(others, finding_json(other));
     // clang-format off
-    return json_pack("{ss ss so so so sb ss? so so}",
+    return json_pack("{ss ss so so so sb ss? so so so* so}",
         "id", finding_id(finding),
         "severity", finding_severity(finding),
         "message", json_text(arena, finding->message),
@@ -35,21 +41,68 @@ static json_t *finding_json(const struct finding *finding)
         "repairable", finding->repairer != REPAIRER_NONE,
         "repaired_by", repairers[finding->repairer],
         "library", json_text(arena, finding->library),
-        "repair", json_text(arena, finding->repair));
+        "repair", json_text(arena, finding->repair),
+        "repaired", finding->fate ? json_boolean(finding->fate == FATE_REPAIRED) : NULL,
+        "others", others);
     // clang-format on
 }
 
-json_t *output_json(const struct doctor *doctor)
+json_t *output_findings_json(const struct doctor *doctor)
 {
     json_t *findings = json_array();
     LIST_EACH (const struct finding, finding, doctor->findings)
         json_array_append_new(findings, finding_json(finding));
+    return findings;
+}
+
+static json_t *rows_json(struct arena *arena, struct list rows)
+{
+    json_t *array = json_array();
     // clang-format off
-    return json_pack("{si so so so sO*}",
+    LIST_EACH (const struct overview_row, row, rows)
+        json_array_append_new(array, json_pack("{so so so so}",
+            "name", json_text(arena, row->name),
+            "release", json_text(arena, row->release),
+            "path", json_text(arena, row->path),
+            "origin", json_text(arena, row->origin)));
+    // clang-format on
+    return array;
+}
+
+static json_t *command_json(struct arena *arena, const struct command_result *command)
+{
+    int status = command->status;
+    // clang-format off
+    return json_pack("{so so so}",
+        "line", json_text(arena, command->line),
+        "exit", WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
+        "signal", WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
+    // clang-format on
+}
+
+json_t *output_json(struct doctor *doctor)
+{
+    struct arena *arena = doctor->arena;
+    struct overview overview = overview_make(doctor);
+    // clang-format off
+    return json_pack("{si so so so so sO* so* s{so so so so so so} so so so so}",
         "v", CUDARESOLVE_JSON_VERSION,
-        "findings", findings,
+        "findings", output_findings_json(doctor),
+        "fix", json_text(arena, doctor_fix(doctor)),
         "tree", nodes_json(doctor, doctor->trees),
-        "unreadable", json_texts(doctor->arena, doctor->unreadable),
-        "probe", doctor->probe);
+        "unreadable", json_texts(arena, doctor->unreadable),
+        "probe", doctor->probe,
+        "command", doctor->command ? command_json(arena, doctor->command) : NULL,
+        "machine",
+            "driver", json_text(arena, overview.driver),
+            "driver_release", json_text(arena, overview.driver_release),
+            "kernel_module", json_text(arena, overview.kernel_module),
+            "gpus", json_texts(arena, overview.gpus),
+            "toolkit", json_text(arena, overview.toolkit),
+            "toolkit_release", json_text(arena, overview.toolkit_release),
+        "libraries", rows_json(arena, overview.rows),
+        "examined", json_texts(arena, doctor->covered),
+        "skipped", json_texts(arena, doctor->skipped),
+        "probed", json_texts(arena, doctor->probed));
     // clang-format on
 }

@@ -5,7 +5,22 @@
 
 #include <jansson.h>
 
-const char *output_text(const struct doctor *doctor, bool colour);
+struct style {
+    bool colour, verbose;
+};
 
-/* A new reference. */
-json_t *output_json(const struct doctor *doctor);
+/* The verdict, the findings, the overview and the fix. */
+const char *output_text(struct doctor *doctor, struct style style);
+
+/* Only the errors and warnings, and the fix; "" if there are none. */
+const char *output_problems(const struct doctor *doctor, struct style style);
+
+/* From tree.c. */
+void output_trees(struct buf *out, const struct doctor *doctor);
+
+/* Adds a text that is safe to show between two others; nothing if it is NULL. */
+void output_add(struct buf *out, const char *before, const char *text, const char *after);
+
+/* New references. */
+json_t *output_json(struct doctor *doctor);
+json_t *output_findings_json(const struct doctor *doctor);

@@ -1,9 +1,11 @@
 #include "doctor/remedies.h"
 
 #include "cuda/driver.h"
-#include "places/prefix.h"
+#include "launch/enabling.h"
 
-#define FIRST_WHEELS "11.7"
+enum {
+    MAX_MODULEFILE_SIZE = 1024 * 1024
+};
 
 struct list remedy_cuda_modules(const struct doctor *doctor)
 {
@@ -17,45 +19,76 @@ struct list remedy_cuda_modules(const struct doctor *doctor)
     return modules;
 }
 
-static const char *wheel_name(const struct sighting *sighting, struct finding *finding)
+/* True if the text has the path, or the prefix that it is a lib directory of, as a whole word. */
+static bool mentions(struct arena *arena, const char *text, const char *dir)
 {
-    const struct request *request = &sighting->lookup->request;
-    struct list objects = sighting->resolver->process->objects;
-    uint32_t majors = catalogue_majors(&request->wanted);
-    int cuda = catalogue_only_major(majors & library_linked_majors(&request->requester->links));
-    cuda = cuda ? cuda : catalogue_only_major(majors);
-    cuda = cuda ? cuda
-                : catalogue_only_major(
-                      majors & majors_of(sighting->resolver, objects, 0, objects.count).bits);
-    const struct catalogue_row *row = request->wanted.row;
-    if (!cuda && row->suffix != SUFFIX_NEVER)
-        fix_advise(finding, "This is for CUDA 12; for 13, install %s:",
-                   catalogue_wheel(finding->arena, row, 13));
-    return catalogue_wheel(finding->arena, row, cuda ? cuda : 12);
+    const char *targets = path_ancestor(arena, dir, "targets");
+    const char *prefix = path_dir(arena, targets ? targets : dir);
+    LIST_EACH_OF (const char, word, str_split(arena, text, " \t\r\n\"'{}(),:="))
+        if (str_equal(word, dir) || (str_equal(word, prefix) && str_after(path_base(dir), "lib")))
+            return true;
+    return false;
 }
 
-/* The release may be unknown. */
-static void install(const struct sighting *sighting, struct finding *finding,
-                    const struct release *release, bool or_later)
+const char *remedy_module_of(const struct doctor *doctor, const char *dir)
 {
-    const struct request *request = &sighting->lookup->request;
-    struct arena *arena = finding->arena;
-    const struct catalogue_row *row = request->wanted.row;
-    const char *prefix = prefix_holding(arena, request->requester->path);
-    struct release first = release_parse(FIRST_WHEELS, NULL);
-    bool conda = prefix && path_exists(path_join(arena, prefix, "conda-meta"));
-    bool before_wheels = row->numbering == NUMBERING_CUDA && release->count >= 2 &&
-                         release_compare(release, &first, 2) < 0;
-    if (conda || before_wheels || !*row->wheel) {
-        fix_advise(finding, "Install the %spackage that has %s%s%s%s.", conda ? "conda " : "",
-                   path_base(request->name), release->count ? ", release " : "", release->text,
-                   or_later && release->count ? " or later" : "");
-        return;
+    struct arena *arena = doctor->arena;
+    struct list loaded = str_split(arena, doctor_variable(doctor, "LOADEDMODULES"), ":");
+    struct list files = str_split(arena, doctor_variable(doctor, "_LMFILES_"), ":");
+    for (size_t i = 0; dir && i < loaded.count && i < files.count; i++)
+        if (mentions(arena, file_read(arena, files.items[i], MAX_MODULEFILE_SIZE).bytes, dir))
+            return loaded.items[i];
+    /* A modulefile may compute its paths, mostly from its own version. */
+    LIST_EACH_OF (const char, module, remedy_cuda_modules(doctor)) {
+        const char *version = strchr(module, '/') ? path_base(module) : NULL;
+        const char *at = dir && version && *version ? strstr(dir, version) : NULL;
+        if (at && at > dir && strchr("/-_", at[-1]) && strchr("/-", at[strlen(version)]))
+            return module;
     }
-    const char *wheel = wheel_name(sighting, finding);
-    const char *constraint = str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text);
-    fix_add(finding, (struct fix){FIX_INSTALL, wheel, release->count ? constraint : "",
-                                  .force = !or_later && release->count >= 2});
+    return NULL;
+}
+
+bool remedy_can_enable(const struct sighting *sighting)
+{
+    const char *program = sighting->resolver->process->program->path;
+    return sighting->home->prefix && sighting->home->python &&
+           sighting->home->installer != INSTALLER_BAZEL && sighting->repairer == REPAIRER_PRELOAD &&
+           (!*program || str_after(path_base(program), "python")) &&
+           enabling_can_use(sighting->doctor->environment->library);
+}
+
+bool remedy_is_enabled(const struct sighting *sighting)
+{
+    return sighting->home->site && remedy_can_enable(sighting) &&
+           enabling_is_on(sighting->doctor->arena, sighting->home->site->dir);
+}
+
+/* This program, as the user's shell would find it. */
+static const char *own_command(const struct doctor *doctor)
+{
+    struct arena *arena = doctor->arena;
+    const char *library = doctor->environment->library;
+    const char *own =
+        library ? path_join(arena, path_dir(arena, path_dir(arena, library)), "bin/cudaresolve")
+                : NULL;
+    const char *on_path = program_find(arena, "cudaresolve", doctor->environment->search);
+    return !own || (on_path && str_equal(path_real(arena, on_path), path_real(arena, own)))
+               ? "cudaresolve"
+               : own;
+}
+
+void remedy_by_cudaresolve(const struct sighting *sighting, struct finding *finding)
+{
+    const struct doctor *doctor = sighting->doctor;
+    if (!remedy_can_enable(sighting)) {
+        fix_advise(finding, "Until the cause is gone, start it with: %s run %s",
+                   own_command(doctor), doctor->command ? doctor->command->line : "COMMAND");
+    } else if (!remedy_is_enabled(sighting)) {
+        struct fix fix =
+            fix_command(doctor->arena, own_command(doctor), "enable", sighting->home->prefix, NULL);
+        fix.kind = FIX_ENABLE;
+        fix_add(finding, fix);
+    }
 }
 
 /* The CUDA major of the nearest copy that is for another than `cuda`; or 0. */
@@ -82,6 +115,8 @@ static bool switch_module(const struct sighting *sighting, struct finding *findi
         return false;
     finding_add_evidence(finding, "it is built for CUDA %d; what is at hand is CUDA %d", cuda,
                          other);
+    if (sighting->home->installer != INSTALLER_SYSTEM && !modules.count)
+        return false;
     fix_advise(finding, "Load a CUDA %d.x module or toolkit, or rebuild with CUDA %d.", cuda,
                other);
     if (!modules.count)
@@ -94,9 +129,29 @@ static bool switch_module(const struct sighting *sighting, struct finding *findi
     return true;
 }
 
+void remedy_no_driver(struct finding *finding)
+{
+    if (driver_module_is_loaded())
+        fix_advise(finding, "The kernel module is loaded, but its libraries are out of reach: put "
+                            "their directory on LD_LIBRARY_PATH, or give the container access.");
+    else
+        fix_advise(finding, "Install the NVIDIA driver, or give the container access to it.");
+}
+
+/* True if libcuda is there, and the wanted part of the driver is not. */
+static bool is_partly_installed(const struct sighting *sighting)
+{
+    const struct request *request = &sighting->lookup->request;
+    struct found found =
+        search_find(sighting->resolver->process, request->requester, "libcuda.so.1");
+    return sighting->fault->code == REASON_NOT_FOUND && !catalogue_is(&request->wanted, ROW_LEAD) &&
+           search_path_of(&found);
+}
+
 static void mend_driver(const struct sighting *sighting, struct finding *finding)
 {
     const struct reason *fault = sighting->fault;
+    const struct catalogue_row *row = sighting->lookup->request.wanted.row;
     const char *found = sighting->lookup->decision.found.file.path;
     if (fault->code == REASON_STUB || (found && strstr(found, "compat")))
         remedy_drop_entry(sighting, finding);
@@ -110,11 +165,14 @@ static void mend_driver(const struct sighting *sighting, struct finding *finding
                    fault->code == REASON_SYMBOLS
                        ? " or later to run it. Only to link, the toolkit's lib64/stubs will do"
                        : "");
-    else if (driver_module_is_loaded())
-        fix_advise(finding, "The kernel module is loaded, but its libraries are out of reach: put "
-                            "their directory on LD_LIBRARY_PATH, or give the container access.");
+    else if (is_partly_installed(sighting))
+        fix_advise(finding,
+                   "libcuda is here, and this part of the driver is not. Start a container with "
+                   "'%s' added to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the driver's "
+                   "package that has %s.",
+                   *row->package ? row->package : "compute", sighting->lookup->decision.name);
     else
-        fix_advise(finding, "Install the NVIDIA driver, or give the container access to it.");
+        remedy_no_driver(finding);
 }
 
 static void break_tie(const struct decision *decision, struct finding *finding)
@@ -133,10 +191,18 @@ void remedy_lookup(const struct sighting *sighting, struct finding *finding)
     enum reason_code fault = sighting->fault->code;
     if (remedy_drop_preload(sighting, finding))
         return;
-    if (fault == REASON_UNLOADABLE || !request->wanted.row)
+    const char *found = decision->found.file.path;
+    if (fault == REASON_UNLOADABLE && request->wanted.row &&
+        site_owner(&sighting->doctor->sites, found))
+        remedy_install_wheel(finding, home_of(&sighting->doctor->sites, found, NULL),
+                             site_owner(&sighting->doctor->sites, found)->name, "");
+    else if (fault == REASON_UNLOADABLE || !request->wanted.row)
         fix_advise(finding, "Install a sound %s where the loader looks.", path_base(request->name));
+    else if (fault == REASON_LINKER_SCRIPT && right &&
+             home_may_edit(&sighting->doctor->sites, found))
+        fix_add(finding, (struct fix){FIX_LINK, found, right, .force = true});
     else if (fault == REASON_LINKER_SCRIPT && right)
-        fix_add(finding, (struct fix){FIX_LINK, decision->found.file.path, right, .force = true});
+        remedy_by_cudaresolve(sighting, finding);
     else if (right)
         remedy_reach(sighting, finding, right);
     else if (decision->answer.basis == BASIS_TIE)
@@ -146,7 +212,7 @@ void remedy_lookup(const struct sighting *sighting, struct finding *finding)
     else if (fault == REASON_STUB)
         remedy_drop_entry(sighting, finding);
     else if (fault != REASON_NOT_FOUND)
-        install(sighting, finding, &sighting->fault->wanted, fault == REASON_SYMBOLS);
+        remedy_install(sighting, finding, &sighting->fault->wanted, fault == REASON_SYMBOLS);
     else if (!switch_module(sighting, finding))
-        install(sighting, finding, &decision->private_release, false);
+        remedy_install(sighting, finding, &decision->private_release, false);
 }

@@ -1,4 +1,5 @@
-/* Choosing the lasting fix for a lookup that goes wrong. */
+/* Choosing the lasting fix for a lookup that goes wrong. In order of preference: remove the cause,
+ * install what is missing, have cudaresolve repair it. */
 #pragma once
 
 #include "doctor/checks.h"
@@ -6,10 +7,22 @@
 /* Adds it to the finding. */
 void remedy_lookup(const struct sighting *sighting, struct finding *finding);
 
+void remedy_no_driver(struct finding *finding);
+
 /* The loaded environment modules that bring a CUDA toolkit, in load order. */
 struct list remedy_cuda_modules(const struct doctor *doctor);
 
-/* From remedies_path.c. Makes glibc itself take `right` for the name. */
+/* The one that put a directory on LD_LIBRARY_PATH; or NULL. */
+const char *remedy_module_of(const struct doctor *doctor, const char *dir);
+
+/* Has the library itself make the repair, for good if it can. */
+void remedy_by_cudaresolve(const struct sighting *sighting, struct finding *finding);
+
+/* True if `cudaresolve enable` covers the sighting's process, or could. */
+bool remedy_can_enable(const struct sighting *sighting);
+bool remedy_is_enabled(const struct sighting *sighting);
+
+/* From remedies_path.c. Makes glibc itself take `right` for the name, where that harms nothing. */
 void remedy_reach(const struct sighting *sighting, struct finding *finding, const char *right);
 
 /* Takes the path entry through which glibc found a wrong copy out of the search. */
@@ -17,3 +30,15 @@ void remedy_drop_entry(const struct sighting *sighting, struct finding *finding)
 
 /* Takes a wrong copy out of LD_PRELOAD. Returns false if it did not come from there. */
 bool remedy_drop_preload(const struct sighting *sighting, struct finding *finding);
+
+/* From remedies_install.c. `release` is the one to have, or the least; it may be unknown. */
+void remedy_install(const struct sighting *sighting, struct finding *finding,
+                    const struct release *release, bool or_later);
+
+/* The wheel that has the sighting's library; NULL if there is none. */
+const char *remedy_wheel(const struct sighting *sighting);
+
+/* Installs a wheel as its home's metadata calls for, or again if it is damaged. `constraint` is for
+ * where nothing does. */
+void remedy_install_wheel(struct finding *finding, const struct home *home, const char *wheel,
+                          const char *constraint);

@@ -1,138 +1,244 @@
 /* Fixes that change a search path. See remedies.h. */
+#include "common/tidy.h"
+#include "cuda/wheel.h"
 #include "doctor/remedies.h"
+#include "places/prefix.h"
+
+#define CACHE_CONFIGS "ld.so.conf ld.so.conf.d/*.conf"
+
+enum {
+    MAX_CONFIG_SIZE = 1024 * 1024
+};
 
 static bool same_dir(struct arena *arena, const char *a, const char *b)
 {
-    return a && b && str_equal(path_real(arena, a), path_real(arena, b));
+    return a && b && str_equal(path_real(arena, *a ? a : "."), path_real(arena, *b ? b : "."));
 }
 
-/* `first`, if any, then the entries of a search path as they are written, less those that mean
- * `dropped`. */
-static struct list edited(struct process *process, const struct object *owner, const char *text,
-                          const char *first, const char *dropped)
+/* An edit of a search path, whose entries stay as they are written. Either directory may be NULL.
+ */
+static struct fix edit(struct process *process, const struct object *owner, const char *text,
+                       const char *first, const char *dropped)
 {
     struct arena *arena = process->arena;
-    struct list entries = str_split(arena, text, ":");
-    struct list kept = list_of(arena, first);
-    LIST_EACH (const char, entry, entries)
-        if (!same_dir(arena, process_expand(process, owner, entry), dropped))
-            list_add(arena, &kept, entry);
-    return kept;
+    struct fix fix = {.words = str_split(arena, text, ":"), .first = list_of(arena, first)};
+    LIST_EACH (const char, entry, fix.words)
+        if (same_dir(arena, process_expand(process, owner, entry), dropped))
+            list_add(arena, &fix.dropped, entry);
+    return fix;
 }
 
-static struct fix set_library_path(struct process *process, const char *first, const char *dropped)
+static void edit_library_path(const struct sighting *sighting, struct finding *finding,
+                              const char *first, const char *dropped)
 {
+    struct process *process = sighting->resolver->process;
     const char *text = process->variables->value[VARIABLE_LD_LIBRARY_PATH];
-    return (struct fix){FIX_SET, "LD_LIBRARY_PATH",
-                        .words = edited(process, process->program, text, first, dropped)};
+    const char *shells = sighting->doctor->environment->variables.value[VARIABLE_LD_LIBRARY_PATH];
+    struct fix fix = edit(process, process->program, shells, first, dropped);
+    /* No export here would outlast a script that sets the variable itself. */
+    if (edit(process, process->program, text, NULL, dropped).dropped.count && !fix.dropped.count) {
+        fix_advise(finding,
+                   "Whatever starts %s puts %s on its LD_LIBRARY_PATH. Take it out there%s%s.",
+                   *process->program->path ? path_base(process->program->path) : "the program",
+                   dropped, first ? ", and add " : "", first ? first : "");
+        if (finding->repairer)
+            remedy_by_cudaresolve(sighting, finding);
+        return;
+    }
+    const char *module = first ? NULL : remedy_module_of(sighting->doctor, dropped);
+    fix.kind = module ? FIX_UNLOAD : FIX_SET;
+    fix.subject = module ? module : "LD_LIBRARY_PATH";
+    fix_add(finding, fix);
 }
 
-static struct fix set_run_path(struct process *process, const struct object *owner,
-                               const char *first, const char *dropped)
+/* Within the file's own tree, a run path must outlast a move. */
+static const char *as_run_path(struct arena *arena, const struct object *owner, const char *dir)
 {
+    const char *origin = path_real(arena, path_dir(arena, owner->path));
+    const char *real = path_real(arena, dir);
+    const char *tree = origin ? prefix_holding(arena, path_join(arena, origin, "file")) : NULL;
+    struct buf relative = {.arena = arena};
+    if (!origin || !real ||
+        !(str_equal(origin, real) ||
+          (tree && (str_equal(real, tree) || path_is_under(real, tree)))))
+        return tidy_text(arena, dir);
+    buf_add(&relative, "$ORIGIN");
+    for (; !str_equal(real, origin) && !path_is_under(real, origin);
+         origin = path_dir(arena, origin))
+        buf_add(&relative, "/..");
+    buf_add(&relative, real + strlen(origin));
+    return buf_finish(&relative);
+}
+
+/* Returns false if the file is not ours to edit. */
+static bool edit_run_path(const struct sighting *sighting, struct finding *finding,
+                          const struct object *owner, const char *first, const char *dropped)
+{
+    struct arena *arena = finding->arena;
     const struct elf_links *links = &owner->links;
-    const char *text = links->runpath ? links->runpath : links->rpath;
-    if (same_dir(process->arena, first, path_dir(process->arena, owner->path)))
-        first = "$ORIGIN";
-    return (struct fix){links->rpath ? FIX_RPATH : FIX_RUNPATH, owner->path,
-                        .words = edited(process, owner, text, first, dropped)};
+    if (!home_may_edit(&sighting->doctor->sites, owner->path))
+        return false;
+    struct fix fix =
+        edit(sighting->resolver->process, owner, links->runpath ? links->runpath : links->rpath,
+             first ? as_run_path(arena, owner, first) : NULL, dropped);
+    fix.kind = links->rpath ? FIX_RPATH : FIX_RUNPATH;
+    fix.subject = tidy_path(arena, owner->path);
+    fix_add(finding, fix);
+    return true;
 }
 
 bool remedy_drop_preload(const struct sighting *sighting, struct finding *finding)
 {
     struct process *process = sighting->resolver->process;
     const struct object *loaded = sighting->lookup->found.loaded;
-    struct list entries =
-        str_split(process->arena, process->variables->value[VARIABLE_LD_PRELOAD], " :");
-    struct fix fix = {FIX_SET, .subject = "LD_PRELOAD"};
-    LIST_EACH (const char, entry, entries)
-        if (!loaded || process_find_name(process, entry) != loaded)
-            list_add(process->arena, &fix.words, entry);
-    if (fix.words.count == entries.count)
+    struct fix fix = {
+        FIX_SET, "LD_PRELOAD",
+        .words = str_split(process->arena, process->variables->value[VARIABLE_LD_PRELOAD], " :")};
+    LIST_EACH (const char, entry, fix.words)
+        if (loaded && process_find_name(process, entry) == loaded)
+            list_add(process->arena, &fix.dropped, entry);
+    if (!fix.dropped.count)
         return false;
     finding_add_evidence(finding, "LD_PRELOAD brings it into every program");
     fix_add(finding, fix);
     return true;
 }
 
+static void advise_on_cache(struct doctor *doctor, struct finding *finding, const char *dir)
+{
+    struct arena *arena = doctor->arena;
+    struct list configs = {0};
+    const char *where = "/etc/ld.so.conf.d";
+    listing_glob(&doctor->machine->listings, "/etc", CACHE_CONFIGS, &configs);
+    LIST_EACH (const char, config, configs)
+        LIST_EACH_OF (const char, word,
+                      str_split(arena, file_read(arena, config, MAX_CONFIG_SIZE).bytes, " \t\r\n"))
+            where = *word == '/' && same_dir(arena, word, dir) ? config : where;
+    fix_advise(finding, "As root: take %s out of %s, then run ldconfig.", dir, where);
+}
+
 void remedy_drop_entry(const struct sighting *sighting, struct finding *finding)
 {
-    struct process *process = sighting->resolver->process;
     const struct search_entry *entry = &sighting->lookup->found.entry;
     const char *found = sighting->lookup->decision.found.file.path;
     if (entry->via == VIA_LIBRARY_PATH)
-        fix_add(finding, set_library_path(process, NULL, *entry->dir ? entry->dir : "."));
-    else if (entry->owner)
-        fix_add(finding, set_run_path(process, entry->owner, NULL, entry->dir));
-    else if (found)
-        fix_advise(finding, "Take %s out of /etc/ld.so.conf.d, then run ldconfig.",
-                   path_dir(process->arena, found));
+        edit_library_path(sighting, finding, NULL, entry->dir);
+    else if (entry->via == VIA_CACHE && found)
+        advise_on_cache(sighting->doctor, finding, path_dir(finding->arena, found));
+    else if (found &&
+             !(entry->owner && edit_run_path(sighting, finding, entry->owner, NULL, entry->dir)))
+        fix_advise(finding, "Remove %s, or the package that has it.", found);
 }
 
 static bool is_searched(struct process *process, struct object *requester, const char *dir)
 {
-    struct list entries = search_entries(process, requester);
-    LIST_EACH (const struct search_entry, entry, entries)
+    LIST_EACH_OF (const struct search_entry, entry, search_entries(process, requester))
         if (same_dir(process->arena, entry->dir, dir))
             return true;
     return false;
 }
 
-/* Files in runfiles are Bazel's, to be changed only through the BUILD file. Returns true if no
- * other fix is possible. */
-static bool advise_for_bazel(struct finding *finding, const char *requester, const char *right)
+/* Files in runfiles are Bazel's, to be changed only through the BUILD file. */
+static void advise_for_bazel(struct finding *finding, const char *right)
 {
-    struct arena *arena = finding->arena;
-    if (!strstr(requester, "/_solib_") && !strstr(requester, ".runfiles/"))
-        return false;
-    const char *real = path_real(arena, requester);
     fix_advise(finding, "Bazel: keep %s in data, and wrap the target:", path_base(right));
     fix_advise(finding, "  load(\"@cudaresolve//:defs.bzl\", \"cudaresolve_binary\")");
     fix_advise(finding, "  cudaresolve_binary(name = \"app_resolved\", actual = \":app\")");
-    return real && !same_dir(arena, path_dir(arena, requester), path_dir(arena, real));
 }
 
-/* True if nothing in the directory would be missed: it holds stubs, or the driver alone. */
-static bool is_useless(const struct sighting *sighting, const char *dir)
+/* True if the directory holds only stubs, or the driver alone. */
+static bool is_useless(struct doctor *doctor, const char *dir)
 {
     struct list paths = {0};
-    listing_glob(&sighting->doctor->machine->listings, dir && *dir ? dir : ".", "*.so *.so.*",
-                 &paths);
+    listing_glob(&doctor->machine->listings, dir && *dir ? dir : ".", "*.so *.so.*", &paths);
     LIST_EACH (const char, path, paths)
         if (!str_glob_any("libcuda.so* libnvidia-* libcudadebugger*", path_base(path)) &&
-            !library_is_stub(doctor_library(sighting->doctor, path)))
+            !library_is_stub(doctor_library(doctor, path)))
             return false;
     return true;
+}
+
+/* True if the process has something from the directory that it would not get from elsewhere. */
+static bool is_relied_on(struct process *process, const char *dir)
+{
+    LIST_EACH (struct object, object, process->objects) {
+        struct object *parent = process_parent(process, object);
+        if (!parent || !same_dir(process->arena, path_dir(process->arena, object->path), dir))
+            continue;
+        bool has_another = false;
+        LIST_EACH_OF (const struct found, copy,
+                      search_all(process, parent, path_base(object->path)))
+            has_another |=
+                !same_dir(process->arena, path_dir(process->arena, copy->file->path), dir);
+        if (!has_another)
+            return true;
+    }
+    return false;
+}
+
+/* True if glibc would come to the right copy next, and nothing needs the entry. */
+static bool is_only_in_the_way(const struct sighting *sighting, const char *right)
+{
+    struct process *process = sighting->resolver->process;
+    const struct lookup *lookup = sighting->lookup;
+    const char *dir = lookup->found.entry.dir;
+    if (!lookup->found.file || (dir && is_relied_on(process, dir)))
+        return false;
+    LIST_EACH_OF (const struct found, copy,
+                  search_all(process, lookup->request.requester, lookup->request.name))
+        if (!elf_same_file(copy->file, lookup->found.file))
+            return elf_same_file(copy->file, machine_file(process->machine, right));
+    return false;
 }
 
 void remedy_reach(const struct sighting *sighting, struct finding *finding, const char *right)
 {
     struct arena *arena = finding->arena;
+    struct doctor *doctor = sighting->doctor;
     struct process *process = sighting->resolver->process;
     const struct request *request = &sighting->lookup->request;
     const struct search_entry *entry = &sighting->lookup->found.entry;
-    const char *dir = path_dir(arena, right);
+    const char *dir = tidy_text(arena, path_dir(arena, right));
     const char *link = path_join(arena, dir, path_base(request->name));
-    if (advise_for_bazel(finding, request->requester->path, right))
+    bool is_driver = catalogue_is(&request->wanted, ROW_DRIVER);
+    bool too_old = reason_is(sighting->fault, REASON_DRIVER_TOO_OLD);
+    bool useless = (reason_is(sighting->fault, REASON_STUB) || is_driver) && !too_old &&
+                   is_useless(doctor, entry->dir);
+    bool droppable =
+        (useless || (!is_driver && wheel_holds(right))) && is_only_in_the_way(sighting, right);
+    if (entry->via == VIA_LIBRARY_PATH && droppable) {
+        remedy_drop_entry(sighting, finding);
         return;
+    }
+    if (sighting->home->installer == INSTALLER_BAZEL) {
+        advise_for_bazel(finding, right);
+        return;
+    }
+    if (entry->via == VIA_CACHE && is_driver && !too_old)
+        remedy_drop_entry(sighting, finding);
+    if (remedy_can_enable(sighting) && finding->repairer) {
+        remedy_by_cudaresolve(sighting, finding);
+        return;
+    }
     if (!path_exists(link))
         fix_add(finding, (struct fix){FIX_LINK, link, .value = path_base(right)});
     bool searched = is_searched(process, request->requester, dir);
+    if (reason_is(sighting->fault, REASON_NOT_FOUND) && searched)
+        return;
+    /* A file must not be tied to one machine's driver. */
     bool known_to_loader =
         searched || same_dir(arena, link, machine_cached_path(process->machine, request->name));
-    bool useless = (sighting->fault->code == REASON_STUB ||
-                    (catalogue_is(&request->wanted, ROW_DRIVER) &&
-                     sighting->fault->code != REASON_DRIVER_TOO_OLD)) &&
-                   is_useless(sighting, entry->dir);
-    const char *first = useless && known_to_loader ? NULL : dir;
-    const char *dropped = useless ? entry->dir : dir;
-    if (sighting->fault->code == REASON_NOT_FOUND && searched)
+    const char *first = useless && known_to_loader && entry->dir ? NULL : dir;
+    const char *dropped = useless && entry->dir ? entry->dir : dir;
+    bool by_variable = entry->via == VIA_LIBRARY_PATH || !*request->requester->path ||
+                       (is_driver && (too_old || !entry->owner) && entry->via != VIA_RPATH);
+    if (!by_variable &&
+        edit_run_path(sighting, finding, entry->owner ? entry->owner : request->requester, first,
+                      dropped))
         return;
-    if (entry->via == VIA_LIBRARY_PATH || !*request->requester->path ||
-        (sighting->fault->code == REASON_DRIVER_TOO_OLD && entry->via != VIA_RPATH))
-        fix_add(finding, set_library_path(process, first, dropped));
-    else if (entry->owner)
-        fix_add(finding, set_run_path(process, entry->owner, first, dropped));
+    if (entry->via == VIA_RPATH)
+        remedy_by_cudaresolve(sighting, finding);
     else
-        fix_add(finding, set_run_path(process, request->requester, dir, dir));
+        edit_library_path(sighting, finding, by_variable ? first : dir,
+                          by_variable ? dropped : dir);
 }

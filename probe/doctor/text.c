@@ -1,93 +1,223 @@
 /* The examination as text. */
+#include "common/tidy.h"
 #include "doctor/output.h"
+#include "doctor/overview.h"
+
+#include <sys/wait.h>
+
+#define INDENT "         "
+
+enum {
+    EVIDENCE_SHOWN = 3,
+    NAMES_SHOWN = 8,
+    COMMAND_SHOWN = 100
+};
 
 static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
 
-static const char *const repairers[] = {
-    [REPAIRER_NONE] = "libcudaresolve.so does not repair this.",
-    [REPAIRER_PRELOAD] = "libcudaresolve.so repairs this",
-    [REPAIRER_RUN] = "LD_PRELOAD alone comes too late; `cudaresolve run` repairs this",
-};
-
-static void add_text(struct buf *out, const char *before, const char *text, const char *after)
+void output_add(struct buf *out, const char *before, const char *text, const char *after)
 {
     if (!text)
         return;
     buf_add(out, before);
-    buf_add_printable(out, text);
+    buf_add_printable(out, tidy_text(out->arena, text));
     buf_add(out, after);
 }
 
-static void write_children(struct buf *out, const struct doctor *doctor, const struct node *parent,
-                           const char *indent)
+static const char *plural(struct arena *arena, size_t count, const char *noun)
 {
-    for (size_t i = 0; i < parent->children.count; i++) {
-        const struct node *node = parent->children.items[i];
-        bool last = i + 1 == parent->children.count;
-        const char *inner = str_printf(out->arena, "%s%s", indent, last ? "    " : "|   ");
-        buf_printf(out, "%s%s", indent, last ? "`-- " : "|-- ");
-        add_text(out, "", node->name, "");
-        add_text(out, " (", node->release, ")");
-        add_text(out, " => ", node->path ? node->path : "not found", "");
-        add_text(out, " [", doctor_via(doctor, &node->found), "]");
-        buf_add(out, node->at_run_time ? " [opened at run time]\n" : "\n");
-        LIST_EACH (const char, hidden, node->hides)
-            add_text(out, str_printf(out->arena, "%s  hides ", inner), hidden, "\n");
-        write_children(out, doctor, node, inner);
+    return str_printf(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+static const char *ending_words(struct arena *arena, int status)
+{
+    if (WIFSIGNALED(status))
+        return str_printf(arena, "was ended by signal %d (%s)", WTERMSIG(status),
+                          strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status) ? str_printf(arena, "failed with status %d", WEXITSTATUS(status))
+                               : "exited with status 0";
+}
+
+static const char *verdict(const struct doctor *doctor)
+{
+    struct arena *arena = doctor->arena;
+    size_t errors = doctor_count(doctor, SEVERITY_ERROR);
+    size_t warnings = doctor_count(doctor, SEVERITY_WARNING);
+    size_t repaired = 0;
+    LIST_EACH (const struct finding, finding, doctor->findings)
+        repaired += finding->severity == SEVERITY_ERROR && finding->fate == FATE_REPAIRED;
+    const char *also =
+        warnings ? str_printf(arena, "; %s", plural(arena, warnings, "warning")) : "";
+    if (errors)
+        return str_printf(
+            arena, "%s%s%s", plural(arena, errors, "problem"),
+            repaired ? str_printf(arena, ", %zu repaired for this run", repaired) : "", also);
+    if (!doctor->covered.count)
+        return str_printf(arena, "nothing was examined%s", also);
+    if (!doctor->libraries.count && !doctor->findings.count && !doctor->probed.count)
+        return doctor->command ? "it looked up no CUDA library"
+                               : "nothing that was examined names a CUDA library";
+    return str_printf(arena, "no problem found%s%s",
+                      doctor->command ? " with its CUDA libraries"
+                      : doctor->unreadable.count || doctor->skipped.count ? " in what was examined"
+                                                                          : "",
+                      also);
+}
+
+static void write_verdict(struct buf *out, const struct doctor *doctor)
+{
+    char *words = str_copy(out->arena, verdict(doctor));
+    const struct command_result *command = doctor->command;
+    if (command) {
+        const char *line = command->line;
+        output_add(out, "",
+                   strlen(line) > COMMAND_SHOWN
+                       ? str_printf(out->arena, "%.*s...", COMMAND_SHOWN, line)
+                       : line,
+                   "");
+        output_add(out, " ", ending_words(out->arena, command->status), ": ");
+    } else if (str_is_letter(*words)) {
+        *words = (char)(*words & ~0x20);
+    }
+    buf_printf(out, "%s.\n", words);
+}
+
+static const char *repair_words(const struct finding *finding)
+{
+    if (finding->fate == FATE_REPAIRED)
+        return "repaired in this run";
+    if (!finding->repairer)
+        return finding->fate ? "not repaired" : NULL;
+    if (finding->fate)
+        return "not repaired in this run, though cudaresolve can repair it";
+    return finding->repairer == REPAIRER_RUN ? "'cudaresolve run' repairs this"
+                                             : "cudaresolve repairs this";
+}
+
+static void write_script(struct buf *out, const char *indent, const char *script)
+{
+    LIST_EACH_OF (const char, line, str_split(out->arena, script, "\n"))
+        buf_printf(out, "%s%s\n", indent, line);
+}
+
+static void write_finding(struct buf *out, const struct finding *finding, struct style style)
+{
+    struct arena *arena = out->arena;
+    bool is_brief = finding->severity == SEVERITY_NOTE && !style.verbose;
+    size_t shown = style.verbose ? SIZE_MAX : is_brief ? 1 : EVIDENCE_SHOWN;
+    struct list names = {0};
+    buf_printf(out, "%s%-8s%s", style.colour ? colours[finding->severity] : "",
+               finding_severity(finding), style.colour ? "\033[0m" : "");
+    output_add(out, " ", finding->message, str_printf(arena, "  [%s]\n", finding_id(finding)));
+    LIST_EACH (const struct finding, other, finding->others) {
+        list_add(arena, &names, other->library);
+        output_add(out, INDENT "also: ", style.verbose ? other->message : NULL, "\n");
+    }
+    if (names.count && !style.verbose)
+        output_add(out, INDENT "the same goes for ", str_join(arena, names, ", ", NAMES_SHOWN),
+                   "\n");
+    for (size_t i = 0; i < finding->evidence.count && i < shown; i++)
+        output_add(out, INDENT, finding->evidence.items[i], "\n");
+    output_add(out, INDENT, is_brief ? NULL : repair_words(finding), "\n");
+    if (style.verbose)
+        write_script(out, INDENT "  ", fix_script(arena, finding->fixes));
+}
+
+static void write_findings(struct buf *out, const struct doctor *doctor, enum severity least,
+                           struct style style)
+{
+    const char *gap = "\n";
+    for (enum severity severity = 0; severity <= least; severity++) {
+        LIST_EACH (const struct finding, finding, doctor->findings) {
+            if (finding->severity != severity)
+                continue;
+            buf_add(out, gap);
+            gap = "";
+            write_finding(out, finding, style);
+        }
     }
 }
 
-static void write_finding(struct buf *out, const struct finding *finding, bool colour)
+static void write_fix(struct buf *out, const struct doctor *doctor)
 {
-    buf_printf(out, "%s%s%s [%s]", colour ? colours[finding->severity] : "",
-               finding_severity(finding), colour ? "\033[0m" : "", finding_id(finding));
-    add_text(out, " ", finding->message, "\n");
-    LIST_EACH (const char, line, finding->evidence)
-        add_text(out, "  - ", line, "\n");
-    buf_printf(out, "  %s", repairers[finding->repairer]);
-    add_text(out, ", with ", finding->repair, "");
-    buf_add(out, finding->repairer ? ".\n" : "\n");
-    struct list lines = str_split(out->arena, fix_script(out->arena, finding->fixes), "\n");
-    buf_add(out, lines.count ? "  Fix:\n" : "");
-    LIST_EACH (const char, line, lines)
-        add_text(out, "    ", line, "\n");
-    buf_add(out, "\n");
+    const char *script = doctor_fix(doctor);
+    buf_add(out, *script ? "\nTo fix:\n" : "");
+    write_script(out, "  ", script);
+}
+
+static const char *gpu_words(struct arena *arena, struct list gpus)
+{
+    struct list models = {0};
+    LIST_EACH (const char, model, gpus)
+        list_add_unique(arena, &models, model);
+    const char *all = str_join(arena, models, ", ", SIZE_MAX);
+    return !gpus.count                 ? "none seen"
+           : gpus.count > models.count ? str_printf(arena, "%s (%zu in all)", all, gpus.count)
+                                       : all;
+}
+
+static void write_overview(struct buf *out, const struct overview *overview)
+{
+    buf_add(out, overview->driver ? "\nDriver  " : "\nDriver   none");
+    output_add(out, " ", overview->driver_release, "");
+    output_add(out, " ", overview->driver, "");
+    output_add(out, "; kernel module ", overview->kernel_module, "");
+    output_add(out, "\nGPU      ", gpu_words(out->arena, overview->gpus), "\nToolkit ");
+    output_add(out, " ", overview->toolkit_release, "");
+    output_add(out, " ", overview->toolkit ? overview->toolkit : "none", "\n");
+    LIST_EACH (const struct overview_row, row, overview->rows)
+        output_add(out, "  ",
+                   str_printf(out->arena, "%-17s %-12s %s", row->name,
+                              row->release ? row->release : "?", row->origin),
+                   "\n");
+}
+
+static void write_phrases(struct buf *out, const char *heading, struct list phrases,
+                          const char *separator, struct style style)
+{
+    if (phrases.count)
+        output_add(out, heading,
+                   str_join(out->arena, phrases, separator, style.verbose ? SIZE_MAX : NAMES_SHOWN),
+                   ".\n");
 }
 
 static void write_probe(struct buf *out, const json_t *result)
 {
     const json_t *stage;
     size_t i;
-    buf_add(out, "The probe, without the preload\n");
+    buf_add(out, "\nThe probe, without the preload\n");
     json_array_foreach (json_object_get(result, "stages"), i, stage) {
-        add_text(out, "  ", json_string_value(json_object_get(stage, "status")), "");
-        add_text(out, " ", json_string_value(json_object_get(stage, "name")), "");
-        add_text(out, ": ", json_string_value(json_object_get(stage, "detail")), "");
+        output_add(out, "  ", json_string_value(json_object_get(stage, "status")), "");
+        output_add(out, " ", json_string_value(json_object_get(stage, "name")), "");
+        output_add(out, ": ", json_string_value(json_object_get(stage, "detail")), "");
         buf_add(out, "\n");
     }
-    buf_add(out, "\n");
 }
 
-const char *output_text(const struct doctor *doctor, bool colour)
+const char *output_text(struct doctor *doctor, struct style style)
 {
     struct buf out = {.arena = doctor->arena};
-    LIST_EACH (const struct node, tree, doctor->trees) {
-        add_text(&out, colour ? "\033[1m" : "", tree->name, colour ? "\033[0m" : "");
-        add_text(&out, " (", tree->release, ")");
-        buf_add(&out, "\n");
-        write_children(&out, doctor, tree, "");
-        buf_add(&out, "\n");
-    }
+    struct overview overview = overview_make(doctor);
+    write_verdict(&out, doctor);
+    write_findings(&out, doctor, SEVERITY_NOTE, style);
+    write_overview(&out, &overview);
     if (doctor->probe)
         write_probe(&out, doctor->probe);
-    for (enum severity severity = 0; severity <= SEVERITY_NOTE; severity++)
-        LIST_EACH (const struct finding, finding, doctor->findings)
-            if (finding->severity == severity)
-                write_finding(&out, finding, colour);
-    if (!doctor->trees.count && !doctor->findings.count)
-        buf_add(&out, "No CUDA library would be loaded.\n");
-    buf_printf(&out, "Errors: %zu. Warnings: %zu. Notes: %zu.\n",
-               doctor_count(doctor, SEVERITY_ERROR), doctor_count(doctor, SEVERITY_WARNING),
-               doctor_count(doctor, SEVERITY_NOTE));
+    if (style.verbose)
+        output_trees(&out, doctor);
+    buf_add(&out, "\n");
+    write_phrases(&out, "Examined: ", doctor->covered, "; ", style);
+    write_phrases(&out, "Skipped: ", doctor->skipped, "; ", style);
+    write_phrases(&out, "Unreadable: ", doctor->unreadable, "; ", style);
+    write_phrases(&out, "Asked for, and done without: ", doctor->probed, ", ", style);
+    write_fix(&out, doctor);
+    return buf_finish(&out);
+}
+
+const char *output_problems(const struct doctor *doctor, struct style style)
+{
+    struct buf out = {.arena = doctor->arena};
+    write_findings(&out, doctor, SEVERITY_WARNING, style);
+    write_fix(&out, doctor);
     return buf_finish(&out);
 }

@@ -17,7 +17,8 @@ static const struct {
     [VERDICT_REDIRECTED] = {"redirected", "Redirected"},
     [VERDICT_BLOCKED] = {"blocked", "Blocked"},
     [VERDICT_FAULT] = {"faults", "Missed or wrong, and not repaired"},
-    [VERDICT_PROBED] = {"probed", "Asked for and not found, which is often harmless"},
+    [VERDICT_UNANSWERED] = {"unanswered", "Asked for, and never found under any name"},
+    [VERDICT_PROBED] = {"probed", "Asked for and not found, to no harm that the log shows"},
 };
 
 static const char *source_names(const struct tally *tally, const struct source_set *set)

@@ -24,8 +24,9 @@ enum verdict {
     VERDICT_LOADED,
     VERDICT_REDIRECTED,
     VERDICT_BLOCKED,
-    VERDICT_FAULT,  /* a certain fault that was not repaired */
-    VERDICT_PROBED, /* a lookup that failed and was only a question */
+    VERDICT_FAULT,      /* a certain fault that was not repaired */
+    VERDICT_UNANSWERED, /* a question to which, by the rest of the log, the answer mattered */
+    VERDICT_PROBED,     /* a lookup that failed and was only a question */
     VERDICT_COUNT
 };
 

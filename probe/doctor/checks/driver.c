@@ -1,7 +1,7 @@
 /* The driver against the kernel module, and against the CUDA release that is to run on it. */
 #include "cuda/driver.h"
 #include "base/path.h"
-#include "doctor/checks.h"
+#include "doctor/remedies.h"
 
 static struct library *loaded_driver(struct doctor *doctor, struct process *process)
 {
@@ -32,6 +32,40 @@ static void check_newer_than_module(struct doctor *doctor, struct process *proce
                                   "data-centre GPU, cuInit fails with error 803 or 804");
     fix_advise(finding,
                "Reboot, or reload the nvidia kernel module, to finish the driver's upgrade.");
+}
+
+struct finding *check_driver_missing(struct doctor *doctor, bool needed)
+{
+    bool has_module = driver_module_is_loaded();
+    struct finding *finding =
+        doctor_add_finding(doctor, FINDING_DRIVER_MISSING,
+                           needed       ? SEVERITY_ERROR
+                           : has_module ? SEVERITY_WARNING
+                                        : SEVERITY_NOTE,
+                           "no NVIDIA driver is visible, so nothing can run on a GPU here");
+    finding->library = "libcuda.so.1";
+    remedy_no_driver(finding);
+    return finding;
+}
+
+void check_driver_cached(struct doctor *doctor)
+{
+    struct library *driver = loaded_driver(doctor, doctor_any_program(doctor)->process);
+    if (!driver || library_is_stub(driver) || machine_cached_path(doctor->machine, "libcuda.so.1"))
+        return;
+    const char *dir = path_dir(doctor->arena, driver->file->path);
+    struct finding *finding =
+        doctor_add_finding(doctor, FINDING_DRIVER_NOT_CACHED, SEVERITY_NOTE,
+                           "%s loads, but is not in ld.so.cache", driver->file->path);
+    finding_add_evidence(finding,
+                         "Triton and Python's find_library look there: as root, run ldconfig on "
+                         "%s, or set TRITON_LIBCUDA_PATH to it",
+                         dir);
+    fix_advise(
+        finding,
+        "As root, add %s to /etc/ld.so.conf.d and run ldconfig. Without root, for Triton:", dir);
+    fix_add(finding,
+            (struct fix){FIX_SET, "TRITON_LIBCUDA_PATH", .words = list_of(doctor->arena, dir)});
 }
 
 void check_driver(struct doctor *doctor, struct process *process, enum source source)

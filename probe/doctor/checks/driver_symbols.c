@@ -44,15 +44,11 @@ static const char *linked_driver(struct doctor *doctor, const struct link_line *
 /* A toolkit's stub that has all the symbols; or NULL. */
 static const char *sufficient_stub(struct doctor *doctor, struct list symbols)
 {
-    const char *nvcc = program_find(doctor->arena, "nvcc", doctor->environment->search);
-    nvcc = nvcc ? path_real(doctor->arena, nvcc) : NULL;
-    const char *prefixes[] = {variables_dir(&doctor->environment->variables, VARIABLE_CUDA_HOME),
-                              variables_dir(&doctor->environment->variables, VARIABLE_CUDA_PATH),
-                              variables_dir(&doctor->environment->variables, VARIABLE_CONDA_PREFIX),
-                              nvcc ? prefix_holding(doctor->arena, nvcc) : NULL};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        struct list dirs =
-            prefixes[i] ? prefix_library_dirs(doctor->machine, prefixes[i]) : (struct list){0};
+    struct resolver *resolver = doctor_any_program(doctor);
+    struct request request = request_new(resolver, resolver->process->program, "libcuda.so", false);
+    struct place_query query = request_query(resolver, &request);
+    LIST_EACH_OF (const char, toolkit, prefix_toolkits(&query)) {
+        struct list dirs = prefix_library_dirs(doctor->machine, toolkit);
         LIST_EACH (const char, dir, dirs) {
             const char *path = path_join(doctor->arena, dir, "stubs/libcuda.so");
             if (!symbols_lacking(doctor->arena, machine_file(doctor->machine, path), symbols).count)
@@ -62,25 +58,38 @@ static const char *sufficient_stub(struct doctor *doctor, struct list symbols)
     return NULL;
 }
 
-static void add_link_fix(struct doctor *doctor, struct finding *finding,
-                         const struct link_line *link, const char *driver, struct list lacking)
+static void add_link_fix(struct doctor *doctor, struct finding *finding, struct link_line *link,
+                         const char *driver, struct list lacking)
 {
     struct arena *arena = doctor->arena;
     const char *stub = sufficient_stub(doctor, lacking);
     const char *option =
         stub ? str_printf(arena, "-L%s", path_dir(arena, stub)) : "-L$CUDA_HOME/lib64/stubs";
-    fix_advise(finding, "Link against the toolkit's stub: put %s ahead of every other -L.", option);
+    bool by_path = false;
+    for (size_t i = 0; link && i < link->inputs.count; i++) {
+        const struct link_input *input = link->inputs.items[i];
+        const char *word = link->words.items[input->word];
+        const char *at =
+            input->file && str_equal(input->file, driver) ? strstr(word, input->written) : NULL;
+        by_path |= at != NULL;
+        if (at && stub)
+            link->edits.items[input->word] = str_printf(arena, "%.*s%s%s", (int)(at - word), word,
+                                                        stub, at + strlen(input->written));
+    }
+    if (by_path)
+        fix_advise(finding,
+                   "The line names %s by path, so -L has no effect: put %s in its place. In CMake, "
+                   "link CUDA::cuda_driver, and set CUDA_cuda_driver_LIBRARY to the stub if it "
+                   "finds this file.",
+                   driver, stub ? stub : "the toolkit's lib64/stubs/libcuda.so");
+    else
+        fix_advise(finding, "Link against the toolkit's stub: put %s ahead of every other -L.",
+                   option);
     if (!link || !stub)
         return;
-    struct list words = {0};
-    bool has_command = *(const char *)link->words.items[0] != '-' &&
-                       ((struct link_input *)link->inputs.items[0])->word > 0;
-    LIST_EACH (const char, word, link->words) {
-        if (words.count == has_command)
-            list_add(arena, &words, option);
-        list_add(arena, &words, str_equal(word, driver) ? stub : word);
-    }
-    fix_add(finding, (struct fix){FIX_COMMAND, .words = words});
+    if (!by_path)
+        list_add_unique(arena, &link->front, option);
+    fix_add(finding, (struct fix){FIX_RELINK, .link = link});
 }
 
 /* The files that may give `path` a function: its dependencies, and the inputs of the line. */
@@ -130,7 +139,7 @@ static struct list defined_by_none(struct doctor *doctor, struct list paths, str
     return symbols;
 }
 
-static void report(struct doctor *doctor, const char *path, const struct link_line *link,
+static void report(struct doctor *doctor, const char *path, struct link_line *link,
                    const char *driver, struct list lacking)
 {
     if (!lacking.count)
@@ -160,9 +169,11 @@ static void report(struct doctor *doctor, const char *path, const struct link_li
                    "The program then needs driver %s or later to run. Do not alias a _v2 "
                    "function to the old one.",
                    needed.text);
+    if (link && certain)
+        doctor_set_cause(doctor, finding, str_printf(arena, "linked %s", driver));
 }
 
-static void compare(struct doctor *doctor, const char *path, const struct link_line *link,
+static void compare(struct doctor *doctor, const char *path, struct link_line *link,
                     const char *driver, struct list calls)
 {
     struct library *library = driver ? doctor_library(doctor, driver) : NULL;
@@ -179,7 +190,7 @@ static void compare(struct doctor *doctor, const char *path, const struct link_l
     report(doctor, path, link, driver, undated);
 }
 
-void check_driver_symbols(struct doctor *doctor, const char *path, const struct link_line *link)
+void check_driver_symbols(struct doctor *doctor, const char *path, struct link_line *link)
 {
     struct list calls = driver_calls(doctor, path);
     if (!calls.count)
@@ -193,4 +204,13 @@ void check_driver_symbols(struct doctor *doctor, const char *path, const struct 
     struct found found = search_find(process, process->program, "libcuda.so.1");
     if (!linked || !elf_same_file(found.file, machine_file(doctor->machine, linked)))
         compare(doctor, path, NULL, search_path_of(&found), calls);
+}
+
+void check_undefined_symbols(struct doctor *doctor, struct link_line *link, struct list symbols)
+{
+    struct list calls = {0};
+    LIST_EACH (const char, symbol, symbols)
+        if (driver_debut_of(symbol))
+            list_add_unique(doctor->arena, &calls, symbol);
+    compare(doctor, "the link", link, linked_driver(doctor, link), calls);
 }

@@ -20,35 +20,26 @@ static bool names(const struct link_input *input, const char *library)
     return str_equal(input->library, library) || (rest && *rest == '.');
 }
 
-/* The line without the libnvc that come before the runtime. */
-static struct list without_early(struct doctor *doctor, const struct link_line *link,
-                                 struct list early)
+/* Takes a libnvc off the line. */
+static void remove_input(struct arena *arena, struct link_line *link,
+                         const struct link_input *input)
 {
-    struct list words = {0};
-    list_extend(doctor->arena, &words, link->words);
-    LIST_EACH (const struct link_input, input, early) {
-        const char *word = words.items[input->word];
-        struct list parts = str_split(doctor->arena, str_after(word ? word : "", "-Wl,"), ",");
-        struct list kept = {0};
-        LIST_EACH (const char, part, parts)
-            if (!str_glob_any("-lnvc *libnvc.*", part))
-                list_add(doctor->arena, &kept, part);
-        words.items[input->word] =
-            kept.count
-                ? str_printf(doctor->arena, "-Wl,%s", str_join(doctor->arena, kept, ",", SIZE_MAX))
-                : NULL;
-        if (input->word && words.items[input->word - 1] &&
-            str_glob_any("-l -Xlinker", words.items[input->word - 1]))
-            words.items[input->word - 1] = NULL;
-    }
-    struct list rest = {0};
-    LIST_EACH (const char, word, words)
-        if (word)
-            list_add(doctor->arena, &rest, word);
-    return rest;
+    void **word = &link->edits.items[input->word];
+    const char *text = *word ? *word : "";
+    const char *start = str_after(text, "-Wl,")                  ? "-Wl,"
+                        : link->by_nvcc && str_after(text, "-l") ? "-l"
+                                                                 : NULL;
+    struct list kept = {0};
+    LIST_EACH_OF (const char, part, str_split(arena, start ? text + strlen(start) : NULL, ","))
+        if (!str_glob_any("nvc =nvc -lnvc *libnvc.*", part))
+            list_add(arena, &kept, part);
+    *word =
+        kept.count ? str_printf(arena, "%s%s", start, str_join(arena, kept, ",", SIZE_MAX)) : NULL;
+    if (!*word && input->word && word[-1] && str_glob_any("-l --library -Xlinker", word[-1]))
+        word[-1] = NULL;
 }
 
-void check_link_order_of_line(struct doctor *doctor, const struct link_line *link)
+void check_link_order_of_line(struct doctor *doctor, struct link_line *link)
 {
     struct list early = {0};
     bool explicit_runtime = false;
@@ -74,10 +65,11 @@ void check_link_order_of_line(struct doctor *doctor, const struct link_line *lin
             : "the compiler adds -lacchost, and its own -lnvc, after everything on the line");
     finding_add_evidence(
         finding, "an explicit -lnvc often comes from PETSc's PETSC_LIB or its pkg-config file");
-    struct list words = without_early(doctor, link, early);
+    LIST_EACH (const struct link_input, input, early)
+        remove_input(doctor->arena, link, input);
     if (explicit_runtime && !late)
-        list_add(doctor->arena, &words, "-lnvc");
-    fix_add(finding, (struct fix){FIX_COMMAND, .words = words});
+        list_add(doctor->arena, &link->back, "-lnvc");
+    fix_add(finding, (struct fix){FIX_RELINK, .link = link});
     add_confirmation(finding);
 }
 
@@ -98,7 +90,10 @@ void check_link_order_of_file(struct doctor *doctor, const struct elf_file *file
         finding_add_evidence(finding, "DT_NEEDED order: %s",
                              str_join(doctor->arena, file->links.needed, ", ", SIZE_MAX));
         fix_advise(finding, "Link again without the explicit -lnvc, which often comes from PETSc's "
-                            "flags. Until then:");
+                            "flags.");
+        if (!home_may_edit(&doctor->sites, file->path))
+            return;
+        fix_advise(finding, "Until then:");
         struct fix again =
             fix_command(doctor->arena, "patchelf", "--add-needed", name, file->path, NULL);
         again.chained = true;

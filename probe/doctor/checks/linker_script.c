@@ -5,13 +5,16 @@
 #include "policy/selection.h"
 
 /* ld tries an entry as it stands, beside the script, and on its search path. */
-static bool resolves(struct doctor *doctor, const char *script, const char *entry, struct list dirs)
+static bool resolves(struct doctor *doctor, const char *script, const char *entry, struct list dirs,
+                     const char *sysroot)
 {
     struct arena *arena = doctor->arena;
+    const char *rooted = *entry == '=' ? entry + 1 : str_after(entry, "$SYSROOT");
     if (str_after(entry, "-l"))
         return link_line_find(arena, dirs, entry + strlen("-l"), false);
-    if (*entry == '/' || *entry == '=')
-        return path_exists(entry + (*entry == '='));
+    if (rooted || *entry == '/')
+        return path_exists(rooted ? rooted : entry) ||
+               path_exists(str_printf(arena, "%s%s", sysroot, rooted ? rooted : entry));
     return path_exists(entry) || path_exists(path_join(arena, path_dir(arena, script), entry)) ||
            link_line_find(arena, dirs, str_printf(arena, ":%s", entry), false);
 }
@@ -55,6 +58,12 @@ static void report_entry(struct doctor *doctor, const char *script, const char *
         return;
     }
     finding_add_evidence(finding, "%s exists, and can take its place", replacement);
+    if (!home_may_edit(&doctor->sites, script)) {
+        fix_advise(finding,
+                   "The script belongs to a package. Link %s in its place, or install that again.",
+                   replacement);
+        return;
+    }
     const char *edit = str_printf(arena, "s|\"\\{0,1\\}%s\"\\{0,1\\}|\"%s\"|",
                                   escaped_for_sed(arena, entry, "\\|.*[]^$"),
                                   escaped_for_sed(arena, replacement, "\\|&"));
@@ -92,7 +101,7 @@ void check_linker_script(struct doctor *doctor, const char *path, const struct l
         /* The compiler adds directories that we do not know, and a sysroot to absolute paths. */
         bool cuda = catalogue_knows(name) || strstr(entry, "/cuda");
         if ((!cuda && (source != SOURCE_NAMED || !strchr(entry, '/'))) ||
-            resolves(doctor, path, entry, dirs))
+            resolves(doctor, path, entry, dirs, link && link->sysroot ? link->sysroot : ""))
             continue;
         report_entry(doctor, path, entry, name, dirs);
         sound = false;

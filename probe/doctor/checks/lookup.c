@@ -1,4 +1,5 @@
 /* A lookup that goes wrong, as a finding. */
+#include "common/tidy.h"
 #include "doctor/remedies.h"
 #include "log/words.h"
 #include "policy/fault.h"
@@ -12,15 +13,34 @@ struct sighting sighting_new(struct doctor *doctor, struct resolver *resolver,
                              const struct plan *plan, const struct lookup *lookup)
 {
     const struct decision *decision = &lookup->decision;
-    return (struct sighting){.doctor = doctor,
-                             .resolver = resolver,
-                             .lookup = lookup,
-                             .outcome = plan_outcome(plan, lookup),
-                             .fault =
-                                 decision->rule && !decision->fault
-                                     ? fault_of_choice(resolver, &lookup->request, &lookup->found)
-                                     : decision->fault,
-                             .repairer = REPAIRER_PRELOAD};
+    return (struct sighting){
+        .doctor = doctor,
+        .resolver = resolver,
+        .lookup = lookup,
+        .outcome = plan ? plan_outcome(plan, lookup) : (struct outcome){0},
+        .fault = decision->rule && !decision->fault
+                     ? fault_of_choice(resolver, &lookup->request, &lookup->found)
+                     : decision->fault,
+        .repairer = REPAIRER_PRELOAD,
+        .home = decision->cuda || decision->fault || decision->rule
+                    ? home_of(&doctor->sites, decision->caller, resolver->process)
+                    : NULL,
+        .owner = decision->cuda ? site_owner(&doctor->sites, decision->caller) : NULL};
+}
+
+bool sighting_reaches_wheels(const struct sighting *sighting)
+{
+    struct process *process = sighting->resolver->process;
+    struct object *requester = sighting->lookup->request.requester;
+    for (struct object *object = requester; object; object = process_above(process, object)) {
+        const char *path = object == requester && object->links.runpath ? object->links.runpath
+                                                                        : object->links.rpath;
+        if (path && (strstr(path, "nvidia/") ||
+                     (strstr(object->path, "/nvidia/") && strstr(path, "ORIGIN"))))
+            return true;
+    }
+    return !sighting->doctor->command && sighting->owner &&
+           distribution_leads_to(process->arena, sighting->owner, remedy_wheel(sighting));
 }
 
 /* True if a right copy is at hand, whether or not the load as a whole can succeed. */
@@ -68,15 +88,22 @@ static enum severity severity_of(const struct sighting *sighting)
 {
     const struct request *request = &sighting->lookup->request;
     const struct answer *answer = &sighting->lookup->decision.answer;
+    const struct library *opener = library_of(sighting->resolver->inventory, request->requester);
     bool curable = has_right_copy(sighting);
-    bool grave = sighting->need == NEED_REQUIRED || curable || answer->basis == BASIS_TIE;
+    /* A family that holds the name of a part, other than a variant, has shipped that part. */
+    bool is_own_part = opener && request->wanted.row && request->wanted.row->family &&
+                       request->wanted.row->family == opener->name.row->family &&
+                       !catalogue_is(&request->wanted, ROW_DRIVER) && !answer->rejected.count;
+    bool grave =
+        sighting->need == NEED_REQUIRED || curable || is_own_part || answer->basis == BASIS_TIE;
     if (sighting->fault->code != REASON_NOT_FOUND)
         grave = sighting->need != NEED_OPTIONAL || sighting->fault->code != REASON_STUB ||
-                !catalogue_is(&request->wanted, ROW_DRIVER);
+                !catalogue_is(&request->wanted, ROW_DRIVER) ||
+                (opener && catalogue_is(&opener->name, ROW_USES_DRIVER));
     else if (sighting->need == NEED_OPTIONAL)
         return curable ? SEVERITY_WARNING : SEVERITY_NOTE;
     else if (sighting->source == SOURCE_DIRECTORY)
-        grave = !curable && (catalogue_opener_parts(&request->wanted) ||
+        grave = !curable && (catalogue_opener_parts(&request->wanted) || is_own_part ||
                              (request->needed && answer->rejected.count));
     return grave ? sighting->gravest : SEVERITY_WARNING;
 }
@@ -131,50 +158,119 @@ static bool is_repaired(const struct sighting *sighting)
 static bool is_worth_telling(const struct sighting *sighting)
 {
     const struct decision *decision = &sighting->lookup->decision;
+    const struct libname *wanted = &sighting->lookup->request.wanted;
     bool named = sighting->source == SOURCE_NAMED;
     if (!decision->cuda)
         return named && sighting->need == NEED_REQUIRED;
     return sighting->fault->code != REASON_NOT_FOUND || is_repaired(sighting) ||
            sighting->need == NEED_REQUIRED || decision->answer.rejected.count ||
-           (sighting->need == NEED_GUESSED && named);
+           (sighting->need == NEED_GUESSED &&
+            (named || (wanted->version.count && !catalogue_is(wanted, ROW_DRIVER | ROW_ADD_ON))));
 }
 
-static void report(const struct sighting *sighting)
+const char *check_lookup_cause(struct arena *arena, const struct home *home, const char *wheel)
+{
+    return str_printf(arena, "absent %s %s", home->site ? home->site->dir : "", wheel);
+}
+
+/* Findings with the same text have the same fix. */
+static const char *cause_of(const struct sighting *sighting, const struct finding *finding)
+{
+    struct arena *arena = finding->arena;
+    const struct decision *decision = &sighting->lookup->decision;
+    const struct libname *wanted = &sighting->lookup->request.wanted;
+    const char *found = decision->found.file.path;
+    const char *right = decision->answer.file.path;
+    if (finding->severity == SEVERITY_NOTE && right && !found)
+        return "left to Python";
+    if (!found && right)
+        return str_printf(arena, "unreached %s",
+                          sighting->home->site && sighting->owner ? sighting->home->site->dir
+                                                                  : tidy_path(arena, right));
+    if (!found) {
+        const char *wheel = remedy_wheel(sighting);
+        return check_lookup_cause(arena, sighting->home,
+                                  wheel && !wanted->hashed ? wheel : decision->name);
+    }
+    if (right && decision->found.via == VIA_LIBRARY_PATH)
+        return str_printf(arena, "entry %s", decision->found.dir);
+    return str_printf(arena, "copy %s %d", tidy_path(arena, found), (int)finding->kind);
+}
+
+/* The release of the missing library's own wheel, if that is of another major; or NULL. */
+static const struct distribution *other_major_installed(const struct sighting *sighting)
+{
+    const struct libname *wanted = &sighting->lookup->request.wanted;
+    const char *wheel = wanted->row && wanted->row->family ? remedy_wheel(sighting) : NULL;
+    const struct distribution *installed = wheel ? site_find(sighting->home->site, wheel) : NULL;
+    struct release has = release_parse(installed ? installed->version : "", NULL);
+    return release_compare(&has, &wanted->version, 1) != 0 ? installed : NULL;
+}
+
+/* What the lookup comes to, as a clause. */
+static const char *result_words(const struct sighting *sighting)
+{
+    struct arena *arena = sighting->doctor->arena;
+    const struct decision *decision = &sighting->lookup->decision;
+    const char *why = doctor_reason(sighting->doctor, sighting->fault);
+    if (decision->found.file.path)
+        return str_printf(arena, "gets %s: %s", decision->found.file.path, why);
+    if (has_right_copy(sighting))
+        return str_printf(arena, "%s, though it is installed", why);
+    const struct distribution *other = other_major_installed(sighting);
+    const struct libname *wanted = &sighting->lookup->request.wanted;
+    if (other)
+        return str_printf(arena, "so needs %s %d; the environment has %s %s",
+                          catalogue_family(wanted)->title, wanted->version.part[0], other->name,
+                          other->version);
+    return why;
+}
+
+struct finding *check_lookup_report(const struct sighting *sighting, enum severity severity,
+                                    enum fate fate)
 {
     struct doctor *doctor = sighting->doctor;
     const struct decision *decision = &sighting->lookup->decision;
-    const char *found = decision->found.file.path;
-    const char *why = doctor_reason(doctor, sighting->fault);
+    bool is_repairable = is_repaired(sighting) && sighting->repairer;
+    bool is_covered =
+        is_repairable && sighting->repairer == REPAIRER_PRELOAD && remedy_is_enabled(sighting);
     struct finding *finding = doctor_add_finding(
-        doctor, kind_of(sighting), severity_of(sighting), "%s%s %s %s, and %s",
+        doctor, kind_of(sighting), is_covered ? SEVERITY_NOTE : severity, "%s%s %s %s, and %s",
         *decision->caller ? decision->caller : "a program",
         sighting->script ? str_printf(doctor->arena, " (started for %s)", sighting->script) : "",
         decision->needed                  ? "needs"
         : sighting->need == NEED_REQUIRED ? "opens"
                                           : "may open",
-        decision->name, found ? str_printf(doctor->arena, "gets %s: %s", found, why) : why);
+        decision->name, result_words(sighting));
     finding->library = decision->name;
-    if (is_repaired(sighting) && sighting->repairer) {
+    finding->fate = fate;
+    if (is_repairable) {
         finding->repairer = sighting->repairer;
-        finding->repair = decision->answer.file.path;
+        finding->repair = tidy_text(doctor->arena, decision->answer.file.path);
     }
+    if (is_covered)
+        finding_add_evidence(finding,
+                             "cudaresolve is enabled in %s, so this is repaired at every start",
+                             sighting->home->prefix);
+    else if (severity == SEVERITY_NOTE && has_right_copy(sighting) && sighting->owner)
+        finding_add_evidence(finding, "that is no fault if Python code loads it first; "
+                                      "'cudaresolve why' shows whether it does");
     add_evidence(sighting, finding);
-    remedy_lookup(sighting, finding);
+    if (!is_covered)
+        remedy_lookup(sighting, finding);
+    return doctor_set_cause(doctor, finding, cause_of(sighting, finding));
 }
 
 void check_lookup(const struct sighting *sighting)
 {
     /* With no newer driver at hand, check_driver has more to say. */
-    if (!sighting->fault ||
+    if (check_absence_note(sighting) || !sighting->fault ||
         (sighting->fault->code == REASON_DRIVER_TOO_OLD && !has_right_copy(sighting)))
         return;
     if (!is_machine_without_driver(sighting)) {
         if (is_worth_telling(sighting))
-            report(sighting);
+            check_lookup_report(sighting, severity_of(sighting), FATE_UNKNOWN);
     } else if (sighting->need != NEED_OPTIONAL) {
-        remedy_lookup(
-            sighting,
-            doctor_add_finding(sighting->doctor, FINDING_DRIVER_MISSING, SEVERITY_WARNING,
-                               "no NVIDIA driver is visible, so nothing can run on a GPU here"));
+        check_driver_missing(sighting->doctor, false);
     }
 }

@@ -1,4 +1,5 @@
 /* The nvcc on PATH, CUDA_HOME and the libcudadevrt.a that nvcc links must be of one toolkit. */
+#include "doctor/evidence/toolkit.h"
 #include "base/file.h"
 #include "doctor/checks.h"
 #include "doctor/evidence/archive.h"
@@ -7,8 +8,7 @@
 #include "loader/program.h"
 
 enum {
-    NVCC_SECONDS = 20,
-    MAX_HEADER_SIZE = 8 * 1024 * 1024
+    NVCC_SECONDS = 20
 };
 
 struct toolkit {
@@ -16,12 +16,6 @@ struct toolkit {
     struct release compiler, of_home, of_archive;
     struct list dirs;
 };
-
-static struct release release_after(const char *text, const char *mark)
-{
-    const char *at = text ? strstr(text, mark) : NULL;
-    return at ? release_parse(at + strlen(mark), NULL) : (struct release){0};
-}
 
 static const char *run_nvcc(struct doctor *doctor, const char *const *words)
 {
@@ -32,24 +26,14 @@ static const char *run_nvcc(struct doctor *doctor, const char *const *words)
 static struct release nvcc_release(struct doctor *doctor, const char *nvcc)
 {
     const char *words[] = {nvcc, "--version", NULL};
-    return release_after(run_nvcc(doctor, words), ", release ");
+    return toolkit_release_after(run_nvcc(doctor, words), ", release ");
 }
 
 static struct release home_release(struct doctor *doctor, const char *home)
 {
-    struct arena *arena = doctor->arena;
-    struct list headers = {0};
-    listing_glob(&doctor->machine->listings, home, "include/cuda.h targets/*/include/cuda.h",
-                 &headers);
-    const char *header =
-        headers.count ? file_read(arena, headers.items[0], MAX_HEADER_SIZE).bytes : NULL;
-    int number = release_after(header, "#define CUDA_VERSION ").part[0];
-    if (number)
-        return release_parse(str_printf(arena, "%d.%d", number / 1000, number % 1000 / 10), NULL);
-    struct release release = release_after(
-        file_read(arena, path_join(arena, home, "version.txt"), MAX_HEADER_SIZE).bytes,
-        "CUDA Version ");
-    return release.count ? release : nvcc_release(doctor, path_join(arena, home, "bin/nvcc"));
+    struct release release = toolkit_release(doctor, home);
+    return release.count ? release
+                         : nvcc_release(doctor, path_join(doctor->arena, home, "bin/nvcc"));
 }
 
 /* The -L of the device link step in `nvcc -dryrun`, which reads and writes no file. */

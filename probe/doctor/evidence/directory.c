@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/sys.h"
 #include "doctor/checks.h"
+#include "doctor/evidence/optional.h"
 #include "loader/ldscript.h"
 #include "log/words.h"
 #include "places/treescan.h"
@@ -17,9 +18,9 @@ struct survey {
     struct doctor *doctor;
     enum source source;
     const char *dir;
-    struct list pending, files, dangling;
+    struct list pending, files, dangling, sites;
     struct table seen;
-    size_t entries;
+    size_t entries, loadable;
     time_t shown;
     bool progress;
 };
@@ -97,7 +98,7 @@ static void walk(struct survey *survey, const char *root)
         else if (error)
             report_unreadable(doctor, dir, str_error(error));
         if (dir == root || str_glob_any("site-packages dist-packages", path_base(dir)))
-            check_wheels(doctor, dir);
+            list_add(doctor->arena, &survey->sites, site_at(&doctor->sites, dir));
     }
 }
 
@@ -113,7 +114,8 @@ static const char *host_of(struct doctor *doctor, const char *dir, enum source s
 enum pass {
     PASS_PROGRAMS,
     PASS_MODULES,
-    PASS_CUDA /* last, so that a library is judged through its users where it has any */
+    PASS_LIBRARIES, /* late, so that a library is judged through its users where it has any */
+    PASS_CUDA
 };
 
 static void examine(struct survey *survey, const char *host, const char *path, enum pass pass)
@@ -122,19 +124,20 @@ static void examine(struct survey *survey, const char *host, const char *path, e
     const struct elf_file *file = machine_file(doctor->machine, path);
     bool cuda = catalogue_knows(path);
     bool program = file->state == ELF_VALID && file->interpreter && !file->links.soname;
-    if (pass != (program ? PASS_PROGRAMS
-                 : cuda  ? PASS_CUDA
-                         : PASS_MODULES) ||
+    if (pass != (program                             ? PASS_PROGRAMS
+                 : cuda                              ? PASS_CUDA
+                 : str_after(path_base(path), "lib") ? PASS_LIBRARIES
+                                                     : PASS_MODULES) ||
         !is_new(survey, file->id.device, file->id.inode))
         return;
+    survey->loadable += file->state == ELF_VALID;
     check_link_order_of_file(doctor, file);
     if (program) {
         simulate_program(doctor, path, survey->source);
     } else if (elf_is_library(file)) {
         /* A driver that merely lies in a tree, as a toolkit's compat one does, is not in use. */
-        const struct library *library = cuda ? doctor_library(doctor, path) : NULL;
-        if (!library || (!catalogue_is(&library->name, ROW_DRIVER) &&
-                         !table_get(&doctor->examined, library->real)))
+        if (!(cuda && catalogue_is(&doctor_library(doctor, path)->name, ROW_DRIVER)) &&
+            !table_get(&doctor->examined, path_real(doctor->arena, path)))
             simulate_library(doctor, host, path, survey->source);
     } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
                ldscript_read(doctor->arena, path).inputs.count) {
@@ -157,6 +160,10 @@ void examine_directory(struct doctor *doctor, const char *dir)
     const char *host = host_of(doctor, root, survey.source);
     walk(&survey, root);
     list_sort_strings(survey.files);
+    LIST_EACH (const struct site, site, survey.sites)
+        check_wheels(doctor, site);
+    if (survey.source == SOURCE_DIRECTORY)
+        survey.files = optional_leave_out(doctor, host, survey.files);
     if (survey.source == SOURCE_RUNFILES) {
         check_runfiles(doctor, root, survey.dangling);
         if (host)
@@ -168,6 +175,16 @@ void examine_directory(struct doctor *doctor, const char *dir)
             examine(&survey, host, survey.files.items[i], pass);
         }
     }
+    check_absences(doctor);
+    bool has_wheels = false;
+    LIST_EACH (const struct site, site, survey.sites) {
+        check_requirements(doctor, site);
+        check_compile_files_of_site(doctor, site);
+        has_wheels |= site_cuda_major(site) != 0;
+    }
+    if (has_wheels)
+        check_driver_cached(doctor);
+    doctor_cover(doctor, "%s (%zu programs and libraries)", root, survey.loadable);
     if (survey.progress)
         fputs("\r\033[K", stderr);
     LIST_EACH (const char, nested, survey.pending)

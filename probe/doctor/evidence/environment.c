@@ -16,7 +16,7 @@ static void add_name(struct doctor *doctor, const char *path, struct list *names
                         name.version.count && soname ? soname : path_base(path));
 }
 
-static struct list visible_names(struct doctor *doctor)
+struct list environment_visible_names(struct doctor *doctor)
 {
     struct process *process = doctor_any_program(doctor)->process;
     struct list entries = search_entries(process, process->program);
@@ -41,12 +41,14 @@ static struct list visible_names(struct doctor *doctor)
 void examine_environment(struct doctor *doctor)
 {
     static const enum variable prefixes[] = {VARIABLE_VIRTUAL_ENV, VARIABLE_CONDA_PREFIX};
-    simulate_names(doctor, visible_names(doctor));
+    simulate_names(doctor, environment_visible_names(doctor));
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *prefix = variables_dir(&doctor->environment->variables, prefixes[i]);
         if (prefix && path_is_dir(prefix))
             examine_directory(doctor, prefix);
     }
+    doctor_cover(doctor, "the libraries that any program gets in this environment");
+    check_driver_cached(doctor);
     check_toolkit(doctor, (struct list){0}, NULL);
     check_preload_variable(doctor);
 }

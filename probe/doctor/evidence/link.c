@@ -1,6 +1,7 @@
 /* --link-line: hands each input of a link command to the checks that concern it. */
 #include "base/path.h"
 #include "doctor/checks.h"
+#include "doctor/evidence/buildlog.h"
 #include "loader/ldscript.h"
 
 struct list link_dirs(struct doctor *doctor, const struct link_line *link)
@@ -29,20 +30,15 @@ static void report_missing(struct doctor *doctor, const char *library, struct li
                "Add -L with the directory of %s; for the driver, the toolkit's lib64/stubs.", name);
 }
 
-void examine_link_line(struct doctor *doctor, const char *line)
+static void examine_link(struct doctor *doctor, struct link_line *link)
 {
     struct arena *arena = doctor->arena;
-    struct link_line link = link_line_parse(arena, line);
-    if (link.error || !link.words.count) {
-        doctor_cannot_read(doctor, "--link-line", link.error ? link.error : "the line is empty");
-        return;
-    }
-    struct list dirs = link_dirs(doctor, &link);
-    bool by_nvcc = str_equal(path_base(link.words.items[0]), "nvcc");
-    check_link_order_of_line(doctor, &link);
+    struct list dirs = link_dirs(doctor, link);
+    bool by_nvcc = link->by_nvcc;
+    check_link_order_of_line(doctor, link);
     if (by_nvcc)
-        check_toolkit(doctor, link.dirs, NULL);
-    LIST_EACH (const struct link_input, input, link.inputs) {
+        check_toolkit(doctor, link->dirs, NULL);
+    LIST_EACH (const struct link_input, input, link->inputs) {
         const char *path = input->file
                                ? input->file
                                : link_line_find(arena, dirs, input->library, input->is_static);
@@ -57,9 +53,52 @@ void examine_link_line(struct doctor *doctor, const char *line)
             fix_advise(finding, "To have it examined, run the doctor in the build directory.");
         } else if (machine_file(doctor->machine, path)->state == ELF_NOT_ELF &&
                    ldscript_read(arena, path).inputs.count) {
-            check_linker_script(doctor, path, &link, SOURCE_DIRECTORY);
+            check_linker_script(doctor, path, link, SOURCE_DIRECTORY);
         } else {
-            check_driver_symbols(doctor, path, &link);
+            check_driver_symbols(doctor, path, link);
         }
     }
+}
+
+static bool examine_log(struct doctor *doctor, const char *source, struct build_log log)
+{
+    struct link_line *last = NULL;
+    LIST_EACH (struct link_line, link, log.links) {
+        if (link->error)
+            doctor_cannot_read(doctor, source, link->error);
+        else
+            examine_link(doctor, last = link);
+    }
+    /* The objects may be gone, or on another machine. */
+    if (last && !last->front.count && !doctor_count(doctor, SEVERITY_ERROR))
+        check_undefined_symbols(doctor, last, log.undefined);
+    if (last)
+        doctor_cover(doctor, "%zu link command%s in %s", log.links.count,
+                     log.links.count > 1 ? "s" : "", source);
+    return log.links.count > 0;
+}
+
+bool examine_link_file(struct doctor *doctor, const char *path)
+{
+    return examine_log(doctor, path, build_log_read(doctor->arena, path));
+}
+
+void examine_link_line(struct doctor *doctor, const char *line)
+{
+    struct arena *arena = doctor->arena;
+    const char *file = line + (*line == '@');
+    if (machine_file(doctor->machine, file)->state == ELF_NOT_ELF &&
+        examine_link_file(doctor, file))
+        return;
+    struct build_log log = build_log_parse(arena, NULL, line);
+    /* It may be only the options, or have a compiler that we do not know. */
+    struct link_line *whole = ARENA_NEW(arena, struct link_line);
+    *whole = link_line_parse(arena, line);
+    if (!log.links.count && (whole->inputs.count || whole->error))
+        list_add(arena, &log.links, whole);
+    if (!examine_log(doctor, "--link-line", log))
+        doctor_cannot_read(doctor, "--link-line",
+                           whole->words.count
+                               ? "it names no object or library, so nothing was examined"
+                               : "the line is empty");
 }

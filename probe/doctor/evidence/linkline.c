@@ -15,6 +15,15 @@ struct parser {
     const char *pending; /* the option that takes the next word */
 };
 
+static const char *from_here(struct parser *parser, const char *path)
+{
+    const char *sysroot = parser->link.sysroot ? parser->link.sysroot : "";
+    const char *rest = *path == '=' ? path + 1 : str_after(path, "$SYSROOT");
+    path = rest ? str_printf(parser->arena, "%s%s", sysroot, rest) : path;
+    return *path == '/' || !parser->link.dir ? path
+                                             : path_join(parser->arena, parser->link.dir, path);
+}
+
 static const char *scan_word(struct parser *parser, const char **text)
 {
     struct buf word = {.arena = parser->arena};
@@ -45,7 +54,8 @@ static void split(struct parser *parser, const char *text, int depth)
                 list_add(parser->arena, &parser->link.words, word);
             continue;
         }
-        struct file_data data = file_read(parser->arena, word + 1, LINK_LINE_MAX_SIZE);
+        struct file_data data =
+            file_read(parser->arena, from_here(parser, word + 1), LINK_LINE_MAX_SIZE);
         parser->bytes_read += data.size + 4096;
         if (!data.bytes)
             parser->link.error =
@@ -60,36 +70,57 @@ static void split(struct parser *parser, const char *text, int depth)
 static void add_input(struct parser *parser, const char *library, const char *file, size_t word)
 {
     struct link_input *input = ARENA_NEW(parser->arena, struct link_input);
-    *input = (struct link_input){library, file, parser->is_static, word};
+    *input = (struct link_input){library, file ? from_here(parser, file) : NULL, file,
+                                 parser->is_static, word};
     list_add(parser->arena, &parser->link.inputs, input);
+}
+
+/* nvcc takes "-l=a,b" and "-La,b". */
+static struct list values_of(const struct parser *parser, const char *text)
+{
+    bool lists = parser->link.by_nvcc;
+    return str_split(parser->arena, text + (lists && *text == '='), lists ? "," : "");
 }
 
 static void take_argument(struct parser *parser, const char *argument, size_t word)
 {
     const char *rest;
     if (parser->pending) {
-        bool joins = str_glob_any("-L -l", parser->pending);
-        argument = joins ? str_printf(parser->arena, "%s%s", parser->pending, argument) : "-";
+        const char *start = str_glob_any("-L --library-path", parser->pending) ? "-L"
+                            : str_glob_any("-l --library", parser->pending)    ? "-l"
+                                                                               : NULL;
+        argument = start ? str_printf(parser->arena, "%s%s", start, argument) : "-";
         parser->pending = NULL;
     }
-    if (str_glob_any("-L -l " OPTIONS_WITH_VALUE, argument))
+    if (str_glob_any("-L -l --library --library-path " OPTIONS_WITH_VALUE, argument))
         parser->pending = argument;
     else if ((rest = str_after(argument, "-L")) || (rest = str_after(argument, "--library-path=")))
-        list_add(parser->arena, &parser->link.dirs, rest);
+        LIST_EACH_OF (const char, dir, values_of(parser, rest))
+            list_add(parser->arena, &parser->link.dirs, from_here(parser, dir));
+    else if (parser->link.by_nvcc &&
+             str_glob_any("-lib -link -lineinfo -ldir* -lto* -libnvvm*", argument))
+        return;
     else if ((rest = str_after(argument, "-l")) || (rest = str_after(argument, "--library=")))
-        add_input(parser, rest, NULL, word);
+        LIST_EACH_OF (const char, library, values_of(parser, rest))
+            add_input(parser, library, NULL, word);
     else if (str_glob_any("-static -Bstatic -Bdynamic", argument))
         parser->is_static = !str_equal(argument, "-Bdynamic");
     else if (str_glob_any("[!-]*.o [!-]*.a [!-]*.so [!-]*.so.[0-9]*", argument))
         add_input(parser, NULL, argument, word);
 }
 
-struct link_line link_line_parse(struct arena *arena, const char *line)
+struct link_line link_line_parse_in(struct arena *arena, const char *dir, const char *line)
 {
-    struct parser parser = {.arena = arena};
+    struct parser parser = {.arena = arena, .link.dir = dir};
+    struct link_line *link = &parser.link;
     split(&parser, line, 0);
-    for (size_t i = 0; i < parser.link.words.count; i++) {
-        const char *word = parser.link.words.items[i];
+    list_extend(arena, &link->edits, link->words);
+    LIST_EACH (const char, word, link->words) {
+        link->by_nvcc |= str_equal(path_base(word), "nvcc");
+        link->sysroot = str_after(word, "--sysroot=") ? strchr(word, '=') + 1 : link->sysroot;
+    }
+    for (size_t i = 0; i < link->words.count; i++) {
+        const char *word = link->words.items[i];
         const char *passed = str_after(word, "-Wl,");
         struct list arguments = str_split(arena, passed ? passed : word, passed ? "," : "");
         LIST_EACH (const char, argument, arguments)
@@ -97,6 +128,29 @@ struct link_line link_line_parse(struct arena *arena, const char *line)
                 take_argument(&parser, argument, i);
     }
     return parser.link;
+}
+
+struct link_line link_line_parse(struct arena *arena, const char *line)
+{
+    return link_line_parse_in(arena, NULL, line);
+}
+
+struct list link_line_edited(struct arena *arena, const struct link_line *link)
+{
+    struct list words = {0};
+    size_t first_input =
+        link->inputs.count ? ((struct link_input *)link->inputs.items[0])->word : 0;
+    bool has_front = false;
+    for (size_t i = 0; i < link->edits.count; i++) {
+        if (!has_front && (i == first_input || *(const char *)link->words.items[i] == '-')) {
+            list_extend(arena, &words, link->front);
+            has_front = true;
+        }
+        if (link->edits.items[i])
+            list_add(arena, &words, link->edits.items[i]);
+    }
+    list_extend(arena, &words, link->back);
+    return words;
 }
 
 const char *link_line_find(struct arena *arena, struct list dirs, const char *library,

@@ -10,19 +10,30 @@ enum {
 
 struct link_input {
     const char *library; /* the NAME of -lNAME; NULL for a file */
-    const char *file;
+    const char *file;    /* as seen from here */
+    const char *written; /* the same, as the line has it */
     bool is_static;
     size_t word; /* its place in `words` */
 };
 
 struct link_line {
+    const char *dir;    /* where it is run; NULL for here */
     struct list words;  /* with response files read in */
-    struct list dirs;   /* from -L */
+    struct list dirs;   /* from -L, as seen from here */
     struct list inputs; /* struct link_input, in order */
+    const char *sysroot;
+    bool by_nvcc;
     const char *error;
+
+    /* What fixes make of it: a word for each of `words` or NULL, and those to add at either end. */
+    struct list edits, front, back;
 };
 
 struct link_line link_line_parse(struct arena *arena, const char *line);
+struct link_line link_line_parse_in(struct arena *arena, const char *dir, const char *line);
+
+/* The words, with the edits made. */
+struct list link_line_edited(struct arena *arena, const struct link_line *link);
 
 /* The file that -lNAME stands for; or NULL. */
 const char *link_line_find(struct arena *arena, struct list dirs, const char *library,

@@ -1,11 +1,10 @@
 #include "doctor/evidence/opens.h"
 
 #include "base/file.h"
-#include "loader/symbols.h"
+#include "doctor/evidence/strings.h"
 
 enum {
-    SMALL_LIBRARY = 1024 * 1024,
-    MAX_SCANNED_SIZE = 64 * 1024 * 1024
+    SMALL_LIBRARY = 1024 * 1024
 };
 
 struct scan {
@@ -13,7 +12,6 @@ struct scan {
     struct process *process;
     struct library *library; /* NULL unless the file is a CUDA library */
     struct list opens;
-    struct reader reader;
     const char *needle, *match;
 };
 
@@ -27,7 +25,7 @@ static void add_open(struct scan *scan, const char *name, enum need_level need)
         }
     }
     struct future_open *open = ARENA_NEW(arena, struct future_open);
-    *open = (struct future_open){name, need};
+    *open = (struct future_open){name, need, false};
     list_add(arena, &scan->opens, open);
 }
 
@@ -83,7 +81,8 @@ static void add_parts(struct scan *scan, struct object *object, const char *patt
             release_compare(&part.version, &own->version, 1) != 0)
             continue;
         const char *soname = doctor_library(doctor, path)->file->links.soname;
-        add_open(scan, soname ? soname : path_base(path), NEED_OPTIONAL);
+        /* TensorRT opens its resources by file name, and their SONAMEs say not to link them. */
+        add_open(scan, soname && catalogue_knows(soname) ? soname : path_base(path), NEED_OPTIONAL);
     }
 }
 
@@ -139,64 +138,48 @@ static void add_from_catalogue(struct scan *scan, struct object *object)
     LIST_EACH (const char, stem, stems)
         add_from_row(scan, object, stem + (*stem == '?'),
                      *stem == '?' ? NEED_OPTIONAL : NEED_REQUIRED);
+    if (catalogue_is(&scan->library->name, ROW_USES_DRIVER))
+        add_from_row(scan, object, "libcuda", NEED_OPTIONAL);
 }
 
-/* The whole string that a match is the end of, if that is a name or a path; otherwise NULL. */
-static const char *whole_string(struct scan *scan, uint64_t offset)
+static void add_from_strings(struct scan *scan, const char *path)
 {
-    unsigned char before = 0;
-    uint64_t start = offset;
-    while (start > 0 && offset - start < PATH_MAX &&
-           reader_get(&scan->reader, start - 1, &before, 1) && before >= ' ')
-        start--;
-    const char *string = reader_string(&scan->reader, start);
-    if (!string || strchr(string, '%'))
-        return NULL;
-    return start == offset || *string == '/' || process_after_token(string, "ORIGIN") ? string
-                                                                                      : NULL;
-}
-
-static bool take_string(void *context, const char *match, uint64_t offset)
-{
-    struct scan *scan = context;
-    struct libname name = strchr(match, '/') ? (struct libname){0} : catalogue_name(match);
     struct library *library = scan->library;
-    /* A CUDA library holds its own name, and the stems from which it makes those of its parts. */
-    if (!name.row || (library && (str_equal(name.stem, library->name.stem) || !name.version.count)))
-        return false;
-    const char *string = whole_string(scan, offset);
-    if (string)
-        add_open(scan, string, NEED_GUESSED);
-    return false;
-}
-
-static void add_from_strings(struct scan *scan, struct elf_file *file)
-{
-    struct arena *arena = scan->doctor->arena;
-    struct list imports = symbols_imported(arena, file);
-    bool opens = false;
-    LIST_EACH (const struct symbol_import, import, imports)
-        opens |= str_glob_any("dlopen dlmopen", import->name);
-    if (!opens)
-        return;
-    reader_open(&scan->reader, arena, file->path, file->id.size);
-    file_search(arena, file->path, "lib", take_string, scan);
-    reader_close(&scan->reader);
+    struct list strings = strings_of(scan->doctor, path);
+    LIST_EACH (const char, string, strings) {
+        struct libname name = catalogue_name(string);
+        /* A CUDA library holds its own name, and the stems from which it makes those of its parts.
+         */
+        if (name.row &&
+            !(library && (str_equal(name.stem, library->name.stem) || !name.version.count)))
+            add_open(scan, string, NEED_GUESSED);
+    }
+    LIST_EACH (struct future_open, open, scan->opens) {
+        struct libname name = catalogue_name(open->name);
+        LIST_EACH (const char, string, strings) {
+            struct libname other = catalogue_name(string);
+            open->has_newer |= open->need == NEED_GUESSED && str_equal(name.stem, other.stem) &&
+                               other.version.count &&
+                               (!name.version.count ||
+                                release_compare(&name.version, &other.version, RELEASE_PARTS) < 0);
+        }
+    }
 }
 
 struct list opens_of(struct doctor *doctor, struct process *process, struct object *object,
                      bool read_strings)
 {
-    struct scan scan = {.doctor = doctor,
-                        .process = process,
-                        .library = library_of(&doctor->launcher->inventory, object)};
-    struct elf_file *file = process_file(process, object);
-    if (scan.library && library_is_stub(scan.library))
+    struct library *library = library_of(&doctor->launcher->inventory, object);
+    struct scan scan = {.doctor = doctor, .process = process, .library = library};
+    if (library && library_is_stub(library))
         return scan.opens;
-    if (scan.library)
+    if (library)
         add_from_catalogue(&scan, object);
-    if (scan.library ? file->id.size <= SMALL_LIBRARY
-                     : read_strings && file->id.size <= MAX_SCANNED_SIZE)
-        add_from_strings(&scan, file);
+    /* A lead with a pattern in its row has the exact names. */
+    if (library
+            ? library->file->id.size <= SMALL_LIBRARY ||
+                  (catalogue_is(&library->name, ROW_LEAD) && strchr(library->name.row->opens, '*'))
+            : read_strings)
+        add_from_strings(&scan, object->path);
     return scan.opens;
 }

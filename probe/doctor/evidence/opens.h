@@ -6,6 +6,7 @@
 struct future_open {
     const char *name;
     enum need_level need;
+    bool has_newer; /* the file also holds the name of a later version */
 };
 
 /* From the catalogue and, if `read_strings`, from the CUDA names that the file holds. */

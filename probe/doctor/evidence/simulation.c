@@ -9,6 +9,7 @@ struct simulation {
     enum source source;
     struct list objects, nodes; /* in step: the node that each object's lookups go under */
     struct list optional;       /* the objects that the process can do without */
+    uint32_t named_majors;      /* of the object whose run-time lookups are being made */
 };
 
 static struct simulation begin(struct doctor *doctor, const char *command, enum source source)
@@ -46,6 +47,7 @@ static struct node *add_given(struct simulation *simulation, struct node *parent
                               const struct object *object)
 {
     struct library *library = library_of(simulation->resolver->inventory, object);
+    doctor_use(simulation->doctor, library ? object->path : NULL);
     return add_node(simulation, parent, object,
                     &(struct node){.name = name,
                                    .path = *object->path ? object->path : NULL,
@@ -75,6 +77,9 @@ static void draw(struct simulation *simulation, const struct sighting *sighting)
                                 .found = decision->found,
                                 .at_run_time = !decision->needed,
                                 .cuda = decision->cuda});
+    doctor_use(simulation->doctor, !node->cuda  ? NULL
+                                   : node->path ? node->path
+                                                : decision->answer.file.path);
     if (!node->cuda || !lookup->found.file)
         return;
     struct list copies =
@@ -110,6 +115,8 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
         struct object *object = object_of(simulation, lookup);
         sighting.source = simulation->source;
         sighting.need = need;
+        sighting.loads = plan->complete;
+        sighting.named_majors = simulation->named_majors;
         sighting.script =
             simulation->launch->program.prefix.count ? simulation->launch->command : NULL;
         sighting.repairer = simulation->launch->obstacle ? REPAIRER_NONE : repairer;
@@ -122,6 +129,7 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
             sighting.source = SOURCE_DIRECTORY;
         check_stack(&sighting);
         check_lookup(&sighting);
+        check_hidden(&sighting);
     }
     settle(simulation->resolver->process);
 }
@@ -137,21 +145,29 @@ static bool has_loaded(struct simulation *simulation, const char *name)
     return false;
 }
 
-/* A program tries several names for one library, so those that glibc finds go first; once one is
- * loaded, the others are optional. */
+/* A program tries several names for one library, so those that glibc finds go first, and the newest
+ * last; once one is loaded, the others are optional. */
 static void take_opens(struct simulation *simulation, struct object *requester, struct list opens)
 {
     struct list done = {0};
-    for (int pass = 0; pass < 2; pass++) {
+    simulation->named_majors = 0;
+    LIST_EACH (const struct future_open, open, opens) {
+        struct libname name = catalogue_name(open->name);
+        simulation->named_majors |=
+            catalogue_only_major(catalogue_majors(&name)) ? catalogue_majors(&name) : 0;
+    }
+    for (int pass = 0; pass < 3; pass++) {
         LIST_EACH (const struct future_open, open, opens) {
             struct found found = search_find(simulation->resolver->process, requester, open->name);
-            if (list_has(done, open) || (pass == 0 && !search_path_of(&found)))
+            if (list_has(done, open) || (pass == 0 && !search_path_of(&found)) ||
+                (pass == 1 && !open->has_newer))
                 continue;
             list_add(simulation->doctor->arena, &done, open);
             bool spare = open->need == NEED_GUESSED && has_loaded(simulation, open->name);
             if (list_has_string(requester->links.needed, open->name) || (spare && found.file))
                 continue;
             struct plan plan = plan_open(simulation->resolver, requester, open->name);
+            spare |= pass == 1 && !plan.root;
             take_plan(simulation, &plan, spare ? NEED_OPTIONAL : open->need, REPAIRER_PRELOAD);
         }
     }
@@ -170,13 +186,15 @@ static bool finish(struct simulation *simulation, size_t first, struct node *roo
     struct process *process = simulation->resolver->process;
     for (size_t i = first; i < process->objects.count; i++) {
         struct object *object = process->objects.items[i];
-        const struct library *library = library_of(simulation->resolver->inventory, object);
-        bool read_strings = simulation->source != SOURCE_DIRECTORY &&
-                            (i == first || !is_system_file(doctor, object->path));
-        take_opens(simulation, object, opens_of(doctor, process, object, read_strings));
-        if (library)
-            table_first_time(doctor->arena, &doctor->examined, library->real);
+        const char *real = path_real(doctor->arena, object->path);
+        /* In a directory, one look at what a library opens serves all that use it. */
+        bool is_new = real && table_first_time(doctor->arena, &doctor->examined, real);
+        if (is_new || i == first || simulation->source != SOURCE_DIRECTORY)
+            take_opens(simulation, object,
+                       opens_of(doctor, process, object,
+                                i == first || !is_system_file(doctor, object->path)));
     }
+    check_compile_files(doctor, simulation->resolver, first);
     if (!prune(root))
         return false;
     check_driver(doctor, process, simulation->source);
@@ -222,6 +240,23 @@ void simulate_library(struct doctor *doctor, const char *host, const char *path,
     take_plan(&simulation, &plan, NEED_REQUIRED, REPAIRER_PRELOAD);
     if (finish(&simulation, first, root))
         list_add(doctor->arena, &doctor->trees, root);
+}
+
+struct trial simulate_quietly(struct doctor *doctor, const char *host, const char *path)
+{
+    struct simulation simulation = begin(doctor, host, SOURCE_DIRECTORY);
+    struct plan plan = plan_open(simulation.resolver, start_host(&simulation)->program, path);
+    struct trial trial = {0};
+    LIST_EACH (const struct lookup, lookup, plan.lookups) {
+        const struct libname *wanted = &lookup->request.wanted;
+        if (!wanted->row || decision_file(&lookup->decision).path ||
+            catalogue_is(wanted, ROW_DRIVER))
+            continue;
+        trial.missing++;
+        if (catalogue_is(wanted, ROW_ADD_ON))
+            trial.add_on = lookup;
+    }
+    return trial;
 }
 
 void simulate_names(struct doctor *doctor, struct list names)

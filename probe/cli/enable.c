@@ -1,0 +1,91 @@
+/* cudaresolve enable and disable: put one file in an environment, or take it out. */
+#include "base/listing.h"
+#include "cli/cli.h"
+#include "launch/enabling.h"
+#include "launch/environment.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "Usage: cudaresolve enable [ENV]\n"
+    "       cudaresolve disable [ENV]\n"
+    "Make every later start of a venv's or conda environment's Python run under the library, or\n"
+    "undo that. ENV is its directory; the default is the active one.\n\n"
+    "Exit status: 0 done; 2 usage or failure.\n";
+
+/* Its site-packages directories; none, with a message, if it is no environment. */
+static struct list sites_of(struct arena *arena, const char *prefix)
+{
+    struct list found = {0};
+    struct list sites = {0};
+    if (path_exists(path_join(arena, prefix, "pyvenv.cfg")) ||
+        path_is_dir(path_join(arena, prefix, "conda-meta")))
+        listing_glob(&(struct listings){.arena = arena}, prefix, "lib/python*/site-packages",
+                     &found);
+    LIST_EACH (const char, site, found)
+        list_add_unique(arena, &sites, path_real(arena, site));
+    if (!sites.count)
+        cli_complain(arena, "%s is no venv, and no conda environment with Python", prefix);
+    return sites;
+}
+
+/* A Python that starts meanwhile sees the whole file or none. */
+static bool write_whole(struct arena *arena, const char *path, const char *text)
+{
+    const char *scratch = str_printf(arena, "%s.%d", path, getpid());
+    FILE *file = fopen(scratch, "wxe");
+    bool written = file && fputs(text, file) >= 0;
+    if (file && fclose(file) == 0 && written && rename(scratch, path) == 0)
+        return true;
+    int error = errno;
+    unlink(scratch);
+    errno = error;
+    return false;
+}
+
+static int change(struct arena *arena, int argc, char **argv, const char *text)
+{
+    static const struct option known[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    int option = getopt_long(argc, argv, "h", known, NULL);
+    if (option != -1)
+        return option == 'h' ? fputs(usage, stdout) < 0 : EXIT_USAGE;
+    const char *prefix = argv[optind] ? argv[optind] : environment_get(environ, "VIRTUAL_ENV");
+    prefix = prefix ? prefix : environment_get(environ, "CONDA_PREFIX");
+    if (!prefix || optind + 1 < argc) {
+        cli_complain(arena, "name one environment, or activate it");
+        return EXIT_USAGE;
+    }
+    struct list sites = sites_of(arena, prefix);
+    LIST_EACH (const char, site, sites) {
+        const char *path = enabling_file(arena, site);
+        struct buf shown = {.arena = arena};
+        bool existed = path_exists(path);
+        if (text ? !write_whole(arena, path, text) : existed && unlink(path) != 0) {
+            cli_complain(arena, "%s: %s", path, strerror(errno));
+            return EXIT_USAGE;
+        }
+        buf_add_printable(&shown, path);
+        printf("%s %s\n", text ? "Wrote" : existed ? "Removed" : "There is no", buf_finish(&shown));
+    }
+    return sites.count ? 0 : EXIT_USAGE;
+}
+
+int cli_enable(struct arena *arena, int argc, char **argv)
+{
+    const char *library = cli_library(arena);
+    if (enabling_can_use(library))
+        return change(arena, argc, argv, enabling_text(arena, library));
+    cli_complain(arena, "%s",
+                 library ? "LD_PRELOAD cannot hold a space, a colon or a dollar sign; install "
+                           "cudaresolve under a plainer path"
+                         : CLI_NO_LIBRARY);
+    return EXIT_USAGE;
+}
+
+int cli_disable(struct arena *arena, int argc, char **argv)
+{
+    return change(arena, argc, argv, NULL);
+}

@@ -1,0 +1,8 @@
+/* The libraries in a tree that are there to be tried, and need not load. */
+#pragma once
+
+#include "doctor/evidence.h"
+
+/* The sorted paths, less builds for other CUDA releases and plugins for add-ons that are not
+ * installed. Notes those as skipped. `host` may be NULL. */
+struct list optional_leave_out(struct doctor *doctor, const char *host, struct list paths);

@@ -1,0 +1,52 @@
+#include "doctor/evidence/rebuild.h"
+
+static bool is_among(struct machine *machine, const struct elf_file *file, struct list paths)
+{
+    LIST_EACH (const char, path, paths)
+        if (elf_same_file(file, machine_file(machine, path)))
+            return true;
+    return false;
+}
+
+struct resolver *rebuild_process(struct doctor *doctor, const struct picture *picture,
+                                 struct list without)
+{
+    struct resolver *resolver = &launch_new(doctor->launcher, picture->executable, NULL)->resolver;
+    struct process *process = resolver->process;
+    process->objects.count = 1;
+    process->variables = &picture->variables;
+    process->invoked_as = picture->invoked_as;
+    process->python_options = picture->python_options;
+    process->program->resident = true;
+    LIST_EACH (const char, path, picture->objects) {
+        const struct elf_file *file = machine_file(process->machine, path);
+        if (!elf_is_library(file) || is_among(process->machine, file, without))
+            continue;
+        struct object *object = process_add(process, file, NULL);
+        object->parent_known = false;
+        object->resident = true;
+    }
+    return resolver;
+}
+
+static struct object *object_at(struct process *process, const char *path)
+{
+    const struct elf_file *file = machine_file(process->machine, path);
+    struct object *object = !*path ? process->program : process_find_file(process, file);
+    if (!object && elf_same_file(file, process_file(process, process->program)))
+        return process->program;
+    return object ? object : process_add(process, file, NULL);
+}
+
+const struct lookup *rebuild_lookup(struct resolver *resolver, const char *caller, const char *name,
+                                    bool needed)
+{
+    struct process *process = resolver->process;
+    struct object *requester = object_at(process, caller);
+    struct request request = request_new(resolver, requester, name, needed);
+    LIST_EACH (struct object, user, process->objects)
+        if (needed && user != requester && list_has_string(user->links.needed, name))
+            list_add(resolver->arena, &request.users, user);
+    struct found found = search_find(process, requester, name);
+    return lookup_decide(resolver, &request, &found);
+}

@@ -1,0 +1,18 @@
+/* A conda prefix, as its conda-meta directory describes it. */
+#pragma once
+
+#include "loader/machine.h"
+
+/* The prefix that holds a path, or is it; or NULL. */
+const char *conda_prefix_of(struct arena *arena, const char *path);
+
+/* The program that made the prefix: conda, mamba or micromamba. */
+const char *conda_tool(struct arena *arena, const char *prefix);
+
+struct conda_package {
+    const char *name;       /* NULL if there is none */
+    const char *constraint; /* "=VERSION=BUILD" */
+};
+
+/* The installed package that should have put a library of this name in the prefix. */
+struct conda_package conda_owner(struct machine *machine, const char *prefix, const char *library);

@@ -1,0 +1,208 @@
+/* Fixes that install a package. See remedies.h. */
+#include "doctor/packages/conda.h"
+#include "doctor/remedies.h"
+
+#define FIRST_WHEELS "11.7"
+
+enum {
+    USUAL_MAJOR = 12
+};
+
+/* 0 if nothing tells. */
+static int wanted_major(const struct sighting *sighting)
+{
+    const struct request *request = &sighting->lookup->request;
+    struct list objects = sighting->resolver->process->objects;
+    int of_site = site_cuda_major(sighting->home->site);
+    const uint32_t clues[] = {CUDA_ANY_MAJOR, library_linked_majors(&request->requester->links),
+                              majors_of(sighting->resolver, objects, 0, objects.count).bits,
+                              sighting->named_majors, of_site ? 1U << of_site : 0};
+    int cuda = 0;
+    for (size_t i = 0; i < COUNT_OF(clues) && !cuda; i++)
+        cuda = catalogue_only_major(catalogue_majors(&request->wanted) & clues[i]);
+    return cuda;
+}
+
+const char *remedy_wheel(const struct sighting *sighting)
+{
+    const struct catalogue_row *row = sighting->lookup->request.wanted.row;
+    int cuda = row && *row->wheel ? wanted_major(sighting) : 0;
+    return row && *row->wheel
+               ? catalogue_wheel(sighting->doctor->arena, row, cuda ? cuda : USUAL_MAJOR)
+               : NULL;
+}
+
+struct demand {
+    const char *constraint;              /* of all the users together; may be empty */
+    const struct distribution *objector; /* one that rules the release out; or NULL */
+    const char *objection;
+};
+
+/* What a site's distributions require of a wheel. Extras count only if nothing else does. */
+static struct demand demand_for(struct arena *arena, const struct site *site, const char *wheel,
+                                const struct release *release)
+{
+    struct demand demand = {0};
+    struct list firm = {0};
+    const char *of_extra = "";
+    for (size_t i = 0; site && i < site->distributions.count; i++) {
+        const struct distribution *user = site->distributions.items[i];
+        LIST_EACH (const struct requirement, requirement, user->requirements) {
+            const char *constraint = requirement->constraint;
+            if (!str_equal(requirement->name, wheel) || !*constraint)
+                continue;
+            bool allows = requirement_allows(arena, constraint, release);
+            if (requirement->extra)
+                of_extra = *of_extra || !allows ? of_extra : constraint;
+            else if (allows)
+                list_add_unique(arena, &firm, constraint);
+            else
+                demand = (struct demand){.objector = user, .objection = constraint};
+        }
+    }
+    demand.constraint = firm.count ? str_join(arena, firm, ",", SIZE_MAX) : of_extra;
+    return demand;
+}
+
+static void add_install(struct finding *finding, const struct home *home, const char *name,
+                        const char *constraint, bool force)
+{
+    struct arena *arena = finding->arena;
+    fix_add(finding,
+            (struct fix){FIX_INSTALL,
+                         .words = list_of(arena, str_printf(arena, "%s%s", name, constraint)),
+                         .home = home, .force = force});
+}
+
+void remedy_install_wheel(struct finding *finding, const struct home *home, const char *wheel,
+                          const char *constraint)
+{
+    struct arena *arena = finding->arena;
+    const struct distribution *installed = site_find(home->site, wheel);
+    const char *demanded = demand_for(arena, home->site, wheel, &(struct release){0}).constraint;
+    struct release has = release_parse(installed ? installed->version : "", NULL);
+    if (installed && requirement_allows(arena, demanded, &has))
+        demanded = str_printf(arena, "==%s", installed->version);
+    add_install(finding, home, wheel, *demanded ? demanded : constraint, installed != NULL);
+}
+
+/* The release that the name itself calls for, where packages are numbered as SONAMEs are. */
+static struct release release_of_name(const struct libname *name)
+{
+    return name->row->numbering != NUMBERING_OWN || name->row->family
+               ? release_cut(&name->version, 1)
+               : (struct release){0};
+}
+
+static void by_wheel(const struct sighting *sighting, struct finding *finding,
+                     const struct release *release, bool or_later)
+{
+    struct arena *arena = finding->arena;
+    const struct home *home = sighting->home;
+    const char *wheel = remedy_wheel(sighting);
+    const struct distribution *installed = site_find(home->site, wheel);
+    struct release has = release_parse(installed ? installed->version : "", NULL);
+    struct demand demand =
+        demand_for(arena, home->site, wheel, or_later ? &(struct release){0} : release);
+    const char *own =
+        release->count ? str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text) : "";
+    bool fits =
+        requirement_allows(arena, own, &has) && requirement_allows(arena, demand.constraint, &has);
+    if (demand.objector) {
+        fix_advise(
+            finding,
+            "%s %s requires %s%s, which rules out release %s. Use a release of %s that is built "
+            "for that, or give each an environment of its own.",
+            demand.objector->name, demand.objector->version, wheel, demand.objection, release->text,
+            sighting->owner ? sighting->owner->name : path_base(sighting->lookup->decision.caller));
+        return;
+    }
+    if (!wanted_major(sighting) && sighting->lookup->request.wanted.row->suffix != SUFFIX_NEVER)
+        fix_advise(finding, "This is for CUDA %d; for 13, install %s:", USUAL_MAJOR,
+                   catalogue_wheel(arena, sighting->lookup->request.wanted.row, 13));
+    bool is_exact = str_after(demand.constraint, "==") &&
+                    (!or_later || !requirement_allows(arena, demand.constraint, &has));
+    if (installed && fits && (!or_later || release->count))
+        remedy_install_wheel(finding, home, wheel, own);
+    else if (or_later && !release->count && installed && !is_exact)
+        add_install(finding, home, wheel, str_printf(arena, ">%s", installed->version), false);
+    else if (is_exact || !*own || !*demand.constraint || or_later)
+        add_install(finding, home, wheel, is_exact || !*own ? demand.constraint : own, false);
+    else
+        add_install(finding, home, wheel, str_printf(arena, "%s,%s", own, demand.constraint),
+                    false);
+    if (!sighting_reaches_wheels(sighting) && remedy_can_enable(sighting))
+        remedy_by_cudaresolve(sighting, finding);
+}
+
+static void by_conda(const struct sighting *sighting, struct finding *finding,
+                     const struct release *release, bool or_later)
+{
+    struct arena *arena = finding->arena;
+    const struct request *request = &sighting->lookup->request;
+    struct conda_package owner =
+        conda_owner(sighting->doctor->machine, sighting->home->prefix, path_base(request->name));
+    int cuda = wanted_major(sighting);
+    if (owner.name && !or_later) {
+        finding_add_evidence(
+            finding, "the package %s is installed, and its file is gone or damaged", owner.name);
+        add_install(finding, sighting->home, owner.name, owner.constraint, true);
+        return;
+    }
+    /* Until CUDA 12, one package had the whole toolkit. */
+    if (cuda && cuda < USUAL_MAJOR && request->wanted.row->suffix == SUFFIX_BEFORE_13) {
+        add_install(finding, sighting->home, "cudatoolkit", str_printf(arena, "=%d", cuda), false);
+        return;
+    }
+    add_install(finding, sighting->home, request->wanted.row->package,
+                release->count ? str_printf(arena, "%s%s", or_later ? ">=" : "=", release->text)
+                               : "",
+                false);
+    if (cuda)
+        add_install(finding, sighting->home, "cuda-version", str_printf(arena, "=%d", cuda), false);
+}
+
+static void advise(const struct sighting *sighting, struct finding *finding,
+                   const struct release *release, bool or_later)
+{
+    struct arena *arena = finding->arena;
+    const struct request *request = &sighting->lookup->request;
+    const struct catalogue_row *row = request->wanted.row;
+    int cuda = wanted_major(sighting);
+    const char *what = str_printf(
+        arena, "%s%s%s%s%s", path_base(request->name), release->count > 1 ? ", release " : "",
+        release->count > 1 ? release->text : "", or_later && release->count ? " or later" : "",
+        cuda ? str_printf(arena, ", for CUDA %d", cuda) : "");
+    if (sighting->home->installer == INSTALLER_BAZEL) {
+        fix_advise(finding, "Bazel: add the target that has %s to the program's data or deps.",
+                   what);
+        return;
+    }
+    fix_advise(finding,
+               "Install the package that has %s, and put its directory on the search path.", what);
+    if (*row->package && row->suffix == SUFFIX_BEFORE_13)
+        fix_advise(finding, "In NVIDIA's apt and dnf repositories that is %s-%s-Y, for CUDA %s.Y.",
+                   row->package, cuda ? str_printf(arena, "%d", cuda) : "X",
+                   cuda ? str_printf(arena, "%d", cuda) : "X");
+    if (*row->wheel && or_later && release->count && !*sighting->resolver->process->program->path)
+        fix_advise(finding, "If Python loads it, the wheel is '%s>=%s'.", remedy_wheel(sighting),
+                   release->text);
+}
+
+void remedy_install(const struct sighting *sighting, struct finding *finding,
+                    const struct release *release, bool or_later)
+{
+    const struct libname *wanted = &sighting->lookup->request.wanted;
+    enum installer installer = sighting->home->installer;
+    struct release named = release_of_name(wanted);
+    struct release first = release_parse(FIRST_WHEELS, NULL);
+    release = release->count || or_later ? release : &named;
+    bool has_wheel = *wanted->row->wheel && (wanted->row->numbering != NUMBERING_CUDA ||
+                                             release_compare(release, &first, 2) >= 0);
+    if (installer == INSTALLER_CONDA && *wanted->row->package)
+        by_conda(sighting, finding, release, or_later);
+    else if ((installer == INSTALLER_PIP || installer == INSTALLER_UV) && has_wheel)
+        by_wheel(sighting, finding, release, or_later);
+    else
+        advise(sighting, finding, release, or_later);
+}

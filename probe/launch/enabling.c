@@ -1,0 +1,78 @@
+#include "launch/enabling.h"
+
+#include "base/file.h"
+#include "base/handover.h"
+#include "base/path.h"
+#include "base/version.h"
+
+#include <stdlib.h>
+
+#define LIBRARY_KEY "'library': b'"
+
+enum {
+    MAX_FILE_SIZE = 65536
+};
+
+/* Only the interpreter's own start may be repeated: not a program that embeds it, nor a later call
+ * of site.main. The arguments and the environment are the kernel's, as Python has changed its own.
+ * A library that fails to load stays in LD_PRELOAD, which ends any loop. */
+static const char script[] =
+    "def restart(library):\n"
+    " import os, sys\n"
+    " def read(name):\n"
+    "  with open('/proc/self/' + name, 'rb') as file: return file.read()\n"
+    " frame = sys._getframe()\n"
+    " while frame.f_back: frame = frame.f_back\n"
+    " if not frame.f_code.co_filename.startswith('<frozen importlib'): return\n"
+    " if not os.path.basename(os.readlink('/proc/self/exe')).startswith('python'): return\n"
+    " if not os.path.samefile('/proc/self/exe', sys.executable): return\n"
+    " if b'/" LIBRARY_NAME "' in read('maps') or not os.path.exists(library): return\n"
+    " env = dict(e.split(b'=', 1) for e in read('environ').split(bytes(1)) if b'=' in e[1:])\n"
+    " before = env.get(b'LD_PRELOAD')\n"
+    " if library in (before or b'') or env.get(b'CUDARESOLVE_MODE', b'').lower() == b'off': "
+    "return\n"
+    " env[b'LD_PRELOAD'] = library + b'" HANDOVER_MARK "' + (before or b'') + b'" HANDOVER_MARK
+    "'\n"
+    " if before is None: env.update([b'" HANDOVER_LENT_PRELOAD "'.split(b'=')])\n"
+    " os.execve(sys.executable, read('cmdline').split(bytes(1))[:-1], env)\n"
+    "try: restart(library)\n"
+    "except (OSError, ValueError): pass\n";
+
+const char *enabling_file(struct arena *arena, const char *site)
+{
+    return path_join(arena, site, "00_cudaresolve.pth");
+}
+
+bool enabling_is_on(struct arena *arena, const char *site)
+{
+    const char *text = file_read(arena, enabling_file(arena, site), MAX_FILE_SIZE).bytes;
+    const char *at = text ? strstr(text, LIBRARY_KEY) : NULL;
+    struct buf library = {.arena = arena};
+    for (at = at ? at + strlen(LIBRARY_KEY) : ""; *at && *at != '\''; at++) {
+        bool is_escape = str_after(at, "\\x") && at[2] && at[3];
+        buf_printf(&library, "%c",
+                   is_escape ? (char)strtol((char[]){at[2], at[3], '\0'}, NULL, 16) : *at);
+        at += is_escape ? 3 : 0;
+    }
+    return path_exists(buf_finish(&library));
+}
+
+bool enabling_can_use(const char *library)
+{
+    return library && !strpbrk(library, " :$");
+}
+
+const char *enabling_text(struct arena *arena, const char *library)
+{
+    struct buf text = {.arena = arena};
+    buf_add(&text, "# Starts Python again with " LIBRARY_NAME
+                   " preloaded. 'cudaresolve disable' removes this file.\n"
+                   "import sys; exec(\"");
+    buf_add(&text, str_join(arena, str_split(arena, script, "\n"), "\\n", SIZE_MAX));
+    buf_add(&text, "\", {" LIBRARY_KEY);
+    for (const char *at = library; *at; at++)
+        buf_printf(&text, str_is_word(*at) || strchr("/.-", *at) ? "%c" : "\\x%02x",
+                   (unsigned char)*at);
+    buf_add(&text, "'})\n");
+    return buf_finish(&text);
+}

@@ -1,0 +1,15 @@
+/* A .pth file that makes an environment's Python start again, with the library. */
+#pragma once
+
+#include "base/str.h"
+
+/* Where it lies in a site-packages directory. Python reads such files in the order of their names.
+ */
+const char *enabling_file(struct arena *arena, const char *site);
+
+bool enabling_is_on(struct arena *arena, const char *site);
+
+/* False for a path that LD_PRELOAD cannot hold, and for NULL. */
+bool enabling_can_use(const char *library);
+
+const char *enabling_text(struct arena *arena, const char *library);
