@@ -31,7 +31,8 @@ int cli_conclude(struct doctor *doctor, FILE *stream, bool json, bool verbose)
     if (json)
         json_print(doctor->arena, stream, output_json(doctor));
     else
-        fputs(output_text(doctor, (struct style){cli_has_colour(stream), verbose}), stream);
+        fputs(output_text(doctor, (struct style){cli_has_colour(stream), .verbose = verbose}),
+              stream);
     fflush(stream);
     LIST_EACH (const char, complaint, doctor->unreadable)
         cli_complain(doctor->arena, "%s", complaint);

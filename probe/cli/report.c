@@ -135,7 +135,9 @@ static void print(struct reading *reading, bool json)
             set_apart(&reading->tally, finding);
     if (!json) {
         fputs(summary_text(&reading->tally), stdout);
-        fputs(output_problems(doctor, (struct style){.colour = cli_has_colour(stdout)}), stdout);
+        fputs(output_problems(doctor,
+                              (struct style){.colour = cli_has_colour(stdout), .terse = true}),
+              stdout);
         return;
     }
     json_t *summary = summary_json(&reading->tally);

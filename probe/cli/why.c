@@ -92,9 +92,9 @@ static void examine_run(struct doctor *doctor, const char *program, const char *
     if (doctor->environment->settings.mode == MODE_OFF)
         doctor_skip(doctor, "everything, as the mode is off");
     else if (!launch->obstacle || journal.lookups)
-        doctor_cover(
-            doctor, "%zu library lookups in %zu process%s; not what the program did not come to",
-            journal.lookups, journal.processes.count, journal.processes.count == 1 ? "" : "es");
+        doctor_cover(doctor, "the %zu library lookups of this run, in %zu process%s",
+                     journal.lookups, journal.processes.count,
+                     journal.processes.count == 1 ? "" : "es");
 }
 
 static int watch(struct arena *arena, char **argv, const char *program,

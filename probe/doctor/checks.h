@@ -18,7 +18,6 @@ struct sighting {
     const struct home *home;          /* of the requester */
     const struct distribution *owner; /* likewise; or NULL */
     bool loads;                       /* with repairs, the load that it is part of succeeds */
-    uint32_t named_majors;            /* the CUDA majors of the names that it holds; or 0 */
 };
 
 /* A sighting of a lookup that had to succeed, in a file that the user named. `plan` may be NULL. */

@@ -7,6 +7,7 @@
 
 struct style {
     bool colour, verbose;
+    bool terse; /* without evidence */
 };
 
 /* The verdict, the findings, the overview and the fix. */

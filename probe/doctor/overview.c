@@ -28,9 +28,10 @@ static const char *toolkit_of(struct doctor *doctor)
     const char *home = variables_dir(&doctor->environment->variables, VARIABLE_CUDA_HOME);
     const char *nvcc = program_find(arena, "nvcc", doctor->environment->search);
     nvcc = nvcc ? path_real(arena, nvcc) : NULL;
-    if (home || nvcc)
-        return home ? home : path_dir(arena, path_dir(arena, nvcc));
-    return path_exists("/usr/local/cuda/bin/nvcc") ? "/usr/local/cuda" : NULL;
+    const char *around = nvcc ? path_dir(arena, path_dir(arena, nvcc)) : NULL;
+    if (home || (around && toolkit_release(doctor, around).count))
+        return home ? home : around;
+    return toolkit_release(doctor, "/usr/local/cuda").count ? "/usr/local/cuda" : NULL;
 }
 
 /* Of the files that one package puts in a directory, the one with the shortest name stands for all.

@@ -1,4 +1,5 @@
 /* Fixes that install a package. See remedies.h. */
+#include "doctor/evidence/strings.h"
 #include "doctor/packages/conda.h"
 #include "doctor/remedies.h"
 
@@ -8,6 +9,23 @@ enum {
     USUAL_MAJOR = 12
 };
 
+/* The CUDA majors of the names that the requester holds, and those that brought it in. */
+static uint32_t named_majors(const struct sighting *sighting)
+{
+    struct process *process = sighting->resolver->process;
+    uint32_t majors = 0;
+    for (struct object *at = sighting->lookup->request.requester; at;
+         at = process_parent(process, at)) {
+        LIST_EACH_OF (const char, string,
+                      catalogue_knows(at->path) ? (struct list){0}
+                                                : strings_of(sighting->doctor, at->path)) {
+            struct libname name = catalogue_name(string);
+            majors |= catalogue_only_major(catalogue_majors(&name)) ? catalogue_majors(&name) : 0;
+        }
+    }
+    return majors;
+}
+
 /* 0 if nothing tells. */
 static int wanted_major(const struct sighting *sighting)
 {
@@ -16,7 +34,7 @@ static int wanted_major(const struct sighting *sighting)
     int of_site = site_cuda_major(sighting->home->site);
     const uint32_t clues[] = {CUDA_ANY_MAJOR, library_linked_majors(&request->requester->links),
                               majors_of(sighting->resolver, objects, 0, objects.count).bits,
-                              sighting->named_majors, of_site ? 1U << of_site : 0};
+                              named_majors(sighting), of_site ? 1U << of_site : 0};
     int cuda = 0;
     for (size_t i = 0; i < COUNT_OF(clues) && !cuda; i++)
         cuda = catalogue_only_major(catalogue_majors(&request->wanted) & clues[i]);
@@ -162,6 +180,13 @@ static void by_conda(const struct sighting *sighting, struct finding *finding,
         add_install(finding, sighting->home, "cuda-version", str_printf(arena, "=%d", cuda), false);
 }
 
+static bool has_wheel(const struct catalogue_row *row, const struct release *release)
+{
+    struct release first = release_parse(FIRST_WHEELS, NULL);
+    return *row->wheel &&
+           (row->numbering != NUMBERING_CUDA || release_compare(release, &first, 2) >= 0);
+}
+
 static void advise(const struct sighting *sighting, struct finding *finding,
                    const struct release *release, bool or_later)
 {
@@ -184,9 +209,10 @@ static void advise(const struct sighting *sighting, struct finding *finding,
         fix_advise(finding, "In NVIDIA's apt and dnf repositories that is %s-%s-Y, for CUDA %s.Y.",
                    row->package, cuda ? str_printf(arena, "%d", cuda) : "X",
                    cuda ? str_printf(arena, "%d", cuda) : "X");
-    if (*row->wheel && or_later && release->count && !*sighting->resolver->process->program->path)
-        fix_advise(finding, "If Python loads it, the wheel is '%s>=%s'.", remedy_wheel(sighting),
-                   release->text);
+    if (has_wheel(row, release) && release->count > 1)
+        fix_advise(finding,
+                   or_later ? "The wheel '%s>=%s' has it too." : "The wheel '%s==%s.*' has it too.",
+                   remedy_wheel(sighting), release->text);
 }
 
 void remedy_install(const struct sighting *sighting, struct finding *finding,
@@ -195,13 +221,11 @@ void remedy_install(const struct sighting *sighting, struct finding *finding,
     const struct libname *wanted = &sighting->lookup->request.wanted;
     enum installer installer = sighting->home->installer;
     struct release named = release_of_name(wanted);
-    struct release first = release_parse(FIRST_WHEELS, NULL);
     release = release->count || or_later ? release : &named;
-    bool has_wheel = *wanted->row->wheel && (wanted->row->numbering != NUMBERING_CUDA ||
-                                             release_compare(release, &first, 2) >= 0);
     if (installer == INSTALLER_CONDA && *wanted->row->package)
         by_conda(sighting, finding, release, or_later);
-    else if ((installer == INSTALLER_PIP || installer == INSTALLER_UV) && has_wheel)
+    else if ((installer == INSTALLER_PIP || installer == INSTALLER_UV) &&
+             has_wheel(wanted->row, release))
         by_wheel(sighting, finding, release, or_later);
     else
         advise(sighting, finding, release, or_later);

@@ -104,7 +104,7 @@ static void write_finding(struct buf *out, const struct finding *finding, struct
 {
     struct arena *arena = out->arena;
     bool is_brief = finding->severity == SEVERITY_NOTE && !style.verbose;
-    size_t shown = style.verbose ? SIZE_MAX : is_brief ? 1 : EVIDENCE_SHOWN;
+    size_t shown = style.verbose ? SIZE_MAX : style.terse ? 0 : is_brief ? 1 : EVIDENCE_SHOWN;
     struct list names = {0};
     buf_printf(out, "%s%-8s%s", style.colour ? colours[finding->severity] : "",
                finding_severity(finding), style.colour ? "\033[0m" : "");
@@ -118,7 +118,10 @@ static void write_finding(struct buf *out, const struct finding *finding, struct
                    "\n");
     for (size_t i = 0; i < finding->evidence.count && i < shown; i++)
         output_add(out, INDENT, finding->evidence.items[i], "\n");
-    output_add(out, INDENT, is_brief ? NULL : repair_words(finding), "\n");
+    output_add(out, INDENT,
+               is_brief || (style.terse && finding->fate != FATE_REPAIRED) ? NULL
+                                                                           : repair_words(finding),
+               "\n");
     if (style.verbose)
         write_script(out, INDENT "  ", fix_script(arena, finding->fixes));
 }

@@ -11,13 +11,13 @@ enum {
 };
 
 static const struct {
-    const char *key, *heading;
+    const char *key, *heading; /* with no heading, the text has it among the findings */
 } sections[VERDICT_COUNT] = {
     [VERDICT_LOADED] = {"loaded", "Loaded"},
     [VERDICT_REDIRECTED] = {"redirected", "Redirected"},
     [VERDICT_BLOCKED] = {"blocked", "Blocked"},
     [VERDICT_FAULT] = {"faults", "Missed or wrong, and not repaired"},
-    [VERDICT_UNANSWERED] = {"unanswered", "Asked for, and never found under any name"},
+    [VERDICT_UNANSWERED] = {"unanswered", NULL},
     [VERDICT_PROBED] = {"probed", "Asked for and not found, to no harm that the log shows"},
 };
 
@@ -101,7 +101,8 @@ static void write_text(struct buf *out, const struct tally *tally, struct list d
                "skipped: %zu.\n",
                tally->files, tally->sources.count, tally->records, tally->skipped);
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        write_section(out, tally, verdict);
+        if (sections[verdict].heading)
+            write_section(out, tally, verdict);
     if (tally->symbols)
         buf_printf(out, "\nSymbol lookups: %zu, of which %zu found nothing.\n", tally->symbols,
                    tally->missing_symbols);

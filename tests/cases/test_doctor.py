@@ -20,7 +20,7 @@ class Doctor(IsolatedCase):
         nvrtc = self.lib("a/libnvrtc.so.12", source=holds(name))
         first, hidden = self.lib(f"a/{name}"), self.lib(f"b/{name}")
         self.search_path("a", "b")
-        out = self.ok(TOOL, "doctor", self.host(needs=[nvrtc], source='#include <fcntl.h>\n__attribute__((constructor)) void up(void) { creat("ran", 0600); }')).stdout
+        out = self.ok(TOOL, "doctor", "-v", self.host(needs=[nvrtc], source='#include <fcntl.h>\n__attribute__((constructor)) void up(void) { creat("ran", 0600); }')).stdout
         self.assertIn(f"{name} (12.4) => {first} [LD_LIBRARY_PATH entry {first.parent}] [opened at run time]", out)
         self.assertIn(f"hides {hidden}", out)
         self.assertFalse(self.at("ran").exists())

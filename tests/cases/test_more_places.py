@@ -75,7 +75,7 @@ class Prefixes(FaultCase):
             (12, "libnvvm.so.4", "nvidia-cuda-nvcc-cu12"),
             (13, "libnvvm.so.4", "nvidia-nvvm"),
             (13, "libcurand.so.10", "nvidia-curand"),
-            (13, "libcudnn.so.9", "nvidia-cudnn-cu13"),
+            (13, "libcudnn.so.9", r"nvidia-cudnn-cu13==9.\*"),
             (12, "libcutensornet.so.2", "cutensornet-cu12"),
         ):
             runtime = self.lib(f"{SP}/{cuda}/libcudart.so.{cuda}")

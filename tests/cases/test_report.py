@@ -28,7 +28,7 @@ class Report(IsolatedCase):
         text = self.ok(TOOL, "report", "logs").stdout
         self.assertIn(f"{NAME} in rank 2 on ", text)
         self.assertIn(str(usual.parent), text)
-        self.assertLess(len(text.splitlines()), 25)
+        self.assertLess(len(text.splitlines()), 25, text)
 
     def test_another_major_after_the_same_questions(self):
         self.lib("usual/libcudart.so.12")

@@ -40,7 +40,7 @@ class Install(InstalledCase):
 
     def test_completion(self):
         script = f'. {self.prefix}/share/bash-completion/completions/cudaresolve; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _cudaresolve "$1"; echo "${{COMPREPLY[*]}}"'
-        for words, expected in (("cudaresolve d", "doctor"), ("cudaresolve run --mode ob", "observe"), ("cudaresolve-probe --j", "--json")):
+        for words, expected in (("cudaresolve do", "doctor"), ("cudaresolve run --mode ob", "observe"), ("cudaresolve-probe --j", "--json")):
             self.assertEqual(self.ok("bash", "-c", script, "bash", *words.split()).stdout.strip(), expected)
 
     def test_examples_in_the_manual(self):

@@ -19,7 +19,7 @@ bool check_absence_note(const struct sighting *sighting)
         table_first_time(doctor->arena, &doctor->reached,
                          doctor_library(doctor, lookup->found.file->path)->real);
     if (sighting->owner && lookup->request.needed && sighting->loads &&
-        !catalogue_knows(lookup->decision.caller))
+        !catalogue_knows(lookup->decision.caller) && !wanted->hashed)
         table_first_time(doctor->arena, &doctor->reached, owner_key(sighting));
     if (!reason_is(sighting->fault, REASON_NOT_FOUND) || catalogue_opener_parts(wanted))
         return false;

@@ -45,7 +45,7 @@ struct finding *check_driver_missing(struct doctor *doctor, bool needed)
                            "no NVIDIA driver is visible, so nothing can run on a GPU here");
     finding->library = "libcuda.so.1";
     remedy_no_driver(finding);
-    return finding;
+    return doctor_set_cause(doctor, finding, "no driver");
 }
 
 void check_driver_cached(struct doctor *doctor)

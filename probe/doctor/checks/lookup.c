@@ -114,12 +114,26 @@ static void add_evidence(const struct sighting *sighting, struct finding *findin
     const struct object *requester = sighting->lookup->request.requester;
     struct list symbols = sighting->fault->symbols;
     struct buf text = {.arena = finding->arena};
-    if (decision->fault || decision->answer.basis)
+    const char *wheel = sighting->home->site ? remedy_wheel(sighting) : NULL;
+    const struct distribution *installed = wheel ? site_find(sighting->home->site, wheel) : NULL;
+    const struct loader_choice *found = &decision->found;
+    if (installed && distribution_lost_file(installed))
+        finding_add_evidence(finding, "%s %s is installed, but has lost %s", wheel,
+                             installed->version, distribution_lost_file(installed));
+    if (found->via == VIA_LOADED && found->owner)
+        finding_add_evidence(finding, "that copy is already loaded for %s", found->owner);
+    else if (found->file.path)
+        finding_add_evidence(finding, "where that comes from: %s",
+                             doctor_via(sighting->doctor, found));
+    if (has_right_copy(sighting))
+        finding_add_evidence(finding, "the right copy is %s", decision->answer.file.path);
+    if (sighting->outcome.result || decision->rule || decision->answer.basis == BASIS_TIE ||
+        (sighting->fault->code == REASON_NOT_FOUND && sighting->fault->file)) {
         words_decision(&text, decision, &sighting->outcome);
-    else
-        words_fault(&text, decision, sighting->fault);
-    finding_add_evidence(finding, "%s", buf_finish(&text));
-    if (sighting->fault->code == REASON_NOT_FOUND && *requester->path && !requester->links.rpath) {
+        finding_add_evidence(finding, "%s", buf_finish(&text));
+    }
+    if (sighting->fault->code == REASON_NOT_FOUND && has_right_copy(sighting) && *requester->path &&
+        !requester->links.rpath) {
         const char *runpath = requester->links.runpath;
         finding_add_evidence(finding, "%s has %s%s, and no other file's RUNPATH applies to it",
                              path_base(requester->path), runpath ? "the RUNPATH " : "no run path",
@@ -217,13 +231,15 @@ static const char *result_words(const struct sighting *sighting)
         return str_printf(arena, "gets %s: %s", decision->found.file.path, why);
     if (has_right_copy(sighting))
         return str_printf(arena, "%s, though it is installed", why);
+    bool found_nowhere = decision->answer.basis == BASIS_NO_COPY &&
+                         !decision->answer.rejected.count && !sighting->fault->file;
     const struct distribution *other = other_major_installed(sighting);
     const struct libname *wanted = &sighting->lookup->request.wanted;
     if (other)
         return str_printf(arena, "so needs %s %d; the environment has %s %s",
                           catalogue_family(wanted)->title, wanted->version.part[0], other->name,
                           other->version);
-    return why;
+    return found_nowhere ? "no copy of it was found" : why;
 }
 
 struct finding *check_lookup_report(const struct sighting *sighting, enum severity severity,
@@ -246,7 +262,7 @@ struct finding *check_lookup_report(const struct sighting *sighting, enum severi
     finding->fate = fate;
     if (is_repairable) {
         finding->repairer = sighting->repairer;
-        finding->repair = tidy_text(doctor->arena, decision->answer.file.path);
+        finding->repair = decision->answer.file.path;
     }
     if (is_covered)
         finding_add_evidence(finding,

@@ -13,7 +13,7 @@ enum {
     MAX_ENVIRONMENT_SIZE = 64 * 1024 * 1024
 };
 
-/* The strings of a file such as environ, with a NULL behind them. */
+/* The strings of a file in /proc, with a NULL behind them. */
 static struct list read_strings(struct arena *arena, const char *path)
 {
     struct file_data data = file_read(arena, path, MAX_ENVIRONMENT_SIZE);

@@ -133,6 +133,33 @@ static bool is_without_driver(const struct journal_entry *entry)
            !entry->repairable;
 }
 
+/* Higher for the name that is the most worth installing. */
+static int rank_of_spelling(struct doctor *doctor, const struct journal_entry *entry)
+{
+    const struct release *version = &entry->wanted.version;
+    int cuda = site_cuda_major(site_holding(&doctor->sites, entry->caller));
+    bool fits = cuda && (catalogue_majors(&entry->wanted) >> cuda & 1);
+    return entry->repairable << 20 | !strchr(entry->name, '/') << 19 |
+           (version->count && fits) << 18 | (version->part[0] & 0x3ff) << 4 |
+           (RELEASE_PARTS - version->count);
+}
+
+/* A program that misses a library tries it under several names, and that is one fault. */
+static bool has_better_spelling(struct doctor *doctor, const struct journal_process *process,
+                                const struct journal_entry *entry)
+{
+    LIST_EACH (const struct journal_visit, visit, process->visits) {
+        const struct journal_entry *other = visit->entry;
+        if (!entry->needed && !entry->repaired && !other->needed &&
+            str_equal(entry->fault, "missing") && str_equal(other->fault, "missing") &&
+            str_equal(other->wanted.stem, entry->wanted.stem) &&
+            str_equal(other->caller, entry->caller) &&
+            rank_of_spelling(doctor, other) > rank_of_spelling(doctor, entry))
+            return true;
+    }
+    return false;
+}
+
 /* Returns true if the visit is one that ended the program for want of a driver. */
 static bool examine_visit(struct doctor *doctor, const struct journal_process *process,
                           const struct journal_visit *visit, enum ending ending)
@@ -155,6 +182,8 @@ static bool examine_visit(struct doctor *doctor, const struct journal_process *p
         check_driver_missing(doctor, false);
         return ending == ENDING_BADLY && (entry->needed || weight_was_last(process, visit));
     }
+    if (has_better_spelling(doctor, process, entry))
+        return false;
     enum severity severity = weight_of(doctor, process, visit, ending);
     if (severity == SEVERITY_NOTE && entry->wanted.row && !entry->repaired &&
         !weight_was_answered(process, visit))
@@ -185,5 +214,6 @@ void examine_journal(struct journal *journal, enum ending ending)
     LIST_EACH (const struct finding, finding, doctor->findings)
         has_other_cause |= finding->severity == SEVERITY_ERROR && finding->fate != FATE_REPAIRED;
     if (wanted_driver && !has_other_cause)
-        check_driver_missing(doctor, true);
+        finding_add_evidence(check_driver_missing(doctor, true),
+                             "the last thing that the program looked for was libcuda");
 }

@@ -9,7 +9,6 @@ struct simulation {
     enum source source;
     struct list objects, nodes; /* in step: the node that each object's lookups go under */
     struct list optional;       /* the objects that the process can do without */
-    uint32_t named_majors;      /* of the object whose run-time lookups are being made */
 };
 
 static struct simulation begin(struct doctor *doctor, const char *command, enum source source)
@@ -116,7 +115,6 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
         sighting.source = simulation->source;
         sighting.need = need;
         sighting.loads = plan->complete;
-        sighting.named_majors = simulation->named_majors;
         sighting.script =
             simulation->launch->program.prefix.count ? simulation->launch->command : NULL;
         sighting.repairer = simulation->launch->obstacle ? REPAIRER_NONE : repairer;
@@ -150,12 +148,6 @@ static bool has_loaded(struct simulation *simulation, const char *name)
 static void take_opens(struct simulation *simulation, struct object *requester, struct list opens)
 {
     struct list done = {0};
-    simulation->named_majors = 0;
-    LIST_EACH (const struct future_open, open, opens) {
-        struct libname name = catalogue_name(open->name);
-        simulation->named_majors |=
-            catalogue_only_major(catalogue_majors(&name)) ? catalogue_majors(&name) : 0;
-    }
     for (int pass = 0; pass < 3; pass++) {
         LIST_EACH (const struct future_open, open, opens) {
             struct found found = search_find(simulation->resolver->process, requester, open->name);
