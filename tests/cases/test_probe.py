@@ -200,6 +200,26 @@ class DriverFailures(ProbeCase):
             with self.subTest(way):
                 self.assert_fails(self.probe(FAKE_DRIVER=way), "init", cause, status, detail)
 
+    def test_no_forward_compatibility(self):
+        self.assertIn("forward compatibility", self.probe(FAKE_DRIVER="804")["cause"])
+
+    def test_gpu_that_another_process_holds(self):
+        result = self.probe(FAKE_ERROR="cuDevicePrimaryCtxRetain 46")
+
+        self.assert_fails(result, "module", "gpu-busy")
+
+    def test_gpu_that_nvrtc_has_dropped(self):
+        result = self.probe(FAKE_NVRTC="newer-than-gpu")
+
+        self.assert_fails(result, "module", "gpu-too-old", detail="sm_80")
+
+    def test_nvrtc_that_the_driver_supports_goes_first(self):
+        self.lib("cuda/libnvrtc.so.13", source=fixture("nvrtc.c"))
+
+        result = self.probe(FAKE_DRIVER="cuda-12")
+
+        self.assertEqual((result["exit"], self.paths(result)["libnvrtc"]), (0, str(self.nvrtc)))
+
     def test_mismatch_names_the_kernel_module(self):
         self.kernel_module("595.45.04")
 

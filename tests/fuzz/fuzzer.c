@@ -1,9 +1,11 @@
 /* One libFuzzer target for every parser; FUZZ_PARSER picks which. */
 #include "base/file.h"
 #include "common/shell.h"
+#include "common/tidy.h"
 #include "cuda/catalogue.h"
 #include "doctor/evidence/archive.h"
-#include "doctor/evidence/linkline.h"
+#include "doctor/evidence/buildlog.h"
+#include "doctor/packages/requirement.h"
 #include "loader/image.h"
 #include "loader/ldcache.h"
 #include "loader/ldscript.h"
@@ -91,6 +93,20 @@ static void fuzz_linkline(void)
         shell_command(&arena, link_line_parse(&arena, text).words);
 }
 
+static void fuzz_buildlog(void)
+{
+    if (strchr(text, '@') || strstr(text, "cmake_link_script"))
+        return;
+    LIST_EACH_OF (const struct link_line, link, build_log_parse(&arena, NULL, text).links)
+        tidy_text(&arena, shell_command(&arena, link_line_edited(&arena, link)));
+}
+
+static void fuzz_requirement(void)
+{
+    struct release release = release_parse("9.1", NULL);
+    requirement_allows(&arena, requirement_parse(&arena, text).constraint, &release);
+}
+
 static void parse(void *context)
 {
 #define PARSER(name)                                                                               \
@@ -100,8 +116,9 @@ static void parse(void *context)
     static const struct {
         const char *name;
         void (*run)(void);
-    } parsers[] = {PARSER(elf),      PARSER(ldcache), PARSER(rules),   PARSER(manifest),
-                   PARSER(ldscript), PARSER(archive), PARSER(linkline)};
+    } parsers[] = {PARSER(elf),      PARSER(ldcache),  PARSER(rules),
+                   PARSER(manifest), PARSER(ldscript), PARSER(archive),
+                   PARSER(linkline), PARSER(buildlog), PARSER(requirement)};
     text = str_slice(&arena, context, length);
     for (size_t i = 0; i < COUNT_OF(parsers); i++) {
         if (str_equal(getenv("FUZZ_PARSER"), parsers[i].name)) {

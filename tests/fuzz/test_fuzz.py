@@ -51,3 +51,9 @@ class Fuzz(Case):
     def test_linkline(self):
         self.write("more", "-lm @more")
         self.fuzz("linkline", "cc 'a b.o' -L d -Wl,-Bstatic,-lx -l:y.a \"\\\"\" -o out", "cc @more")
+
+    def test_buildlog(self):
+        self.fuzz("buildlog", "make: Entering directory '/a/../b'\r\n\x1b[1m[1/2] (cd x && nvcc a.o -lm,cuda \\\n -L=d) 2>&1\nundefined reference to `cuX'\n")
+
+    def test_requirement(self):
+        self.fuzz("requirement", "nvidia_cudnn-cu12[a,b] (>=9.1,<10,~=9.2) ; (os_name != 'nt' or x not in \"y\") and extra == 'gpu'")

@@ -1,0 +1,182 @@
+"""Real frameworks, installed and broken as their users do it, on a machine with no GPU."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from harness import TOOL, IsolatedCase, fetched, tool
+
+NETWORK = "PIP_", "UV_", "SSL_", "CONDA_", "MAMBA_", "CURL_", "REQUESTS_", "HTTP", "NO_PROXY"
+MINUTES = 1200
+
+ONNX_SESSION = """
+import onnxruntime
+from onnx import TensorProto, helper
+x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in "xy")
+graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "g", [x], [y])
+model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+onnxruntime.InferenceSession(model.SerializeToString(), providers=["CUDAExecutionProvider"])
+"""
+
+# The first thing that a transcription asks of cuDNN. Without a GPU, the package stops before it.
+WHISPER = """
+import ctypes, faster_whisper
+path = next(line.split()[-1] for line in open("/proc/self/maps") if "/libcudnn-" in line)
+assert ctypes.CDLL(path).cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())) == 0
+"""
+
+CUPY_COMPILES = """
+from cupy_backends.cuda.libs import nvrtc
+source = "__global__ void k(float *x) { *x = sinf(*x); }"
+nvrtc.compileProgram(nvrtc.createProgram(source, "k.cu", [], []), [])
+"""
+
+
+class FrameworkCase(IsolatedCase):
+    def setUp(self):
+        super().setUp()
+        programs = fetched("uv-0.13.15") / "bin"
+        cache = programs.parent.parent
+        self.env.update({k: v for k, v in os.environ.items() if k.upper().startswith(NETWORK)})
+        self.env.pop("CONDA_PREFIX", None)
+        self.env.update(UV_CACHE_DIR=cache / "uv-cache", PIP_CACHE_DIR=cache / "pip-cache")
+        self.env["PATH"] += f":{TOOL.parent}:{programs}"
+        self.prefix = self.root / "env"
+        self.python = self.prefix / "bin/python"
+
+    def file(self, pattern):
+        return min(self.prefix.glob(f"lib/**/{pattern}"))
+
+    def judged(self, done, text):
+        report = json.loads(text)
+        report["graver"] = [f for f in report["findings"] if f["severity"] != "note"]
+        has_error = any(f["severity"] == "error" for f in report["graver"])
+        self.assertEqual(done.returncode, int(has_error), text)
+        return report
+
+    def examine(self):
+        done = self.run_(TOOL, "doctor", "--json", self.prefix)
+        return self.judged(done, done.stdout)
+
+    def why(self, code):
+        done = self.run_(TOOL, "why", "--json", "-o", "why.json", self.python, "-c", code)
+        return self.judged(done, self.at("why.json").read_text())
+
+    def paste(self, report):
+        out = self.ok(
+            "sh", "-ec", f"{{\n{report['fix']}\n:\n}} >&2\nenv -0", timeout=MINUTES
+        ).stdout
+        self.env = dict(entry.split("=", 1) for entry in out.split("\0") if entry)
+
+    def assert_cleared(self, code=None):
+        self.assertEqual(self.examine()["graver"], [])
+        self.assertLessEqual(len(self.ok(TOOL, "doctor", self.prefix).stdout.splitlines()), 40)
+        if code:
+            self.ok(self.python, "-c", code)
+            self.assertEqual(self.why(code)["graver"], [])
+
+    def mend(self, code, kind, library):
+        """The program fails; `why` names the one cause; the fix is pasted; the program works."""
+        self.assertNotEqual(self.run_(self.python, "-c", code).returncode, 0)
+        report = self.why(code)
+        self.assertEqual([(f["id"], f["library"]) for f in report["graver"]], [(kind, library)])
+        self.assertIn(kind, [f["id"] for f in self.examine()["graver"]])
+        self.paste(report)
+        self.assert_cleared(code)
+
+
+class Wheels:
+    def test_torch_with_bitsandbytes(self):
+        code = "import torch, bitsandbytes"
+        self.install("torch==2.5.1", "bitsandbytes==0.45.5", "numpy", "setuptools")
+        self.assert_cleared(code)
+        self.file("libnccl.so.2").unlink()
+        self.mend(code, "library-missing", "libnccl.so.2")
+        self.uninstall("nvidia-cufft-cu12")
+        self.mend(code, "library-missing", "libcufft.so.11")
+        self.assertTrue(self.file("nvidia_cufft_cu12-11.2.1.3.dist-info"))
+        self.env["LD_LIBRARY_PATH"] = fetched("nvjitlink-12.0") / "lib"
+        self.mend(code, "shadowed", "libnvJitLink.so.12")
+
+    def test_onnxruntime_that_falls_back_to_the_cpu(self):
+        self.install("onnxruntime-gpu[cuda,cudnn]==1.22.0", "onnx")
+        self.assert_cleared()
+        self.uninstall("nvidia-cudnn-cu12")
+        self.assertIn("Failed to load library", self.ok(self.python, "-c", ONNX_SESSION).stderr)
+        report = self.why(ONNX_SESSION)
+        self.assertEqual(report["command"]["exit"], 0)
+        self.assertIn("libcudnn.so.9", [f["library"] for f in report["graver"]])
+
+        self.paste(report)
+
+        self.assert_cleared()
+        self.assertNotIn("Failed to load", self.run_(self.python, "-c", ONNX_SESSION).stderr)
+        self.assertLessEqual(
+            {f["id"] for f in self.why(ONNX_SESSION)["graver"]}, {"driver-missing"}
+        )
+
+    def test_faster_whisper(self):
+        self.install("faster-whisper==1.1.1", "ctranslate2==4.6.0", "requests", "setuptools<80")
+        errors = [f["library"] for f in self.examine()["graver"] if f["severity"] == "error"]
+        self.assertIn("libcublas.so.12", errors)
+        self.mend(WHISPER, "library-missing", "libcudnn_ops.so.9")
+        self.install("ctranslate2==4.4.0")
+        self.mend(WHISPER, "library-missing", "libcudnn_ops_infer.so.8")
+
+
+class ByPip(Wheels, FrameworkCase):
+    def setUp(self):
+        super().setUp()
+        self.ok(sys.executable, "-m", "venv", self.prefix)
+
+    def install(self, *packages):
+        self.ok(self.python, "-m", "pip", "install", "--no-compile", *packages, timeout=MINUTES)
+
+    def uninstall(self, package):
+        self.ok(self.python, "-m", "pip", "uninstall", "-y", package)
+
+
+class ByUv(Wheels, FrameworkCase):
+    def setUp(self):
+        super().setUp()
+        self.ok("uv", "venv", "-p", sys.executable, self.prefix)
+
+    def install(self, *packages):
+        self.ok("uv", "pip", "install", "-p", self.python, *packages, timeout=MINUTES)
+
+    def uninstall(self, package):
+        self.ok("uv", "pip", "uninstall", "-p", self.python, package)
+
+    def mend_from_files(self, kind, words):
+        """For what a program comes to only on a GPU."""
+        report = self.examine()
+        self.assertEqual([f["id"] for f in report["graver"]], [kind])
+        self.assertIn(words, report["graver"][0]["message"])
+        self.paste(report)
+        self.assert_cleared()
+
+    def test_jax_without_libdevice(self):
+        self.install("jax[cuda12]==0.10.2")
+        self.assert_cleared("import jax; jax.devices()")
+        self.uninstall("nvidia-cuda-nvcc-cu12")
+        self.mend_from_files("compile-file-missing", "libdevice")
+
+    def test_tensorflow_without_cudnn(self):
+        self.install("tensorflow[and-cuda]==2.22.0")
+        self.assert_cleared("import tensorflow; tensorflow.config.list_physical_devices()")
+        self.uninstall("nvidia-cudnn-cu12")
+        self.mend_from_files("library-missing", "cudnn")
+
+
+class ByConda(FrameworkCase):
+    def test_cupy(self):
+        self.env["PATH"] += f":{Path(tool('micromamba')).parent}"
+        self.env["MAMBA_ROOT_PREFIX"] = self.root / "mamba"
+        where = "-y", "-q", "-p", self.prefix
+        packages = "python=3.11", "cupy", "cuda-version=12.9"
+        self.ok("micromamba", "create", *where, "-c", "conda-forge", *packages, timeout=MINUTES)
+        self.assert_cleared(CUPY_COMPILES)
+        for path in self.prefix.glob("**/libnvrtc-builtins.so*"):
+            path.unlink()
+        self.mend(CUPY_COMPILES, "builtins-missing", "libnvrtc-builtins.so.12.9")
