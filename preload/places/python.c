@@ -11,6 +11,11 @@ enum {
     MAX_PTH_FILE = 1024 * 1024
 };
 
+struct trees {
+    struct list dirs;
+    bool has_live_path; /* sys.path was read, and has what the .pth files add */
+};
+
 const char *python_site_of(struct arena *arena, const char *path)
 {
     return strstr(path, "-packages") ? path_ancestor(arena, path, "site-packages dist-packages")
@@ -18,12 +23,13 @@ const char *python_site_of(struct arena *arena, const char *path)
 }
 
 /* A line of a .pth file is a directory, unless it is a comment or code. */
-static void add_site(const struct place_query *query, const char *site, struct list *sites)
+static void add_site(const struct place_query *query, const char *site, struct trees *sites)
 {
     struct arena *arena = query->arena;
     struct list files = {0};
-    list_add_unique(arena, sites, site);
-    query_glob(query, site, "*.pth", &files);
+    list_add_unique(arena, &sites->dirs, site);
+    if (!sites->has_live_path)
+        query_glob(query, site, "*.pth", &files);
     LIST_EACH (const char, file, files) {
         const char *text = file_read(arena, file, MAX_PTH_FILE).bytes;
         const char *after_mark = text ? str_after(text, "\xef\xbb\xbf") : NULL;
@@ -32,7 +38,8 @@ static void add_site(const struct place_query *query, const char *site, struct l
                 line[strlen(line) - 1] = '\0';
             if (*line && *line != '#' && !str_after(line, "import ") &&
                 !str_after(line, "import\t"))
-                list_add_unique(arena, sites, *line == '/' ? line : path_join(arena, site, line));
+                list_add_unique(arena, &sites->dirs,
+                                *line == '/' ? line : path_join(arena, site, line));
         }
     }
 }
@@ -60,7 +67,7 @@ static const char *target_tree_of(const struct place_query *query, const char *p
 }
 
 static void add_sites_under(const struct place_query *query, const char *prefix,
-                            const char *version, struct list *sites)
+                            const char *version, struct trees *sites)
 {
     struct arena *arena = query->arena;
     struct list found = {0};
@@ -72,7 +79,7 @@ static void add_sites_under(const struct place_query *query, const char *prefix,
 
 /* Adds the trees of the venv that the program was started from. Returns true if that venv shuts
  * out the trees of the interpreter's own installation. */
-static bool add_venv_sites(const struct place_query *query, struct list *sites)
+static bool add_venv_sites(const struct place_query *query, struct trees *sites)
 {
     struct arena *arena = query->arena;
     LIST_EACH (const char, path, query->process->invoked_as) {
@@ -87,7 +94,7 @@ static bool add_venv_sites(const struct place_query *query, struct list *sites)
     return false;
 }
 
-static void add_interpreter_sites(const struct place_query *query, struct list *sites)
+static void add_interpreter_sites(const struct place_query *query, struct trees *sites)
 {
     struct arena *arena = query->arena;
     const char *program = query->process->program->path;
@@ -114,26 +121,28 @@ void python_roots(const struct place_query *query, struct list *roots)
     const struct object *requester = query->requester;
     struct arena *arena = query->arena;
     struct process *process = query->process;
-    struct list sites = {0};
+    struct trees sites = {0};
     const char *own = python_site_of(arena, requester->path);
-    list_add_unique(arena, &sites, own ? own : target_tree_of(query, requester->path));
+    list_add_unique(arena, &sites.dirs, own ? own : target_tree_of(query, requester->path));
     struct list entries = process->python_path ? process->python_path(process) : (struct list){0};
+    sites.has_live_path = entries.count > 0;
     list_extend(arena, &entries,
                 str_split(arena, python_variable(process, VARIABLE_PYTHONPATH), ":"));
     LIST_EACH (const char, entry, entries)
         if (*entry == '/')
-            list_add_unique(arena, &sites, entry);
+            list_add_unique(arena, &sites.dirs, entry);
     bool isolated = add_venv_sites(query, &sites);
     LIST_EACH (const struct object, object, process->objects)
-        list_add_unique(arena, &sites, python_site_of(arena, object->path));
+        list_add_unique(arena, &sites.dirs, python_site_of(arena, object->path));
     const char *real = *requester->path ? path_real(arena, requester->path) : NULL;
     if (real)
-        list_add_unique(arena, &sites, python_site_of(arena, real));
+        list_add_unique(arena, &sites.dirs, python_site_of(arena, real));
     if (!isolated)
         add_interpreter_sites(query, &sites);
-    if (own)
+    sites.has_live_path = false; /* the requester's tree may be on no path */
+    if (own && !list_has_string(entries, own))
         add_site(query, own, &sites);
-    LIST_EACH (const char, site, sites)
+    LIST_EACH (const char, site, sites.dirs)
         root_add(arena, roots, ROOT_SITE, NULL, list_of(arena, site));
 }
 
