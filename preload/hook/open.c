@@ -109,9 +109,10 @@ static struct reply finish_load(struct call *call)
 static struct reply leave_alone(const struct call *call, const struct decision *decision,
                                 struct outcome *outcome)
 {
-    bool watched = settings_load_level(&call->start->settings) >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
-                   strchr(call->name, '/') && !strchr(call->name, '$') &&
-                   !(call->flags & RTLD_NOLOAD) && !decision_changes(decision);
+    bool watched =
+        settings_load_level(&call->start->settings) >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
+        strchr(call->name, '/') && !strchr(call->name, '$') && !(call->flags & RTLD_NOLOAD) &&
+        !decision_changes(decision);
     *outcome = (struct outcome){.predicted = !watched};
     if (!watched)
         return pass_on(call->function);
@@ -120,10 +121,21 @@ static struct reply leave_alone(const struct call *call, const struct decision *
     return (struct reply){.result = handle};
 }
 
+/* glibc maps a truncated file, and the process dies of SIGBUS. */
+static bool may_end_the_process(const struct plan *plan)
+{
+    LIST_EACH (const struct lookup, lookup, plan->lookups)
+        if (lookup->found.file && lookup->found.file->state == ELF_DAMAGED)
+            return true;
+    return false;
+}
+
 static struct reply leave_and_log_plan(const struct call *call)
 {
-    struct outcome outcome;
-    struct reply reply = leave_alone(call, decision_of(call), &outcome);
+    struct outcome outcome = {.predicted = true};
+    struct reply reply = may_end_the_process(&call->plan)
+                             ? pass_on(call->function)
+                             : leave_alone(call, decision_of(call), &outcome);
     call_log(call, outcome);
     return reply;
 }

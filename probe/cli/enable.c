@@ -13,7 +13,7 @@ static const char usage[] =
     "Usage: cudaresolve enable [ENV]\n"
     "       cudaresolve disable [ENV]\n"
     "Make every later start of a venv's or conda environment's Python run under the library, or\n"
-    "undo that. ENV is its directory; the default is the active one.\n\n"
+    "undo that. ENV is its directory or its Python; the default is the active one.\n\n"
     "Exit status: 0 done; 2 usage or failure.\n";
 
 /* Its site-packages directories; none, with a message, if it is no environment. */
@@ -58,6 +58,8 @@ static int change(struct arena *arena, int argc, char **argv, const char *text)
         cli_complain(arena, "name one environment, or activate it");
         return EXIT_USAGE;
     }
+    if (str_glob("*bin/python*", prefix) && !path_is_dir(prefix))
+        prefix = path_dir(arena, path_dir(arena, prefix));
     struct list sites = sites_of(arena, prefix);
     LIST_EACH (const char, site, sites) {
         const char *path = enabling_file(arena, site);

@@ -111,7 +111,7 @@ static int watch(struct arena *arena, char **argv, const char *program,
     for (char **word = argv; *word; word++)
         list_add(arena, &words, *word);
     struct command_result command = {
-        shell_command(arena, words),
+        shell_command(arena, words), str_join(arena, words, " ", SIZE_MAX),
         run_to_end(arena, argv,
                    environment_with(arena, options->entries, "CUDARESOLVE_TRACE", trace))};
     struct doctor *doctor =
@@ -127,6 +127,14 @@ static int watch(struct arena *arena, char **argv, const char *program,
         fputc('\n', report);
     return command.status == -1 ? EXIT_USAGE
                                 : cli_conclude(doctor, report, options->json, options->verbose);
+}
+
+static bool is_an_argument(struct arena *arena, const char *path, char **argv)
+{
+    for (; *argv; argv++)
+        if (str_equal(path_real(arena, *argv), path_real(arena, path)) && !str_after(path, "/dev/"))
+            return true;
+    return false;
 }
 
 int cli_why(struct arena *arena, int argc, char **argv)
@@ -151,6 +159,11 @@ int cli_why(struct arena *arena, int argc, char **argv)
         cli_complain(arena, "%s: %s", *argv,
                      program && path_exists(program) ? "it cannot be executed"
                                                      : "there is no such command");
+        return EXIT_USAGE;
+    }
+    if (options.output && is_an_argument(arena, options.output, argv)) {
+        cli_complain(arena, "--output %s would overwrite a file that the command names",
+                     options.output);
         return EXIT_USAGE;
     }
     FILE *report = options.output ? fopen(options.output, "we") : stderr;

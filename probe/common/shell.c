@@ -1,5 +1,10 @@
 #include "common/shell.h"
 
+static bool is_plain_for_printf(char c)
+{
+    return c >= ' ' && c <= '~' && !strchr("%\\'-!", c);
+}
+
 /* What a terminal would not show as it is cannot be copied from one. */
 static const char *through_printf(struct arena *arena, const char *string)
 {
@@ -9,7 +14,7 @@ static const char *through_printf(struct arena *arena, const char *string)
         length--;
     buf_add(&text, "\"$(printf '");
     for (size_t i = 0; i < length; i++)
-        buf_printf(&text, str_is_word(string[i]) || strchr("/.", string[i]) ? "%c" : "\\%03o",
+        buf_printf(&text, is_plain_for_printf(string[i]) ? "%c" : "\\%03o",
                    (unsigned char)string[i]);
     buf_add(&text, "')\"");
     /* The substitution would drop these. */

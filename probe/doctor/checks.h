@@ -24,6 +24,9 @@ struct sighting {
 struct sighting sighting_new(struct doctor *doctor, struct resolver *resolver,
                              const struct plan *plan, const struct lookup *lookup);
 
+/* The missing library, if the requester's own wheel lists it; otherwise NULL. */
+const char *sighting_lost_sibling(const struct sighting *sighting);
+
 /* True if the requester would find its library in a wheel, or is likely to be led there. */
 bool sighting_reaches_wheels(const struct sighting *sighting);
 
@@ -52,6 +55,8 @@ void check_shadowing(struct doctor *doctor);
 
 /* The driver against the kernel module, and against the CUDA release in the simulated process. */
 void check_driver(struct doctor *doctor, struct process *process, enum source source);
+
+bool check_driver_is_visible(struct doctor *doctor);
 
 /* `needed` is true if something is known to have failed for want of a driver. */
 struct finding *check_driver_missing(struct doctor *doctor, bool needed);
@@ -84,6 +89,7 @@ void check_settings(struct doctor *doctor);
 
 void check_runfiles(struct doctor *doctor, const char *dir, struct list dangling);
 void check_wheels(struct doctor *doctor, const struct site *site);
+void check_conda_files(struct doctor *doctor, struct list dangling);
 void check_requirements(struct doctor *doctor, const struct site *site);
 
 /* `probe` is the path of cudaresolve-probe, or NULL if it is not installed. */

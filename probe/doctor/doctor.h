@@ -18,8 +18,9 @@ struct node {
 
 /* The command that `why` ran. */
 struct command_result {
-    const char *line;
-    int status; /* as from waitpid */
+    const char *line;  /* for a shell */
+    const char *title; /* for people */
+    int status;        /* as from waitpid */
 };
 
 struct doctor {

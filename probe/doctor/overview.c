@@ -78,7 +78,7 @@ static struct list rows_of(struct doctor *doctor, const struct library *driver)
         struct overview_row *row = ARENA_NEW(arena, struct overview_row);
         *row = (struct overview_row){
             library->name.stem, is_its_own ? owner->version : release, path,
-            owner ? str_printf(arena, "wheel %s", owner->name) : path_dir(arena, path)};
+            owner ? str_printf(arena, "wheel %s", owner->name) : path_dir(arena, path), is_its_own};
         list_add(arena, &keys, str_printf(arena, "%s %s", row->name, path));
         table_put(arena, &by_key, keys.items[keys.count - 1], row);
     }

@@ -6,6 +6,7 @@
 struct overview_row {
     const char *name, *release, *path;
     const char *origin; /* its wheel, or its directory */
+    bool is_preferred;  /* it is in its own wheel, and stands for other copies in a short report */
 };
 
 /* A string is NULL where there is no such thing. */

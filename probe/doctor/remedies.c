@@ -192,8 +192,9 @@ void remedy_lookup(const struct sighting *sighting, struct finding *finding)
     if (remedy_drop_preload(sighting, finding))
         return;
     const char *found = decision->found.file.path;
-    if (fault == REASON_UNLOADABLE && request->wanted.row &&
-        site_owner(&sighting->doctor->sites, found))
+    if (fault == REASON_NOT_FOUND && sighting_lost_sibling(sighting))
+        remedy_install_wheel(finding, sighting->home, sighting->owner->name, "");
+    else if (fault == REASON_UNLOADABLE && site_owner(&sighting->doctor->sites, found))
         remedy_install_wheel(finding, home_of(&sighting->doctor->sites, found, NULL),
                              site_owner(&sighting->doctor->sites, found)->name, "");
     else if (fault == REASON_UNLOADABLE || !request->wanted.row)

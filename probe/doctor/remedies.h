@@ -42,3 +42,11 @@ const char *remedy_wheel(const struct sighting *sighting);
  * where nothing does. */
 void remedy_install_wheel(struct finding *finding, const struct home *home, const char *wheel,
                           const char *constraint);
+
+/* Keeps the prefix at its release of that CUDA major, which may be 0. */
+void remedy_install_conda(struct doctor *doctor, struct finding *finding, const struct home *home,
+                          const char *package, int cuda);
+
+/* The CUDA major of the environment's wheels, if the sighting's library is of another that cannot
+ * join them; otherwise 0. */
+int remedy_clashing_major(const struct sighting *sighting);

@@ -50,6 +50,39 @@ const char *remedy_wheel(const struct sighting *sighting)
                : NULL;
 }
 
+int remedy_clashing_major(const struct sighting *sighting)
+{
+    struct arena *arena = sighting->doctor->arena;
+    const struct catalogue_row *row = sighting->lookup->request.wanted.row;
+    const struct site *site = sighting->home->site;
+    int cuda = wanted_major(sighting);
+    int has = site_cuda_major(site);
+    if (!cuda || !has || has == cuda || !*row->wheel ||
+        sighting->home->installer == INSTALLER_CONDA)
+        return 0;
+    bool shares_files =
+        (cuda <= USUAL_MAJOR && has <= USUAL_MAJOR) ||
+        (row->suffix == SUFFIX_ALWAYS && site_find(site, catalogue_wheel(arena, row, has)));
+    const char *runtime = catalogue_wheel(arena, catalogue_name("libcudart.so").row, has);
+    return shares_files || !sighting->owner ||
+                   distribution_leads_to(arena, sighting->owner, runtime)
+               ? has
+               : 0;
+}
+
+static void advise_on_clash(const struct sighting *sighting, struct finding *finding, int has)
+{
+    const struct distribution *owner = sighting->owner;
+    const char *who = owner ? str_printf(finding->arena, "%s %s", owner->name, owner->version)
+                            : "what asks for it";
+    finding_add_evidence(finding, "%s is built for CUDA %d, and this environment has CUDA %d", who,
+                         wanted_major(sighting), has);
+    fix_advise(finding,
+               "Replace %s with a build for CUDA %d, or give it an environment of its own. "
+               "Wheels of CUDA %d would clash with those that are here.",
+               who, has, wanted_major(sighting));
+}
+
 struct demand {
     const char *constraint;              /* of all the users together; may be empty */
     const struct distribution *objector; /* one that rules the release out; or NULL */
@@ -99,6 +132,9 @@ void remedy_install_wheel(struct finding *finding, const struct home *home, cons
     const struct distribution *installed = site_find(home->site, wheel);
     const char *demanded = demand_for(arena, home->site, wheel, &(struct release){0}).constraint;
     struct release has = release_parse(installed ? installed->version : "", NULL);
+    if (installed && strchr(installed->version, '+'))
+        fix_advise(finding, "%s %s is not from PyPI; add the --index-url that it came from:", wheel,
+                   installed->version);
     if (installed && requirement_allows(arena, demanded, &has))
         demanded = str_printf(arena, "==%s", installed->version);
     add_install(finding, home, wheel, *demanded ? demanded : constraint, installed != NULL);
@@ -153,6 +189,18 @@ static void by_wheel(const struct sighting *sighting, struct finding *finding,
         remedy_by_cudaresolve(sighting, finding);
 }
 
+void remedy_install_conda(struct doctor *doctor, struct finding *finding, const struct home *home,
+                          const char *package, int cuda)
+{
+    struct release has = conda_cuda_release(doctor->machine, home->prefix);
+    add_install(finding, home, package, "", false);
+    if (cuda)
+        add_install(finding, home, "cuda-version=",
+                    has.part[0] == cuda ? str_copy(doctor->arena, has.text)
+                                        : str_printf(doctor->arena, "%d", cuda),
+                    false);
+}
+
 static void by_conda(const struct sighting *sighting, struct finding *finding,
                      const struct release *release, bool or_later)
 {
@@ -172,12 +220,13 @@ static void by_conda(const struct sighting *sighting, struct finding *finding,
         add_install(finding, sighting->home, "cudatoolkit", str_printf(arena, "=%d", cuda), false);
         return;
     }
-    add_install(finding, sighting->home, request->wanted.row->package,
-                release->count ? str_printf(arena, "%s%s", or_later ? ">=" : "=", release->text)
-                               : "",
-                false);
-    if (cuda)
-        add_install(finding, sighting->home, "cuda-version", str_printf(arena, "=%d", cuda), false);
+    remedy_install_conda(sighting->doctor, finding, sighting->home,
+                         str_printf(arena, "%s%s%s", request->wanted.row->package,
+                                    !release->count ? ""
+                                    : or_later      ? ">="
+                                                    : "=",
+                                    release->text),
+                         or_later ? 0 : cuda);
 }
 
 static bool has_wheel(const struct catalogue_row *row, const struct release *release)
@@ -221,9 +270,17 @@ void remedy_install(const struct sighting *sighting, struct finding *finding,
     const struct libname *wanted = &sighting->lookup->request.wanted;
     enum installer installer = sighting->home->installer;
     struct release named = release_of_name(wanted);
+    /* TensorRT's bindings go with the libraries of their own release. */
+    if (named.count && wanted->row->family && sighting->owner &&
+        str_after(sighting->owner->name, wanted->row->wheel)) {
+        struct release own = release_parse(sighting->owner->version, NULL);
+        named = own.count >= 2 && own.part[0] == named.part[0] ? release_cut(&own, 2) : named;
+    }
     release = release->count || or_later ? release : &named;
     if (installer == INSTALLER_CONDA && *wanted->row->package)
         by_conda(sighting, finding, release, or_later);
+    else if (remedy_clashing_major(sighting))
+        advise_on_clash(sighting, finding, remedy_clashing_major(sighting));
     else if ((installer == INSTALLER_PIP || installer == INSTALLER_UV) &&
              has_wheel(wanted->row, release))
         by_wheel(sighting, finding, release, or_later);

@@ -7,7 +7,8 @@
 #define CACHE_CONFIGS "ld.so.conf ld.so.conf.d/*.conf"
 
 enum {
-    MAX_CONFIG_SIZE = 1024 * 1024
+    MAX_CONFIG_SIZE = 1024 * 1024,
+    NAMES_SHOWN = 3
 };
 
 static bool same_dir(struct arena *arena, const char *a, const char *b)
@@ -28,6 +29,19 @@ static struct fix edit(struct process *process, const struct object *owner, cons
     return fix;
 }
 
+static void warn_of_neighbours(struct doctor *doctor, struct finding *finding, const char *dir)
+{
+    struct list paths = {0};
+    struct list others = {0};
+    listing_glob(&doctor->machine->listings, dir && *dir ? dir : ".", "*.so *.so.*", &paths);
+    LIST_EACH (const char, path, paths)
+        if (!catalogue_knows(path))
+            list_add(doctor->arena, &others, path_base(path));
+    if (others.count)
+        fix_advise(finding, "Other programs in this shell will no longer find %s in %s:",
+                   str_join(doctor->arena, others, ", ", NAMES_SHOWN), dir);
+}
+
 static void edit_library_path(const struct sighting *sighting, struct finding *finding,
                               const char *first, const char *dropped)
 {
@@ -46,6 +60,8 @@ static void edit_library_path(const struct sighting *sighting, struct finding *f
         return;
     }
     const char *module = first ? NULL : remedy_module_of(sighting->doctor, dropped);
+    if (!first && !module)
+        warn_of_neighbours(sighting->doctor, finding, dropped);
     fix.kind = module ? FIX_UNLOAD : FIX_SET;
     fix.subject = module ? module : "LD_LIBRARY_PATH";
     fix_add(finding, fix);
@@ -127,7 +143,10 @@ void remedy_drop_entry(const struct sighting *sighting, struct finding *finding)
         advise_on_cache(sighting->doctor, finding, path_dir(finding->arena, found));
     else if (found &&
              !(entry->owner && edit_run_path(sighting, finding, entry->owner, NULL, entry->dir)))
-        fix_advise(finding, "Remove %s, or the package that has it.", found);
+        fix_advise(
+            finding,
+            "Change what leads the program to %s: a run path, a setting, or a path in its code.",
+            found);
 }
 
 static bool is_searched(struct process *process, struct object *requester, const char *dir)

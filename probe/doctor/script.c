@@ -85,6 +85,8 @@ static const char *install_line(struct arena *arena, const struct fix *fix)
 
 static const char *relink_line(struct arena *arena, const struct link_line *link)
 {
+    if (link->has_expansions)
+        return "# Make that change in the command itself, as it has shell expansions.";
     const char *command = shell_command(arena, link_line_edited(arena, link));
     return link->dir ? str_printf(arena, "(cd %s && %s)", shell_quote(arena, link->dir), command)
                      : command;

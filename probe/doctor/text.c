@@ -69,7 +69,7 @@ static void write_verdict(struct buf *out, const struct doctor *doctor)
     char *words = str_copy(out->arena, verdict(doctor));
     const struct command_result *command = doctor->command;
     if (command) {
-        const char *line = command->line;
+        const char *line = command->title;
         output_add(out, "",
                    strlen(line) > COMMAND_SHOWN
                        ? str_printf(out->arena, "%.*s...", COMMAND_SHOWN, line)
@@ -159,7 +159,7 @@ static const char *gpu_words(struct arena *arena, struct list gpus)
                                        : all;
 }
 
-static void write_overview(struct buf *out, const struct overview *overview)
+static void write_overview(struct buf *out, const struct overview *overview, struct style style)
 {
     buf_add(out, overview->driver ? "\nDriver  " : "\nDriver   none");
     output_add(out, " ", overview->driver_release, "");
@@ -168,11 +168,20 @@ static void write_overview(struct buf *out, const struct overview *overview)
     output_add(out, "\nGPU      ", gpu_words(out->arena, overview->gpus), "\nToolkit ");
     output_add(out, " ", overview->toolkit_release, "");
     output_add(out, " ", overview->toolkit ? overview->toolkit : "none", "\n");
-    LIST_EACH (const struct overview_row, row, overview->rows)
+    for (size_t i = 0, end; i < overview->rows.count; i = end) {
+        const struct overview_row *row = overview->rows.items[i];
+        for (end = i + 1; !style.verbose && end < overview->rows.count; end++) {
+            const struct overview_row *next = overview->rows.items[end];
+            if (!str_equal(next->name, row->name))
+                break;
+            row = next->is_preferred && !row->is_preferred ? next : row;
+        }
         output_add(out, "  ",
                    str_printf(out->arena, "%-17s %-12s %s", row->name,
                               row->release ? row->release : "?", row->origin),
-                   "\n");
+                   end > i + 1 ? str_printf(out->arena, ", and %zu more (see -v)\n", end - i - 1)
+                               : "\n");
+    }
 }
 
 static void write_phrases(struct buf *out, const char *heading, struct list phrases,
@@ -203,7 +212,7 @@ const char *output_text(struct doctor *doctor, struct style style)
     struct overview overview = overview_make(doctor);
     write_verdict(&out, doctor);
     write_findings(&out, doctor, SEVERITY_NOTE, style);
-    write_overview(&out, &overview);
+    write_overview(&out, &overview, style);
     if (doctor->probe)
         write_probe(&out, doctor->probe);
     if (style.verbose)

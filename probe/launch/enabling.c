@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+/* Lent, as base/handover.h tells: the name that ps shows, which exec would change. */
+#define NAME_VARIABLE "_CUDARESOLVE_NAME"
 #define LIBRARY_KEY "'library': b'"
 
 enum {
@@ -26,14 +28,18 @@ static const char script[] =
     " if not frame.f_code.co_filename.startswith('<frozen importlib'): return\n"
     " if not os.path.basename(os.readlink('/proc/self/exe')).startswith('python'): return\n"
     " if not os.path.samefile('/proc/self/exe', sys.executable): return\n"
-    " if b'/" LIBRARY_NAME "' in read('maps') or not os.path.exists(library): return\n"
     " env = dict(e.split(b'=', 1) for e in read('environ').split(bytes(1)) if b'=' in e[1:])\n"
+    " if b'" NAME_VARIABLE "' in env:\n"
+    "  with open('/proc/self/comm', 'wb') as file: file.write(env[b'" NAME_VARIABLE "'])\n"
+    " if b'/" LIBRARY_NAME "' in read('maps') or not os.path.exists(library): return\n"
     " before = env.get(b'LD_PRELOAD')\n"
     " if library in (before or b'') or env.get(b'CUDARESOLVE_MODE', b'').lower() == b'off': "
     "return\n"
     " env[b'LD_PRELOAD'] = library + b'" HANDOVER_MARK "' + (before or b'') + b'" HANDOVER_MARK
     "'\n"
     " if before is None: env.update([b'" HANDOVER_LENT_PRELOAD "'.split(b'=')])\n"
+    " env.update([b'" HANDOVER_PADDING "'.split(b'='), (b'" NAME_VARIABLE
+    "', read('comm')[:-1])])\n"
     " os.execve(sys.executable, read('cmdline').split(bytes(1))[:-1], env)\n"
     "try: restart(library)\n"
     "except (OSError, ValueError): pass\n";

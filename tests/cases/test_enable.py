@@ -43,6 +43,15 @@ class Enable(PackagedCase):
 
         self.assertEqual(shown(), before)
 
+    def test_script_keeps_its_process_name(self):
+        self.ok(TOOL, "enable", self.python)
+        script = self.write(
+            "server", f"#!{self.python}\nprint(open('/proc/self/comm').read())", 0o755
+        )
+
+        self.assertEqual(self.ok(script).stdout.strip(), "server")
+        self.assertTrue(self.works())
+
     def test_running_program_is_not_started_again(self):
         self.ok(TOOL, "enable", self.prefix)
 

@@ -44,6 +44,11 @@ class OldToolkit(ReportCase):
 
         self.assertIn("=>", self.plain(self.host(), "open", module).stdout)
 
+    def test_fix_says_what_else_the_entry_holds(self):
+        self.lib("cuda-12.1/lib64/libmine.so")
+
+        self.assertRegex(self.examine(self.module())["fix"], "^# .* no longer find libmine.so")
+
     def test_module_that_added_the_entry(self):
         self.write("gcc", "prepend-path PATH /opt/gcc/bin")
         self.write("site", f'local root = "{self.root}/cuda-12.1"')
@@ -121,6 +126,12 @@ class Fixes(ReportCase):
 
         self.assertRegex(fix, "'video'.*NVIDIA_DRIVER_CAPABILITIES")
         self.assertNotIn("Install the NVIDIA driver", fix)
+
+    def test_guess_at_the_drivers_path_is_no_missing_driver(self):
+        self.search_path(self.driver("system", "580.178.04").parent)
+        self.lib("tree/ext.so", source=holds("/opt/gone/libcuda.so.1", "libnvidia-ml.so.1"))
+
+        self.assertEqual(self.examine("tree")["findings"], [])
 
     def test_driver_that_is_not_in_the_cache(self):
         self.search_path(self.driver("system", "580.178.04").parent)

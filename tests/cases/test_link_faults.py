@@ -41,6 +41,23 @@ class LinkFaults(ReportCase):
         ):
             self.check("--link-line", line)
 
+    def test_other_spellings_of_the_shell_and_the_linker(self):
+        for line in (
+            "cc main.o -L../old -l:libcuda.so.1 -o app",
+            "OTHER=1 LIBRARY_PATH=../old cc *.o -lcuda -o app",
+        ):
+            self.check("--link-line", f"cd 'my build' && {line}")
+        del self.env["CUDA_HOME"]
+        self.check(
+            "--link-line", "cd 'my build' && cc main.o -L../old -L../cuda/lib64/stubs -lcuda -o app"
+        )
+
+    def test_what_a_line_does_not_show_is_not_guessed(self):
+        report = self.examine("--link-line", f"cd 'my build' && {self.line} more.c $LDFLAGS")
+
+        self.assertEqual([line[0] for line in report["fix"].splitlines()], ["#"] * 3)
+        self.assertRegex(" ".join(report["skipped"]), "source files.*shell expansions")
+
     def test_build_logs(self):
         self.write("my build/CMakeFiles/app.dir/link.txt", self.line)
         for command in (

@@ -124,6 +124,9 @@ class Verdicts(PackagedCase):
 
         self.assertEqual(self.ids(report), [])
         self.assertIn("libtrt.so (no libnvinfer.so.10)", report["skipped"][0])
+        tried = "sh", "-c", f"{self.host()} open {plugin} open libm.so.6; exit 1"
+        self.assertEqual(self.ids(self.why(*tried)), [])
+        self.assertIn("library-missing", self.ids(self.why(self.host(), "open", plugin)))
 
     def test_installed_library_out_of_reach(self):
         self.nvidia("cuda-runtime", RUNTIME, "12.4.127")
@@ -155,12 +158,64 @@ class Verdicts(PackagedCase):
 
         self.only(self.examine("python3", PATH=self.python.parent), "library-missing")
 
+    def test_wheels_of_another_major_are_never_added(self):
+        self.framework()
+        needs = ["libcudart.so.11.0", "libcurand.so.10", "libcublas.so.11"]
+        self.wheel("run", "1.18", self.lib(f"{SITE}/run/gpu.so", needs=needs))
+        vision = self.lib(f"{SITE}/vision/gpu.so", needs=["libcudart.so.13"])
+
+        report = self.examine("env")
+
+        self.assertIn(
+            "run 1.18 is built for CUDA 11", self.only(report, "library-missing")["evidence"][-1]
+        )
+        self.wheel("vision", "0.24", vision, requires=["frame"])
+        self.assertNotIn(
+            "pip install",
+            self.examine("env")["fix"] + self.why(*self.opens("libcublas.so.11"))["fix"],
+        )
+
+    def test_script_that_tries_each_major_gets_the_environments(self):
+        self.framework()
+        code = "import ctypes\ntry: ctypes.CDLL('libcublas.so.13')\nexcept OSError: ctypes.CDLL('libcublas.so.12')"
+
+        report = self.why(self.python, "-c", code)
+
+        self.assertEqual(self.only(report, "library-missing")["library"], "libcublas.so.12")
+        self.assertIn("nvidia-cublas-cu12", report["fix"])
+
+    def test_package_that_has_lost_a_library_of_its_own(self):
+        lost = self.lib(f"{SITE}/frame/libframe_cuda.so")
+        core = self.wheel(
+            "frame",
+            "2.5.1",
+            self.lib(f"{SITE}/frame/core.so", needs=[lost], runpath="$ORIGIN"),
+            lost,
+        )
+        lost.unlink()
+
+        for report in self.examine("env"), self.why(*self.opens(core)):
+            self.only(report, "library-missing")
+            self.assertRegex(report["fix"], "--force-reinstall --no-deps frame==2.5.1$")
+
+    def test_truncated_library_that_ends_the_program(self):
+        core = self.framework()
+        self.lib(self.nccl, source="char filler[1 << 20] = {1};")
+        self.nccl.write_bytes(self.nccl.read_bytes()[:5000])
+        self.assertLess(self.run_(*self.opens(core)).returncode, 0)
+
+        for report in self.examine("env"), self.why(*self.opens(core)):
+            self.only(report, "library-unloadable")
+            self.assertIn("nvidia-nccl-cu12==2.21.5", report["fix"])
+
     def test_conda_prefix(self):
         history = "# cmd: /opt/bin/micromamba create -p x\n"
         prefix = self.write("conda/conda-meta/history", history).parent.parent
         program = self.host("conda/bin/app", needs=["libcublas.so.12"], rpath="$ORIGIN/../lib")
         start = f"micromamba install -y -c conda-forge -p {prefix}"
         self.assertEqual(self.examine(program)["fix"], f"{start} libcublas=12 cuda-version=12")
+        self.write("conda/conda-meta/cuda-version-12.6-h1.json", "{}")
+        self.assertRegex(self.examine(program)["fix"], "cuda-version=12.6$")
 
         record = {
             "name": "libcublas",
@@ -173,6 +228,10 @@ class Verdicts(PackagedCase):
         self.assertEqual(
             self.examine(program)["fix"], f"{start} --force-reinstall libcublas=12.9=h1"
         )
+
+        program.unlink()
+        self.link("conda/lib/libcublas.so.12", "libcublas.so.12.9")
+        self.assertRegex(self.examine(prefix)["fix"], "--force-reinstall libcublas=12.9=h1$")
 
     def test_program_that_is_not_pythons(self):
         fix = self.examine(self.host(needs=["libcublas.so.12"]))["fix"]
@@ -229,6 +288,6 @@ class CompileFiles(PackagedCase):
     def test_binding_without_libnvvm(self):
         self.wheel("jit-cuda", "1", self.write(f"{SITE}/jit/nvvm.py", ""))
 
-        finding = self.only(self.examine("env"), "compile-file-missing", "warning")
+        finding = self.only(self.examine("env"), "compile-file-missing")
 
         self.assertIn("libnvvm.so", finding["message"])

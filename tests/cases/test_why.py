@@ -126,6 +126,7 @@ class Why(ReportCase):
             ([], "needs a command"),
             (["absent"], "no such command"),
             (["--output", "no/dir", "touch", "ran"], "No such file"),
+            (["--output", self.write("job", "touch ran"), "sh", "job"], "would overwrite"),
         ):
             done = self.run_(TOOL, "why", *arguments)
             self.assertEqual(done.returncode, 2)
@@ -198,6 +199,13 @@ class LiveProcess(ReportCase):
             (self.ids(report), report["machine"]["driver_release"]), ([], "580.178.04")
         )
         self.assertIsNone(broken.poll())
+
+    def test_stub_that_was_opened_by_its_link_time_name(self):
+        self.search_path(self.stub("stubs/libcuda.so").parent)
+
+        report = self.examine("--pid", self.start("open", "libcuda.so").pid)
+
+        self.assertIn("unset LD_LIBRARY_PATH", report["fix"])
 
     def test_library_that_was_replaced_under_it(self):
         runtime = self.lib(RUNTIME)

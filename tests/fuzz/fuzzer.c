@@ -89,13 +89,13 @@ static void fuzz_archive(void)
 /* A response file could be any file of the machine's, so paths are kept in this directory. */
 static void fuzz_linkline(void)
 {
-    if (!strchr(text, '@') || !strchr(text, '/'))
+    if (!strpbrk(text, "@*") || !strchr(text, '/'))
         shell_command(&arena, link_line_parse(&arena, text).words);
 }
 
 static void fuzz_buildlog(void)
 {
-    if (strchr(text, '@') || strstr(text, "cmake_link_script"))
+    if (strpbrk(text, "@*") || strstr(text, "cmake_link_script"))
         return;
     LIST_EACH_OF (const struct link_line, link, build_log_parse(&arena, NULL, text).links)
         tidy_text(&arena, shell_command(&arena, link_line_edited(&arena, link)));

@@ -95,8 +95,17 @@ class Gpu(Case):
         del self.env["PYTHONPATH"], self.env["LD_LIBRARY_PATH"]
         self.assertEqual(repaired["results"], self.work("torch")[0]["results"])
 
+    def test_why_clears_each_framework(self):
+        for name in ("torch", "cupy", "jax"):
+            self.ok(TOOL, "why", "--json", "-o", "why.json", sys.executable, WORKLOADS, name, timeout=300)
+            report = json.loads(self.at("why.json").read_text())
+            self.assertEqual((report["command"]["exit"], [f for f in report["findings"] if f["severity"] != "note"]), (0, []), name)
+            self.assertTrue(report["machine"]["driver_release"] and report["libraries"])
+
     def test_doctor_finds_no_error(self):
         self.assert_sound(self.site_of("torch"))
+        self.assertEqual([f for f in self.doctor(sys.executable) if f["severity"] != "note"], [])
+        self.assertLessEqual(len(self.ok(TOOL, "doctor", sys.executable).stdout.splitlines()), 40)
         self.assert_sound(CUDA)
         self.assert_sound("--probe")
 

@@ -49,14 +49,14 @@ static void weigh(const struct sighting *sighting)
     struct doctor *doctor = sighting->doctor;
     const struct request *request = &sighting->lookup->request;
     const struct answer *answer = &sighting->lookup->decision.answer;
-    if (sighting->need == NEED_OPTIONAL)
+    if (sighting->need == NEED_OPTIONAL ||
+        (sighting->need == NEED_GUESSED && !request->wanted.version.count))
         return;
     if (answer->file.path) {
         check_lookup_report(sighting, weigh_unreached(sighting, answer->file.path), FATE_UNKNOWN);
         return;
     }
-    bool is_add_on = catalogue_is(&request->wanted, ROW_ADD_ON);
-    if (sighting->need == NEED_GUESSED && (is_add_on || !request->wanted.version.count))
+    if (sighting->need == NEED_GUESSED && catalogue_is(&request->wanted, ROW_ADD_ON))
         return;
     const char *wheel = remedy_wheel(sighting);
     const struct distribution *installed = wheel ? site_find(sighting->home->site, wheel) : NULL;

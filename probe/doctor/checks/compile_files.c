@@ -83,17 +83,15 @@ static void install(const struct compiler *compiler, struct finding *finding,
     if (home->installer == INSTALLER_PIP || home->installer == INSTALLER_UV)
         remedy_install_wheel(finding, home, wheel, str_printf(arena, "==%d.*", cuda));
     else if (home->installer == INSTALLER_CONDA)
-        fix_add(finding, (struct fix){FIX_INSTALL,
-                                      .words = list_of(
-                                          arena, str_printf(arena, "%s=%d", file->package, cuda)),
-                                      .home = home});
+        remedy_install_conda(compiler->doctor, finding, home, file->package, cuda);
     else
         fix_advise(finding, "Install the CUDA %d toolkit, and set CUDA_HOME to it.", cuda);
     finding->library = file->name;
     if (finding->severity == SEVERITY_NOTE)
         finding_add_evidence(finding, "it is in %s",
                              home->installer == INSTALLER_CONDA ? file->package : wheel);
-    doctor_set_cause(compiler->doctor, finding, check_lookup_cause(arena, home, wheel));
+    doctor_set_cause(compiler->doctor, finding,
+                     check_lookup_cause(arena, home, file == &headers ? file->name : wheel));
 }
 
 /* Unknown for libdevice and libnvvm, which are judged by the ptxas beside them. */
@@ -236,7 +234,7 @@ void check_compile_files_of_site(struct doctor *doctor, const struct site *site)
             process_add(resolver->process, machine_file(doctor->machine, binding), NULL));
         /* Many use such a package on the CPU alone. */
         enum severity severity =
-            strstr(distribution->name, "cuda") ? SEVERITY_WARNING : SEVERITY_NOTE;
+            strstr(distribution->name, "cuda") ? SEVERITY_ERROR : SEVERITY_NOTE;
         check_file(&compiler, &nvvm, severity);
         check_file(&compiler, &libdevice, severity);
     }

@@ -34,6 +34,11 @@ static void check_newer_than_module(struct doctor *doctor, struct process *proce
                "Reboot, or reload the nvidia kernel module, to finish the driver's upgrade.");
 }
 
+bool check_driver_is_visible(struct doctor *doctor)
+{
+    return loaded_driver(doctor, doctor_any_program(doctor)->process) != NULL;
+}
+
 struct finding *check_driver_missing(struct doctor *doctor, bool needed)
 {
     bool has_module = driver_module_is_loaded();

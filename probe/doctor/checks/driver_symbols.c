@@ -41,9 +41,18 @@ static const char *linked_driver(struct doctor *doctor, const struct link_line *
     return NULL;
 }
 
-/* A toolkit's stub that has all the symbols; or NULL. */
-static const char *sufficient_stub(struct doctor *doctor, struct list symbols)
+/* A libcuda that has all the symbols: one that the line's -L hides, or a toolkit's stub; or NULL.
+ */
+static const char *sufficient_stub(struct doctor *doctor, const struct link_line *link,
+                                   struct list symbols)
 {
+    for (size_t i = 0; link && i < link->dirs.count; i++) {
+        const char *path = path_absolute(
+            doctor->arena, path_join(doctor->arena, link->dirs.items[i], "libcuda.so"));
+        if (path &&
+            !symbols_lacking(doctor->arena, machine_file(doctor->machine, path), symbols).count)
+            return path;
+    }
     struct resolver *resolver = doctor_any_program(doctor);
     struct request request = request_new(resolver, resolver->process->program, "libcuda.so", false);
     struct place_query query = request_query(resolver, &request);
@@ -62,7 +71,7 @@ static void add_link_fix(struct doctor *doctor, struct finding *finding, struct 
                          const char *driver, struct list lacking)
 {
     struct arena *arena = doctor->arena;
-    const char *stub = sufficient_stub(doctor, lacking);
+    const char *stub = sufficient_stub(doctor, link, lacking);
     const char *option =
         stub ? str_printf(arena, "-L%s", path_dir(arena, stub)) : "-L$CUDA_HOME/lib64/stubs";
     bool by_path = false;
@@ -71,10 +80,13 @@ static void add_link_fix(struct doctor *doctor, struct finding *finding, struct 
         const char *word = link->words.items[input->word];
         const char *at =
             input->file && str_equal(input->file, driver) ? strstr(word, input->written) : NULL;
+        const char *written = input->written;
+        if (input->library && str_after(input->library, ":libcuda.so."))
+            at = strstr(word, written = str_printf(arena, "-l%s", input->library));
         by_path |= at != NULL;
         if (at && stub)
-            link->edits.items[input->word] = str_printf(arena, "%.*s%s%s", (int)(at - word), word,
-                                                        stub, at + strlen(input->written));
+            link->edits.items[input->word] =
+                str_printf(arena, "%.*s%s%s", (int)(at - word), word, stub, at + strlen(written));
     }
     if (by_path)
         fix_advise(finding,
@@ -148,7 +160,7 @@ static void report(struct doctor *doctor, const char *path, struct link_line *li
     struct library *library = doctor_library(doctor, driver);
     struct release needed = library_version_with(&library->name, lacking);
     /* A name that neither the table nor a toolkit has may not be the driver's at all. */
-    bool certain = needed.count || sufficient_stub(doctor, lacking);
+    bool certain = needed.count || sufficient_stub(doctor, link, lacking);
     list_sort_strings(lacking);
     struct finding *finding = doctor_add_finding(
         doctor, FINDING_DRIVER_SYMBOL_MISSING, certain ? SEVERITY_ERROR : SEVERITY_WARNING,

@@ -25,7 +25,18 @@ struct sighting sighting_new(struct doctor *doctor, struct resolver *resolver,
         .home = decision->cuda || decision->fault || decision->rule
                     ? home_of(&doctor->sites, decision->caller, resolver->process)
                     : NULL,
-        .owner = decision->cuda ? site_owner(&doctor->sites, decision->caller) : NULL};
+        .owner = decision->cuda || decision->fault ? site_owner(&doctor->sites, decision->caller)
+                                                   : NULL};
+}
+
+const char *sighting_lost_sibling(const struct sighting *sighting)
+{
+    for (size_t i = 0; sighting->owner && i < sighting->owner->files.count; i++) {
+        const char *path = sighting->owner->files.items[i];
+        if (str_equal(path_base(path), sighting->lookup->decision.name) && !path_exists(path))
+            return path;
+    }
+    return NULL;
 }
 
 bool sighting_reaches_wheels(const struct sighting *sighting)
@@ -102,7 +113,7 @@ static enum severity severity_of(const struct sighting *sighting)
                 (opener && catalogue_is(&opener->name, ROW_USES_DRIVER));
     else if (sighting->need == NEED_OPTIONAL)
         return curable ? SEVERITY_WARNING : SEVERITY_NOTE;
-    else if (sighting->source == SOURCE_DIRECTORY)
+    else if (sighting->source == SOURCE_DIRECTORY && !sighting_lost_sibling(sighting))
         grave = !curable && (catalogue_opener_parts(&request->wanted) || is_own_part ||
                              (request->needed && answer->rejected.count));
     return grave ? sighting->gravest : SEVERITY_WARNING;
@@ -120,6 +131,9 @@ static void add_evidence(const struct sighting *sighting, struct finding *findin
     if (installed && distribution_lost_file(installed))
         finding_add_evidence(finding, "%s %s is installed, but has lost %s", wheel,
                              installed->version, distribution_lost_file(installed));
+    else if (sighting_lost_sibling(sighting))
+        finding_add_evidence(finding, "%s %s has lost %s", sighting->owner->name,
+                             sighting->owner->version, sighting_lost_sibling(sighting));
     if (found->via == VIA_LOADED && found->owner)
         finding_add_evidence(finding, "that copy is already loaded for %s", found->owner);
     else if (found->file.path)
@@ -159,7 +173,8 @@ static bool is_machine_without_driver(const struct sighting *sighting)
     return sighting->fault->code == REASON_NOT_FOUND &&
            catalogue_is(&lookup->request.wanted, ROW_KERNEL) && !has_right_copy(sighting) &&
            !lookup->decision.answer.rejected.count &&
-           !(lookup->request.needed && sighting->source == SOURCE_NAMED);
+           !(lookup->request.needed && sighting->source == SOURCE_NAMED) &&
+           !check_driver_is_visible(sighting->doctor);
 }
 
 static bool is_repaired(const struct sighting *sighting)
@@ -175,7 +190,11 @@ static bool is_worth_telling(const struct sighting *sighting)
     const struct libname *wanted = &sighting->lookup->request.wanted;
     bool named = sighting->source == SOURCE_NAMED;
     if (!decision->cuda)
-        return named && sighting->need == NEED_REQUIRED;
+        return sighting_lost_sibling(sighting) || (named && sighting->need == NEED_REQUIRED);
+    /* A file holds several guesses at where the driver may be. */
+    if (sighting->need == NEED_GUESSED && sighting->fault->code == REASON_NOT_FOUND &&
+        catalogue_is(wanted, ROW_DRIVER) && strchr(decision->name, '/'))
+        return false;
     return sighting->fault->code != REASON_NOT_FOUND || is_repaired(sighting) ||
            sighting->need == NEED_REQUIRED || decision->answer.rejected.count ||
            (sighting->need == NEED_GUESSED &&
@@ -184,7 +203,11 @@ static bool is_worth_telling(const struct sighting *sighting)
 
 const char *check_lookup_cause(struct arena *arena, const struct home *home, const char *wheel)
 {
-    return str_printf(arena, "absent %s %s", home->site ? home->site->dir : "", wheel);
+    return str_printf(arena, "absent %s %s",
+                      home->prefix ? home->prefix
+                      : home->site ? home->site->dir
+                                   : "",
+                      wheel);
 }
 
 /* Findings with the same text have the same fix. */
@@ -201,14 +224,21 @@ static const char *cause_of(const struct sighting *sighting, const struct findin
         return str_printf(arena, "unreached %s",
                           sighting->home->site && sighting->owner ? sighting->home->site->dir
                                                                   : tidy_path(arena, right));
+    if (!found && sighting_lost_sibling(sighting))
+        return check_lookup_cause(arena, sighting->home, sighting->owner->name);
+    if (!found && wanted->row && remedy_clashing_major(sighting))
+        return str_printf(arena, "clash %s",
+                          sighting->owner ? sighting->owner->name : decision->caller);
     if (!found) {
-        const char *wheel = remedy_wheel(sighting);
+        bool by_conda =
+            wanted->row && *wanted->row->package && sighting->home->installer == INSTALLER_CONDA;
+        const char *wheel = by_conda ? wanted->row->package : remedy_wheel(sighting);
         return check_lookup_cause(arena, sighting->home,
                                   wheel && !wanted->hashed ? wheel : decision->name);
     }
     if (right && decision->found.via == VIA_LIBRARY_PATH)
         return str_printf(arena, "entry %s", decision->found.dir);
-    return str_printf(arena, "copy %s %d", tidy_path(arena, found), (int)finding->kind);
+    return str_printf(arena, "copy %s", tidy_path(arena, found));
 }
 
 /* The release of the missing library's own wheel, if that is of another major; or NULL. */

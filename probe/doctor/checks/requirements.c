@@ -53,7 +53,8 @@ static void check(struct doctor *doctor, const struct distribution *user,
     const struct catalogue_row *row = row_of_wheel(doctor, requirement->name);
     const struct distribution *installed = site_find(user->site, requirement->name);
     const char *lost = installed ? distribution_lost_file(installed) : NULL;
-    if (!row || (installed && !lost) ||
+    /* libnvvm is never on the search path; checks/compile_files.c knows where it is looked for. */
+    if (!row || (installed && !lost) || (!installed && str_equal(row->pattern, "libnvvm")) ||
         (!installed && ((requirement->extra && !is_chosen(doctor, user, requirement->extra)) ||
                         is_on_the_machine(doctor, row))))
         return;

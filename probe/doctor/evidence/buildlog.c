@@ -47,14 +47,18 @@ static size_t command_length(const char *text)
     return (size_t)(at - text) - (*at == '>' && at - text > 1 && at[-1] == '2' && at[-2] == ' ');
 }
 
-/* The command from its compiler's name on; NULL if it has none. */
+/* The command from its compiler's name on, with any assignments before that; NULL if it has none.
+ */
 static const char *from_linker(struct arena *arena, const char *command)
 {
+    const char *assignments = NULL;
     for (int i = 0; i <= MAX_LABEL_WORDS && *(command += strspn(command, " \t(")); i++) {
         char *word = str_slice(arena, command, strcspn(command, " \t"));
+        if (!assignments && str_glob("[A-Z_]*=*", word))
+            assignments = command;
         word[strcspn(word + 1, "\"'") + 1] = '\0';
         if (str_glob_any(LINKERS, path_base(word)) && !str_ends(word, ":"))
-            return command;
+            return assignments ? assignments : command;
         command += strcspn(command, " \t");
     }
     return NULL;

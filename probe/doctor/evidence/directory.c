@@ -1,6 +1,7 @@
 /* A whole tree: finds the programs, libraries and scripts in it, and has each examined. */
 #include "base/file.h"
 #include "base/sys.h"
+#include "common/tidy.h"
 #include "doctor/checks.h"
 #include "doctor/evidence/optional.h"
 #include "loader/ldscript.h"
@@ -143,7 +144,9 @@ static void examine(struct survey *survey, const char *host, const char *path, e
                ldscript_read(doctor->arena, path).inputs.count) {
         check_linker_script(doctor, path, NULL, SOURCE_DIRECTORY);
     } else if (file->state == ELF_ABSENT || file->state == ELF_DAMAGED || cuda) {
-        report_unreadable(doctor, path, words_elf_problem(file));
+        if (!table_get(&doctor->causes,
+                       str_printf(doctor->arena, "copy %s", tidy_path(doctor->arena, path))))
+            report_unreadable(doctor, path, words_elf_problem(file));
     }
 }
 
@@ -176,14 +179,17 @@ void examine_directory(struct doctor *doctor, const char *dir)
         }
     }
     check_absences(doctor);
+    check_conda_files(doctor, survey.dangling);
     bool has_wheels = false;
     LIST_EACH (const struct site, site, survey.sites) {
         check_requirements(doctor, site);
         check_compile_files_of_site(doctor, site);
         has_wheels |= site_cuda_major(site) != 0;
     }
-    if (has_wheels)
+    if (has_wheels) {
         check_driver_cached(doctor);
+        doctor_skip(doctor, "what only Python code names, which 'cudaresolve why' sees");
+    }
     doctor_cover(doctor, "%s (%zu programs and libraries)", root, survey.loadable);
     if (survey.progress)
         fputs("\r\033[K", stderr);

@@ -35,6 +35,10 @@ static void examine_link(struct doctor *doctor, struct link_line *link)
     struct arena *arena = doctor->arena;
     struct list dirs = link_dirs(doctor, link);
     bool by_nvcc = link->by_nvcc;
+    if (link->has_sources)
+        doctor_skip(doctor, "the calls in source files; compile them, and name the objects");
+    if (link->has_expansions)
+        doctor_skip(doctor, "what shell expansions would add to a link command");
     check_link_order_of_line(doctor, link);
     if (by_nvcc)
         check_toolkit(doctor, link->dirs, NULL);
@@ -46,7 +50,9 @@ static void examine_link(struct doctor *doctor, struct link_line *link)
             report_missing(doctor, input->library, dirs);
         if (!path)
             continue;
+        doctor_use(doctor, catalogue_knows(path) ? path : NULL);
         if (!path_exists(path)) {
+            doctor_skip(doctor, "the inputs of a link command that are not here");
             struct finding *finding =
                 doctor_add_finding(doctor, FINDING_INPUT_UNREADABLE, SEVERITY_NOTE,
                                    "%s is on the link line, and is not here", path);

@@ -1,6 +1,6 @@
 #include "doctor/evidence/linkline.h"
 
-#include "base/file.h"
+#include "base/listing.h"
 
 #define BLANKS " \t\r\n"
 #define OPTIONS_WITH_VALUE                                                                         \
@@ -24,7 +24,7 @@ static const char *from_here(struct parser *parser, const char *path)
                                              : path_join(parser->arena, parser->link.dir, path);
 }
 
-static const char *scan_word(struct parser *parser, const char **text)
+static const char *scan_word(struct parser *parser, const char **text, bool *has_glob)
 {
     struct buf word = {.arena = parser->arena};
     const char *at = *text;
@@ -34,6 +34,9 @@ static const char *scan_word(struct parser *parser, const char **text)
             *at == '\\' && at[1] && quote != '\'' && (!quote || strchr("\"\\$`\n", at[1]));
         if (escape && *++at == '\n')
             continue;
+        parser->link.has_expansions |=
+            !escape && quote != '\'' && strchr("$`", *at) && !str_after(at, "$ORIGIN");
+        *has_glob |= !escape && !quote && *at == '*';
         if (!escape && (quote ? *at == quote : *at == '"' || *at == '\''))
             quote = (char)(quote ? '\0' : *at);
         else
@@ -45,10 +48,26 @@ static const char *scan_word(struct parser *parser, const char **text)
     return buf_finish(&word);
 }
 
+static bool add_matches(struct parser *parser, const char *pattern)
+{
+    struct arena *arena = parser->arena;
+    struct list paths = {0};
+    const char *dir = *pattern == '/' ? "/" : parser->link.dir ? parser->link.dir : ".";
+    if (!strchr(pattern, ' '))
+        listing_glob(&(struct listings){.arena = arena}, dir, pattern + (*pattern == '/'), &paths);
+    LIST_EACH (const char, path, paths)
+        list_add(arena, &parser->link.words,
+                 *pattern == '/' ? path : path + strlen(dir) + !str_ends(dir, "/"));
+    return paths.count > 0;
+}
+
 static void split(struct parser *parser, const char *text, int depth)
 {
     while (!parser->link.error && *(text += strspn(text, BLANKS))) {
-        const char *word = scan_word(parser, &text);
+        bool has_glob = false;
+        const char *word = scan_word(parser, &text, &has_glob);
+        if (has_glob && add_matches(parser, word))
+            continue;
         if (*word != '@') {
             if (*word)
                 list_add(parser->arena, &parser->link.words, word);
@@ -107,6 +126,8 @@ static void take_argument(struct parser *parser, const char *argument, size_t wo
         parser->is_static = !str_equal(argument, "-Bdynamic");
     else if (str_glob_any("[!-]*.o [!-]*.a [!-]*.so [!-]*.so.[0-9]*", argument))
         add_input(parser, NULL, argument, word);
+    else if (str_glob_any("[!-]*.c [!-]*.cc [!-]*.cpp [!-]*.cxx [!-]*.cu [!-]*.[fF]90", argument))
+        parser->link.has_sources = true;
 }
 
 struct link_line link_line_parse_in(struct arena *arena, const char *dir, const char *line)
@@ -127,6 +148,9 @@ struct link_line link_line_parse_in(struct arena *arena, const char *dir, const 
             if (!str_equal(argument, "-Xlinker"))
                 take_argument(&parser, argument, i);
     }
+    LIST_EACH (const char, word, link->words)
+        LIST_EACH_OF (const char, entry, str_split(arena, str_after(word, "LIBRARY_PATH="), ":"))
+            list_add(arena, &link->dirs, from_here(&parser, entry));
     return parser.link;
 }
 
@@ -141,6 +165,9 @@ struct list link_line_edited(struct arena *arena, const struct link_line *link)
     size_t first_input =
         link->inputs.count ? ((struct link_input *)link->inputs.items[0])->word : 0;
     bool has_front = false;
+    /* A quoted assignment is no assignment to the shell. */
+    if (link->words.count && str_glob("[A-Z_]*=*", link->words.items[0]))
+        list_add(arena, &words, "env");
     for (size_t i = 0; i < link->edits.count; i++) {
         if (!has_front && (i == first_input || *(const char *)link->words.items[i] == '-')) {
             list_extend(arena, &words, link->front);

@@ -22,7 +22,9 @@ struct link_line {
     struct list dirs;   /* from -L, as seen from here */
     struct list inputs; /* struct link_input, in order */
     const char *sysroot;
-    bool by_nvcc;
+    bool by_nvcc, has_sources;
+    bool has_expansions; /* of the shell's, which are not made, so the words are not the whole
+                            command */
     const char *error;
 
     /* What fixes make of it: a word for each of `words` or NULL, and those to add at either end. */

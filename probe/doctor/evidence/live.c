@@ -96,9 +96,15 @@ static void judge(struct doctor *doctor, const struct picture *picture, struct r
     const char *caller = (user ? user : opener)->path;
     struct resolver *resolver = rebuild_process(doctor, picture, list_of(arena, object->path));
     const struct lookup *lookup = rebuild_lookup(resolver, caller, name, user != NULL);
+    if (!user && !elf_same_file(lookup->found.file, library->file))
+        lookup =
+            rebuild_lookup(resolver, caller, str_printf(arena, "%s.so", library->name.stem), false);
     if (!elf_same_file(lookup->found.file, library->file)) {
+        struct request request =
+            request_new(resolver, lookup->request.requester, name, user != NULL);
+        request.users = lookup->request.users;
         struct found mapped = {.entry.via = VIA_LOADED, .file = library->file};
-        lookup = lookup_decide(resolver, &lookup->request, &mapped);
+        lookup = lookup_decide(resolver, &request, &mapped);
     }
     struct sighting sighting = sighting_new(doctor, resolver, NULL, lookup);
     sighting.repairer = user ? REPAIRER_RUN : REPAIRER_PRELOAD;

@@ -113,6 +113,15 @@ static void report_as_logged(struct doctor *doctor, const struct journal_visit *
                             "'cudaresolve doctor' on the program, where it ran.");
 }
 
+static void add_doubt(struct finding *finding, const struct journal_entry *entry)
+{
+    if (!entry->needed && !entry->certain && !entry->repairable &&
+        !catalogue_knows(entry->caller) && str_equal(finding->library, entry->name))
+        finding_add_evidence(
+            finding,
+            "the program never got it; if it only tests for this library, that does no harm");
+}
+
 static void report(struct doctor *doctor, const struct journal_visit *visit, enum severity severity)
 {
     const struct journal_entry *entry = visit->entry;
@@ -122,7 +131,7 @@ static void report(struct doctor *doctor, const struct journal_visit *visit, enu
         report_as_logged(doctor, visit, severity, fate);
     else if (!reason_is(sighting.fault, REASON_DRIVER_TOO_OLD) || entry->repairable ||
              !entry->picture)
-        check_lookup_report(&sighting, severity, fate);
+        add_doubt(check_lookup_report(&sighting, severity, fate), entry);
     else
         check_driver(doctor, sighting.resolver->process, SOURCE_NAMED);
 }
@@ -137,11 +146,19 @@ static bool is_without_driver(const struct journal_entry *entry)
 static int rank_of_spelling(struct doctor *doctor, const struct journal_entry *entry)
 {
     const struct release *version = &entry->wanted.version;
-    int cuda = site_cuda_major(site_holding(&doctor->sites, entry->caller));
+    struct picture bare = entry->picture ? *entry->picture : (struct picture){0};
+    bare.objects = (struct list){0};
+    int cuda = site_cuda_major(home_of(&doctor->sites, entry->caller,
+                                       rebuild_process(doctor, &bare, (struct list){0})->process)
+                                   ->site);
+    /* Of a library that is numbered in its own way, a program may name majors that are yet to come.
+     */
+    bool prefers_old = entry->wanted.row && entry->wanted.row->numbering == NUMBERING_OWN &&
+                       !entry->wanted.row->family && version->count;
+    int major = prefers_old ? 0x3ff - (version->part[0] & 0x3ff) : version->part[0] & 0x3ff;
     bool fits = cuda && (catalogue_majors(&entry->wanted) >> cuda & 1);
     return entry->repairable << 20 | !strchr(entry->name, '/') << 19 |
-           (version->count && fits) << 18 | (version->part[0] & 0x3ff) << 4 |
-           (RELEASE_PARTS - version->count);
+           (version->count && fits) << 18 | major << 4 | (RELEASE_PARTS - version->count);
 }
 
 /* A program that misses a library tries it under several names, and that is one fault. */
@@ -177,7 +194,8 @@ static bool examine_visit(struct doctor *doctor, const struct journal_process *p
     if (!entry->fault && !entry->path)
         return false;
     if (is_without_driver(entry)) {
-        if (weight_was_answered(process, visit))
+        if (weight_was_answered(process, visit) ||
+            (strchr(entry->name, '/') && check_driver_is_visible(doctor)))
             return false;
         check_driver_missing(doctor, false);
         return ending == ENDING_BADLY && (entry->needed || weight_was_last(process, visit));

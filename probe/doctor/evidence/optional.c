@@ -47,14 +47,13 @@ static void add_alternative(struct doctor *doctor, struct table *groups,
     }
 }
 
-/* A plugin's package has other files, and does not itself insist on the add-on. */
-static bool is_plugin(struct doctor *doctor, const char *path, const struct lookup *add_on)
+bool optional_is_plugin(struct doctor *doctor, const char *path, const struct catalogue_row *add_on)
 {
     const struct distribution *owner = site_owner(&doctor->sites, path);
     if (!owner || owner->files.count < 2)
         return false;
     LIST_EACH (const struct requirement, requirement, owner->requirements)
-        if (!requirement->extra && str_after(requirement->name, add_on->request.wanted.row->wheel))
+        if (!requirement->extra && str_after(requirement->name, add_on->wheel))
             return false;
     return true;
 }
@@ -70,7 +69,7 @@ struct list optional_leave_out(struct doctor *doctor, const char *host, struct l
         const struct elf_file *file = machine_file(doctor->machine, path);
         struct trial trial =
             needs_cuda(file) ? simulate_quietly(doctor, host, path) : (struct trial){0};
-        if (trial.add_on && is_plugin(doctor, path, trial.add_on)) {
+        if (trial.add_on && optional_is_plugin(doctor, path, trial.add_on->request.wanted.row)) {
             list_add_unique(
                 arena, &add_ons,
                 str_printf(arena, "%s (no %s)", path_base(path), trial.add_on->decision.name));

@@ -6,3 +6,7 @@
 /* The sorted paths, less builds for other CUDA releases and plugins for add-ons that are not
  * installed. Notes those as skipped. `host` may be NULL. */
 struct list optional_leave_out(struct doctor *doctor, const char *host, struct list paths);
+
+/* True if the file's package has other files, and does not itself require the add-on. */
+bool optional_is_plugin(struct doctor *doctor, const char *path,
+                        const struct catalogue_row *add_on);

@@ -1,5 +1,7 @@
 #include "doctor/evidence/weight.h"
 
+#include "doctor/evidence/optional.h"
+
 /* These open whatever a script tells them to, so they say nothing of who wants it. */
 #define FOREIGN_FUNCTION_CALLERS                                                                   \
     "_ctypes* _cffi_backend* libffi* libjvm* libjulia* libjnidispatch* _dl_linux* load_dl*"
@@ -62,15 +64,15 @@ static bool went_on(const struct journal_process *process, const struct journal_
     return false;
 }
 
-/* True if the load is that of a plugin for an add-on that is not there. */
-static bool lacks_an_add_on(const struct journal_process *process,
-                            const struct journal_visit *visit)
+/* The dependency of this load that is an add-on, and is not there; or NULL. */
+static const struct journal_entry *absent_add_on(const struct journal_process *process,
+                                                 const struct journal_visit *visit)
 {
     LIST_EACH (const struct journal_visit, other, process->visits)
         if (other->last == visit->last && other->entry->needed && !other->entry->path &&
             catalogue_is(&other->entry->wanted, ROW_ADD_ON) && !other->entry->repairable)
-            return true;
-    return false;
+            return other->entry;
+    return NULL;
 }
 
 static bool is_declared(struct doctor *doctor, const struct journal_entry *entry)
@@ -113,8 +115,10 @@ static enum severity weigh_miss(struct doctor *doctor, const struct journal_proc
         return SEVERITY_NOTE;
     if (!entry->repaired && weight_was_answered(process, visit))
         return SEVERITY_NOTE;
-    if (entry->needed && lacks_an_add_on(process, visit) && ending != ENDING_BADLY)
-        return went_on(process, visit) ? SEVERITY_NOTE : SEVERITY_ERROR;
+    const struct journal_entry *add_on = entry->needed ? absent_add_on(process, visit) : NULL;
+    if (add_on && !weight_was_last(process, visit) &&
+        (went_on(process, visit) || optional_is_plugin(doctor, add_on->caller, add_on->wanted.row)))
+        return SEVERITY_NOTE;
     if (entry->needed || entry->certain || entry->repairable || opening == OPENS_ALWAYS)
         return SEVERITY_ERROR;
     return weigh_question(doctor, process, visit, ending);

@@ -60,3 +60,11 @@ struct conda_package conda_owner(struct machine *machine, const char *prefix, co
     }
     return package;
 }
+
+struct release conda_cuda_release(struct machine *machine, const char *prefix)
+{
+    struct list records = {0};
+    listing_glob(&machine->listings, prefix, "conda-meta/cuda-version-[0-9]*.json", &records);
+    return release_parse(
+        records.count ? str_after(path_base(records.items[0]), "cuda-version-") : "", NULL);
+}

@@ -1,6 +1,7 @@
 /* A conda prefix, as its conda-meta directory describes it. */
 #pragma once
 
+#include "base/release.h"
 #include "loader/machine.h"
 
 /* The prefix that holds a path, or is it; or NULL. */
@@ -16,3 +17,6 @@ struct conda_package {
 
 /* The installed package that should have put a library of this name in the prefix. */
 struct conda_package conda_owner(struct machine *machine, const char *prefix, const char *library);
+
+/* That of its package cuda-version; unknown if it has none. */
+struct release conda_cuda_release(struct machine *machine, const char *prefix);

@@ -119,7 +119,7 @@ struct distribution *site_find(const struct site *site, const char *name)
 const char *distribution_lost_file(const struct distribution *distribution)
 {
     LIST_EACH (const char, path, distribution->files)
-        if (catalogue_knows(path) && !path_exists(path))
+        if ((catalogue_knows(path) || str_glob_any("*.bc */ptxas", path)) && !path_exists(path))
             return path;
     return NULL;
 }

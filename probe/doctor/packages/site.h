@@ -35,7 +35,7 @@ struct distribution *site_owner(struct sites *sites, const char *path);
 /* `site` may be NULL. */
 struct distribution *site_find(const struct site *site, const char *name);
 
-/* The first of its CUDA libraries that is no longer on disk; or NULL. */
+/* The first of its CUDA libraries and compilers' files that is no longer on disk; or NULL. */
 const char *distribution_lost_file(const struct distribution *distribution);
 
 /* The first of its files that matches one of the patterns and is on disk; or NULL. */
