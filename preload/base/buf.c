@@ -48,7 +48,8 @@ static unsigned layout_control(const unsigned char *at)
     if (at[0] == 0xd8 && at[1] == 0x9c)
         return 0x61c;
     unsigned code = at[0] == 0xe2 && (at[1] & 0xfe) == 0x80 && (at[2] & 0xc0) == 0x80
-                        ? 0x2000U | (at[1] & 1U) << 6 | (at[2] & 0x3fU) : 0;
+                        ? 0x2000U | (at[1] & 1U) << 6 | (at[2] & 0x3fU)
+                        : 0;
     bool controls = code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
                     (code >= 0x2066 && code <= 0x2069);
     return controls ? code : 0;

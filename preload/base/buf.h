@@ -28,8 +28,8 @@ void buf_add(struct buf *buf, const char *string);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
-/* Adds a string that is safe to show: control characters, bidirectional ones too, and bytes that are not UTF-8 become
- * \xNN. */
+/* Adds a string that is safe to show: control characters, bidirectional ones too, and bytes that
+ * are not UTF-8 become \xNN. */
 void buf_add_printable(struct buf *buf, const char *string);
 
 /* The same, but ASCII's and the bidirectional control characters stay. */

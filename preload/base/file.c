@@ -54,8 +54,8 @@ bool file_search(struct arena *arena, const char *path, const char *needle,
     return file_search_part(arena, path, (struct file_part){0, UINT64_MAX}, needle, visit, context);
 }
 
-bool file_search_part(struct arena *arena, const char *path, struct file_part part, const char *needle,
-                 file_match_visitor *visit, void *context)
+bool file_search_part(struct arena *arena, const char *path, struct file_part part,
+                      const char *needle, file_match_visitor *visit, void *context)
 {
     uint64_t size;
     int fd = open_regular(arena, path, UINT64_MAX, &size);

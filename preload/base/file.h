@@ -55,8 +55,8 @@ struct file_part {
     uint64_t start, size;
 };
 
-bool file_search_part(struct arena *arena, const char *path, struct file_part part, const char *needle,
-                      file_match_visitor *visit, void *context);
+bool file_search_part(struct arena *arena, const char *path, struct file_part part,
+                      const char *needle, file_match_visitor *visit, void *context);
 
 /* Calls visit with each line, without its line ending, until it returns false. Returns 0 or an
  * error number, which is EFBIG for a file over the limit and ENAMETOOLONG for a line over

@@ -244,14 +244,14 @@ static struct snapshot *new_snapshot(struct arena *arena, const struct settings 
                                 .machine = machine,
                                 .variables = &kept.variables,
                                 .invoked_as = kept.invoked_as};
-    snapshot->resolver =
-        (struct resolver){.arena = arena,
-                          .process = process,
-                          .inventory = &snapshot->inventory,
-                          .rules = &kept.rules,
-                          .memo = &kept.memo,
-                          .notices = &snapshot->notices,
-                          .with_releases = settings_load_level(settings) >= LOG_CUDA || settings->json};
+    snapshot->resolver = (struct resolver){
+        .arena = arena,
+        .process = process,
+        .inventory = &snapshot->inventory,
+        .rules = &kept.rules,
+        .memo = &kept.memo,
+        .notices = &snapshot->notices,
+        .with_releases = settings_load_level(settings) >= LOG_CUDA || settings->json};
     return snapshot;
 }
 

@@ -138,7 +138,8 @@ static void set_up(void)
     for (enum real_function function = 0; function < REAL_HOOKED; function++) {
         bool opens = function == REAL_DLOPEN || function == REAL_DLMOPEN;
         bool traced = function == REAL_DLERROR && start.settings.trace;
-        if (real_function(function) && (!active || (!opens && !traced && start.settings.level < LOG_CUDA)))
+        if (real_function(function) &&
+            (!active || (!opens && !traced && start.settings.level < LOG_CUDA)))
             entry_targets[function] = real_function(function);
     }
     if (active) {

@@ -124,7 +124,8 @@ const struct event_process *log_describe(const struct process *process)
         return NULL;
     struct arena *arena = process->arena;
     struct event_process *described = ARENA_NEW(arena, struct event_process);
-    *described = (struct event_process){str_copy(arena, process->program->path), process->invoked_as,
+    *described = (struct event_process){
+        str_copy(arena, process->program->path), process->invoked_as,
         .python_options = process->python_options, .variables = process->variables};
     LIST_EACH (const struct object, object, process->objects)
         if (settings->trace && object != process->program && *object->path == '/')
@@ -146,7 +147,8 @@ static bool is_wanted(const struct event *event)
     return is_new;
 }
 
-bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome, const struct event_process *process)
+bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome,
+                const struct event_process *process)
 {
     if (settings->mode == MODE_OBSERVE && outcome.result == RESULT_AS_DECIDED)
         outcome.result = RESULT_ONLY_OBSERVED;
@@ -161,7 +163,8 @@ bool log_lookup(enum event_kind kind, const struct decision *decision, struct ou
     words_decision(&reason, decision, &outcome);
     event.via = via.text;
     event.reason = reason.length ? reason.text : via.text;
-    event.process = (event.cuda && decision->found.via != VIA_LOADED) || event.fault ? process : NULL;
+    event.process =
+        (event.cuda && decision->found.via != VIA_LOADED) || event.fault ? process : NULL;
     event.in_full = true;
     log_trace(&event);
     event.process = event.cuda && event.fault ? process : NULL;

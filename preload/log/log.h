@@ -16,7 +16,8 @@ void log_note_directory(void);
 /* What log_lookup is to say of the process; NULL if it says nothing. This one may unwind. */
 const struct event_process *log_describe(const struct process *process);
 
-/* Writes a lookup if the level or the trace calls for it, and says whether it did. `process` may be NULL. */
+/* Writes a lookup if the level or the trace calls for it, and says whether it did. `process` may be
+ * NULL. */
 bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome,
                 const struct event_process *process);
 

@@ -32,8 +32,8 @@ struct settings {
     enum mode mode;
     enum log_level level;
     bool json;
-    bool exec;        /* the programs that the process starts get plans too */
-    const char *file; /* with its % codes */
+    bool exec;         /* the programs that the process starts get plans too */
+    const char *file;  /* with its % codes */
     const char *trace; /* a file that gets every load as JSON, whatever the log does; or NULL */
     const char *rank;
     const char *bad[SETTING_COUNT]; /* the values that were skipped */

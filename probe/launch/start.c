@@ -107,7 +107,8 @@ struct start start_prepare(struct launcher *launcher, struct launch *launch)
     const struct event_process *described = log_describe(preparation.launch->resolver.process);
     LIST_EACH (const struct lookup, lookup, preparation.plan.lookups)
         if (plan_tells(lookup))
-            log_lookup(EVENT_NEEDED, &lookup->decision, plan_outcome(&preparation.plan, lookup), described);
+            log_lookup(EVENT_NEEDED, &lookup->decision, plan_outcome(&preparation.plan, lookup),
+                       described);
     const struct step *failure = plan_step(&preparation.plan, STEP_FAIL);
     if (failure && settings->mode == MODE_REPAIR)
         return (struct start){.blocked = failure->name};

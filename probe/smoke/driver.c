@@ -101,7 +101,8 @@ int driver_peek_major(const struct probe *probe)
         int (*get_version)(int *) = handle ? dlsym(handle, "cuDriverGetVersion") : NULL;
         _exit(get_version && get_version(&version) == 0 ? version / 1000 : 0);
     }
-    return child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    return child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status) ? WEXITSTATUS(status)
+                                                                            : 0;
 }
 
 bool stage_load_driver(struct probe *probe)

@@ -52,13 +52,19 @@ static const struct explanation {
     [CAUSE_MISMATCH] = {"driver-mismatch", "libcuda does not match the kernel module",
                         "take any compat directory off LD_LIBRARY_PATH, or preload "
                         "libcudaresolve.so; after a driver upgrade, reboot"},
-    [CAUSE_NO_FORWARD_COMPATIBILITY] = {"driver-mismatch",
-        "libcuda is newer than the kernel module, and this GPU does not support forward compatibility",
-        "take the compat directory off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d, or preload libcudaresolve.so; after a driver upgrade, reboot"},
-    [CAUSE_GPU_TOO_OLD] = {"gpu-too-old", "this NVRTC no longer supports the GPU's architecture",
-        "use an older CUDA major: 12 for sm_50 to sm_72, 11 for sm_35 and sm_37"},
-    [CAUSE_BUSY] = {"gpu-busy", "the GPU is in exclusive or prohibited compute mode, and is not free for this process",
-        "see with nvidia-smi which process holds it; wait for that, or choose another --device"},
+    [CAUSE_NO_FORWARD_COMPATIBILITY] =
+        {"driver-mismatch",
+         "libcuda is newer than the kernel module, and this GPU does not support forward "
+         "compatibility",
+         "take the compat directory off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d, or preload "
+         "libcudaresolve.so; after a driver upgrade, reboot"},
+    [CAUSE_GPU_TOO_OLD] =
+        {"gpu-too-old", "this NVRTC no longer supports the GPU's architecture",
+         "use an older CUDA major: 12 for sm_50 to sm_72, 11 for sm_35 and sm_37"},
+    [CAUSE_BUSY] =
+        {"gpu-busy",
+         "the GPU is in exclusive or prohibited compute mode, and is not free for this process",
+         "see with nvidia-smi which process holds it; wait for that, or choose another --device"},
     [CAUSE_NO_JIT] = {"no-ptx-jit", "the driver cannot open libnvidia-ptxjitcompiler",
                       "install the whole driver, or mount that library into the container"},
     [CAUSE_NOT_READY] = {"not-ready", "the system is not ready",

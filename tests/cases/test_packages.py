@@ -162,13 +162,13 @@ class Verdicts(PackagedCase):
         self.framework()
         needs = ["libcudart.so.11.0", "libcurand.so.10", "libcublas.so.11"]
         self.wheel("run", "1.18", self.lib(f"{SITE}/run/gpu.so", needs=needs))
-        vision = self.lib(f"{SITE}/vision/gpu.so", needs=["libcudart.so.13"])
 
         report = self.examine("env")
 
         self.assertIn(
             "run 1.18 is built for CUDA 11", self.only(report, "library-missing")["evidence"][-1]
         )
+        vision = self.lib(f"{SITE}/vision/gpu.so", needs=["libcudart.so.13"])
         self.wheel("vision", "0.24", vision, requires=["frame"])
         self.assertNotIn(
             "pip install",
@@ -177,7 +177,8 @@ class Verdicts(PackagedCase):
 
     def test_script_that_tries_each_major_gets_the_environments(self):
         self.framework()
-        code = "import ctypes\ntry: ctypes.CDLL('libcublas.so.13')\nexcept OSError: ctypes.CDLL('libcublas.so.12')"
+        code = "import ctypes\ntry: ctypes.CDLL('libcublas.so.13')\n"
+        code += "except OSError: ctypes.CDLL('libcublas.so.12')"
 
         report = self.why(self.python, "-c", code)
 
