@@ -1,5 +1,6 @@
 # The user's CC, CPPFLAGS, CFLAGS and LDFLAGS come after ours, and are never changed.
 PREFIX ?= /usr/local
+LIBDIR ?= lib
 CFLAGS ?= -O2 -g
 B ?= build
 
@@ -27,7 +28,7 @@ LIBRARY := $(B)/lib/libcudaresolve.so
 PROBE := $(B)/bin/cudaresolve-probe
 TOOL := $(B)/bin/cudaresolve
 
-.PHONY: all library install uninstall dist clean
+.PHONY: all library install uninstall dist dist-binary wheel clean
 all: $(LIBRARY) $(PROBE) $(TOOL)
 library: $(LIBRARY)
 
@@ -66,17 +67,29 @@ $(TOOL): $(call objects,$(TOOL_SOURCES) $(COMMON_SOURCES)) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $(STATIC) $^ $(JANSSON) -o $@
 
+LIBRARY_DIR = $(DESTDIR)$(if $(filter /%,$(firstword $(LIBDIR))),,$(PREFIX)/)$(LIBDIR)
+
 install: all
-	scripts/install-tree install '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION)
+	scripts/install-tree install '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION) '$(LIBRARY_DIR)'
 
 uninstall:
-	scripts/install-tree uninstall '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION)
+	scripts/install-tree uninstall '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION) '$(LIBRARY_DIR)'
 
 dist:
 	@mkdir -p $(B)
 	tar --sort=name --owner=0 --group=0 --exclude=__pycache__ --exclude='bazel-example/bazel-*' --exclude=bazel-example/cuda \
 		--transform='s,^,cudaresolve-$(VERSION)/,S' -czf $(B)/cudaresolve-$(VERSION).tar.gz \
 		Makefile README COPYING .ci .clang-format .clang-tidy .ruff.toml preload probe scripts tests man
+
+# For glibc 2.17 and later. ARCH may name the other machine, given its cross compiler.
+ARCH ?= $(shell uname -m)
+
+dist-binary:
+	+scripts/dist-binary '$(B)' $(ARCH) $(VERSION)
+
+wheel: dist-binary
+	CUDARESOLVE_TREE='$(abspath $(B))/cudaresolve-$(VERSION)-linux-$(ARCH)' \
+		python3 -m pip wheel --quiet --no-deps --wheel-dir '$(B)' ./scripts/python
 
 # Fetched files stay, as they are slow to get.
 clean:

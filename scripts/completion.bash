@@ -9,8 +9,8 @@ _cudaresolve() {
     *:run:--mode:* | *:why:--mode:*) choices='repair observe off' ;;
     *:run:--log:*) choices='off changes cuda libs all' ;;
     *:run:--log-format:*) choices='text json' ;;
-    *:run:*:-*) choices='--mode --log --log-file --log-format --path --rules --config --help' ;;
-    *:why:*:-*) choices='--json --output --verbose --mode --path --rules --config --help' ;;
+    *:run:*:-*) choices='--mode --log --log-file --log-format --scope --path --rules --config --help' ;;
+    *:why:*:-*) choices='--json --output --verbose --mode --scope --path --rules --config --help' ;;
     *:run:run:* | *:run:--:* | *:why:why:* | *:why:--:*) choices=$(compgen -c -- "$word") ;;
     *:doctor:*:-*) choices='--json --verbose --pid --probe --link-line --help' ;;
     *:report:*:-*) choices='--json --help' ;;

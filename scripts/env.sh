@@ -12,9 +12,9 @@ _cudaresolve_without() {
 cudaresolve_unload() {
     [ -n "${_cudaresolve_prefix-}" ] || return 0
     PATH=$(_cudaresolve_without "$PATH" "$_cudaresolve_prefix/bin")
-    LD_PRELOAD=$(_cudaresolve_without "${LD_PRELOAD-}" "$_cudaresolve_prefix/lib/libcudaresolve.so")
+    LD_PRELOAD=$(_cudaresolve_without "${LD_PRELOAD-}" "$_cudaresolve_library")
     [ -n "$LD_PRELOAD" ] || unset LD_PRELOAD
-    unset _cudaresolve_prefix
+    unset _cudaresolve_prefix _cudaresolve_library
 }
 
 cudaresolve_unload
@@ -30,14 +30,19 @@ for _cudaresolve_file in "$_cudaresolve_self" "/proc/$$/fd"/*; do
 done
 unset _cudaresolve_self _cudaresolve_file
 
-case ${_cudaresolve_prefix-} in
-'') echo "cudaresolve: source share/cudaresolve/env.sh of an installed tree" >&2 ;;
-*[\ :]*)
-    echo "cudaresolve: LD_PRELOAD cannot hold the space or colon in $_cudaresolve_prefix; use cudaresolve run" >&2
-    export PATH="$_cudaresolve_prefix/bin:$PATH"
+if [ -n "${_cudaresolve_prefix-}" ]; then
+    _cudaresolve_library=$(cat "$_cudaresolve_prefix/share/cudaresolve/libdir" 2>/dev/null || echo lib)
+    _cudaresolve_library=$(realpath -m "$_cudaresolve_prefix/$_cudaresolve_library")/libcudaresolve.so
+fi
+if [ ! -r "${_cudaresolve_library-}" ]; then
+    echo "cudaresolve: source share/cudaresolve/env.sh of an installed tree" >&2
+    unset _cudaresolve_prefix _cudaresolve_library
+    return 1
+fi
+export PATH="$_cudaresolve_prefix/bin:$PATH"
+case $_cudaresolve_library in
+*[\ :$]*)
+    echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $_cudaresolve_library; use cudaresolve run" >&2
     ;;
-*)
-    export PATH="$_cudaresolve_prefix/bin:$PATH"
-    export LD_PRELOAD="$_cudaresolve_prefix/lib/libcudaresolve.so${LD_PRELOAD:+:$LD_PRELOAD}"
-    ;;
+*) export LD_PRELOAD="$_cudaresolve_library${LD_PRELOAD:+:$LD_PRELOAD}" ;;
 esac

@@ -6,7 +6,7 @@ PARSERS := probe/doctor/evidence/archive.c probe/doctor/evidence/linkline.c prob
 	probe/doctor/evidence/buildlog.c probe/doctor/packages/requirement.c probe/common/tidy.c \
 	preload/hook/format.c
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
-SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree \
+SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree scripts/dist-binary \
 	scripts/env.sh scripts/completion.bash scripts/example.sbatch scripts/bazel/launcher.sh
 PYTHON_FILES = $(shell find preload probe tests scripts -name '*.py')
 TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
@@ -50,7 +50,7 @@ lint-python:
 	ruff=$$(scripts/fetch ruff-0.17.8)/bin/ruff && \
 		"$$ruff" check --quiet --no-cache $(PYTHON_FILES) && \
 		"$$ruff" format --check --no-cache $(PYTHON_FILES)
-	mypy=$$(scripts/fetch mypy-2.5.0)/bin/mypy \
+	mypy=$$(scripts/fetch mypy-hatchling)/bin/mypy \
 		$(if $(TYPED_FILES),&& "$$mypy" --strict --cache-dir='$(B)/mypy' $(TYPED_FILES))
 
 lint: lint-python

@@ -22,6 +22,7 @@ enum variable_role {
     ROW(CUDARESOLVE_LOG_FILE, ROLE_SETTING, "")                                                    \
     ROW(CUDARESOLVE_EXEC, ROLE_SETTING, "")                                                        \
     ROW(CUDARESOLVE_TRACE, ROLE_SETTING, "")                                                       \
+    ROW(CUDARESOLVE_SCOPE, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_PATH, ROLE_SETTING, "")                                                        \
     ROW(CUDARESOLVE_RULES, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_CONFIG, ROLE_SETTING, "")                                                      \

@@ -26,6 +26,7 @@ enum reason_code {
 
     /* These only rule a candidate out. */
     REASON_PLANTED,
+    REASON_OUTSIDE_RUNFILES,
     REASON_NEEDS_ALIAS,
     REASON_OTHER_LIBRARY, /* other: its stem */
     REASON_NOT_VENDORED,
@@ -101,6 +102,7 @@ struct answer {
     struct decided_file file;    /* for ACTION_REDIRECT */
     const char *place, *subject; /* for BASIS_PLACE: the place's label, and whose place it is */
     struct list rejected;        /* struct rejection */
+    bool undeclared; /* the program has runfiles, and they hold no copy that would serve */
 };
 
 struct decision {

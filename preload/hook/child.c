@@ -1,6 +1,7 @@
 #include "hook/child.h"
 
 #include "base/handover.h"
+#include "base/install.h"
 #include "base/sys.h"
 #include "base/version.h"
 #include "hook/real.h"
@@ -105,14 +106,13 @@ static bool is_sure_to_start(const char *path, const struct program *program)
 static const char *find_planner(struct arena *arena)
 {
     const char *library = path_real(arena, real_own_map()->l_name);
-    const char *planner =
-        library ? path_join(arena, path_dir(arena, path_dir(arena, library)), "bin/cudaresolve")
-                : NULL;
-    if (planner && program_may_run(planner))
+    const char *planner = library ? install_file(arena, library, "bin/cudaresolve") : NULL;
+    struct stat status;
+    if (planner && program_may_run(planner) && sys_stat(library, &status) == 0 &&
+        !path_is_planted(arena, planner, status.st_uid))
         return planner;
     struct list notices = {0};
-    notice_add(arena, &notices, "CUDARESOLVE_EXEC",
-               "bin/cudaresolve is not beside the library's directory",
+    notice_add(arena, &notices, "CUDARESOLVE_EXEC", "the library's prefix has no bin/cudaresolve",
                "the dependencies of programs are not repaired");
     log_notices(notices);
     return NULL;

@@ -7,6 +7,10 @@
 #include <elf.h>
 #include <sys/stat.h>
 
+#ifndef DF_1_PIE /* before glibc 2.26 */
+#define DF_1_PIE 0x08000000
+#endif
+
 #if defined(__x86_64__)
 #define ELF_HOST_MACHINE EM_X86_64
 #define ELF_HOST_NAME "x86_64"

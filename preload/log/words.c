@@ -52,6 +52,7 @@ static const char *fixed_words(enum reason_code code)
         [REASON_STUB] = "it is a stub, good only for linking",
         [REASON_NOT_WSLS] = "it is for Linux's kernel module, which WSL does not have",
         [REASON_PLANTED] = "another user put it in a directory that anyone can write to",
+        [REASON_OUTSIDE_RUNFILES] = "it is outside the runfiles, and CUDARESOLVE_SCOPE is runfiles",
         [REASON_NEEDS_ALIAS] = "its SONAME is not the name that is needed",
         [REASON_NO_SCRATCH_FILE] =
             "that takes memfd and /proc, or a writable /dev/shm, /tmp or /var/tmp",
@@ -220,14 +221,15 @@ static void add_no_copy(struct buf *text, const struct decision *decision)
 {
     const struct rejection *nearest = NULL;
     LIST_EACH (const struct rejection, rejection, decision->answer.rejected)
-        if (!nearest && !str_equal(rejection->path, decision->found.file.path))
+        if ((!nearest || rejection->reason->code == REASON_OUTSIDE_RUNFILES) &&
+            !str_equal(rejection->path, decision->found.file.path))
             nearest = rejection;
     if (nearest) {
         buf_printf(text, "no other copy fits (%s: ", nearest->path);
         words_reason(text, nearest->reason);
     }
     buf_add(text, nearest ? ")" : "no other copy was found");
-    if (decision->private_release.count)
+    if (decision->private_release.count && !decision->answer.undeclared)
         buf_printf(text, "; install the builtins of NVRTC %s", decision->private_release.text);
 }
 
@@ -298,6 +300,12 @@ void words_decision(struct buf *text, const struct decision *decision,
         words_fault(clause(text, start), decision, decision->fault);
     if (answer->basis && !(outcome->result == RESULT_TOO_LATE && answer->basis == BASIS_PLACE))
         add_basis(clause(text, start), decision);
+    if (answer->undeclared)
+        buf_printf(clause(text, start), "%sadd %s to the target's data",
+                   answer->file.path
+                       ? "that is outside the runfiles, so a deployed copy will lack it: "
+                       : "",
+                   path_base(answer->file.path ? answer->file.path : decision->name));
     if (answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE)
         buf_add(clause(text, start), "its family works without it");
     if (outcome->result == RESULT_WITHDRAWN)

@@ -1,6 +1,7 @@
 #include "policy/candidate.h"
 
 #include "policy/fault.h"
+#include "policy/runfiles_scope.h"
 
 const struct reason *candidate_check_file(struct resolver *resolver, const struct request *request,
                                           const struct elf_file *file)
@@ -11,6 +12,8 @@ const struct reason *candidate_check_file(struct resolver *resolver, const struc
     if (path_is_planted(arena, file->path,
                         process_file(resolver->process, request->requester)->owner))
         return REASON(arena, REASON_PLANTED);
+    if (resolver->rules->only_runfiles && runfiles_scope_excludes(resolver, request, file))
+        return REASON(arena, REASON_OUTSIDE_RUNFILES);
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "policy/fault.h"
 #include "policy/imports.h"
 #include "policy/override.h"
+#include "policy/runfiles_scope.h"
 #include "policy/selection.h"
 
 enum {
@@ -188,7 +189,10 @@ const struct lookup *lookup_decide(struct resolver *resolver, const struct reque
     const struct reason *fault = decision->fault = fault_of_choice(resolver, request, found);
     if (fault && decision->cuda) {
         decision->answer = repair(resolver, request, found, fault);
-        decision->certain |= is_certain(resolver, request, fault->code, &decision->answer);
+        decision->answer.undeclared =
+            runfiles_scope_lacks(resolver, request, fault->code, &decision->answer);
+        decision->certain |= decision->answer.undeclared ||
+                             is_certain(resolver, request, fault->code, &decision->answer);
     } else if (reason_is(fault, REASON_NOT_FOUND) && !strchr(request->name, '/')) {
         decision->answer = override_by_search(resolver, request);
     }

@@ -72,7 +72,7 @@ struct answer override_by_search(struct resolver *resolver, const struct request
         if (!reason)
             return (struct answer){
                 ACTION_REDIRECT, BASIS_PLACE,   answer_file(resolver, request, file->path, file),
-                "through",       root->subject, answer.rejected};
+                "through",       root->subject, .rejected = answer.rejected};
         if (file->state != ELF_ABSENT)
             list_add(arena, &answer.rejected, rejection_new(arena, file->path, reason));
     }

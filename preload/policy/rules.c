@@ -1,6 +1,7 @@
 #include "policy/rules.h"
 
 #include "base/file.h"
+#include "base/install.h"
 #include "base/sys.h"
 #include "loader/process.h"
 
@@ -194,7 +195,7 @@ static bool is_owned(const char *path, uid_t owner)
 
 static void load_default_file(struct arena *arena, struct rules *rules, const char *library)
 {
-    const char *path = path_join(arena, path_dir(arena, library), "../etc/cudaresolve.conf");
+    const char *path = install_file(arena, library, "etc/cudaresolve.conf");
     struct stat status;
     if (!path_exists(path) || sys_stat(library, &status) < 0)
         return;
@@ -233,6 +234,11 @@ struct rules rules_load(struct arena *arena, const struct variables *variables, 
     else if (library)
         load_default_file(arena, &rules, library);
     load_path(arena, &rules, variables->value[VARIABLE_CUDARESOLVE_PATH]);
+    const char *scope = variables->value[VARIABLE_CUDARESOLVE_SCOPE];
+    rules.only_runfiles = scope && str_equal_any_case(scope, "runfiles");
+    if (scope && !rules.only_runfiles && !str_equal_any_case(scope, "all"))
+        complain(arena, &rules, "CUDARESOLVE_SCOPE",
+                 str_printf(arena, "'%s' is none of all, runfiles", scope), "using all");
     return rules;
 }
 

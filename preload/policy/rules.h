@@ -29,10 +29,11 @@ struct rules {
     struct list rules;  /* struct rule: those of the variable, then those of the file */
     struct list path;   /* CUDARESOLVE_PATH, as search rules for CUDA libraries alone */
     struct list errors; /* a struct notice for each thing that was skipped */
+    bool only_runfiles; /* CUDARESOLVE_SCOPE */
 };
 
-/* Reads CUDARESOLVE_RULES, CUDARESOLVE_PATH and the rule file. `library` is the path of
- * libcudaresolve.so, beside whose directory the default file is; it may be NULL. */
+/* Reads CUDARESOLVE_RULES, CUDARESOLVE_PATH, CUDARESOLVE_SCOPE and the rule file. `library` is the
+ * path of libcudaresolve.so, in whose prefix the default file is; it may be NULL. */
 struct rules rules_load(struct arena *arena, const struct variables *variables,
                         const char *library);
 

@@ -8,8 +8,7 @@
 #include <stdio.h>
 
 #define CLI_NO_LIBRARY                                                                             \
-    "lib/" LIBRARY_NAME                                                                            \
-    " is not beside this program's directory; move or install the tree as a whole"
+    LIBRARY_NAME " is not in this program's prefix; move or install the tree as a whole"
 
 enum {
     EXIT_FOUND = 1,
@@ -39,7 +38,7 @@ bool cli_has_colour(FILE *stream);
 /* Writes one line to standard error. */
 void cli_complain(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* A file of the tree that this program is installed in, such as "lib/x"; NULL if it is not there.
+/* A file of the tree that this program is installed in, such as "bin/x"; NULL if it is not there.
  */
 const char *cli_installed(struct arena *arena, const char *name);
 const char *cli_library(struct arena *arena);

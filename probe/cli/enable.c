@@ -77,13 +77,10 @@ static int change(struct arena *arena, int argc, char **argv, const char *text)
 
 int cli_enable(struct arena *arena, int argc, char **argv)
 {
-    const char *library = cli_library(arena);
-    if (enabling_can_use(library))
-        return change(arena, argc, argv, enabling_text(arena, library));
-    cli_complain(arena, "%s",
-                 library ? "LD_PRELOAD cannot hold a space, a colon or a dollar sign; install "
-                           "cudaresolve under a plainer path"
-                         : CLI_NO_LIBRARY);
+    const char *planner = cli_installed(arena, "bin/cudaresolve");
+    if (planner)
+        return change(arena, argc, argv, enabling_text(arena, cli_library(arena), planner));
+    cli_complain(arena, CLI_NO_LIBRARY);
     return EXIT_USAGE;
 }
 

@@ -1,5 +1,6 @@
 /* cudaresolve: picks the subcommand. */
 #include "base/handover.h"
+#include "base/install.h"
 #include "base/path.h"
 #include "base/version.h"
 #include "cli/cli.h"
@@ -51,7 +52,7 @@ void cli_complain(struct arena *arena, const char *format, ...)
     fprintf(stderr, "cudaresolve: %s\n", buf_finish(&line));
 }
 
-const char *cli_installed(struct arena *arena, const char *name)
+const char *cli_library(struct arena *arena)
 {
     /* Where it really is; then as it was started, for a tree of links such as runfiles. */
     const char *started = (const char *)getauxval(AT_EXECFN);
@@ -60,16 +61,18 @@ const char *cli_installed(struct arena *arena, const char *name)
                             started ? path_real(arena, started) : NULL};
     for (size_t i = 0; i < COUNT_OF(selves); i++) {
         const char *bin = selves[i] ? path_real(arena, path_dir(arena, selves[i])) : NULL;
-        const char *path = bin ? path_join(arena, path_dir(arena, bin), name) : NULL;
+        const char *path = bin ? install_library(arena, path_dir(arena, bin)) : NULL;
         if (path && path_exists(path))
             return path;
     }
     return NULL;
 }
 
-const char *cli_library(struct arena *arena)
+const char *cli_installed(struct arena *arena, const char *name)
 {
-    return cli_installed(arena, "lib/" LIBRARY_NAME);
+    const char *library = cli_library(arena);
+    const char *path = library ? install_file(arena, library, name) : NULL;
+    return path && path_exists(path) ? path : NULL;
 }
 
 static void invoke(void *context)

@@ -18,6 +18,7 @@ static const struct flag {
     {"log", NULL, VARIABLE_CUDARESOLVE_LOG, false},
     {"log-format", NULL, VARIABLE_CUDARESOLVE_LOG_FORMAT, false},
     {"log-file", NULL, VARIABLE_CUDARESOLVE_LOG_FILE, true},
+    {"scope", NULL, VARIABLE_CUDARESOLVE_SCOPE, false},
     {"path", ":", VARIABLE_CUDARESOLVE_PATH, true},
     {"rules", ";", VARIABLE_CUDARESOLVE_RULES, false},
     {"rule", ";", VARIABLE_CUDARESOLVE_RULES, false},

@@ -1,5 +1,6 @@
 #include "doctor/remedies.h"
 
+#include "base/install.h"
 #include "cuda/driver.h"
 #include "launch/enabling.h"
 
@@ -54,7 +55,7 @@ bool remedy_can_enable(const struct sighting *sighting)
     return sighting->home->prefix && sighting->home->python &&
            sighting->home->installer != INSTALLER_BAZEL && sighting->repairer == REPAIRER_PRELOAD &&
            (!*program || str_after(path_base(program), "python")) &&
-           enabling_can_use(sighting->doctor->environment->library);
+           sighting->doctor->environment->library;
 }
 
 bool remedy_is_enabled(const struct sighting *sighting)
@@ -69,12 +70,9 @@ static const char *own_command(const struct doctor *doctor)
     struct arena *arena = doctor->arena;
     const char *library = doctor->environment->library;
     const char *own =
-        library ? path_join(arena, path_dir(arena, path_dir(arena, library)), "bin/cudaresolve")
-                : NULL;
+        library ? path_real(arena, install_file(arena, library, "bin/cudaresolve")) : NULL;
     const char *on_path = program_find(arena, "cudaresolve", doctor->environment->search);
-    return !own || (on_path && str_equal(path_real(arena, on_path), path_real(arena, own)))
-               ? "cudaresolve"
-               : own;
+    return !own || (on_path && str_equal(path_real(arena, on_path), own)) ? "cudaresolve" : own;
 }
 
 void remedy_by_cudaresolve(const struct sighting *sighting, struct finding *finding)

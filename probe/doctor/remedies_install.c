@@ -247,7 +247,8 @@ static void advise(const struct sighting *sighting, struct finding *finding,
         arena, "%s%s%s%s%s", path_base(request->name), release->count > 1 ? ", release " : "",
         release->count > 1 ? release->text : "", or_later && release->count ? " or later" : "",
         cuda ? str_printf(arena, ", for CUDA %d", cuda) : "");
-    if (sighting->home->installer == INSTALLER_BAZEL) {
+    if (sighting->home->installer == INSTALLER_BAZEL ||
+        sighting->lookup->decision.answer.undeclared) {
         fix_advise(finding, "Bazel: add the target that has %s to the program's data or deps.",
                    what);
         return;

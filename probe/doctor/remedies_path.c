@@ -158,9 +158,10 @@ static bool is_searched(struct process *process, struct object *requester, const
 }
 
 /* Files in runfiles are Bazel's, to be changed only through the BUILD file. */
-static void advise_for_bazel(struct finding *finding, const char *right)
+static void advise_for_bazel(struct finding *finding, const char *right, bool undeclared)
 {
-    fix_advise(finding, "Bazel: keep %s in data, and wrap the target:", path_base(right));
+    fix_advise(finding, "Bazel: %s %s %s data, and wrap the target:", undeclared ? "add" : "keep",
+               path_base(right), undeclared ? "to" : "in");
     fix_advise(finding, "  load(\"@cudaresolve//:defs.bzl\", \"cudaresolve_binary\")");
     fix_advise(finding, "  cudaresolve_binary(name = \"app_resolved\", actual = \":app\")");
 }
@@ -229,8 +230,12 @@ void remedy_reach(const struct sighting *sighting, struct finding *finding, cons
         remedy_drop_entry(sighting, finding);
         return;
     }
-    if (sighting->home->installer == INSTALLER_BAZEL) {
-        advise_for_bazel(finding, right);
+    bool undeclared = sighting->lookup->decision.answer.undeclared;
+    if (undeclared)
+        finding_add_evidence(finding, "%s is outside the runfiles, so a deployed copy will lack it",
+                             right);
+    if (sighting->home->installer == INSTALLER_BAZEL || undeclared) {
+        advise_for_bazel(finding, right, undeclared);
         return;
     }
     if (entry->via == VIA_CACHE && is_driver && !too_old)

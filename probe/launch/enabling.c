@@ -17,9 +17,10 @@ enum {
 
 /* Only the interpreter's own start may be repeated: not a program that embeds it, nor a later call
  * of site.main. The arguments and the environment are the kernel's, as Python has changed its own.
- * A library that fails to load stays in LD_PRELOAD, which ends any loop. */
+ * The planner puts the library in, as for any child. The lent name is still in the kernel's copy of
+ * the environment afterwards, which ends any loop. */
 static const char script[] =
-    "def restart(library):\n"
+    "def restart(library, planner):\n"
     " import os, sys\n"
     " def read(name):\n"
     "  with open('/proc/self/' + name, 'rb') as file: return file.read()\n"
@@ -31,17 +32,15 @@ static const char script[] =
     " env = dict(e.split(b'=', 1) for e in read('environ').split(bytes(1)) if b'=' in e[1:])\n"
     " if b'" NAME_VARIABLE "' in env:\n"
     "  with open('/proc/self/comm', 'wb') as file: file.write(env[b'" NAME_VARIABLE "'])\n"
+    "  return\n"
     " if b'/" LIBRARY_NAME "' in read('maps') or not os.path.exists(library): return\n"
-    " before = env.get(b'LD_PRELOAD')\n"
-    " if library in (before or b'') or env.get(b'CUDARESOLVE_MODE', b'').lower() == b'off': "
-    "return\n"
-    " env[b'LD_PRELOAD'] = library + b'" HANDOVER_MARK "' + (before or b'') + b'" HANDOVER_MARK
-    "'\n"
-    " if before is None: env.update([b'" HANDOVER_LENT_PRELOAD "'.split(b'=')])\n"
+    " if env.get(b'CUDARESOLVE_MODE', b'').lower() == b'off': return\n"
+    " if b'LD_PRELOAD' not in env: env.update([b'" HANDOVER_LENT_PRELOAD "'.split(b'=')])\n"
     " env.update([b'" HANDOVER_PADDING "'.split(b'='), (b'" NAME_VARIABLE
     "', read('comm')[:-1])])\n"
-    " os.execve(sys.executable, read('cmdline').split(bytes(1))[:-1], env)\n"
-    "try: restart(library)\n"
+    " env[b'" HANDOVER_PROGRAM "'] = os.fsencode(sys.executable)\n"
+    " os.execve(planner, read('cmdline').split(bytes(1))[:-1], env)\n"
+    "try: restart(library, planner)\n"
     "except (OSError, ValueError): pass\n";
 
 const char *enabling_file(struct arena *arena, const char *site)
@@ -63,12 +62,14 @@ bool enabling_is_on(struct arena *arena, const char *site)
     return path_exists(buf_finish(&library));
 }
 
-bool enabling_can_use(const char *library)
+static void add_bytes_literal(struct buf *text, const char *path)
 {
-    return library && !strpbrk(library, " :$");
+    for (const char *at = path; *at; at++)
+        buf_printf(text, str_is_word(*at) || strchr("/.-", *at) ? "%c" : "\\x%02x",
+                   (unsigned char)*at);
 }
 
-const char *enabling_text(struct arena *arena, const char *library)
+const char *enabling_text(struct arena *arena, const char *library, const char *planner)
 {
     struct buf text = {.arena = arena};
     buf_add(&text, "# Starts Python again with " LIBRARY_NAME
@@ -76,9 +77,9 @@ const char *enabling_text(struct arena *arena, const char *library)
                    "import sys; exec(\"");
     buf_add(&text, str_join(arena, str_split(arena, script, "\n"), "\\n", SIZE_MAX));
     buf_add(&text, "\", {" LIBRARY_KEY);
-    for (const char *at = library; *at; at++)
-        buf_printf(&text, str_is_word(*at) || strchr("/.-", *at) ? "%c" : "\\x%02x",
-                   (unsigned char)*at);
+    add_bytes_literal(&text, library);
+    buf_add(&text, "', 'planner': b'");
+    add_bytes_literal(&text, planner);
     buf_add(&text, "'})\n");
     return buf_finish(&text);
 }

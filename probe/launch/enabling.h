@@ -9,7 +9,5 @@ const char *enabling_file(struct arena *arena, const char *site);
 
 bool enabling_is_on(struct arena *arena, const char *site);
 
-/* False for a path that LD_PRELOAD cannot hold, and for NULL. */
-bool enabling_can_use(const char *library);
-
-const char *enabling_text(struct arena *arena, const char *library);
+/* `planner` is the path of bin/cudaresolve. */
+const char *enabling_text(struct arena *arena, const char *library, const char *planner);

@@ -8,6 +8,14 @@ case $0 in
 /*) self=$0 ;;
 *) self=$PWD/$0 ;;
 esac
+# The runfiles lie beside this file, or beside one of the links that lead to it.
+while [ -L "$self" ] && [ ! -x "$self.runfiles/$tool" ] && [ ! -x "${self%.runfiles/*}.runfiles/$tool" ]; do
+    target=$(readlink "$self")
+    case $target in
+    /*) self=$target ;;
+    *) self=${self%/*}/$target ;;
+    esac
+done
 for runfiles in "$self.runfiles" "${self%.runfiles/*}.runfiles" "${RUNFILES_DIR-}" "${TEST_SRCDIR-}" ''; do
     [ ! -x "$runfiles/$tool" ] || break
 done
@@ -19,6 +27,7 @@ fi
 if [ -n "${TEST_UNDECLARED_OUTPUTS_DIR-}" ] && [ -z "${CUDARESOLVE_LOG_FILE-}" ]; then
     outputs=$(printf '%s' "$TEST_UNDECLARED_OUTPUTS_DIR" | sed 's/%/%%/g')
     export CUDARESOLVE_LOG_FILE="$outputs/cudaresolve-%p.log"
+    export CUDARESOLVE_LOG_FORMAT="${CUDARESOLVE_LOG_FORMAT:-json}"
 fi
 if [ -n "$actual" ]; then
     export RUNFILES_DIR="$runfiles"

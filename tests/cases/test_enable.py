@@ -71,6 +71,13 @@ class Enable(PackagedCase):
 
         self.assertEqual(self.ok(self.python, "-c", "").stderr, "")
 
+    def test_installation_whose_path_has_a_space(self):
+        for part in "bin", "lib":
+            shutil.copytree(BUILD / part, self.root / "my tools" / part)
+        self.ok(self.root / "my tools/bin/cudaresolve", "enable", self.prefix)
+
+        self.assertTrue(self.works(XDG_RUNTIME_DIR=self.root))
+
     def test_what_is_no_environment(self):
         for arguments, cause in ([], "name one environment"), (["/usr"], "is no venv"):
             done = self.run_(TOOL, "enable", *arguments)

@@ -1,8 +1,17 @@
 """An installed tree that has been moved, and real NVRTC that needs it."""
 
+import functools
+import platform
 import shutil
 
 from harness import BUILD, TOP, IsolatedCase, fetched, must
+
+
+@functools.lru_cache(maxsize=None)
+def packaged(arch=platform.machine()):
+    """The archive and the wheel."""
+    must("make", "-s", "-j2", "-C", TOP, f"B={BUILD}", "wheel", f"ARCH={arch}")
+    return max(BUILD.glob(f"cudaresolve-*-linux-{arch}.tar.gz")), max(BUILD.glob(f"cudaresolve-*manylinux*{arch}.whl"))
 
 
 class InstalledCase(IsolatedCase):

@@ -56,7 +56,8 @@ class Bazel(InstalledCase):
         for flags, name in (((), "compile_resolved_test"), ((under,), "compile_test")):
             self.expect("PASSED", *sandboxed, *flags, f"//:{name}")
             (log,) = (self.workspace / f"bazel-testlogs/{name}/test.outputs").glob("cudaresolve-*.log")
-            self.assertIn("libnvrtc-builtins.so.13.0 -> ", log.read_text())
+            self.assertIn('"action":"redirect"', log.read_text())
+            self.assertIn("libnvrtc-builtins.so.13.0", self.ok(self.prefix / "bin/cudaresolve", "report", log).stdout)
 
         self.assertEqual(self.bazel("build", "//:compile", "//:compile_resolved").returncode, 0)
         built = self.workspace / "bazel-bin"

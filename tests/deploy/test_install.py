@@ -28,7 +28,7 @@ class Install(InstalledCase):
 
     def test_from_the_tarball_and_from_a_clone(self):
         must("make", "-s", "-C", TOP, f"B={BUILD}", "dist")
-        self.ok("tar", "xf", max(BUILD.glob("cudaresolve-*.tar.gz")))
+        self.ok("tar", "xf", max(BUILD.glob("cudaresolve-*[0-9].[0-9].tar.gz")))
         sources = list(self.root.glob("cudaresolve-*"))
         if (TOP / ".git").exists():
             must(tool("git"), "clone", "-q", f"file://{TOP}", self.root / "clone")

@@ -1,0 +1,29 @@
+# For csh and tcsh without modules: source this to preload cudaresolve; run cudaresolve_unload to
+# undo it.
+
+if ( $?_cudaresolve_library ) source $_cudaresolve_prefix/share/cudaresolve/unload.csh
+
+# csh cannot name the file that it is sourcing, but has it open.
+set _cudaresolve_prefix = "`readlink /proc/$$/fd/[0-9]* | sed -n 's,/share/cudaresolve/env[.]csh,,p' | tail -n 1`"
+set _cudaresolve_dir = "$_cudaresolve_prefix/lib"
+if ( -r "$_cudaresolve_prefix/share/cudaresolve/libdir" ) then
+    set _cudaresolve_dir = "`cat $_cudaresolve_prefix:q/share/cudaresolve/libdir`"
+    set _cudaresolve_dir = "`realpath -m $_cudaresolve_prefix:q/$_cudaresolve_dir:q`"
+endif
+
+if ( "$_cudaresolve_prefix" == "" || ! -r "$_cudaresolve_dir/libcudaresolve.so" ) then
+    sh -c 'echo "cudaresolve: source share/cudaresolve/env.csh of an installed tree" >&2; exit 1'
+else if ( "$_cudaresolve_dir" =~ *" "* || "$_cudaresolve_dir" =~ *:* || "$_cudaresolve_dir" =~ *'$'* ) then
+    sh -c 'echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $0; use cudaresolve run" >&2' "$_cudaresolve_dir"
+    setenv PATH "$_cudaresolve_prefix/bin:$PATH"
+else
+    set _cudaresolve_library = "$_cudaresolve_dir/libcudaresolve.so"
+    setenv PATH "$_cudaresolve_prefix/bin:$PATH"
+    if ( $?LD_PRELOAD ) then
+        setenv LD_PRELOAD "${_cudaresolve_library}:$LD_PRELOAD"
+    else
+        setenv LD_PRELOAD "$_cudaresolve_library"
+    endif
+    alias cudaresolve_unload 'source $_cudaresolve_prefix/share/cudaresolve/unload.csh'
+endif
+unset _cudaresolve_dir

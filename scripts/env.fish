@@ -1,0 +1,31 @@
+# For fish without modules: source this to preload cudaresolve; run cudaresolve_unload to undo it.
+
+function cudaresolve_unload
+    set -q _cudaresolve_prefix; or return 0
+    set -l at (contains -i -- $_cudaresolve_prefix/bin $PATH); and set -e PATH[$at]
+    set -l preloads (string split -n : -- $LD_PRELOAD "")
+    set at (contains -i -- $_cudaresolve_library $preloads); and set -e preloads[$at]
+    set -gx LD_PRELOAD (string join : -- $preloads)
+    test -n "$LD_PRELOAD"; or set -e LD_PRELOAD
+    set -e _cudaresolve_prefix
+    set -e _cudaresolve_library
+end
+
+cudaresolve_unload
+
+set -l prefix (dirname (dirname (dirname (realpath (status filename)))))
+set -l libdir (cat $prefix/share/cudaresolve/libdir 2>/dev/null; or echo lib)
+set -l library (command realpath -m $prefix/$libdir)/libcudaresolve.so
+if test -r $library
+    set -g _cudaresolve_prefix $prefix
+    set -g _cudaresolve_library $library
+    set -gx PATH $prefix/bin $PATH
+    if string match -qr '[ :$]' $library
+        echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $library; use cudaresolve run" >&2
+    else
+        set -gx LD_PRELOAD (string join -n : -- $library $LD_PRELOAD)
+    end
+else
+    echo "cudaresolve: source share/cudaresolve/env.fish of an installed tree" >&2
+    false
+end
