@@ -1,7 +1,9 @@
 # For csh and tcsh without modules: source this to preload cudaresolve; run cudaresolve_unload to
 # undo it.
 
-if ( $?_cudaresolve_library ) source $_cudaresolve_prefix/share/cudaresolve/unload.csh
+if ( $?_cudaresolve_library ) then
+    cudaresolve_unload
+endif
 
 # csh cannot name the file that it is sourcing, but has it open.
 set _cudaresolve_prefix = "`readlink /proc/$$/fd/[0-9]* | sed -n 's,/share/cudaresolve/env[.]csh,,p' | tail -n 1`"

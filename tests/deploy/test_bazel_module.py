@@ -66,7 +66,7 @@ class Module(IsolatedCase):
         tools = (install / "embedded_tools/MODULE.bazel").read_text()
         shutil.copytree(install / "platforms", self.root / "modules/platforms")
         files = {**STAND_INS, "rules_cc": rules_cc, "platforms": {"host.bzl": HOST}}
-        for name in re.findall(r'bazel_dep\(name = "([^"]+)"', tools):
+        for name in re.findall(r'bazel_dep\(name = "([^"]+)"(?!.*None)', tools):
             module = f'module(name = "{name}")\n'
             if name == "platforms":
                 module += 'use_repo(use_extension("//:host.bzl", "host"), "host_platform")\n'
@@ -111,7 +111,7 @@ class Module(IsolatedCase):
         )
         self.expect("NVRTC_SUCCESS", "run", under, "//:compile")
         self.expect("NVRTC_SUCCESS", *test, under, "//:compile_test")
-        self.expect("a b compile.c", *test, "//:show_test")
+        self.expect("a b ./compile.c", *test, "//:show_test")
 
         self.expect("PASSED", *test, "//:no_data_test")
         self.assertIn(f"add {BUILTINS} to the target's data", self.logged("no_data_test")["reason"])
@@ -129,7 +129,7 @@ class Module(IsolatedCase):
         self.assertIn("NVRTC_SUCCESS", self.ok(link).stdout)
 
     def test_bazel_7(self):
-        self.set_up_workspace("bazel", {"cc/defs.bzl": NATIVE_RULES})
+        self.set_up_workspace("bazel", {"cc/defs.bzl": NATIVE_RULES}, "--noenable_workspace")
         self.check()
 
     def test_bazel_9(self):
