@@ -67,13 +67,13 @@ $(TOOL): $(call objects,$(TOOL_SOURCES) $(COMMON_SOURCES)) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $(STATIC) $^ $(JANSSON) -o $@
 
-LIBRARY_DIR = $(DESTDIR)$(if $(filter /%,$(firstword $(LIBDIR))),,$(PREFIX)/)$(LIBDIR)
-
+# Through the environment, as a path may hold any character.
+install uninstall: export TREE_STAGE = $(DESTDIR)
+install uninstall: export TREE_PREFIX = $(PREFIX)
+install uninstall: export TREE_LIBDIR = $(LIBDIR)
 install: all
-	scripts/install-tree install '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION) '$(LIBRARY_DIR)'
-
-uninstall:
-	scripts/install-tree uninstall '$(B)' '$(DESTDIR)$(PREFIX)' $(VERSION) '$(LIBRARY_DIR)'
+install uninstall:
+	scripts/install-tree $@ '$(B)' $(VERSION) "$$TREE_STAGE" "$$TREE_PREFIX" "$$TREE_LIBDIR"
 
 dist:
 	@mkdir -p $(B)

@@ -84,6 +84,10 @@ static void add_capabilities(struct arena *arena, int glibc_minor, struct list *
 
 #include <sys/auxv.h>
 
+#ifndef HWCAP_ATOMICS /* in old headers */
+#define HWCAP_ATOMICS (1 << 8)
+#endif
+
 #define LEGACY_FIRST_PARTS "tls aarch64 atomics"
 
 const char *hwcaps_platform(int glibc_minor)

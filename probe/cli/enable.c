@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "launch/enabling.h"
 #include "launch/environment.h"
+#include "loader/program.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -46,7 +47,16 @@ static bool write_whole(struct arena *arena, const char *path, const char *text)
     return false;
 }
 
-static int change(struct arena *arena, int argc, char **argv, const char *text)
+/* uv may install links into its cache, and an uninstall removes only those. */
+static const char *text_for(struct arena *arena, const char *prefix, const char *planner)
+{
+    const char *own = path_join(arena, path_real(arena, prefix), "bin/cudaresolve");
+    bool is_own = str_equal(path_real(arena, own), path_real(arena, planner));
+    return enabling_text(arena, cli_library(arena), is_own ? own : planner);
+}
+
+/* `planner` is NULL for disable. */
+static int change(struct arena *arena, int argc, char **argv, const char *planner)
 {
     static const struct option known[] = {{"help", no_argument, NULL, 'h'}, {0}};
     int option = getopt_long(argc, argv, "h", known, NULL);
@@ -58,9 +68,14 @@ static int change(struct arena *arena, int argc, char **argv, const char *text)
         cli_complain(arena, "name one environment, or activate it");
         return EXIT_USAGE;
     }
+    if (str_after(prefix, "python") && !path_exists(prefix)) {
+        const char *found = program_find(arena, prefix, environment_get(environ, "PATH"));
+        prefix = found ? found : prefix;
+    }
     if (str_glob("*bin/python*", prefix) && !path_is_dir(prefix))
         prefix = path_dir(arena, path_dir(arena, prefix));
     struct list sites = sites_of(arena, prefix);
+    const char *text = planner && sites.count ? text_for(arena, prefix, planner) : NULL;
     LIST_EACH (const char, site, sites) {
         const char *path = enabling_file(arena, site);
         struct buf shown = {.arena = arena};
@@ -79,7 +94,7 @@ int cli_enable(struct arena *arena, int argc, char **argv)
 {
     const char *planner = cli_installed(arena, "bin/cudaresolve");
     if (planner)
-        return change(arena, argc, argv, enabling_text(arena, cli_library(arena), planner));
+        return change(arena, argc, argv, planner);
     cli_complain(arena, CLI_NO_LIBRARY);
     return EXIT_USAGE;
 }

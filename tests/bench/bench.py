@@ -81,6 +81,14 @@ class Bench(Case):
         import _ctypes
         self.compare("Python importing its extension modules", (sys.executable, "-c", IMPORTS, Path(_ctypes.__file__).parent), 101, tools=True)
 
+    def enable(self):
+        must(sys.executable, "-m", "venv", "--without-pip", self.root / "env")
+        times = {}
+        for verb in "disable", "enable":
+            self.ok(TOOL, verb, "env")
+            times[verb] = statistics.median(self.seconds("env/bin/python", "-c", "") for _ in range(101)) * 1000
+        print(f"enable adds {times['enable'] - times['disable']:.1f} ms to {times['disable']:.1f} ms", flush=True)
+
     def runfiles(self):
         library = self.lib(f"real/{BUILTINS}")
         for count in (10_000, 100_000, 1_000_000):
@@ -145,6 +153,6 @@ class Bench(Case):
 if __name__ == "__main__":
     machine.enter()
     bench = Bench()
-    for section in sys.argv[1:] or ("calls", "children", "python", "runfiles", "memory", "growth", "tools"):
+    for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "tools"):
         getattr(bench, section)()
     bench.doCleanups()

@@ -56,6 +56,9 @@ class Archive(PackagedCase):
             ignore=lambda where, names: [n for n in names if ".so" not in n],
         )
         self.link("lib", "lib64")
+        if arch == "x86_64":  # for NVRTC 13
+            for name in "libstdc++.so.6", "libgcc_s.so.1":
+                shutil.copy(fetched("glibc-2.17") / "lib" / name, self.root / "lib64")
         must("mount", "--rbind", "/proc", self.at("proc/x").parent)
         self.addCleanup(must, "umount", "-l", self.root / "proc")
         self.unpack(arch)
@@ -109,7 +112,10 @@ class Wheel(PackagedCase):
             ),
         )
         must(*uv, "venv", "-p", sys.executable, self.root / "uv")
-        yield self.root / "uv", lambda verb: (*uv, "pip", verb, "-p", self.root / "uv")
+        yield (
+            self.root / "uv",
+            lambda verb: ("env", "UV_LINK_MODE=symlink", *uv, "pip", verb, "-p", self.root / "uv"),
+        )
 
     def status(self, venv):
         done = self.run_(venv / "bin/python", "-c", COMPILE, self.libraries)
@@ -145,6 +151,11 @@ class Wheel(PackagedCase):
 
 
 class Libdir(PackagedCase):
+    def test_prefix_as_it_is_typed(self):
+        self.ok("make", "-s", "-C", TOP, f"B={BUILD}", "install", "PREFIX=~/o'b")
+
+        self.repairs_nvrtc(self.root / "home/o'b/bin")
+
     def test_parts_find_each_other(self):
         right = self.lib("cuda/libcudart.so.12")
         app = self.host(needs=[right], source=holds(right.name))

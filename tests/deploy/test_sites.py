@@ -44,6 +44,11 @@ class SiteTree(InstalledCase):
         )
         self.assert_loads("lib64")
 
+    def test_prefix_that_is_a_link_stays_one(self):
+        self.prefix = self.link("current", self.prefix)
+        self.link("site/cudaresolve/1", self.modulefile())
+        self.assert_loads()
+
     def test_copy_refuses_until_it_is_told_the_prefix(self):
         text = self.modulefile().read_text()
         self.write("site/cudaresolve/1", text)
