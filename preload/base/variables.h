@@ -23,6 +23,9 @@ enum variable_role {
     ROW(CUDARESOLVE_EXEC, ROLE_SETTING, "")                                                        \
     ROW(CUDARESOLVE_TRACE, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_SCOPE, ROLE_SETTING, "")                                                       \
+    ROW(CUDARESOLVE_LOCK, ROLE_SETTING, "")                                                        \
+    ROW(CUDARESOLVE_STRICT, ROLE_SETTING, "")                                                      \
+    ROW(CUDARESOLVE_RECORD, ROLE_SETTING, "")                                                      \
     ROW(CUDARESOLVE_PATH, ROLE_SETTING, "")                                                        \
     ROW(CUDARESOLVE_RULES, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_CONFIG, ROLE_SETTING, "")                                                      \

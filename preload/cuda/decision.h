@@ -88,6 +88,7 @@ enum basis {
     BASIS_NONE,   /* nothing was looked for */
     BASIS_NOLOAD, /* the call loads nothing */
     BASIS_RULE,
+    BASIS_LOCK,          /* it is strict, and its file is gone or changed */
     BASIS_PLACE,         /* a search found the file */
     BASIS_LINKER_SCRIPT, /* the script names the file */
     BASIS_RUN_TIME_NAME, /* glibc finds the file under its SONAME */

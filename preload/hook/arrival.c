@@ -1,5 +1,6 @@
 /* The CUDA libraries that came with the program. It is too late to repair them, but not to tell. */
 #include "base/handover.h"
+#include "hook/record.h"
 #include "hook/snapshot.h"
 #include "log/log.h"
 #include "policy/plan.h"
@@ -9,6 +10,7 @@
 struct arrival {
     struct arena arena;
     const struct start *start;
+    bool tells;
     struct list lookups;
     const struct event_process *described;
 };
@@ -21,6 +23,10 @@ static void judge(void *context)
         return;
     snapshot->resolver.process->objects.count = snapshot->initial_count;
     snapshot->resolver.process->oracle = NULL;
+    if (arrival->start->settings.record)
+        record_start(arrival->start, snapshot);
+    if (!arrival->tells)
+        return;
     arrival->described = log_describe(snapshot->resolver.process);
     arrival->lookups = plan_at_start(&snapshot->resolver);
 }
@@ -44,11 +50,13 @@ __attribute__((constructor)) static void tell_what_came(void)
 {
     const struct start *start = start_peek();
     /* After a handover, the launcher has told already. */
-    if (!start || settings_load_level(&start->settings) == LOG_OFF ||
-        handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting || !has_cuda(start))
+    bool tells = start && settings_load_level(&start->settings) != LOG_OFF &&
+                 !handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting &&
+                 has_cuda(start);
+    if (!tells && !(start && start->settings.record))
         return;
     int errno_before = errno;
-    struct arrival arrival = {.start = start_get()};
+    struct arrival arrival = {.start = start_get(), .tells = tells};
     /* A program without libdl loads nothing meanwhile. */
     if (!real_run_locked(judge_locked, &arrival))
         judge_locked(&arrival);

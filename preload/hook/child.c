@@ -8,6 +8,7 @@
 #include "hook/start.h"
 #include "loader/program.h"
 #include "log/log.h"
+#include "policy/pins.h"
 #include "policy/triage.h"
 
 #include <errno.h>
@@ -137,6 +138,16 @@ static const char *lasting_path(struct arena *arena, const char *path)
     return str_glob_any("/proc/* /dev/fd/*", path) ? NULL : path;
 }
 
+static bool is_in_the_lock(struct machine *machine, const struct variables *variables,
+                           const char *path, const struct program *program)
+{
+    struct process *process = process_new(machine, variables, program->file->path);
+    const char *arguments[] = {program->prefix.count ? program->prefix.items[0] : path, NULL};
+    process->invoked_as =
+        process_invocations(machine->arena, process->program->path, path, arguments);
+    return pins_load(machine->arena, process).has_program;
+}
+
 static void prepare(void *context)
 {
     static char *const none[] = {NULL};
@@ -160,7 +171,8 @@ static void prepare(void *context)
     if (!program.file->interpreter)
         return;
     struct rules rules = rules_load(arena, variables, real_own_map()->l_name);
-    bool wanted = triage_wants_a_plan(&machine, variables, &rules, program.file);
+    bool wanted = (settings.locked && is_in_the_lock(&machine, variables, path, &program)) ||
+                  triage_wants_a_plan(&machine, variables, &rules, program.file);
     if ((!wanted && !lends) || program_obstacle(program.file))
         return;
     path = lasting_path(arena, path);

@@ -2,8 +2,10 @@
 #include "hook/bypass.h"
 #include "hook/call.h"
 #include "hook/history.h"
+#include "hook/record.h"
 #include "hook/scope.h"
 #include "log/log.h"
+#include "policy/triage.h"
 
 #include <errno.h>
 
@@ -53,6 +55,9 @@ static void make_plan(void *context)
     if (!call->snapshot)
         return;
     struct resolver *resolver = &call->snapshot->resolver;
+    resolver->process->oracle_is_free = settings->record;
+    if (!call->hands_off && call->space == LM_ID_BASE)
+        snapshot_use_lock(call->snapshot, call->start);
     call->plan = call->hands_off ? plan_predict(resolver, call->snapshot->caller, call->name,
                                                 call->flags & RTLD_NOLOAD)
                                  : plan_open(resolver, call->snapshot->caller, call->name);
@@ -60,6 +65,8 @@ static void make_plan(void *context)
     call->defers &= acts && reason_is(decision_of(call)->fault, REASON_NOT_FOUND);
     if (acts && !call->defers)
         prepare(call);
+    if (settings->record && !call->hands_off && !call->defers && call->space == LM_ID_BASE)
+        record_plan(call->start, call->snapshot, &call->plan);
     call->described = log_describe(resolver->process);
     call->planned = true;
 }
@@ -160,8 +167,45 @@ static struct reply leave_and_log_name(const struct call *call)
     return reply;
 }
 
+static bool sees_every_load(const struct start *start)
+{
+    return start->settings.locked || start->settings.record;
+}
+
+static void look_briefly(void *context)
+{
+    struct call *call = context;
+    struct snapshot *snapshot =
+        snapshot_take_brief(&call->arena, call->start, real_map_at(call->return_address));
+    call->plan.plain =
+        snapshot && triage_is_plain(snapshot->resolver.process, snapshot->caller, call->name);
+}
+
+static void look_briefly_locked(void *context)
+{
+    arena_guard(&((struct call *)context)->arena, look_briefly, context);
+    snapshot_done();
+}
+
+/* True for the first call for a library that needs only the system's. Most calls are such. */
+static bool is_plain_by_its_file(struct call *call)
+{
+    if (call->hands_off || !*call->name || call->space != LM_ID_BASE ||
+        sees_every_load(call->start) || settings_load_level(&call->start->settings) >= LOG_LIBS ||
+        catalogue_knows(call->name))
+        return false;
+    int errno_before = errno;
+    real_run_locked(look_briefly_locked, call);
+    errno = errno_before;
+    return call->plan.plain;
+}
+
 static struct reply decide_and_act(struct call *call, const struct bypass_query *query)
 {
+    if (is_plain_by_its_file(call)) {
+        bypass_learn(query, true, true);
+        return pass_on(call->function);
+    }
     int errno_before = errno;
     bool plain_path = call->hands_off && S_ISREG(query->status.st_mode);
     call->defers = has_interposer(call);
@@ -180,7 +224,7 @@ static struct reply decide_and_act(struct call *call, const struct bypass_query 
     if (!call->planned)
         return leave_and_log_name(call);
     bypass_learn(query, call->plan.plain && call->space == LM_ID_BASE,
-                 !call->snapshot->resolver.rules->rules.count);
+                 !call->snapshot->resolver.rules->rules.count && !sees_every_load(call->start));
     return call->execution.root ? finish_load(call) : leave_and_log_plan(call);
 }
 

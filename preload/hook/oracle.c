@@ -34,7 +34,7 @@ static bool check_directories(struct process *process, struct object *requester,
     struct list dirs = real_dirs(process->arena, requester);
     bool cached = found->entry.via == VIA_CACHE;
     LIST_EACH (const char, dir, dirs) {
-        struct list subdirs = machine_dirs_for(machine, dir);
+        struct list subdirs = machine_dirs_for_name(machine, dir, name, dirs.count);
         LIST_EACH (const char, subdir, subdirs) {
             struct elf_file *file = machine_file(machine, path_join(process->arena, subdir, name));
             if (file->state == ELF_FOREIGN || file->error == ENOENT || file->error == EACCES)

@@ -7,6 +7,7 @@
 #include "hook/mapped.h"
 #include "hook/oracle.h"
 #include "loader/generated.h"
+#include "policy/pins.h"
 
 enum {
     MAX_PROC_FILE = 16 * 1024 * 1024
@@ -30,14 +31,17 @@ static struct {
     struct arena arena;
     struct memo memo;
     struct rules rules;
-    const char *program;
+    const char *program, *loader;
     struct list invoked_as;
     struct variables variables;
-    struct list preloads, handed_over; /* the user's entries of LD_PRELOAD, and those of `run` */
+    struct list preloads;     /* the user's entries of LD_PRELOAD */
+    struct table handed_over; /* those of `run` */
     bool no_cache;
     struct list no_run_paths;
     const char *extra_levels;
     uint64_t flat_dirs[MACHINE_FLAT_DIRS];
+    struct dirindex index;
+    struct pins pins;
 } kept;
 
 static __thread bool is_open __attribute__((tls_model("initial-exec")));
@@ -148,10 +152,18 @@ static void learn(void *context)
     const char *preloads = start->variables.value[VARIABLE_LD_PRELOAD];
     kept.variables = start->variables;
     kept.program = find_program(arena, start);
+    for (const struct link_map *map = real_debug()->r_map; map; map = map->l_next)
+        if (map->l_addr == real_debug()->r_ldbase && map->l_prev &&
+            *anchored(arena, map, map->l_name) == '/')
+            kept.loader = anchored(arena, map, map->l_name);
     kept.invoked_as = process_invocations(
         arena, kept.program, start->through_loader ? NULL : start->executed, start->arguments);
-    kept.preloads = str_split(arena, preloads, " :");
-    kept.handed_over = str_split(arena, handover_parts(preloads).after, ":");
+    const char *after = handover_parts(preloads).after;
+    kept.preloads = str_split(
+        arena, after ? str_slice(arena, preloads, (size_t)(after - preloads)) : preloads, " :");
+    LIST_EACH_OF (const char, path, str_split(arena, after, ":"))
+        table_first_time(arena, &kept.handed_over, path);
+    kept.index.arena = arena;
     kept.rules = rules_load(arena, &kept.variables, own ? own->l_name : NULL);
     kept.known = true;
 }
@@ -185,8 +197,9 @@ static struct object *describe_object(struct arena *arena, const struct link_map
             list_add(arena, &object->names, known->name);
     /* The first name is the one that it was loaded by. */
     const char *asked = object->names.count ? object->names.items[0] : "";
-    object->deliberate = strchr(asked, '/') || list_has_string(kept.preloads, asked);
-    object->orphan = list_has_string(kept.handed_over, map->l_name);
+    object->deliberate = strchr(asked, '/') || list_has_string(kept.preloads, asked) ||
+                         table_get(&kept.handed_over, asked);
+    object->orphan = table_get(&kept.handed_over, map->l_name);
     return object;
 }
 
@@ -221,8 +234,6 @@ static void describe_objects(struct snapshot *snapshot, const struct start *star
             process->oracle_state = object;
         if (map == start->last_object)
             snapshot->initial_count = process->objects.count;
-        if (map->l_addr == debug->r_ldbase && *object->path == '/')
-            process->machine->loader = object->path;
     }
     merge_aliases(process, aliases);
     history_apply(process);
@@ -233,12 +244,15 @@ static struct snapshot *new_snapshot(struct arena *arena, const struct settings 
     struct snapshot *snapshot = ARENA_NEW(arena, struct snapshot);
     struct machine *machine = ARENA_NEW(arena, struct machine);
     struct process *process = ARENA_NEW(arena, struct process);
-    *machine = machine_here(arena, NULL);
+    *machine = machine_here(arena, kept.loader);
     machine->no_cache = kept.no_cache;
     machine->no_run_paths = kept.no_run_paths;
     machine->extra_levels = kept.extra_levels;
     machine->flat_dirs = kept.flat_dirs;
     machine->listings.memo = &kept.memo;
+    machine->index.index = &kept.index;
+    kept.index.round++;
+    snapshot->preloads = kept.preloads;
     snapshot->inventory.machine = machine;
     *process = (struct process){.arena = arena,
                                 .machine = machine,
@@ -255,11 +269,10 @@ static struct snapshot *new_snapshot(struct arena *arena, const struct settings 
     return snapshot;
 }
 
-struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
-                               const struct link_map *caller, bool fresh_namespace)
+static bool begin(const struct start *start)
 {
     if (real_debug()->r_state != RT_CONSISTENT)
-        return NULL;
+        return false;
     /* Only the child of a fork finds this busy, and what it finds may be half written. */
     if (kept.busy) {
         memset(&kept, 0, sizeof kept);
@@ -270,8 +283,50 @@ struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
         arena_release(&kept.arena);
         memo_clear(&kept.memo);
         memset(&kept, 0, sizeof kept);
-        return NULL;
+        return false;
     }
+    return true;
+}
+
+/* Any object ahead of the caller may be its parent, and pass a DT_RPATH on to it. */
+static bool may_inherit_rpath(const struct link_map *caller)
+{
+    for (const struct link_map *map = caller->l_prev; map && map->l_prev; map = map->l_prev)
+        if (mapped_entry(map, DT_RPATH))
+            return !mapped_entry(caller, DT_RUNPATH);
+    return false;
+}
+
+struct snapshot *snapshot_take_brief(struct arena *arena, const struct start *start,
+                                     const struct link_map *caller)
+{
+    if (!caller || may_inherit_rpath(caller) || !begin(start) || kept.rules.rules.count ||
+        kept.rules.errors.count)
+        return NULL;
+    struct snapshot *snapshot = new_snapshot(arena, &start->settings);
+    struct process *process = snapshot->resolver.process;
+    process->program = describe_object(arena, real_debug()->r_map);
+    snapshot->caller = caller->l_prev ? describe_object(arena, caller) : process->program;
+    return snapshot;
+}
+
+static void read_lock(void *process)
+{
+    kept.pins = pins_load(&kept.arena, process);
+}
+
+void snapshot_use_lock(struct snapshot *snapshot, const struct start *start)
+{
+    if (start->settings.locked && !kept.pins.lock)
+        arena_guard(&kept.arena, read_lock, snapshot->resolver.process);
+    pins_attach(&kept.pins, snapshot->resolver.process, &snapshot->notices);
+}
+
+struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
+                               const struct link_map *caller, bool fresh_namespace)
+{
+    if (!begin(start))
+        return NULL;
     memo_trim(&kept.memo);
     struct snapshot *snapshot = new_snapshot(arena, &start->settings);
     struct process *process = snapshot->resolver.process;

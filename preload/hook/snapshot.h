@@ -10,6 +10,7 @@ struct snapshot {
     struct inventory inventory;
     struct list notices;
     struct object *caller;
+    struct list preloads; /* the user's entries of LD_PRELOAD */
     size_t initial_count; /* how many of the objects came with the program */
     struct list
         generated; /* the names of the loaded groups and aliases, which are no objects here */
@@ -19,6 +20,14 @@ struct snapshot {
  * the program and the caller are described, and nothing counts as loaded. */
 struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
                                const struct link_map *caller, bool fresh_namespace);
+
+/* The same with only the program and the caller described, which is enough to find the file for a
+ * name. NULL unless that is so, and nothing but CUDA's libraries is of interest. */
+struct snapshot *snapshot_take_brief(struct arena *arena, const struct start *start,
+                                     const struct link_map *caller);
+
+/* Has the snapshot's searches use the lock, if there is one. */
+void snapshot_use_lock(struct snapshot *snapshot, const struct start *start);
 
 /* Ends the use of what outlives a lookup. */
 void snapshot_done(void);

@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 
 enum {
-    COPY_ROOM = 64 * 1024
+    COPY_ROOM = 256 * 1024
 };
 
 /* NULL under musl. */
@@ -133,7 +133,7 @@ static void report_bad_settings(void *arena)
 
 static void set_up(void)
 {
-    bool active = start.settings.mode != MODE_OFF;
+    bool active = start_peek();
     /* From now on, what we have no interest in costs one jump. */
     for (enum real_function function = 0; function < REAL_HOOKED; function++) {
         bool opens = function == REAL_DLOPEN || function == REAL_DLMOPEN;
@@ -152,6 +152,10 @@ static void set_up(void)
 
 const struct start *start_peek(void)
 {
+    /* glibc 2.17 on aarch64 runs no resolver as it relocates. The first hook or our constructor is
+     * the next best time. */
+    if (!captured)
+        capture();
     return start.settings.mode != MODE_OFF ? &start : NULL;
 }
 

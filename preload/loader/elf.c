@@ -152,7 +152,8 @@ static void parse(struct elf_file *file, struct reader *reader)
     }
 }
 
-struct elf_file *elf_read_known(struct arena *arena, const char *path, const struct stat *status)
+static struct elf_file *read_known(struct arena *arena, const char *path, const struct stat *status,
+                                   elf_inspector *inspect)
 {
     struct elf_file *file = ARENA_NEW(arena, struct elf_file);
     struct reader reader;
@@ -167,6 +168,8 @@ struct elf_file *elf_read_known(struct arena *arena, const char *path, const str
     }
     if (reader_open(&reader, arena, path, file->id.size)) {
         parse(file, &reader);
+        if (inspect)
+            inspect(arena, file, reader.fd);
     } else {
         file->error = -reader.fd;
         refuse(file, ELF_ABSENT, ELF_UNREADABLE);
@@ -175,12 +178,27 @@ struct elf_file *elf_read_known(struct arena *arena, const char *path, const str
     return file;
 }
 
+struct elf_file *elf_read_known(struct arena *arena, const char *path, const struct stat *status)
+{
+    return read_known(arena, path, status, NULL);
+}
+
+struct elf_file *elf_peek(struct arena *arena, const char *path)
+{
+    return read_known(arena, path, &(struct stat){.st_mode = S_IFREG, .st_size = INT64_MAX}, NULL);
+}
+
 struct elf_file *elf_read(struct arena *arena, const char *path)
+{
+    return elf_read_and(arena, path, NULL);
+}
+
+struct elf_file *elf_read_and(struct arena *arena, const char *path, elf_inspector *inspect)
 {
     struct stat status;
     int error = -sys_stat(path, &status);
     if (!error)
-        return elf_read_known(arena, path, &status);
+        return read_known(arena, path, &status, inspect);
     struct elf_file *file = ARENA_NEW(arena, struct elf_file);
     *file = (struct elf_file){.path = path, .error = error, .problem = ELF_UNREADABLE};
     return file;

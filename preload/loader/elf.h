@@ -70,9 +70,18 @@ struct elf_file {
     uint64_t strings, symbols, gnu_hash, sysv_hash, versions, versions_needed, versions_defined;
     struct list imports; /* see symbols.h */
     bool imports_read;
+    uint64_t sample; /* see digest.h; 0 until it is known */
 };
 
 struct elf_file *elf_read(struct arena *arena, const char *path);
+
+/* The same, with a call while the file is open. */
+typedef void elf_inspector(struct arena *arena, struct elf_file *file, int fd);
+struct elf_file *elf_read_and(struct arena *arena, const char *path, elf_inspector *inspect);
+
+/* With one system call less, and so without the file's identity or a check of its length. Only for
+ * a file that glibc is about to open, as it may be a device. */
+struct elf_file *elf_peek(struct arena *arena, const char *path);
 
 /* For a caller that has just had the file's status. */
 struct elf_file *elf_read_known(struct arena *arena, const char *path, const struct stat *status);

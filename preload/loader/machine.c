@@ -36,7 +36,7 @@ struct elf_file *machine_file(struct machine *machine, const char *path)
 {
     struct elf_file *file = table_get(&machine->files, path);
     if (!file) {
-        file = elf_read(machine->arena, path);
+        file = machine->peeks ? elf_peek(machine->arena, path) : elf_read(machine->arena, path);
         table_put(machine->arena, &machine->files, path, file);
     }
     return file;
@@ -80,6 +80,18 @@ struct list machine_dirs_for(struct machine *machine, const char *entry)
     }
     list_add(arena, dirs, entry);
     return *dirs;
+}
+
+struct list machine_dirs_for_name(struct machine *machine, const char *entry, const char *name,
+                                  size_t length)
+{
+    enum dirindex_answer answer = length < DIRINDEX_MIN_PATH
+                                      ? DIRINDEX_UNKNOWN
+                                      : dirindex_ask(machine->arena, &machine->index, entry, name,
+                                                     hwcaps_first_parts(machine->glibc_minor));
+    if (answer == DIRINDEX_UNKNOWN)
+        return machine_dirs_for(machine, entry);
+    return list_of(machine->arena, answer == DIRINDEX_LIKELY ? entry : NULL);
 }
 
 /* Nix and Guix build their loaders to read a cache of their own. */

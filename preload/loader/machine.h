@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/listing.h"
+#include "loader/dirindex.h"
 #include "loader/elf.h"
 
 enum {
@@ -14,6 +15,7 @@ struct machine {
     struct arena *arena;
     const char *loader; /* the path of ld.so */
     int glibc_minor;
+    bool peeks;               /* files are read with elf_peek */
     bool no_cache;            /* ld.so --inhibit-cache */
     struct list no_run_paths; /* ld.so --inhibit-rpath */
     const char *extra_levels; /* ld.so --glibc-hwcaps-prepend; or NULL */
@@ -21,6 +23,7 @@ struct machine {
      * glibc too looks for only once. */
     uint64_t *flat_dirs;
 
+    struct dirindex_use index;
     struct listings listings;
     struct table files, subdirs, cached;
     struct list cache, default_dirs;
@@ -35,6 +38,11 @@ struct elf_file *machine_file(struct machine *machine, const char *path);
 
 /* The directories that the loader tries for one search path entry; none if it does not exist. */
 struct list machine_dirs_for(struct machine *machine, const char *entry);
+
+/* The same for one name on a path of `length` entries; none if the name is known not to be there.
+ */
+struct list machine_dirs_for_name(struct machine *machine, const char *entry, const char *name,
+                                  size_t length);
 
 /* All struct ldcache_entry, and the path that the loader takes from them for a name. */
 struct list machine_cache(struct machine *machine);

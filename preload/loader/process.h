@@ -32,6 +32,10 @@ struct process;
 typedef void process_oracle(struct process *process, struct object *requester, const char *name,
                             struct found *found);
 
+/* Answers for a name ahead of any search. Returns false to leave it to the search. */
+typedef bool process_pin(struct process *process, struct object *requester, const char *name,
+                         struct found *found);
+
 struct process {
     struct arena *arena;
     struct machine *machine;
@@ -39,12 +43,18 @@ struct process {
     struct object *program;
     const struct variables *variables; /* as at start-up */
     struct list invoked_as; /* the program's and its script's paths as typed, made absolute */
+    struct {
+        const char *text;
+        struct list dirs;
+    } library_path; /* LD_LIBRARY_PATH, once it has been split */
     unsigned python_options;
     /* For a live process: the absolute entries of sys.path, if they can be read now. */
     struct list (*python_path)(struct process *process);
     process_oracle *oracle; /* NULL where there is only the model */
     void *oracle_state;
     bool oracle_is_free; /* asking costs nothing, so every name is confirmed */
+    process_pin *pin;    /* NULL without a lock */
+    void *pin_state;
 };
 
 /* A simulated process whose program has just been mapped. `program` may be NULL, for an unknown

@@ -51,15 +51,22 @@ static bool visit_rpaths(struct process *process, struct object *requester, stag
     return false;
 }
 
+static struct list library_path(struct process *process)
+{
+    const char *value = process->variables->value[VARIABLE_LD_LIBRARY_PATH];
+    if (value != process->library_path.text)
+        process->library_path.dirs = expand_list(process, process->program, value, ":;");
+    process->library_path.text = value;
+    return process->library_path.dirs;
+}
+
 /* The order of ld.so(8). */
 static void each_stage(struct process *process, struct object *requester, stage_visitor *visit,
                        void *context)
 {
     if (!requester->links.runpath && visit_rpaths(process, requester, visit, context))
         return;
-    if (visit(context, (struct search_entry){.via = VIA_LIBRARY_PATH},
-              expand_list(process, process->program,
-                          process->variables->value[VARIABLE_LD_LIBRARY_PATH], ":;")))
+    if (visit(context, (struct search_entry){.via = VIA_LIBRARY_PATH}, library_path(process)))
         return;
     if (requester->links.runpath &&
         visit(context, (struct search_entry){.via = VIA_RUNPATH, .owner = requester},
@@ -117,7 +124,7 @@ static bool try_stage(void *context, struct search_entry stage, struct list dirs
     if (stage.via == VIA_CACHE)
         return try_cache(search, stage);
     LIST_EACH (const char, dir, dirs) {
-        struct list subdirs = machine_dirs_for(machine, dir);
+        struct list subdirs = machine_dirs_for_name(machine, dir, search->name, dirs.count);
         int error = 0;
         stage.dir = dir;
         LIST_EACH (const char, subdir, subdirs) {
@@ -174,6 +181,9 @@ struct found search_disk(struct process *process, struct object *requester, cons
 struct found search_find(struct process *process, struct object *requester, const char *name)
 {
     struct object *loaded = process_find_name(process, name);
+    struct found found = {0};
+    if (!loaded && process->pin && process->pin(process, requester, name, &found))
+        return found;
     if (!loaded)
         return search_disk(process, requester, name);
     return (struct found){.entry.via = VIA_LOADED,
@@ -184,7 +194,8 @@ struct found search_find(struct process *process, struct object *requester, cons
 void search_confirm(struct process *process, struct object *requester, const char *name,
                     struct found *found)
 {
-    if (process->oracle && !found->loaded && !found->forced && !strchr(name, '/'))
+    if (process->oracle && !found->loaded && !found->forced && !found->refused &&
+        !strchr(name, '/'))
         process->oracle(process, requester, name, found);
 }
 

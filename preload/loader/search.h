@@ -16,6 +16,7 @@ enum via {
     VIA_RUNPATH,
     VIA_CACHE,
     VIA_DEFAULT,
+    VIA_LOCK,
 };
 
 struct search_entry {
@@ -29,7 +30,8 @@ struct found {
     struct object *loaded;          /* set if nothing new would be loaded */
     struct elf_file *file;          /* otherwise the file, which may yet fail to load; or NULL */
     const struct elf_file *skipped; /* the first file that was passed over as foreign */
-    bool forced; /* glibc would not get there by itself, so it must be given the path */
+    bool forced;  /* glibc would not get there by itself, so it must be given the path */
+    bool refused; /* a strict lock forbids the load */
 };
 
 static inline bool search_skips_defaults(const struct object *requester)

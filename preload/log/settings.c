@@ -17,6 +17,7 @@ static const struct setting_row {
                        LOG_CHANGES},
     [SETTING_FORMAT] = {VARIABLE_CUDARESOLVE_LOG_FORMAT, {"text", "json"}, 0},
     [SETTING_EXEC] = {VARIABLE_CUDARESOLVE_EXEC, {"off", "on"}, 0},
+    [SETTING_STRICT] = {VARIABLE_CUDARESOLVE_STRICT, {"off", "on"}, 0},
     [SETTING_FILE] = {VARIABLE_CUDARESOLVE_LOG_FILE, {""}, 0},
 };
 
@@ -52,6 +53,9 @@ struct settings settings_read(const struct variables *variables)
     else
         settings.file = file;
     settings.trace = variables_dir(variables, VARIABLE_CUDARESOLVE_TRACE);
+    settings.record = variables_dir(variables, VARIABLE_CUDARESOLVE_RECORD);
+    settings.locked = settings.mode == MODE_REPAIR && variables->value[VARIABLE_CUDARESOLVE_LOCK];
+    read_word(variables, &settings, SETTING_STRICT);
     settings.rank = variables_rank(variables);
     return settings;
 }

@@ -24,6 +24,7 @@ enum setting {
     SETTING_LEVEL,
     SETTING_FORMAT,
     SETTING_EXEC,
+    SETTING_STRICT,
     SETTING_FILE,
     SETTING_COUNT
 };
@@ -32,9 +33,11 @@ struct settings {
     enum mode mode;
     enum log_level level;
     bool json;
-    bool exec;         /* the programs that the process starts get plans too */
-    const char *file;  /* with its % codes */
-    const char *trace; /* a file that gets every load as JSON, whatever the log does; or NULL */
+    bool exec;          /* the programs that the process starts get plans too */
+    const char *file;   /* with its % codes */
+    const char *trace;  /* a file that gets every load as JSON, whatever the log does; or NULL */
+    const char *record; /* a file that gets every load, for `cudaresolve lock`; or NULL */
+    bool locked;        /* a lock is to be used */
     const char *rank;
     const char *bad[SETTING_COUNT]; /* the values that were skipped */
 };

@@ -160,6 +160,9 @@ void words_via(struct buf *text, const struct loader_choice *found)
     case VIA_DEFAULT:
         buf_printf(text, "default directory %s", dir);
         break;
+    case VIA_LOCK:
+        buf_add(text, "the lock");
+        break;
     case VIA_NOTHING:
         break;
     }
@@ -244,6 +247,9 @@ static void add_basis(struct buf *text, const struct decision *decision)
         buf_printf(text, "%sby the rule at %s", decision_changes(decision) ? "" : "left alone ",
                    decision->rule);
         break;
+    case BASIS_LOCK:
+        buf_add(text, "the lock is strict");
+        break;
     case BASIS_PLACE:
         buf_printf(text, "found %s%s%s", answer->place, answer->subject ? " " : "",
                    answer->subject ? answer->subject : "");
@@ -306,7 +312,8 @@ void words_decision(struct buf *text, const struct decision *decision,
                        ? "that is outside the runfiles, so a deployed copy will lack it: "
                        : "",
                    path_base(answer->file.path ? answer->file.path : decision->name));
-    if (answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE)
+    if (answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE &&
+        answer->basis != BASIS_LOCK)
         buf_add(clause(text, start), "its family works without it");
     if (outcome->result == RESULT_WITHDRAWN)
         add_withdrawal(clause(text, start), answer->file.path, outcome);

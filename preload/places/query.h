@@ -13,6 +13,7 @@ struct place_query {
     struct object *requester;
     const char *name;
     struct libname wanted;
+    bool is_optional;        /* the program may only be testing what there is */
     struct list named_roots; /* struct root: where the user's rules say to look */
 };
 

@@ -141,7 +141,8 @@ static struct memo_entry make_pass(const struct place_query *query, const struct
 static const char *key_of(const struct place_query *query, const struct runfiles *runfiles,
                           enum runfiles_pass pass)
 {
-    return str_printf(query->arena, "runfiles %d %s %s %s", (int)pass,
+    return str_printf(query->arena, "runfiles %d %d %s %s %s", (int)pass,
+                      pass >= RUNFILES_NAMED && query->is_optional,
                       pass == RUNFILES_NAMED ? query->name : "", runfiles->dir ? runfiles->dir : "",
                       runfiles->manifest ? runfiles->manifest : "");
 }

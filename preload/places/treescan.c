@@ -19,7 +19,8 @@
     "site-packages lib lib64 third_party external cuda _solib_k8 _solib_" ELF_HOST_NAME
 
 enum {
-    SMALL_TREE = 3000
+    SMALL_TREE = 3000,
+    DIR_COST = 10 /* a directory costs as much as this many entries */
 };
 
 struct scan {
@@ -27,6 +28,9 @@ struct scan {
     bool likely_only;
     const char *name; /* if set, a directory without subdirectories is only asked for this */
     size_t budget;
+    size_t behind_links; /* how much of it has gone on what lies behind links to directories */
+    bool linked;         /* the directory that is being read is such */
+    struct table links;
     size_t depth;
     const char *dir;
     bool all_children;
@@ -47,6 +51,14 @@ static bool looks_like_a_file(const char *name)
     return dot && dot > name && str_is_letter(dot[1]) && !str_glob_any(".libs .runfiles", dot);
 }
 
+/* A link may lead to a data set of any size, and an optional lookup is not worth a walk of that. */
+static void add_next(struct scan *scan, const char *path, unsigned type)
+{
+    list_add(scan->query->arena, &scan->next, path);
+    if (scan->query->is_optional && !scan->likely_only && (scan->linked || type == DT_LNK))
+        table_first_time(scan->query->arena, &scan->links, path);
+}
+
 static void add_usual_children(struct scan *scan, const char *dir)
 {
     struct arena *arena = scan->query->arena;
@@ -59,13 +71,13 @@ static bool visit_entry(void *context, const char *name, unsigned type)
 {
     struct scan *scan = context;
     struct arena *arena = scan->query->arena;
-    if (!scan->budget || !--scan->budget)
+    if (!scan->budget || !--scan->budget || (scan->linked && ++scan->behind_links > SMALL_TREE))
         return false;
     if (type != DT_DIR && catalogue_knows(name)) {
         list_add(arena, &scan->libraries, path_join(arena, scan->dir, name));
     } else if (type == DT_DIR || (type != DT_REG && (!scan->depth || !looks_like_a_file(name)))) {
         if (!scan->likely_only || scan->all_children || treescan_is_likely(name))
-            list_add(arena, &scan->next, path_join(arena, scan->dir, name));
+            add_next(scan, path_join(arena, scan->dir, name), type);
         else if (!scan->depth)
             add_usual_children(scan, path_join(arena, scan->dir, name));
     }
@@ -101,7 +113,9 @@ static bool scan_tree(struct scan *scan, const char *root)
         struct list level = scan->next;
         scan->next = (struct list){0};
         LIST_EACH (const char, dir, level) {
-            if (!scan->budget || !is_worth_listing(scan, dir))
+            scan->linked = table_get(&scan->links, dir);
+            if (!scan->budget || (scan->linked && scan->behind_links > SMALL_TREE) ||
+                !is_worth_listing(scan, dir))
                 continue;
             if (scan->depth > TREESCAN_MAX_DEPTH) {
                 notice_add(query->arena, query->notices, root,
@@ -112,8 +126,8 @@ static bool scan_tree(struct scan *scan, const char *root)
             }
             scan->dir = dir;
             scan->all_children = str_glob_any(LIKELY_PARENTS, path_base(dir));
-            /* A directory costs as much as this many entries. */
-            scan->budget -= scan->budget > 10 ? 10 : scan->budget;
+            scan->budget -= scan->budget > DIR_COST ? DIR_COST : scan->budget;
+            scan->behind_links += scan->linked ? DIR_COST : 0;
             file_each_entry(query->arena, dir, visit_entry, scan);
         }
     }
@@ -123,7 +137,7 @@ static bool scan_tree(struct scan *scan, const char *root)
 struct list treescan_quick(const struct place_query *query, const char *root)
 {
     struct scan scan = {.query = query, .budget = SMALL_TREE};
-    if (scan_tree(&scan, root))
+    if (scan_tree(&scan, root) && scan.behind_links <= SMALL_TREE)
         return scan.libraries;
     struct scan likely = {.query = query, .likely_only = true, .budget = TREESCAN_MAX_ENTRIES};
     scan_tree(&likely, root);

@@ -177,6 +177,10 @@ const struct lookup *lookup_decide(struct resolver *resolver, const struct reque
 {
     struct lookup *lookup = new_lookup(resolver, request, found);
     struct decision *decision = &lookup->decision;
+    if (found->refused) {
+        decision->answer = (struct answer){.action = ACTION_BLOCK, .basis = BASIS_LOCK};
+        return lookup;
+    }
     const struct rule *rule = rules_match(resolver->rules, request->name, request->requester->path);
     if (rule) {
         decision->rule = rule->place;

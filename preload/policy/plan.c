@@ -182,8 +182,17 @@ struct plan plan_open(struct resolver *resolver, struct object *requester, const
 {
     struct process *process = resolver->process;
     struct request request = request_new(resolver, requester, name, false);
+    struct dirindex_use *index = &process->machine->index;
+    index->trusting = !request.wanted.row && !process->oracle_is_free;
     struct found found = search_find(process, requester, name);
     struct plan plan = plan_found(resolver, request, found);
+    index->trusting = false;
+    /* Old listings are good enough only to tell that a load is none of our business. */
+    if (!plan.plain && index->has_trusted) {
+        process->objects.count = plan.first;
+        found = search_find(process, requester, name);
+        plan = plan_found(resolver, request, found);
+    }
     if (!plan.steps.count || request.wanted.row || !found.file)
         return plan;
     /* The root is about to be named by its path, on the model's word alone. */

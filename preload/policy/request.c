@@ -39,5 +39,6 @@ struct place_query request_query(struct resolver *resolver, const struct request
                                 .notices = resolver->notices,
                                 .requester = request->requester,
                                 .name = request->name,
-                                .wanted = request->wanted};
+                                .wanted = request->wanted,
+                                .is_optional = request_is_optional(request)};
 }

@@ -29,6 +29,15 @@ bool triage_needs_only_the_system(const struct elf_file *file)
     return true;
 }
 
+bool triage_is_plain(struct process *process, struct object *requester, const char *name)
+{
+    if (triage_is_system_library(name))
+        return true;
+    process->machine->index.trusting = process->machine->peeks = true;
+    const struct elf_file *file = search_disk(process, requester, name).file;
+    return file && elf_is_library(file) && triage_needs_only_the_system(file);
+}
+
 struct triage {
     const struct rules *rules;
     bool wanted;

@@ -43,9 +43,8 @@ int cli_child(struct arena *arena, int argc, char **argv)
     struct planning planning = {arena, environment_get(environ, HANDOVER_PROGRAM),
                                 argc > 1 ? argv[1] : NULL, .entries = restored_environment(arena)};
     arena_guard(arena, plan, &planning);
-    if (planning.start.blocked) {
-        cli_complain(arena, "%s needs %s, which a rule blocks", planning.program,
-                     planning.start.blocked);
+    if (planning.start.refusal) {
+        cli_complain(arena, "%s %s", planning.program, planning.start.refusal);
         return EXIT_CANNOT_RUN;
     }
     /* Whatever stands in the way of the plan, the program still starts. */

@@ -24,6 +24,7 @@ int cli_doctor(struct arena *arena, int argc, char **argv);
 int cli_why(struct arena *arena, int argc, char **argv);
 int cli_enable(struct arena *arena, int argc, char **argv);
 int cli_disable(struct arena *arena, int argc, char **argv);
+int cli_lock(struct arena *arena, int argc, char **argv);
 int cli_report(struct arena *arena, int argc, char **argv);
 
 /* Becomes the command, as `run` does; returns only on failure. */

@@ -1,6 +1,7 @@
 /* cudaresolve enable and disable: put one file in an environment, or take it out. */
 #include "base/listing.h"
 #include "cli/cli.h"
+#include "common/replace.h"
 #include "launch/enabling.h"
 #include "launch/environment.h"
 #include "loader/program.h"
@@ -31,20 +32,6 @@ static struct list sites_of(struct arena *arena, const char *prefix)
     if (!sites.count)
         cli_complain(arena, "%s is no venv, and no conda environment with Python", prefix);
     return sites;
-}
-
-/* A Python that starts meanwhile sees the whole file or none. */
-static bool write_whole(struct arena *arena, const char *path, const char *text)
-{
-    const char *scratch = str_printf(arena, "%s.%d", path, getpid());
-    FILE *file = fopen(scratch, "wxe");
-    bool written = file && fputs(text, file) >= 0;
-    if (file && fclose(file) == 0 && written && rename(scratch, path) == 0)
-        return true;
-    int error = errno;
-    unlink(scratch);
-    errno = error;
-    return false;
 }
 
 /* uv may install links into its cache, and an uninstall removes only those. */
@@ -80,7 +67,7 @@ static int change(struct arena *arena, int argc, char **argv, const char *planne
         const char *path = enabling_file(arena, site);
         struct buf shown = {.arena = arena};
         bool existed = path_exists(path);
-        if (text ? !write_whole(arena, path, text) : existed && unlink(path) != 0) {
+        if (text ? !replace_file(arena, path, text) : existed && unlink(path) != 0) {
             cli_complain(arena, "%s: %s", path, strerror(errno));
             return EXIT_USAGE;
         }

@@ -15,12 +15,14 @@ static const char usage[] =
     "       cudaresolve run [OPTION...] [--] COMMAND...\n"
     "       cudaresolve doctor [OPTION...] [FILE|DIR|NAME...]\n"
     "       cudaresolve enable|disable [ENV]\n"
+    "       cudaresolve lock [--output FILE] [--] COMMAND... | --check FILE\n"
     "       cudaresolve report [--json] LOG...\n"
     "       cudaresolve --help | --version\n\n"
     "  why     run a program, then say which CUDA lookups went wrong and how to fix them\n"
     "  run     start a program with its CUDA lookups repaired\n"
     "  doctor  the same diagnosis from files or a live process, with nothing run\n"
     "  enable  repair every later start of a venv's or conda environment's Python\n"
+    "  lock    record which libraries a program loads, or check that it still would\n"
     "  report  summarise JSON logs, and find the hosts or ranks that differ\n\n"
     "Each takes --help. See also cudaresolve(1) and libcudaresolve(7).\n";
 
@@ -31,7 +33,8 @@ static const struct command {
 } commands[] = {
     {"run", cli_run, EXIT_OURS},        {"why", cli_why, EXIT_USAGE},
     {"enable", cli_enable, EXIT_USAGE}, {"disable", cli_disable, EXIT_USAGE},
-    {"doctor", cli_doctor, EXIT_USAGE}, {"report", cli_report, EXIT_USAGE},
+    {"lock", cli_lock, EXIT_USAGE},     {"doctor", cli_doctor, EXIT_USAGE},
+    {"report", cli_report, EXIT_USAGE},
 };
 
 struct invocation {

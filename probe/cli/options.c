@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "cli/cli.h"
 #include "launch/environment.h"
+#include "policy/lock.h"
 
 #include <getopt.h>
 #include <unistd.h>
@@ -23,6 +24,8 @@ static const struct flag {
     {"rules", ";", VARIABLE_CUDARESOLVE_RULES, false},
     {"rule", ";", VARIABLE_CUDARESOLVE_RULES, false},
     {"config", NULL, VARIABLE_CUDARESOLVE_CONFIG, true},
+    {"lock", NULL, VARIABLE_CUDARESOLVE_LOCK, true},
+    {"strict", NULL, VARIABLE_CUDARESOLVE_STRICT, false},
 };
 
 /* A path on the command line is meant from here, wherever the command goes. */
@@ -73,21 +76,47 @@ static char *const *apply_flags(struct arena *arena, struct list given, struct l
     return entries;
 }
 
+/* The lock may come from the variable too. Returns NULL, having said why, if it cannot be used. */
+static char *const *with_checked_lock(struct arena *arena, char *const *entries, struct list given)
+{
+    const char *name = variable_rows[VARIABLE_CUDARESOLVE_LOCK].name;
+    const char *path = environment_get(entries, name);
+    LIST_EACH (const struct flag, flag, given) {
+        if (!path && (flag->variable == VARIABLE_CUDARESOLVE_STRICT ||
+                      flag->variable == VARIABLE_CUDARESOLVE_LOCK)) {
+            cli_complain(arena, "--%s needs a lock file", flag->name);
+            return NULL;
+        }
+    }
+    if (!path || environment_new(arena, entries, NULL)->settings.mode == MODE_OFF)
+        return entries;
+    const char *error = lock_read(arena, path).error;
+    if (error)
+        cli_complain(arena, "%s: %s", path, error);
+    return error ? NULL : environment_with(arena, entries, name, path_absolute(arena, path));
+}
+
 struct run_options options_read(struct arena *arena, int argc, char **argv, char *const *entries,
-                                bool reports)
+                                enum options_kind kind)
 {
     static const struct option of_reports[] = {{"json", no_argument, NULL, 'j'},
                                                {"verbose", no_argument, NULL, 'v'},
-                                               {"output", required_argument, NULL, 'o'}};
+                                               {"output", required_argument, NULL, 'o'},
+                                               {"check", required_argument, NULL, 'c'}};
     struct option known[COUNT_OF(flags) + COUNT_OF(of_reports) + 2] = {
         {"help", no_argument, NULL, 'h'}};
     struct run_options options = {0};
     struct list given = {0};
     struct list values = {0};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        known[i + 1] = (struct option){flags[i].name, required_argument, NULL, (int)i + 1};
+        known[i + 1] = (struct option){
+            flags[i].name,
+            flags[i].variable == VARIABLE_CUDARESOLVE_STRICT ? no_argument : required_argument,
+            NULL, (int)i + 1};
+    bool reports = kind != OPTIONS_RUN;
     if (reports)
-        memcpy(known + COUNT_OF(flags) + 1, of_reports, sizeof of_reports);
+        memcpy(known + COUNT_OF(flags) + 1, of_reports,
+               sizeof of_reports - (kind == OPTIONS_LOCK ? 0 : sizeof *of_reports));
     for (int option;
          (option = getopt_long(argc, argv, reports ? "+hvo:" : "+h", known, NULL)) != -1;) {
         if (option == 'h' || option == '?')
@@ -95,11 +124,14 @@ struct run_options options_read(struct arena *arena, int argc, char **argv, char
         options.json |= option == 'j';
         options.verbose |= option == 'v';
         options.output = option == 'o' ? optarg : options.output;
+        options.check = option == 'c' ? optarg : options.check;
         if (option > (int)COUNT_OF(flags))
             continue;
         list_add(arena, &given, &flags[option - 1]);
-        list_add(arena, &values, optarg);
+        list_add(arena, &values, optarg ? optarg : "on");
     }
     options.entries = apply_flags(arena, given, values, entries);
+    if (options.entries && kind != OPTIONS_LOCK)
+        options.entries = with_checked_lock(arena, options.entries, given);
     return options;
 }

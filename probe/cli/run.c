@@ -20,7 +20,9 @@ static const char usage[] =
     "  --scope SCOPE        all (default), or runfiles: take no library from outside them\n"
     "  --path DIR           look for CUDA libraries here first; may be repeated\n"
     "  --rules RULES        rules, split by ';'; may be repeated (also --rule)\n"
-    "  --config FILE        a file of rules\n\n"
+    "  --config FILE        a file of rules\n"
+    "  --lock FILE          load the files of this lock, with no search\n"
+    "  --strict             refuse one of them that is gone or changed\n\n"
     "Exit status: the command's; 125 our failure; 126 cannot be run; 127 not found.\n";
 
 static int execute(struct arena *arena, char **argv, char *const *entries)
@@ -50,9 +52,8 @@ static int run_launch(struct launcher *launcher, struct launch *launch, char **a
 {
     struct arena *arena = launcher->arena;
     struct start start = start_prepare(launcher, launch);
-    if (start.blocked) {
-        cli_complain(arena, "%s needs %s, which a rule blocks", launch->program.file->path,
-                     start.blocked);
+    if (start.refusal) {
+        cli_complain(arena, "%s %s", launch->program.file->path, start.refusal);
         return EXIT_CANNOT_RUN;
     }
     if (start.unusable) {
@@ -88,7 +89,7 @@ int cli_start(struct arena *arena, char **argv, char *const *entries)
 
 int cli_run(struct arena *arena, int argc, char **argv)
 {
-    struct run_options options = options_read(arena, argc, argv, environ, false);
+    struct run_options options = options_read(arena, argc, argv, environ, OPTIONS_RUN);
     if (options.help)
         return fputs(usage, stdout) < 0;
     if (!options.entries)

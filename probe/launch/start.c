@@ -4,10 +4,18 @@
 #include "launch/trace.h"
 #include "loader/generated.h"
 #include "log/log.h"
+#include "log/words.h"
+#include "policy/pins.h"
+
+enum {
+    MAX_PRELOADS = 120 * 1024 /* the kernel takes 128 KiB for one variable */
+};
 
 struct preparation {
     struct launcher *launcher;
     struct launch *launch;
+    struct pins pins;
+    struct list notices; /* of the lock */
     struct plan plan;
     struct list files;   /* to preload, in order */
     struct list aliases; /* struct generated */
@@ -18,20 +26,40 @@ static bool concerns_us(const struct plan *plan)
     LIST_EACH (const struct lookup, lookup, plan->lookups)
         if (lookup->decision.cuda || decision_changes(&lookup->decision))
             return true;
-    return false;
+    return plan->steps.count > 0;
+}
+
+/* True if the lock has answered every search, but for sound ones that are left to the loader. */
+static bool is_all_pinned(const struct plan *plan)
+{
+    LIST_EACH (const struct lookup, lookup, plan->lookups) {
+        enum via via = lookup->found.entry.via;
+        if (lookup->decision.fault || decision_changes(&lookup->decision) ||
+            (via != VIA_LOCK && via != VIA_LOADED && via != VIA_PATH &&
+             lookup->request.requester != plan->root))
+            return false;
+    }
+    return plan->complete && plan->steps.count;
+}
+
+static void plan_with_pins(struct preparation *preparation)
+{
+    pins_attach(&preparation->pins, preparation->launch->resolver.process, &preparation->notices);
+    preparation->plan = launch_plan(preparation->launch);
 }
 
 /* The model is no proof, so a plan that concerns us is made again on the loader's own word. */
 static void make_plan(struct preparation *preparation)
 {
     struct launch *launch = preparation->launch;
-    preparation->plan = launch_plan(launch);
-    if (!concerns_us(&preparation->plan) && preparation->plan.complete)
+    plan_with_pins(preparation);
+    const struct plan *plan = &preparation->plan;
+    if ((!concerns_us(plan) && plan->complete) || is_all_pinned(plan))
         return;
     launch = launch_new(preparation->launcher, launch->command, launch->argument);
     trace_attach(trace_run(launch, preparation->launcher->environment->entries, false), launch);
     preparation->launch = launch;
-    preparation->plan = launch_plan(launch);
+    plan_with_pins(preparation);
 }
 
 /* Returns false if an alias cannot be made. */
@@ -81,7 +109,11 @@ static void carry_out(struct preparation *preparation)
     const char *complaint;
     if (!list_files(preparation))
         plan->veto = REASON(arena, REASON_NO_SCRATCH_FILE);
+    else if (strlen(str_join(arena, preparation->files, ":", SIZE_MAX)) > MAX_PRELOADS)
+        plan->veto = REASON(arena, REASON_WOULD_NOT_START,
+                            .other = "its libraries' paths are over the limit of 120 KiB");
     else if (preparation->files.count && !plan->fails_anyway &&
+             (!is_all_pinned(plan) || preparation->notices.count) &&
              (complaint = new_complaint(preparation)))
         plan->veto = REASON(arena, REASON_WOULD_NOT_START, .other = complaint);
     if (!plan->veto)
@@ -89,6 +121,38 @@ static void carry_out(struct preparation *preparation)
     LIST_EACH (const struct generated, alias, preparation->aliases)
         generated_remove(alias);
     preparation->files.count = 0;
+}
+
+/* A plan that cannot be carried out with the lock may still be without it. */
+static void give_up_the_lock(struct preparation *preparation)
+{
+    struct launch *launch = preparation->launch;
+    struct buf cause = {.arena = preparation->launcher->arena};
+    words_reason(&cause, preparation->plan.veto);
+    notice_add(cause.arena, &preparation->notices, preparation->pins.lock, buf_finish(&cause),
+               preparation->pins.strict ? "refused" : "the program starts without the lock");
+    if (preparation->pins.strict)
+        return;
+    *preparation = (struct preparation){
+        preparation->launcher, launch_new(preparation->launcher, launch->command, launch->argument),
+        .notices = preparation->notices};
+    make_plan(preparation);
+    carry_out(preparation);
+}
+
+/* Why the program must not start; or NULL. */
+static const char *refusal(const struct preparation *preparation)
+{
+    const struct step *failure = plan_step(&preparation->plan, STEP_FAIL);
+    if (preparation->pins.strict && preparation->notices.count) {
+        const struct notice *first = preparation->notices.items[0];
+        return str_printf(preparation->launcher->arena,
+                          "is not started, as the lock is strict: %s: %s", first->subject,
+                          first->cause);
+    }
+    return failure ? str_printf(preparation->launcher->arena, "needs %s, which a rule blocks",
+                                failure->name)
+                   : NULL;
 }
 
 struct start start_prepare(struct launcher *launcher, struct launch *launch)
@@ -100,18 +164,24 @@ struct start start_prepare(struct launcher *launcher, struct launch *launch)
     if (!launch->obstacle && launch->program.file->state == ELF_VALID &&
         settings->mode != MODE_OFF) {
         log_start(settings, path_base(launch->command));
+        if (settings->locked)
+            preparation.pins = pins_load(launcher->arena, launch->resolver.process);
         make_plan(&preparation);
     }
     if (settings->mode == MODE_REPAIR)
         carry_out(&preparation);
+    if (preparation.plan.veto && preparation.pins.has_program)
+        give_up_the_lock(&preparation);
+    if (preparation.pins.strict && preparation.notices.count)
+        return (struct start){.refusal = refusal(&preparation)};
+    log_notices(preparation.notices);
     const struct event_process *described = log_describe(preparation.launch->resolver.process);
     LIST_EACH (const struct lookup, lookup, preparation.plan.lookups)
         if (plan_tells(lookup))
             log_lookup(EVENT_NEEDED, &lookup->decision, plan_outcome(&preparation.plan, lookup),
                        described);
-    const struct step *failure = plan_step(&preparation.plan, STEP_FAIL);
-    if (failure && settings->mode == MODE_REPAIR)
-        return (struct start){.blocked = failure->name};
+    if (settings->mode == MODE_REPAIR && refusal(&preparation))
+        return (struct start){.refusal = refusal(&preparation)};
     bool planned = concerns_us(&preparation.plan);
     struct preload_list list =
         preload_list_make(launcher->arena, environment, asan, preparation.files, planned);

@@ -6,7 +6,7 @@
 struct start {
     char *const *entries; /* the command's environment; NULL if it must not be started */
     bool is_personal;     /* that holds files for this process alone, so nothing may come between */
-    const char *blocked;  /* a dependency that a rule blocks; or NULL */
+    const char *refusal;  /* why, in words that follow the program's name; or NULL */
     const char *unusable; /* a path that LD_PRELOAD cannot hold; or NULL */
 };
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import machine
 from harness import FIXTURES, PRELOAD, TOOL, Case, fetched, must
+from search_layout import lay_out, path_calls
 
 IMPORTS = """import importlib, os, sys, time, warnings
 warnings.simplefilter("ignore")
@@ -126,6 +127,28 @@ class Bench(Case):
             entries = [str(self.at(f"d/{i}/x").parent) for i in range(size // 5)]
             self.compare(f"{size // 5} search path entries", (self.loop, "first", "lib", 100), 5, LD_LIBRARY_PATH=":".join([*entries, str(self.sample.parent)]))
 
+    def three_ways(self, title, command, bare, **env):
+        self.ok(TOOL, "lock", "-o", "bench.lock", *command, env=env, timeout=600)
+        ways = {"plain": (command, {}), "preloaded" if bare else "run": (command, PRELOAD) if bare else ((TOOL, "run", *command), {}),
+                "locked": ((TOOL, "run", "--lock", "bench.lock", *command), {})}
+        shown = []
+        for name, (words, extra) in ways.items():
+            seconds = statistics.median(self.seconds(*words, **env, **extra) for _ in range(5))
+            peak = self.ok("/usr/bin/time", "-f", "%M", *words, env={**env, **extra}).stderr.split()[-1]
+            shown.append(f"{name} {path_calls(self, *words, **env, **extra)} calls, {seconds * 1000:.0f} ms, {peak} KB")
+        print(f"{title}: " + "; ".join(shown) + f"; --check {self.seconds(TOOL, 'lock', '--check', 'bench.lock', **env) * 1000:.0f} ms", flush=True)
+
+    def lookups(self):
+        for count in (100, 1000):
+            path, linked, opens = lay_out(self, count, f"m{count}")
+            self.three_ways(f"{count} libraries, linked", [linked], False, LD_LIBRARY_PATH=path)
+            self.three_ways(f"{count} libraries, opened by name", [opens], True, LD_LIBRARY_PATH=path)
+        self.compare("200 libraries on a relative path", (self.loop, "first", "lib", 200), 5, LD_LIBRARY_PATH="many")
+
+    def torch(self):
+        path = lay_out(self, 50, "site")[0]
+        self.three_ways("import torch behind 50 directories", [fetched("torch") / "bin/python", "-c", "import torch"], True, LD_LIBRARY_PATH=path)
+
     def tools(self):
         lines = (FIXTURES / "log-v1.jsonl").read_text().splitlines()[:6]
         for logs, repeat in ((1000, 4), (10_000, 4), (1000, 40)):
@@ -153,6 +176,6 @@ class Bench(Case):
 if __name__ == "__main__":
     machine.enter()
     bench = Bench()
-    for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "tools"):
+    for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "lookups", "torch", "tools"):
         getattr(bench, section)()
     bench.doCleanups()

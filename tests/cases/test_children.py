@@ -104,7 +104,7 @@ class Children(FaultCase):
         alone = shutil.copy(LIBRARY, self.at("alone/lib/libcudaresolve.so"))
         done = self.plain("env", self.child, LD_PRELOAD=alone, CUDARESOLVE_EXEC="on")
         self.assertEqual(done.returncode, 127)
-        self.assertIn("bin/cudaresolve is not beside", done.stderr)
+        self.assertIn("has no bin/cudaresolve", done.stderr)
 
     def test_large_environment(self):
         many = {f"V{i}": "x" * 50 for i in range(3000)}

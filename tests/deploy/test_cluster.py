@@ -40,6 +40,32 @@ class Cluster(InstalledCase):
         lines = self.ok(*mpirun, "--map-by", "ppr:1:node", "cudaresolve-probe", "--compile-only", "--json").stdout.splitlines()
         self.assertEqual([json.loads(line)["passed"] for line in lines], [True])
 
+    def test_locked_mpi_job(self):
+        source = self.write("sum.c", """#include <mpi.h>
+            #include <stdio.h>
+            #include <stdlib.h>
+            int main(int argc, char **argv) {
+                int rank, sum;
+                MPI_Init(&argc, &argv);
+                MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+                MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+                if (!rank) printf("%d\\n", sum), fflush(stdout), system("grep -o '/.*[.]so.*' /proc/$PPID/maps | sort -u");
+                return MPI_Finalize();
+            }""")
+        self.ok(tool("mpicc"), source, "-o", self.at("job/bin/sum"), "-Wl,--no-as-needed", self.nvrtc)
+        mpirun = tool("mpirun"), "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", "self,vader", "-n", 3
+        plain = self.ok(*mpirun, "job/bin/sum").stdout
+        self.assertRegex(plain, r"(?s)\A3\n.*libnvrtc.*mca_")
+        self.ok("cudaresolve", "lock", *mpirun, "job/bin/sum")
+        self.ok("cudaresolve", "lock", "--check", "cudaresolve.lock")
+
+        del self.env["LD_LIBRARY_PATH"]
+        run = "cudaresolve", "run", "--strict", "--lock", "cudaresolve.lock"
+        for command in (*run, *mpirun), (*mpirun, *run):
+            done = self.ok(*command, "job/bin/sum")
+            self.assertEqual([line for line in done.stdout.splitlines() if "libcudaresolve" not in line], plain.splitlines())
+            self.assertNotIn("cudaresolve", done.stderr)
+
     def daemon(self, *command):
         process = subprocess.Popen(list(map(str, command)), env={k: str(v) for k, v in self.env.items()}, cwd=self.root,
                                    stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

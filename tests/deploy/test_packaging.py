@@ -56,9 +56,17 @@ class Archive(PackagedCase):
             ignore=lambda where, names: [n for n in names if ".so" not in n],
         )
         self.link("lib", "lib64")
-        if arch == "x86_64":  # for NVRTC 13
-            for name in "libstdc++.so.6", "libgcc_s.so.1":
-                shutil.copy(fetched("glibc-2.17") / "lib" / name, self.root / "lib64")
+        # NVRTC's builtins need these two, and use nothing of them.
+        for name in "libstdc++.so.6", "libgcc_s.so.1":
+            must(
+                tool(f"{arch}-linux-gnu-gcc"),
+                "-shared",
+                "-nostdlib",
+                "-xc",
+                "/dev/null",
+                "-o",
+                self.root / "lib64" / name,
+            )
         must("mount", "--rbind", "/proc", self.at("proc/x").parent)
         self.addCleanup(must, "umount", "-l", self.root / "proc")
         self.unpack(arch)
@@ -77,8 +85,8 @@ class Archive(PackagedCase):
     def test_aarch64_on_glibc_2_17(self):
         inside = self.oldest_system("aarch64")
         shutil.copy(fetched("qemu-static") / "usr/bin/qemu-aarch64-static", self.root / "qemu")
-        shutil.copytree(fetched("nvrtc-aarch64") / "nvidia/cuda_nvrtc/lib", self.root / "cuda")
-        probe = "/moved/bin/cudaresolve-probe", "--compile-only", "--nvrtc", "/cuda/libnvrtc.so.12"
+        shutil.copytree(fetched("nvrtc-aarch64") / "nvidia/cu13/lib", self.root / "cuda")
+        probe = "/moved/bin/cudaresolve-probe", "--compile-only", "--nvrtc", "/cuda/libnvrtc.so.13"
         preload = "-E", "LD_PRELOAD=/moved/lib/libcudaresolve.so"
 
         self.assertEqual(self.run_(*inside, "/qemu", *probe).returncode, 1)

@@ -11,6 +11,7 @@
 #include "loader/ldscript.h"
 #include "loader/symbols.h"
 #include "places/manifest.h"
+#include "policy/lock.h"
 #include "policy/rules.h"
 
 #include <stdlib.h>
@@ -58,6 +59,19 @@ static void fuzz_rules(void)
     rules_match(&rules, "libnvrtc-builtins.so.12.4", "/x/libplugin.so");
     LIST_EACH (const struct notice, error, rules.errors)
         buf_add_json(&line, error->cause);
+}
+
+/* What is written must read back as it was. */
+static void fuzz_lock(void)
+{
+    struct buf line = {.arena = &arena};
+    struct lock lock = lock_parse(&arena, str_slice(&arena, text, length), length);
+    LIST_EACH (const struct lock_section, section, lock.sections)
+        LIST_EACH (const struct lock_entry, entry, section->entries)
+            lock_leaves_to_node(lock_path(&arena, section->tree, entry->name), entry->file);
+    lock_add_field(&line, text);
+    if (*text && !str_equal(lock_fields(&arena, buf_finish(&line)).items[0], text))
+        abort();
 }
 
 static bool take_line(void *context, char *line, size_t size)
@@ -116,9 +130,9 @@ static void parse(void *context)
     static const struct {
         const char *name;
         void (*run)(void);
-    } parsers[] = {PARSER(elf),      PARSER(ldcache),  PARSER(rules),
-                   PARSER(manifest), PARSER(ldscript), PARSER(archive),
-                   PARSER(linkline), PARSER(buildlog), PARSER(requirement)};
+    } parsers[] = {PARSER(elf),         PARSER(ldcache), PARSER(rules),    PARSER(manifest),
+                   PARSER(ldscript),    PARSER(archive), PARSER(linkline), PARSER(buildlog),
+                   PARSER(requirement), PARSER(lock)};
     text = str_slice(&arena, context, length);
     for (size_t i = 0; i < COUNT_OF(parsers); i++) {
         if (str_equal(getenv("FUZZ_PARSER"), parsers[i].name)) {

@@ -95,6 +95,15 @@ class Gpu(Case):
         del self.env["PYTHONPATH"], self.env["LD_LIBRARY_PATH"]
         self.assertEqual(repaired["results"], self.work("torch")[0]["results"])
 
+    def test_locked_frameworks_are_unchanged(self):
+        for name in ("torch", "cupy", "jax"):
+            with self.subTest(name):
+                plain, _ = self.work(name)
+                self.assertEqual(self.work(name, TOOL, "lock")[0], plain)
+                self.assertIn(" libcuda.so.1 node\n", self.at("cudaresolve.lock").read_text())
+                self.ok(TOOL, "lock", "--check", "cudaresolve.lock")
+                self.assertEqual(self.work(name, TOOL, "run", "--strict", "--lock=cudaresolve.lock"), (plain, []))
+
     def test_why_clears_each_framework(self):
         for name in ("torch", "cupy", "jax"):
             self.ok(TOOL, "why", "--json", "-o", "why.json", sys.executable, WORKLOADS, name, timeout=300)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from harness import IsolatedCase
+from harness import NATIVE, TOOL, IsolatedCase
 
 ROUNDS = int(os.environ.get("TEST_GRAPHS", "20"))
 FIRST_SEED = int(os.environ.get("TEST_SEED", "0"))
@@ -111,7 +111,9 @@ class Graphs(IsolatedCase):
             yield seed, dice, base, nodes, self.build(dice, base, nodes)
 
     def compare(self, base, command, repaired, flags=0):
-        """`repaired` runs the command with cudaresolve, given the environment."""
+        """`repaired` runs the command with cudaresolve, given the environment.
+
+        A lock made in that environment must then give the same with no search path at all."""
         broken = {"LD_LIBRARY_PATH": base / "path", "CUDARESOLVE_PATH": base / "hidden"}
         corrected = self.plain(*command, LD_LIBRARY_PATH=f"{base}/path:{base}/hidden")
         if "cannot open" not in corrected.stdout:
@@ -119,6 +121,10 @@ class Graphs(IsolatedCase):
         done = repaired(broken)
         self.assertEqual(promised(done.stdout, flags), promised(corrected.stdout, flags))
         self.assertEqual(done.returncode, corrected.returncode)
+        if NATIVE and not corrected.returncode and "cannot open" not in corrected.stdout:
+            self.ok(TOOL, "lock", *command, env=broken)
+            locked = self.ok(TOOL, "run", "--lock=cudaresolve.lock", "--strict", *command)
+            self.assertEqual(promised(locked.stdout, flags), promised(corrected.stdout, flags))
         return corrected.stdout
 
     def test_dlopen(self):

@@ -1,0 +1,83 @@
+#include "hook/record.h"
+
+#include "log/sink.h"
+#include "policy/lock.h"
+#include "policy/tree.h"
+
+enum {
+    SLOTS = 1024
+};
+
+struct recording {
+    const struct start *start;
+    struct process *process;
+    struct tree tree; /* found when it is first wanted */
+};
+
+static void record(struct recording *recording, bool needed, const struct object *requester,
+                   const char *name, const char *file)
+{
+    /* A load in a loop is written once. The loader's lock guards this. */
+    static uint64_t written[SLOTS];
+    struct process *process = recording->process;
+    uint64_t hash = str_hash(str_hash(str_hash(needed, requester->path), name), file);
+    if (written[(hash >> 32) % SLOTS] == hash)
+        return;
+    written[(hash >> 32) % SLOTS] = hash;
+    if (!recording->tree.program)
+        recording->tree = tree_of(process);
+    struct buf line = {.arena = process->arena};
+    buf_add(&line, needed ? "needed" : "opened");
+    lock_add_field(&line, recording->tree.program);
+    lock_add_field(&line, recording->tree.dir);
+    lock_add_field(&line, process->variables->value[VARIABLE_LD_LIBRARY_PATH]);
+    lock_add_field(&line, requester == process->program ? NULL : requester->path);
+    lock_add_field(&line, name);
+    lock_add_field(&line, file ? path_absolute(process->arena, file) : NULL);
+    buf_add(&line, "\n");
+    buf_finish(&line);
+    sink_write_file(recording->start->settings.record, &line);
+}
+
+void record_start(const struct start *start, struct snapshot *snapshot)
+{
+    struct process *process = snapshot->resolver.process;
+    struct recording recording = {start, .process = process};
+    struct list scope = list_of(process->arena, process->program);
+    LIST_EACH (struct object, object, process->objects) {
+        object->rank = object == process->program;
+        /* What the user preloads is no lookup, but its dependencies are. */
+        if (object->names.count && object != process->oracle_state &&
+            list_has_string(snapshot->preloads, object->names.items[0])) {
+            object->rank = 1;
+            list_add(process->arena, &scope, object);
+        }
+    }
+    LIST_EACH (const struct object, user, scope) {
+        LIST_EACH (const char, name, user->links.needed) {
+            const char *expanded = process_expand(process, user, name);
+            struct object *object = process_find_name(process, expanded ? expanded : name);
+            if (!object || object->rank++)
+                continue;
+            list_add(process->arena, &scope, object);
+            record(&recording, true, user, name, object->path);
+        }
+    }
+}
+
+void record_plan(const struct start *start, struct snapshot *snapshot, const struct plan *plan)
+{
+    struct recording recording = {start, .process = snapshot->resolver.process};
+    bool acts = start->settings.mode == MODE_REPAIR && !plan->veto;
+    if (!plan->root || !plan->complete || plan_step(plan, STEP_FAIL) ||
+        (!acts && plan->steps.count + (plan->veto != NULL)))
+        return;
+    LIST_EACH (const struct lookup, lookup, plan->lookups) {
+        const struct request *request = &lookup->request;
+        const struct object *loaded = lookup->found.loaded;
+        if (decision_changes(&lookup->decision) || !loaded ||
+            (!process_answers_to(loaded, request->name) && !strchr(request->name, '/')))
+            record(&recording, request->needed, request->requester, request->name,
+                   decision_file(&lookup->decision).path);
+    }
+}

@@ -1,0 +1,14 @@
+/* The raw material of a lock: a line for each load, which `cudaresolve lock` reads afterwards.
+ *
+ * Its fields, escaped as a lock's: needed or opened, the program, its tree, its LD_LIBRARY_PATH,
+ * the requester, the name and the file. */
+#pragma once
+
+#include "hook/snapshot.h"
+#include "policy/plan.h"
+
+/* The objects that the program started with. */
+void record_start(const struct start *start, struct snapshot *snapshot);
+
+/* What a plan will load, if it can. */
+void record_plan(const struct start *start, struct snapshot *snapshot, const struct plan *plan);

@@ -1,0 +1,22 @@
+/* Running a command to its end, with a scratch file that its processes append to. */
+#pragma once
+
+#include "base/str.h"
+
+#include <stdio.h>
+
+struct watched {
+    int status;  /* as from waitpid; -1, with a message, if the command could not be started */
+    FILE *lines; /* what was appended, for the caller to close; NULL if nothing was */
+};
+
+/* The command's file; NULL, with a message, if it cannot be run. */
+const char *watch_find(struct arena *arena, const char *subcommand, char **argv,
+                       char *const *entries);
+
+/* `variable` tells the library where the scratch file is. */
+struct watched watch_command(struct arena *arena, char **argv, char *const *entries,
+                             const char *variable);
+
+/* True, with a message, if writing `output` would destroy a file that the command names. */
+bool watch_would_overwrite(struct arena *arena, const char *output, char **argv);

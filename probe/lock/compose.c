@@ -1,0 +1,219 @@
+#include "lock/compose.h"
+
+#include "base/version.h"
+#include "loader/digest.h"
+#include "lock/forecast.h"
+#include "lock/spelling.h"
+#include "policy/tree.h"
+
+#include <stdlib.h>
+
+enum field {
+    FIELD_KIND,
+    FIELD_PROGRAM,
+    FIELD_TREE,
+    FIELD_LIBRARY_PATH,
+    FIELD_REQUESTER,
+    FIELD_NAME,
+    FIELD_FILE,
+    FIELD_COUNT
+};
+
+struct draft {
+    struct lock_section section;
+    struct spelling spelling;
+    struct table entries;
+};
+
+struct composer {
+    struct arena *arena;
+    const struct environment *environment;
+    const char *dir;
+    const char *command_tree; /* serves the programs that have none of their own */
+    struct machine machine;
+    struct table drafts, measured;
+    struct list headings;
+    struct composition result;
+};
+
+/* NULL if the program had the command's own. */
+static const char *library_path_of(const struct composer *composer, const struct spelling *spelling,
+                                   const char *value)
+{
+    struct arena *arena = composer->arena;
+    const char *given = composer->environment->variables.value[VARIABLE_LD_LIBRARY_PATH];
+    if (str_equal(value ? value : "", given ? given : ""))
+        return NULL;
+    const char *padded = str_printf(arena, ":%s:", value ? value : "");
+    const char *at = given ? strstr(padded, str_printf(arena, ":%s:", given)) : NULL;
+    if (at)
+        value = str_printf(arena, "%.*s" FORECAST_INHERITED "%s", (int)(at - padded), value,
+                           value + (at - padded) + strlen(given));
+    struct list dirs = str_split(arena, value, ":");
+    for (size_t i = 0; i < dirs.count; i++)
+        if (*(const char *)dirs.items[i] == '/')
+            dirs.items[i] = (void *)spelling_of(spelling, dirs.items[i]);
+    /* With nothing to inherit, it cannot be told whether the command would have kept that. */
+    if (!given)
+        list_add(arena, &dirs, FORECAST_INHERITED);
+    return str_join(arena, dirs, ":", SIZE_MAX);
+}
+
+static struct draft *draft_for(struct composer *composer, const char *const *field)
+{
+    struct arena *arena = composer->arena;
+    const char *tree = field[FIELD_TREE] ? field[FIELD_TREE] : composer->command_tree;
+    const char *key = str_printf(arena, "%s\n%s\n%s", field[FIELD_PROGRAM], tree ? tree : "",
+                                 field[FIELD_LIBRARY_PATH] ? field[FIELD_LIBRARY_PATH] : "");
+    struct draft *draft = table_get(&composer->drafts, key);
+    if (draft)
+        return draft;
+    draft = ARENA_NEW(arena, struct draft);
+    table_put(arena, &composer->drafts, key, draft);
+    list_add(arena, &composer->headings, draft);
+    draft->spelling = spelling_new(arena, tree, lock_path(arena, tree, field[FIELD_PROGRAM]));
+    draft->section = (struct lock_section){
+        field[FIELD_PROGRAM], tree ? spelling_between(arena, composer->dir, tree) : NULL,
+        .library_path = library_path_of(composer, &draft->spelling, field[FIELD_LIBRARY_PATH])};
+    return draft;
+}
+
+static void measure(struct composer *composer, struct lock_entry *entry,
+                    const struct elf_file *file)
+{
+    const struct lock_entry *known = table_get(&composer->measured, file->path);
+    entry->size = file->id.size;
+    entry->sample = file->sample;
+    entry->whole = known ? known->whole : digest_whole(composer->arena, file);
+    table_put(composer->arena, &composer->measured, file->path, entry);
+}
+
+static void add_record(struct composer *composer, const char *const *field)
+{
+    struct arena *arena = composer->arena;
+    const char *requester = field[FIELD_REQUESTER];
+    if (!field[FIELD_PROGRAM] || !field[FIELD_NAME] || !field[FIELD_FILE] ||
+        (requester && (*requester != '/' || lock_leaves_to_node(requester, NULL) ||
+                       str_equal(path_base(requester), LIBRARY_NAME))) ||
+        !path_exists(lock_path(arena, field[FIELD_TREE], field[FIELD_PROGRAM])))
+        return;
+    const struct elf_file *file = digest_sampled(&composer->machine, field[FIELD_FILE]);
+    if (!elf_is_library(file) || str_glob_any("/proc/* /dev/fd/*", file->path)) {
+        list_add_unique(arena, &composer->result.vanished, file->path);
+        return;
+    }
+    struct draft *draft = draft_for(composer, field);
+    struct lock_entry *entry = ARENA_NEW(arena, struct lock_entry);
+    bool by_path = strchr(field[FIELD_NAME], '/');
+    bool of_node = lock_leaves_to_node(field[FIELD_NAME], file->path);
+    entry->needed = str_equal(field[FIELD_KIND], "needed");
+    entry->requester =
+        requester ? spelling_of(&draft->spelling, requester) : draft->section.program;
+    entry->file = of_node ? NULL : spelling_of(&draft->spelling, file->path);
+    entry->name = by_path && entry->file ? entry->file : path_base(field[FIELD_NAME]);
+    entry->source = of_node ? LOCK_NODE : by_path ? LOCK_PATH : LOCK_RUN_TIME;
+    if (!table_first_time(arena, &draft->entries,
+                          str_printf(arena, "%d%s\n%s\n%s", entry->needed, entry->requester,
+                                     entry->name, of_node ? "" : entry->file)))
+        return;
+    if (!of_node)
+        measure(composer, entry, file);
+    list_add(arena, &draft->section.entries, entry);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    const struct lock_entry *x = *(const struct lock_entry *const *)a;
+    const struct lock_entry *y = *(const struct lock_entry *const *)b;
+    int order = y->needed - x->needed;
+    order = order ? order : strcmp(x->requester, y->requester);
+    order = order ? order : strcmp(x->name, y->name);
+    return order ? order : strcmp(x->file ? x->file : "", y->file ? y->file : "");
+}
+
+/* A file counts as found by a search or a repair only if --check, run now, would come to it too.
+ * What it can see for a repair depends on the searches, so those are settled first. */
+static void find_sources(struct composer *composer, struct draft *draft)
+{
+    struct list entries = draft->section.entries;
+    qsort(entries.items, entries.count, sizeof *entries.items, compare_entries);
+    struct forecast *forecast =
+        forecast_new(composer->arena, composer->environment, &draft->section, draft->spelling.tree);
+    for (enum lock_source source = LOCK_SEARCH; source <= LOCK_REPAIR; source += LOCK_REPAIR) {
+        for (size_t i = 0; i < entries.count; i++) {
+            struct lock_entry *entry = entries.items[i];
+            if (entry->source != LOCK_RUN_TIME && entry->source != LOCK_SEARCH)
+                continue;
+            const struct decision *decision = forecast_entry(forecast, i);
+            if (!forecast_agrees(forecast, entry, decision))
+                entry->source = LOCK_RUN_TIME;
+            else if (source == LOCK_REPAIR || !decision_changes(decision))
+                entry->source = decision_changes(decision) ? LOCK_REPAIR : LOCK_SEARCH;
+        }
+    }
+}
+
+static const char *text_of(struct arena *arena, const struct lock_section *section)
+{
+    struct buf text = {.arena = arena};
+    buf_add(&text, "\nprogram");
+    lock_add_field(&text, section->program);
+    lock_add_field(&text, section->tree);
+    if (section->library_path) {
+        buf_add(&text, "\nlibrary-path");
+        lock_add_field(&text, section->library_path);
+    }
+    LIST_EACH (const struct lock_entry, entry, section->entries) {
+        buf_add(&text, entry->needed ? "\nneeded" : "\nopened");
+        lock_add_field(&text, entry->requester);
+        lock_add_field(&text, entry->name);
+        lock_add_field(&text, lock_source_words[entry->source]);
+        if (!entry->file)
+            continue;
+        lock_add_field(&text, entry->file);
+        buf_printf(&text, " %lu %016lx %016lx", entry->size, entry->sample, entry->whole);
+    }
+    buf_add(&text, "\n");
+    return buf_finish(&text);
+}
+
+static void read_records(struct composer *composer, FILE *records)
+{
+    struct table seen = {0};
+    char *line = NULL;
+    size_t room = 0;
+    for (ssize_t length; (length = getline(&line, &room, records)) > 0;) {
+        if (!table_first_time(composer->arena, &seen, line))
+            continue;
+        struct list fields =
+            lock_fields(composer->arena, str_slice(composer->arena, line, (size_t)length - 1));
+        for (size_t i = 0; i < fields.count; i++)
+            fields.items[i] = str_equal(fields.items[i], "-") ? NULL : fields.items[i];
+        if (fields.count == FIELD_COUNT)
+            add_record(composer, (const char *const *)fields.items);
+    }
+    free(line);
+}
+
+struct composition compose_lock(struct arena *arena, const struct environment *environment,
+                                const char *command, FILE *records, const char *dir)
+{
+    struct composer composer = {arena, environment, dir, .machine = machine_here(arena, NULL)};
+    struct process *process = process_new(&composer.machine, &environment->variables, command);
+    process->invoked_as = list_of(arena, path_absolute(arena, command));
+    composer.command_tree = tree_of(process).dir;
+    read_records(&composer, records);
+    struct list texts = {0};
+    LIST_EACH (struct draft, draft, composer.headings) {
+        find_sources(&composer, draft);
+        list_add_unique(arena, &texts, text_of(arena, &draft->section));
+        composer.result.loads += draft->section.entries.count;
+    }
+    list_sort_strings(texts);
+    composer.result.programs = texts.count;
+    composer.result.text = str_printf(
+        arena,
+        LOCK_MAGIC " %d\n# Written by 'cudaresolve lock'; see cudaresolve.lock(5).\n%s\nend\n",
+        LOCK_FORMAT, str_join(arena, texts, "", SIZE_MAX));
+    return composer.result;
+}

@@ -1,0 +1,188 @@
+#include "lock/drift.h"
+
+#include "base/version.h"
+#include "common/json.h"
+#include "common/tidy.h"
+#include "loader/digest.h"
+#include "lock/forecast.h"
+#include "log/words.h"
+
+struct comparison {
+    struct arena *arena;
+    struct drifts drifts;
+    struct forecast *forecast;
+    const char *program;
+    struct table digests, told;
+};
+
+/* Many programs load one file, and one line on it is enough. */
+static void add(struct comparison *comparison, struct drift model)
+{
+    struct arena *arena = comparison->arena;
+    if (!table_first_time(arena, &comparison->told,
+                          str_printf(arena, "%s\n%s\n%s", model.name,
+                                     model.locked ? model.locked : comparison->program,
+                                     model.reason)))
+        return;
+    struct drift *drift = ARENA_NEW(arena, struct drift);
+    *drift = model;
+    drift->program = comparison->program;
+    list_add(arena, &comparison->drifts.all, drift);
+}
+
+static bool has_changed(struct comparison *comparison, const struct lock_entry *entry,
+                        const struct elf_file *file)
+{
+    if (file->id.size != entry->size || !elf_is_library(file))
+        return true;
+    uint64_t *digest = table_get(&comparison->digests, file->path);
+    if (!digest) {
+        digest = ARENA_NEW(comparison->arena, uint64_t);
+        *digest = digest_whole(comparison->arena, file);
+        table_put(comparison->arena, &comparison->digests, file->path, digest);
+    }
+    return *digest != entry->whole;
+}
+
+static const char *why_now(struct arena *arena, const struct decision *decision)
+{
+    struct buf text = {.arena = arena};
+    words_decision(&text, decision, &(struct outcome){0});
+    if (!text.length) {
+        buf_add(&text, decision->found.via == VIA_LOADED ? "another copy is "
+                                                         : "it is now found through ");
+        words_via(&text, &decision->found);
+    }
+    return tidy_text(arena, buf_finish(&text));
+}
+
+static void compare_entry(struct comparison *comparison, size_t index)
+{
+    struct arena *arena = comparison->arena;
+    struct forecast *forecast = comparison->forecast;
+    const struct lock_entry *entry = forecast->section->entries.items[index];
+    struct drift drift = {.requester = lock_path(arena, forecast->tree, entry->requester),
+                          .name = lock_path(arena, forecast->tree, entry->name),
+                          .locked = lock_path(arena, forecast->tree, entry->file)};
+    const struct elf_file *file =
+        machine_file(forecast->launch->resolver.process->machine, drift.locked);
+    const struct decision *decision =
+        entry->source == LOCK_RUN_TIME ? NULL : forecast_entry(forecast, index);
+    drift.now = decision ? tidy_text(arena, decision_file(decision).path) : NULL;
+    comparison->drifts.checked++;
+    comparison->drifts.files_only += !decision;
+    if (file->state == ELF_ABSENT) {
+        drift.kind = "gone";
+        drift.reason = drift.now
+                           ? str_printf(arena, "the file is gone; %s", why_now(arena, decision))
+                           : "the file is gone";
+    } else if (decision && !forecast_agrees(forecast, entry, decision)) {
+        drift.kind = drift.now ? "other-file" : "not-found";
+        drift.reason = why_now(arena, decision);
+    } else if (has_changed(comparison, entry, file)) {
+        drift.kind = "changed";
+        drift.now = drift.locked;
+        drift.reason = "the file has changed";
+    } else if (decision && entry->source == LOCK_SEARCH && decision_changes(decision)) {
+        drift.kind = "needs-repair";
+        drift.reason =
+            str_printf(arena, "it now loads only with a repair: %s", why_now(arena, decision));
+    }
+    if (drift.kind)
+        add(comparison, drift);
+}
+
+/* The program's own file is not locked, as it may be rebuilt, but what it needs is. */
+static void compare_needs(struct comparison *comparison)
+{
+    const struct lock_section *section = comparison->forecast->section;
+    struct table needs = {0};
+    LIST_EACH (const char, name, comparison->forecast->launch->program.file->links.needed)
+        table_first_time(comparison->arena, &needs, name);
+    LIST_EACH_OF (const char, name, forecast_new_needs(comparison->forecast))
+        add(comparison,
+            (struct drift){"new", .requester = comparison->program, .name = name,
+                           .reason = "the program now needs it, and the lock does not have it"});
+    LIST_EACH (const struct lock_entry, entry, section->entries)
+        if (entry->needed && entry->source != LOCK_PATH &&
+            str_equal(entry->requester, section->program) && !table_get(&needs, entry->name))
+            add(comparison,
+                (struct drift){"dropped", .requester = comparison->program, .name = entry->name,
+                               .reason = "the program no longer needs it"});
+}
+
+struct drifts drift_find(struct arena *arena, const struct environment *environment,
+                         const char *path, const struct lock *lock)
+{
+    struct comparison comparison = {.arena = arena};
+    LIST_EACH (const struct lock_section, section, lock->sections) {
+        const char *tree = lock_tree(arena, path, section);
+        comparison.program = lock_path(arena, tree, section->program);
+        if (!path_exists(comparison.program)) {
+            add(&comparison,
+                (struct drift){"gone", .name = comparison.program,
+                               .reason = tree ? "the program is gone, or was moved without the lock"
+                                              : "the program is gone"});
+            continue;
+        }
+        comparison.forecast = forecast_new(arena, environment, section, tree);
+        compare_needs(&comparison);
+        for (size_t i = 0; i < section->entries.count; i++) {
+            if (((const struct lock_entry *)section->entries.items[i])->file)
+                compare_entry(&comparison, i);
+            else
+                comparison.drifts.of_node++;
+        }
+    }
+    return comparison.drifts;
+}
+
+static void add_line(struct buf *text, const char *label, const char *value)
+{
+    if (!value)
+        return;
+    buf_add(text, label);
+    buf_add_printable(text, value);
+    buf_add(text, "\n");
+}
+
+void drift_print(struct arena *arena, const struct drifts *drifts, const char *path)
+{
+    struct buf text = {.arena = arena};
+    size_t count = drifts->all.count;
+    add_line(&text, "",
+             count ? str_printf(arena, "%s: %zu difference%s.", path, count, count == 1 ? "" : "s")
+                   : str_printf(arena, "%s: no difference in %zu loads.", path, drifts->checked));
+    LIST_EACH (const struct drift, drift, drifts->all) {
+        add_line(&text, "\n",
+                 str_printf(arena, "%s: %s  [%s]", drift->name, drift->reason, drift->kind));
+        add_line(&text, "  wanted by ", drift->requester);
+        add_line(&text, "  locked    ", drift->locked);
+        add_line(&text, "  now       ", str_equal(drift->now, drift->locked) ? NULL : drift->now);
+    }
+    buf_add(&text, count && drifts->files_only + drifts->of_node ? "\n" : "");
+    if (drifts->files_only)
+        buf_printf(&text, "Checked by file alone, as only a run can repeat the lookup: %zu.\n",
+                   drifts->files_only);
+    if (drifts->of_node)
+        buf_printf(&text, "Not checked, as they belong to the node: %zu.\n", drifts->of_node);
+    fputs(buf_finish(&text), stdout);
+}
+
+void drift_print_json(struct arena *arena, const struct drifts *drifts, const char *path)
+{
+    json_t *all = json_array();
+    LIST_EACH (const struct drift, drift, drifts->all)
+        json_array_append_new(all, json_pack("{ss so so so so so so}", "kind", drift->kind,
+                                             "program", json_text(arena, drift->program),
+                                             "requester", json_text(arena, drift->requester),
+                                             "name", json_text(arena, drift->name), "locked",
+                                             json_text(arena, drift->locked), "now",
+                                             json_text(arena, drift->now), "reason",
+                                             json_text(arena, drift->reason)));
+    json_print(arena, stdout,
+               json_pack("{si so so sI sI sI}", "v", CUDARESOLVE_JSON_VERSION, "lock",
+                         json_text(arena, path), "differences", all, "checked",
+                         (json_int_t)drifts->checked, "files_only", (json_int_t)drifts->files_only,
+                         "node", (json_int_t)drifts->of_node));
+}
