@@ -68,6 +68,11 @@ void record_start(const struct start *start, struct snapshot *snapshot)
 void record_plan(const struct start *start, struct snapshot *snapshot, const struct plan *plan)
 {
     struct recording recording = {start, .process = snapshot->resolver.process};
+    LIST_EACH (const struct lookup, lookup, plan->lookups)
+        if (reason_is(lookup->decision.fault, REASON_NOT_FOUND) &&
+            !decision_changes(&lookup->decision) && !strchr(lookup->request.name, '/'))
+            record(&recording, lookup->request.needed, lookup->request.requester,
+                   lookup->request.name, NULL);
     bool acts = start->settings.mode == MODE_REPAIR && !plan->veto;
     if (!plan->root || !plan->complete || plan_step(plan, STEP_FAIL) ||
         (!acts && plan->steps.count + (plan->veto != NULL)))
@@ -75,9 +80,9 @@ void record_plan(const struct start *start, struct snapshot *snapshot, const str
     LIST_EACH (const struct lookup, lookup, plan->lookups) {
         const struct request *request = &lookup->request;
         const struct object *loaded = lookup->found.loaded;
-        if (decision_changes(&lookup->decision) || !loaded ||
-            (!process_answers_to(loaded, request->name) && !strchr(request->name, '/')))
-            record(&recording, request->needed, request->requester, request->name,
-                   decision_file(&lookup->decision).path);
+        const char *file = decision_file(&lookup->decision).path;
+        if (file && (decision_changes(&lookup->decision) || !loaded ||
+                     (!process_answers_to(loaded, request->name) && !strchr(request->name, '/'))))
+            record(&recording, request->needed, request->requester, request->name, file);
     }
 }

@@ -1,7 +1,7 @@
 /* The raw material of a lock: a line for each load, which `cudaresolve lock` reads afterwards.
  *
  * Its fields, escaped as a lock's: needed or opened, the program, its tree, its LD_LIBRARY_PATH,
- * the requester, the name and the file. */
+ * the requester, the name, and the file if there is one. */
 #pragma once
 
 #include "hook/snapshot.h"
@@ -10,5 +10,5 @@
 /* The objects that the program started with. */
 void record_start(const struct start *start, struct snapshot *snapshot);
 
-/* What a plan will load, if it can. */
+/* What a plan will load, or else what it misses. */
 void record_plan(const struct start *start, struct snapshot *snapshot, const struct plan *plan);

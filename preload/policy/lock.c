@@ -7,11 +7,12 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
-    NODE_FIELDS = 4,
+    SHORT_FIELDS = 4,
     ENTRY_FIELDS = 8
 };
 
-const char lock_source_words[LOCK_SOURCES][12] = {"search", "path", "repair", "run-time", "node"};
+const char lock_source_words[LOCK_SOURCES][12] = {"search",   "path", "repair",
+                                                  "run-time", "node", "missing"};
 
 void lock_add_field(struct buf *line, const char *text)
 {
@@ -74,18 +75,20 @@ static const char *read_entry(struct arena *arena, struct lock_section *section,
 {
     const char *const *field = (const char *const *)fields.items;
     struct lock_entry *entry = ARENA_NEW(arena, struct lock_entry);
-    if (fields.count < NODE_FIELDS)
+    if (fields.count < SHORT_FIELDS)
         return "it has too few fields";
     while (entry->source < LOCK_SOURCES && !str_equal(field[3], lock_source_words[entry->source]))
         entry->source++;
     if (entry->source == LOCK_SOURCES)
-        return "its fourth field is none of search, path, repair, run-time and node";
-    if (fields.count != (entry->source == LOCK_NODE ? NODE_FIELDS : ENTRY_FIELDS))
+        return "its fourth field is none of search, path, repair, run-time, node and missing";
+    bool has_file =
+        entry->source == LOCK_RUN_TIME ? fields.count > SHORT_FIELDS : entry->source < LOCK_NODE;
+    if (fields.count != (has_file ? ENTRY_FIELDS : SHORT_FIELDS))
         return "it has the wrong number of fields; a space in a path is written \\x20";
     entry->needed = str_equal(field[0], "needed");
     entry->requester = field[1];
     entry->name = field[2];
-    entry->file = entry->source == LOCK_NODE ? NULL : field[4];
+    entry->file = has_file ? field[4] : NULL;
     if (!is_path(entry->requester) || (entry->file && !is_path(entry->file)))
         return "a path starts with neither / nor ./";
     if (!section->tree && (*entry->requester == '.' || (entry->file && *entry->file == '.')))

@@ -17,6 +17,7 @@ enum lock_source {
     LOCK_REPAIR,
     LOCK_RUN_TIME, /* in a way that only a run can repeat */
     LOCK_NODE,     /* each machine has its own, so there is no file */
+    LOCK_MISSING,  /* there was none */
     LOCK_SOURCES
 };
 
@@ -25,7 +26,8 @@ extern const char lock_source_words[LOCK_SOURCES][12];
 /* Its paths are absolute, or start with "./" for the section's tree. */
 struct lock_entry {
     bool needed; /* by DT_NEEDED, not asked of dlopen */
-    const char *requester, *name, *file;
+    const char *requester, *name;
+    const char *file; /* NULL for the node's, and for a lookup that failed */
     enum lock_source source;
     uint64_t size, sample, whole; /* see loader/digest.h */
 };

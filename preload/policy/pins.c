@@ -28,10 +28,11 @@ static void add_section(struct arena *arena, struct pins *pins, const struct loc
 {
     pins->has_program = true;
     LIST_EACH (const struct lock_entry, entry, section->entries) {
-        if (!entry->file || lock_leaves_to_node(entry->name, entry->file))
+        if (lock_leaves_to_node(entry->name, entry->file) ||
+            (!entry->file && strchr(entry->name, '/')))
             continue;
         const char *key = key_of(arena, entry->name);
-        const char *file = lock_path(arena, tree, entry->file);
+        const char *file = entry->file ? lock_path(arena, tree, entry->file) : NULL;
         struct list *same = table_get(&pins->by_name, key);
         if (!same)
             table_put(arena, &pins->by_name, key, same = ARENA_NEW(arena, struct list));
@@ -137,8 +138,13 @@ static bool find_pinned(struct process *process, struct object *requester, const
         return false;
     if (!is_as_locked(process, pin))
         return found->refused = pins->strict;
-    *found = search_result(process, (struct search_entry){.via = VIA_LOCK},
-                           machine_file(process->machine, pin->file));
+    struct elf_file *file = machine_file(process->machine, pin->file);
+    /* It would take an alias, which is not exact, so glibc is left to it where that gives the same.
+     */
+    if (pin->entry->needed && !str_equal(file->links.soname, name) &&
+        elf_same_file(search_disk(process, requester, name).file, file))
+        return false;
+    *found = search_result(process, (struct search_entry){.via = VIA_LOCK}, file);
     found->forced = true;
     return true;
 }

@@ -178,7 +178,7 @@ static struct plan plan_found(struct resolver *resolver, struct request request,
     return plan;
 }
 
-struct plan plan_open(struct resolver *resolver, struct object *requester, const char *name)
+static struct plan plan_name(struct resolver *resolver, struct object *requester, const char *name)
 {
     struct process *process = resolver->process;
     struct request request = request_new(resolver, requester, name, false);
@@ -204,7 +204,7 @@ struct plan plan_open(struct resolver *resolver, struct object *requester, const
     return plan_found(resolver, request, found);
 }
 
-struct plan plan_program(struct resolver *resolver)
+static struct plan plan_start(struct resolver *resolver)
 {
     struct process *process = resolver->process;
     struct plan plan = {.root = process->program};
@@ -213,6 +213,54 @@ struct plan plan_program(struct resolver *resolver)
     if (plan_dependencies(resolver, &plan, NULL) && any_need(process, &plan, is_forced))
         add_order(process, &plan, roots);
     return plan;
+}
+
+/* `name` is NULL for the program. */
+static struct plan plan_from(struct resolver *resolver, size_t objects, struct object *requester,
+                             const char *name)
+{
+    resolver->process->objects.count = objects;
+    return name ? plan_name(resolver, requester, name) : plan_start(resolver);
+}
+
+static bool are_same_files(struct process *process, struct list others, size_t first)
+{
+    for (size_t i = first; i < others.count && others.count == process->objects.count; i++)
+        if (!elf_same_file(process_file(process, others.items[i]),
+                           process_file(process, process->objects.items[i])))
+            return false;
+    return others.count == process->objects.count;
+}
+
+/* An alias changes the order of symbols and constructors. A lock must not bring one into a load
+ * that comes to the same files without it. */
+static struct plan plan_exactly(struct resolver *resolver, struct object *requester,
+                                const char *name)
+{
+    struct process *process = resolver->process;
+    size_t given = process->objects.count;
+    process_pin *pin = process->pin;
+    struct plan plan = plan_from(resolver, given, requester, name);
+    if (!pin || !plan_step(&plan, STEP_ALIAS))
+        return plan;
+    struct list locked = {0};
+    list_extend(resolver->arena, &locked, process->objects);
+    process->pin = NULL;
+    plan = plan_from(resolver, given, requester, name);
+    if (are_same_files(process, locked, given))
+        return plan;
+    process->pin = pin;
+    return plan_from(resolver, given, requester, name);
+}
+
+struct plan plan_open(struct resolver *resolver, struct object *requester, const char *name)
+{
+    return plan_exactly(resolver, requester, name);
+}
+
+struct plan plan_program(struct resolver *resolver)
+{
+    return plan_exactly(resolver, NULL, NULL);
 }
 
 struct plan plan_predict(struct resolver *resolver, struct object *requester, const char *name,

@@ -1,15 +1,18 @@
 #include "policy/tree.h"
 
-#define SYSTEM_DIRS                                                                                \
-    "/ /usr /usr/local /tmp /opt /home /usr/lib /usr/lib/* /usr/lib64/* /usr/libexec* "            \
-    "/usr/share/*"
+bool tree_is_the_systems(const char *dir)
+{
+    return str_glob_any("/ /usr /usr/local /tmp /opt /home /usr/lib /usr/lib/* /usr/lib64/* "
+                        "/usr/libexec* /usr/share/*",
+                        dir);
+}
 
 /* `program` is a path that leads to the program. */
 static struct tree tree_at(struct process *process, const char *dir, const char *program)
 {
     struct arena *arena = process->arena;
     const char *real = path_real(arena, dir);
-    if (!real || str_glob_any(SYSTEM_DIRS, real))
+    if (!real || tree_is_the_systems(real))
         return (struct tree){.program = process->program->path};
     const char *rest = path_is_under(program, dir) ? program + strlen(dir) : NULL;
     return (struct tree){real, rest ? str_printf(arena, ".%s", rest) : process->program->path};

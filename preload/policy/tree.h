@@ -10,3 +10,6 @@ struct tree {
 
 /* The directory around its runfiles, or else its venv, or else its prefix. */
 struct tree tree_of(struct process *process);
+
+/* True for a directory such as /usr, which is nobody's tree. */
+bool tree_is_the_systems(const char *dir);

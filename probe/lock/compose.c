@@ -92,31 +92,32 @@ static void add_record(struct composer *composer, const char *const *field)
 {
     struct arena *arena = composer->arena;
     const char *requester = field[FIELD_REQUESTER];
-    if (!field[FIELD_PROGRAM] || !field[FIELD_NAME] || !field[FIELD_FILE] ||
+    if (!field[FIELD_PROGRAM] || !field[FIELD_NAME] ||
         (requester && (*requester != '/' || lock_leaves_to_node(requester, NULL) ||
                        str_equal(path_base(requester), LIBRARY_NAME))) ||
         !path_exists(lock_path(arena, field[FIELD_TREE], field[FIELD_PROGRAM])))
         return;
-    const struct elf_file *file = digest_sampled(&composer->machine, field[FIELD_FILE]);
-    if (!elf_is_library(file) || str_glob_any("/proc/* /dev/fd/*", file->path)) {
+    const struct elf_file *file =
+        field[FIELD_FILE] ? digest_sampled(&composer->machine, field[FIELD_FILE]) : NULL;
+    if (file && (!elf_is_library(file) || str_glob_any("/proc/* /dev/fd/*", file->path))) {
         list_add_unique(arena, &composer->result.vanished, file->path);
         return;
     }
     struct draft *draft = draft_for(composer, field);
     struct lock_entry *entry = ARENA_NEW(arena, struct lock_entry);
     bool by_path = strchr(field[FIELD_NAME], '/');
-    bool of_node = lock_leaves_to_node(field[FIELD_NAME], file->path);
+    bool of_node = lock_leaves_to_node(field[FIELD_NAME], field[FIELD_FILE]);
     entry->needed = str_equal(field[FIELD_KIND], "needed");
     entry->requester =
         requester ? spelling_of(&draft->spelling, requester) : draft->section.program;
-    entry->file = of_node ? NULL : spelling_of(&draft->spelling, file->path);
+    entry->file = of_node || !file ? NULL : spelling_of(&draft->spelling, file->path);
     entry->name = by_path && entry->file ? entry->file : path_base(field[FIELD_NAME]);
     entry->source = of_node ? LOCK_NODE : by_path ? LOCK_PATH : LOCK_RUN_TIME;
     if (!table_first_time(arena, &draft->entries,
                           str_printf(arena, "%d%s\n%s\n%s", entry->needed, entry->requester,
-                                     entry->name, of_node ? "" : entry->file)))
+                                     entry->name, entry->file ? entry->file : "")))
         return;
-    if (!of_node)
+    if (file && !of_node)
         measure(composer, entry, file);
     list_add(arena, &draft->section.entries, entry);
 }
@@ -147,6 +148,8 @@ static void find_sources(struct composer *composer, struct draft *draft)
             const struct decision *decision = forecast_entry(forecast, i);
             if (!forecast_agrees(forecast, entry, decision))
                 entry->source = LOCK_RUN_TIME;
+            else if (!entry->file)
+                entry->source = source == LOCK_REPAIR ? LOCK_MISSING : LOCK_RUN_TIME;
             else if (source == LOCK_REPAIR || !decision_changes(decision))
                 entry->source = decision_changes(decision) ? LOCK_REPAIR : LOCK_SEARCH;
         }
@@ -202,6 +205,9 @@ struct composition compose_lock(struct arena *arena, const struct environment *e
     struct process *process = process_new(&composer.machine, &environment->variables, command);
     process->invoked_as = list_of(arena, path_absolute(arena, command));
     composer.command_tree = tree_of(process).dir;
+    if (!composer.command_tree && str_equal(dir, path_real(arena, ".")) &&
+        !tree_is_the_systems(dir))
+        composer.command_tree = dir;
     read_records(&composer, records);
     struct list texts = {0};
     LIST_EACH (struct draft, draft, composer.headings) {

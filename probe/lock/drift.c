@@ -92,6 +92,20 @@ static void compare_entry(struct comparison *comparison, size_t index)
         add(comparison, drift);
 }
 
+static void compare_miss(struct comparison *comparison, size_t index)
+{
+    struct arena *arena = comparison->arena;
+    struct forecast *forecast = comparison->forecast;
+    const struct lock_entry *entry = forecast->section->entries.items[index];
+    const struct decision *decision = forecast_entry(forecast, index);
+    if (decision && !forecast_agrees(forecast, entry, decision))
+        add(comparison,
+            (struct drift){
+                "appeared", .requester = lock_path(arena, forecast->tree, entry->requester),
+                .name = entry->name, .now = tidy_text(arena, decision_file(decision).path),
+                .reason = str_printf(arena, "it was missing; %s", why_now(arena, decision))});
+}
+
 /* The program's own file is not locked, as it may be rebuilt, but what it needs is. */
 static void compare_needs(struct comparison *comparison)
 {
@@ -128,10 +142,12 @@ struct drifts drift_find(struct arena *arena, const struct environment *environm
         comparison.forecast = forecast_new(arena, environment, section, tree);
         compare_needs(&comparison);
         for (size_t i = 0; i < section->entries.count; i++) {
-            if (((const struct lock_entry *)section->entries.items[i])->file)
+            const struct lock_entry *entry = section->entries.items[i];
+            if (entry->file)
                 compare_entry(&comparison, i);
-            else
-                comparison.drifts.of_node++;
+            else if (entry->source == LOCK_MISSING)
+                compare_miss(&comparison, i);
+            comparison.drifts.of_node += entry->source == LOCK_NODE;
         }
     }
     return comparison.drifts;

@@ -105,8 +105,10 @@ bool forecast_agrees(const struct forecast *forecast, const struct lock_entry *e
                      const struct decision *decision)
 {
     struct machine *machine = forecast->launch->resolver.process->machine;
-    const char *locked = lock_path(machine->arena, forecast->tree, entry->file);
     const char *path = decision ? decision_file(decision).path : NULL;
+    if (!entry->file)
+        return decision && !path;
+    const char *locked = lock_path(machine->arena, forecast->tree, entry->file);
     const struct elf_file *file = path ? machine_file(machine, path) : NULL;
     if (elf_same_file(file, machine_file(machine, locked)))
         return true;

@@ -23,7 +23,7 @@ struct forecast *forecast_new(struct arena *arena, const struct environment *env
 /* The decision for the section's entry at an index; NULL if its requester is gone. */
 const struct decision *forecast_entry(struct forecast *forecast, size_t index);
 
-/* True if a decision ends at the entry's file. */
+/* True if a decision ends at the entry's file, or like it at none. */
 bool forecast_agrees(const struct forecast *forecast, const struct lock_entry *entry,
                      const struct decision *decision);
 

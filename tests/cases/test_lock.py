@@ -182,6 +182,51 @@ class Kinds(LockCase):
 
         self.assertEqual(self.loaded(self.locked(*command)), ["site/libbare.so"])
 
+    def test_no_alias_where_the_search_would_do(self):
+        """An alias would put the first library's symbols and constructor behind the second's."""
+        tell = "#include <stdio.h>\n"
+        tell += '__attribute__((constructor)) static void up(void) {{ puts("{}"); }}'
+        first = self.lib("own/libfirst.so", soname="", source=tell.format(1))
+        second = self.lib("own/libsecond.so", source=tell.format(2))
+        needs = first.name, second
+        middle = self.lib("own/libmiddle.so", needs=needs)
+        plugin = self.lib("own/libplugin.so", needs=[middle], rpath="$ORIGIN")
+        for command in (
+            [self.host("linked", needs=needs, runpath=first.parent)],
+            [self.host("inherits", needs=[plugin], runpath=first.parent)],
+            [self.host("opens"), "open", plugin],
+        ):
+            self.lock(*command)
+            self.assertEqual(self.locked(*command).stdout, self.plain(*command).stdout)
+
+    def test_lookup_that_failed(self):
+        command = f"{self.host()} open libmaybe.so"
+        self.search_path("site")
+        self.lib("other/libmaybe.so")
+        script = "sh", "-c", f"{command}; LD_LIBRARY_PATH={self.root}/other {command}"
+        self.assertIn("libmaybe.so missing\n", self.lock(*script))
+        self.assertEqual(self.locked(*script).stdout, self.plain(*script).stdout)
+
+        self.lib("site/libmaybe.so")
+
+        self.assertEqual(self.drift(), [("appeared", "libmaybe.so")])
+
+    def test_project_of_a_system_program(self):
+        self.lib("project/lib/libown.so")
+        command = (
+            "/usr/bin/perl",
+            "-MDynaLoader",
+            "-e",
+            "DynaLoader::dl_load_file('libown.so') or die",
+        )
+        self.ok(TOOL, "lock", *command, cwd=self.root / "project", env={"LD_LIBRARY_PATH": "lib"})
+
+        (self.root / "project").rename(self.root / "moved")
+
+        self.assertEqual(
+            self.locked("--strict", *command, lock="moved/cudaresolve.lock").returncode, 0
+        )
+
     def test_one_byte_of_a_large_file_shows_in_the_check(self):
         big = self.lib("site/libbig.so", source="char big[1 << 20] = {[1 << 19] = 77, 78, 79, 80};")
         self.search_path("site")
