@@ -15,7 +15,8 @@ OWN_LDFLAGS = -Wl,--gc-sections -L'$(DEPS)/lib'
 STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wundef -Wvla -Wwrite-strings -Wframe-larger-than=2048
 
-CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.c,base loader cuda places policy log))
+# What runs at start-up is linked first, so that an idle process touches few of the library's pages.
+CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.c,base log loader cuda places policy))
 HOOK_SOURCES := $(wildcard preload/hook/*.c)
 COMMON_SOURCES := $(wildcard probe/common/*.c)
 PROBE_SOURCES := $(wildcard probe/smoke/*.c)
