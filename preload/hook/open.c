@@ -1,4 +1,5 @@
 /* dlopen and dlmopen: decide, then jump or carry the plan out. */
+#include "base/frame.h"
 #include "hook/bypass.h"
 #include "hook/call.h"
 #include "hook/history.h"
@@ -28,7 +29,7 @@ static const struct decision *decision_of(const struct call *call)
     return &((const struct lookup *)call->plan.lookups.items[0])->decision;
 }
 
-static void prepare(struct call *call)
+OWN_FRAME static void prepare(struct call *call)
 {
     struct resolver *resolver = &call->snapshot->resolver;
     call->execution = (struct execution){.space = call->space, .flags = call->flags};
@@ -137,7 +138,7 @@ static bool may_end_the_process(const struct plan *plan)
     return false;
 }
 
-static struct reply leave_and_log_plan(const struct call *call)
+OWN_FRAME static struct reply leave_and_log_plan(const struct call *call)
 {
     struct outcome outcome = {.predicted = true};
     struct reply reply = may_end_the_process(&call->plan)
@@ -148,7 +149,7 @@ static struct reply leave_and_log_plan(const struct call *call)
 }
 
 /* For a call that needs no plan, or for which none could be made. */
-static struct reply leave_and_log_name(const struct call *call)
+OWN_FRAME static struct reply leave_and_log_name(const struct call *call)
 {
     const char *name = call->name;
     const struct link_map *caller = real_map_at(call->return_address);
@@ -228,14 +229,11 @@ static struct reply decide_and_act(struct call *call, const struct bypass_query 
     return call->execution.root ? finish_load(call) : leave_and_log_plan(call);
 }
 
-/* Apart from the quick checks, so that those need little stack. */
-__attribute__((noinline)) static struct reply examine(const struct call *model,
-                                                      const struct bypass_query *query)
+static struct reply examine(struct call *call, const struct bypass_query *query)
 {
-    struct call call = *model;
-    struct reply reply = decide_and_act(&call, query);
-    execute_release(&call.execution);
-    arena_release(&call.arena);
+    struct reply reply = decide_and_act(call, query);
+    execute_release(&call->execution);
+    arena_release(&call->arena);
     return reply;
 }
 

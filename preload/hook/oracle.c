@@ -1,5 +1,6 @@
 #include "hook/oracle.h"
 
+#include "base/frame.h"
 #include "base/sys.h"
 #include "cuda/catalogue.h"
 #include "hook/real.h"
@@ -27,8 +28,8 @@ static struct list real_dirs(struct arena *arena, const struct object *requester
 }
 
 /* Returns true if the model's file turns out to be in a directory that glibc does not search. */
-static bool check_directories(struct process *process, struct object *requester, const char *name,
-                              struct found *found)
+OWN_FRAME static bool check_directories(struct process *process, struct object *requester,
+                                        const char *name, struct found *found)
 {
     struct machine *machine = process->machine;
     struct list dirs = real_dirs(process->arena, requester);
@@ -64,8 +65,8 @@ static bool glibc_finds(const char *name)
 
 /* glibc never again searches a directory that it once found missing, as one is before the wheel
  * that makes it is installed. */
-static bool may_be_given_up(struct process *process, struct object *requester, const char *name,
-                            const struct found *found, uint64_t since)
+OWN_FRAME static bool may_be_given_up(struct process *process, struct object *requester,
+                                      const char *name, const struct found *found, uint64_t since)
 {
     struct stat status;
     return found->entry.owner && sys_stat(found->entry.dir, &status) == 0 &&

@@ -1,5 +1,6 @@
 #include "hook/record.h"
 
+#include "base/frame.h"
 #include "log/sink.h"
 #include "policy/lock.h"
 #include "policy/tree.h"
@@ -65,7 +66,8 @@ void record_start(const struct start *start, struct snapshot *snapshot)
     }
 }
 
-void record_plan(const struct start *start, struct snapshot *snapshot, const struct plan *plan)
+OWN_FRAME void record_plan(const struct start *start, struct snapshot *snapshot,
+                           const struct plan *plan)
 {
     struct recording recording = {start, .process = snapshot->resolver.process};
     LIST_EACH (const struct lookup, lookup, plan->lookups)

@@ -1,5 +1,6 @@
 #include "hook/snapshot.h"
 
+#include "base/frame.h"
 #include "base/handover.h"
 #include "base/sys.h"
 #include "hook/history.h"
@@ -315,15 +316,15 @@ static void read_lock(void *process)
     kept.pins = pins_load(&kept.arena, process);
 }
 
-void snapshot_use_lock(struct snapshot *snapshot, const struct start *start)
+OWN_FRAME void snapshot_use_lock(struct snapshot *snapshot, const struct start *start)
 {
     if (start->settings.locked && !kept.pins.lock)
         arena_guard(&kept.arena, read_lock, snapshot->resolver.process);
     pins_attach(&kept.pins, snapshot->resolver.process, &snapshot->notices);
 }
 
-struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
-                               const struct link_map *caller, bool fresh_namespace)
+OWN_FRAME struct snapshot *snapshot_take(struct arena *arena, const struct start *start,
+                                         const struct link_map *caller, bool fresh_namespace)
 {
     if (!begin(start))
         return NULL;

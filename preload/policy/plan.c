@@ -1,5 +1,6 @@
 #include "policy/plan.h"
 
+#include "base/frame.h"
 #include "policy/closure.h"
 #include "policy/imports.h"
 #include "policy/order.h"
@@ -55,8 +56,8 @@ static bool has_own_repair(const struct plan *plan)
 }
 
 /* `alone` holds the objects that the process would have without us. */
-static const struct reason *second_major(struct resolver *resolver, const struct plan *plan,
-                                         struct list alone)
+OWN_FRAME static const struct reason *second_major(struct resolver *resolver,
+                                                   const struct plan *plan, struct list alone)
 {
     struct list objects = resolver->process->objects;
     struct majors given = majors_of(resolver, alone, 0, alone.count);
@@ -78,8 +79,8 @@ static void confirm_dependency(void *process, struct object *user, const char *n
 
 /* Compares the repaired load with glibc's own. `roots` is the number of objects that were in the
  * process before the walk; `request` is the lookup of the root, or NULL. */
-static void weigh(struct resolver *resolver, struct plan *plan, size_t roots,
-                  const struct lookup *request)
+OWN_FRAME static void weigh(struct resolver *resolver, struct plan *plan, size_t roots,
+                            const struct lookup *request)
 {
     struct process *alone = process_copy(resolver->process, request ? plan->first : roots);
     size_t given = alone->objects.count;
@@ -110,7 +111,7 @@ static bool plan_dependencies(struct resolver *resolver, struct plan *plan,
 }
 
 /* Looks through loaded objects too: they may be unloaded before the next call. */
-static bool is_plain(struct resolver *resolver, const struct plan *plan)
+OWN_FRAME static bool is_plain(struct resolver *resolver, const struct plan *plan)
 {
     /* What is missing now may be installed, and need CUDA, by the next call. */
     if (plan->steps.count || !plan->complete || !plan->root)
@@ -159,68 +160,95 @@ static bool counts_on_a_repair(const struct need *need)
     return need->object && need->object->repaired;
 }
 
-static struct plan plan_found(struct resolver *resolver, struct request request, struct found found)
+OWN_FRAME static void add_load(struct resolver *resolver, struct plan *plan, const char *name,
+                               bool forced)
 {
     struct process *process = resolver->process;
-    struct plan plan = {.first = process->objects.count};
-    const struct lookup *lookup = closure_decide(resolver, &plan, &request, &found);
-    plan.root = walk_admit(process, NULL, request.name, &found);
-    if (plan_dependencies(resolver, &plan, lookup)) {
-        bool lists = any_need(process, &plan, is_forced);
-        if (lists || found.forced || plan.root->repaired ||
-            any_need(process, &plan, counts_on_a_repair))
-            add_step(resolver->arena, &plan,
-                     (struct step){STEP_OPEN, plan.root->loader_name, request.name, plan.root});
-        if (lists)
-            add_order(process, &plan, list_of(resolver->arena, plan.root));
-    }
-    plan.plain = is_plain(resolver, &plan);
-    return plan;
+    bool lists = any_need(process, plan, is_forced);
+    if (lists || forced || plan->root->repaired || any_need(process, plan, counts_on_a_repair))
+        add_step(resolver->arena, plan,
+                 (struct step){STEP_OPEN, plan->root->loader_name, name, plan->root});
+    if (lists)
+        add_order(process, plan, list_of(resolver->arena, plan->root));
 }
 
-static struct plan plan_name(struct resolver *resolver, struct object *requester, const char *name)
+/* A request and what glibc would find for it. It is kept off the stack. */
+struct attempt {
+    struct request request;
+    struct found found;
+};
+
+OWN_FRAME static struct attempt *attempt_new(struct resolver *resolver, struct object *requester,
+                                             const char *name)
+{
+    struct attempt *attempt = ARENA_NEW(resolver->arena, struct attempt);
+    attempt->request = request_new(resolver, requester, name, false);
+    return attempt;
+}
+
+/* Deciding changes an attempt, so it is made on a copy. */
+static void plan_found(struct resolver *resolver, struct plan *plan, const struct attempt *given)
 {
     struct process *process = resolver->process;
-    struct request request = request_new(resolver, requester, name, false);
+    struct attempt *attempt = ARENA_NEW(resolver->arena, struct attempt);
+    *attempt = *given;
+    const char *name = given->request.name;
+    *plan = (struct plan){.first = process->objects.count};
+    const struct lookup *lookup =
+        closure_decide(resolver, plan, &attempt->request, &attempt->found);
+    plan->root = walk_admit(process, NULL, name, &attempt->found);
+    if (plan_dependencies(resolver, plan, lookup))
+        add_load(resolver, plan, name, attempt->found.forced);
+    plan->plain = is_plain(resolver, plan);
+}
+
+static void plan_name(struct resolver *resolver, struct plan *plan, struct object *requester,
+                      const char *name)
+{
+    struct process *process = resolver->process;
+    struct attempt *attempt = attempt_new(resolver, requester, name);
+    bool is_cuda = attempt->request.wanted.row;
     struct dirindex_use *index = &process->machine->index;
-    index->trusting = !request.wanted.row && !process->oracle_is_free;
-    struct found found = search_find(process, requester, name);
-    struct plan plan = plan_found(resolver, request, found);
+    index->trusting = !is_cuda && !process->oracle_is_free;
+    attempt->found = search_find(process, requester, name);
+    plan_found(resolver, plan, attempt);
     index->trusting = false;
     /* Old listings are good enough only to tell that a load is none of our business. */
-    if (!plan.plain && index->has_trusted) {
-        process->objects.count = plan.first;
-        found = search_find(process, requester, name);
-        plan = plan_found(resolver, request, found);
+    if (!plan->plain && index->has_trusted) {
+        process->objects.count = plan->first;
+        attempt->found = search_find(process, requester, name);
+        plan_found(resolver, plan, attempt);
     }
-    if (!plan.steps.count || request.wanted.row || !found.file)
-        return plan;
+    const struct elf_file *modelled = attempt->found.file;
+    if (!plan->steps.count || is_cuda || !modelled)
+        return;
     /* The root is about to be named by its path, on the model's word alone. */
-    const struct elf_file *modelled = found.file;
-    search_confirm(process, requester, name, &found);
-    if (found.file == modelled)
-        return plan;
-    process->objects.count = plan.first;
-    return plan_found(resolver, request, found);
+    search_confirm(process, requester, name, &attempt->found);
+    if (attempt->found.file == modelled)
+        return;
+    process->objects.count = plan->first;
+    plan_found(resolver, plan, attempt);
 }
 
-static struct plan plan_start(struct resolver *resolver)
+OWN_FRAME static void plan_start(struct resolver *resolver, struct plan *plan)
 {
     struct process *process = resolver->process;
-    struct plan plan = {.root = process->program};
+    *plan = (struct plan){.root = process->program};
     struct list roots = {0};
     list_extend(resolver->arena, &roots, process->objects);
-    if (plan_dependencies(resolver, &plan, NULL) && any_need(process, &plan, is_forced))
-        add_order(process, &plan, roots);
-    return plan;
+    if (plan_dependencies(resolver, plan, NULL) && any_need(process, plan, is_forced))
+        add_order(process, plan, roots);
 }
 
 /* `name` is NULL for the program. */
-static struct plan plan_from(struct resolver *resolver, size_t objects, struct object *requester,
-                             const char *name)
+static void plan_from(struct resolver *resolver, struct plan *plan, size_t objects,
+                      struct object *requester, const char *name)
 {
     resolver->process->objects.count = objects;
-    return name ? plan_name(resolver, requester, name) : plan_start(resolver);
+    if (name)
+        plan_name(resolver, plan, requester, name);
+    else
+        plan_start(resolver, plan);
 }
 
 static bool are_same_files(struct process *process, struct list others, size_t first)
@@ -234,37 +262,39 @@ static bool are_same_files(struct process *process, struct list others, size_t f
 
 /* An alias changes the order of symbols and constructors. A lock must not bring one into a load
  * that comes to the same files without it. */
-static struct plan plan_exactly(struct resolver *resolver, struct object *requester,
-                                const char *name)
+static const struct plan *plan_exactly(struct resolver *resolver, struct object *requester,
+                                       const char *name)
 {
     struct process *process = resolver->process;
     size_t given = process->objects.count;
     process_pin *pin = process->pin;
-    struct plan plan = plan_from(resolver, given, requester, name);
-    if (!pin || !plan_step(&plan, STEP_ALIAS))
+    struct plan *plan = ARENA_NEW(resolver->arena, struct plan);
+    plan_from(resolver, plan, given, requester, name);
+    if (!pin || !plan_step(plan, STEP_ALIAS))
         return plan;
     struct list locked = {0};
     list_extend(resolver->arena, &locked, process->objects);
     process->pin = NULL;
-    plan = plan_from(resolver, given, requester, name);
-    if (are_same_files(process, locked, given))
-        return plan;
-    process->pin = pin;
-    return plan_from(resolver, given, requester, name);
+    plan_from(resolver, plan, given, requester, name);
+    if (!are_same_files(process, locked, given)) {
+        process->pin = pin;
+        plan_from(resolver, plan, given, requester, name);
+    }
+    return plan;
 }
 
 struct plan plan_open(struct resolver *resolver, struct object *requester, const char *name)
 {
-    return plan_exactly(resolver, requester, name);
+    return *plan_exactly(resolver, requester, name);
 }
 
 struct plan plan_program(struct resolver *resolver)
 {
-    return plan_exactly(resolver, NULL, NULL);
+    return *plan_exactly(resolver, NULL, NULL);
 }
 
-struct plan plan_predict(struct resolver *resolver, struct object *requester, const char *name,
-                         bool loaded_only)
+OWN_FRAME struct plan plan_predict(struct resolver *resolver, struct object *requester,
+                                   const char *name, bool loaded_only)
 {
     struct request request = request_new(resolver, requester, name, false);
     struct found found = search_find(resolver->process, requester, name);

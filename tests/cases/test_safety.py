@@ -35,6 +35,17 @@ class Safety(FaultCase):
         self.link(f"app/bin/special.runfiles/a/b/{NAME}", self.right)
         self.survives("small_stack", self.lib("ext.so", needs=[self.right]), CUDARESOLVE_LOG_FILE="log", **LOUD)
 
+    def test_stack_that_a_load_takes_is_within_the_stated_limit(self):
+        """Lazy binding is off, as the stack that it takes depends on the processor."""
+        extension = self.lib("ext.so", needs=[self.right])
+        script, now = (self.special, "stack_depth", extension), {"LD_BIND_NOW": "1"}
+        corrected = {"LD_LIBRARY_PATH": self.right.parent, **now}
+        self.assertEqual(int(self.plain(*script, **now).stdout), 0)
+        plain = int(self.plain(*script, **corrected).stdout)
+        for env, limit in (corrected, 3), (now, 6), ({**now, **LOUD}, 6):
+            depth = int(self.preloaded(*script, **env).stdout)
+            self.assertIn(depth, range(1, plain + limit * 1024))
+
     def test_host_reuses_its_descriptors(self):
         for scenario in ("reuse_descriptors", "reuse_stderr_later"):
             self.survives(scenario, **LOUD)
