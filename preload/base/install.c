@@ -4,39 +4,54 @@
 #include "base/sys.h"
 #include "base/version.h"
 
-/* Where a file with a relative path leads from `dir`; NULL if there is none. Only the owner of the
- * directory may have written it, as anyone can to /tmp. */
-static const char *follow(struct arena *arena, const char *dir, const char *name)
+/* Any load reads the site's rules, so install_file keeps to the loader's own system calls. Those
+ * do not include lstat before glibc 2.33, nor what path_real needs. */
+
+/* The relative path that a file holds; NULL if there is none. Only the owner of the directory may
+ * have written it, as anyone can to /tmp. */
+static const char *read_path(struct arena *arena, const char *dir, const char *name)
 {
     const char *path = path_join(arena, dir, name);
     struct stat file;
     struct stat parent;
-    if (sys_lstat(path, &file) < 0 || sys_stat(dir, &parent) < 0 ||
+    int fd = arena_open(arena, path, O_PATH | O_NOFOLLOW);
+    if (fd < 0)
+        return NULL;
+    int result = sys_fstat(fd, &file);
+    arena_close(arena, fd);
+    if (result < 0 || sys_stat(dir, &parent) < 0 ||
         (file.st_uid != parent.st_uid && path_is_planted(arena, path, parent.st_uid)))
         return NULL;
     const char *text = file_read(arena, path, PATH_MAX).bytes;
-    return text ? path_real(arena, path_join(arena, dir, str_split(arena, text, "\n").items[0]))
-                : NULL;
+    return text ? str_split(arena, text, "\n").items[0] : NULL;
 }
 
-/* By its name where that is sure to be right, as paths are shown to people. */
+/* By its name where that is right, as paths are shown to people. */
 static const char *parent_of(struct arena *arena, const char *dir)
 {
-    struct stat status;
-    bool is_plain = *dir == '/' && *path_base(dir) != '.' && sys_lstat(dir, &status) == 0 &&
-                    S_ISDIR(status.st_mode);
-    return is_plain ? path_dir(arena, dir) : path_join(arena, dir, "..");
+    const char *named = path_dir(arena, dir);
+    const char *walked = path_join(arena, dir, "..");
+    struct stat by_name;
+    struct stat by_walk;
+    bool is_same = *dir == '/' && sys_stat(named, &by_name) == 0 &&
+                   sys_stat(walked, &by_walk) == 0 &&
+                   file_id_same(file_id_of(&by_name), file_id_of(&by_walk));
+    return is_same ? named : walked;
 }
 
 const char *install_library(struct arena *arena, const char *prefix)
 {
-    const char *dir = follow(arena, prefix, "share/cudaresolve/libdir");
+    const char *libdir = read_path(arena, prefix, "share/cudaresolve/libdir");
+    const char *dir = libdir ? path_real(arena, path_join(arena, prefix, libdir)) : NULL;
     return path_join(arena, dir ? dir : path_join(arena, prefix, "lib"), LIBRARY_NAME);
 }
 
 const char *install_file(struct arena *arena, const char *library, const char *name)
 {
     const char *dir = path_dir(arena, library);
-    const char *prefix = follow(arena, dir, "cudaresolve.prefix");
-    return path_join(arena, prefix ? prefix : parent_of(arena, dir), name);
+    const char *to_prefix = read_path(arena, dir, "cudaresolve.prefix");
+    struct list steps = str_split(arena, to_prefix ? to_prefix : "..", "/");
+    LIST_EACH (const char, step, steps)
+        dir = str_equal(step, "..") ? parent_of(arena, dir) : path_join(arena, dir, step);
+    return path_join(arena, dir, name);
 }

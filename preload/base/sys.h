@@ -5,6 +5,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -46,10 +47,30 @@ static inline long sys_call(long number, long a, long b, long c, long d)
     return sys_call6(number, a, b, c, d, 0, 0);
 }
 
+/* 36 under glibc 2.36; 0 under musl, or in a static program. */
+int sys_glibc_minor(void);
+
+/* A seccomp filter that was written for an older loader may allow only the calls that it makes. */
+enum {
+    GLIBC_OPENAT = 26,
+    GLIBC_PREAD = 31,
+    GLIBC_FSTATAT = 33
+};
+
+static inline bool sys_glibc_is_before(int minor)
+{
+    int running = sys_glibc_minor();
+    return running && running < minor;
+}
+
 /* Never blocks on a FIFO, takes no terminal and leaks into no child. */
 static inline int sys_open(const char *path, int flags)
 {
     flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+#ifdef SYS_open
+    if (sys_glibc_is_before(GLIBC_OPENAT))
+        return (int)sys_call(SYS_open, (long)path, flags, 0666, 0);
+#endif
     return (int)sys_call(SYS_openat, AT_FDCWD, (long)path, flags, 0666);
 }
 
@@ -60,12 +81,19 @@ static inline void sys_close(int fd)
 
 static inline long sys_pread(int fd, void *data, size_t size, uint64_t offset)
 {
-    return sys_call(SYS_pread64, fd, (long)data, (long)size, (long)offset);
+    if (!sys_glibc_is_before(GLIBC_PREAD))
+        return sys_call(SYS_pread64, fd, (long)data, (long)size, (long)offset);
+    long at = sys_call(SYS_lseek, fd, (long)offset, SEEK_SET, 0);
+    return at < 0 ? at : sys_call(SYS_read, fd, (long)data, (long)size, 0);
 }
 
 static inline int sys_stat(const char *path, struct stat *status)
 {
     *status = (struct stat){0};
+#ifdef SYS_stat
+    if (sys_glibc_is_before(GLIBC_FSTATAT))
+        return (int)sys_call(SYS_stat, (long)path, (long)status, 0, 0);
+#endif
     return (int)sys_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)status, 0);
 }
 
@@ -78,6 +106,8 @@ static inline int sys_lstat(const char *path, struct stat *status)
 static inline int sys_fstat(int fd, struct stat *status)
 {
     *status = (struct stat){0};
+    if (sys_glibc_is_before(GLIBC_FSTATAT))
+        return (int)sys_call(SYS_fstat, fd, (long)status, 0, 0);
     return (int)sys_call(SYS_newfstatat, fd, (long)"", (long)status, AT_EMPTY_PATH);
 }
 

@@ -1,14 +1,9 @@
 #include "loader/machine.h"
 
 #include "base/file.h"
-#include "base/release.h"
+#include "base/sys.h"
 #include "loader/hwcaps.h"
 #include "loader/ldcache.h"
-
-#include <gnu/libc-version.h>
-
-/* musl lacks it, and its programs must still start. So does a static program. */
-#pragma weak gnu_get_libc_version
 
 #define CACHE_NAME "/ld.so.cache"
 
@@ -25,11 +20,10 @@ enum {
 
 struct machine machine_here(struct arena *arena, const char *loader)
 {
-    const char *version = gnu_get_libc_version ? gnu_get_libc_version() : "";
     return (struct machine){.arena = arena,
                             .listings.arena = arena,
                             .loader = loader ? loader : USUAL_LOADER,
-                            .glibc_minor = release_parse(version, NULL).part[1]};
+                            .glibc_minor = sys_glibc_minor()};
 }
 
 struct elf_file *machine_file(struct machine *machine, const char *path)

@@ -1,10 +1,23 @@
 """Programs that work, in ways that invite a wrong repair."""
 
 import os
+import shutil
 from pathlib import Path
 
 from faults import FaultCase
-from harness import LIBRARY, PRELOAD, SP, TOOL, calls, defines, forwards, must, returns, tool
+from harness import (
+    LIBRARY,
+    PRELOAD,
+    SP,
+    SYSTEM_LIBS,
+    TOOL,
+    calls,
+    defines,
+    forwards,
+    must,
+    returns,
+    tool,
+)
 
 DRIVER, NVML = "libcuda.so.1", "libnvidia-ml.so.1"
 RUNTIME = "libcudart.so.12"
@@ -229,6 +242,9 @@ class Hosts(FaultCase):
 
     def system_calls(self, *script, **env):
         """Those after the host's first chdir."""
+        # Only libc's own directory: with no filter in force, a long path would be listed.
+        if SYSTEM_LIBS:
+            env["LD_LIBRARY_PATH"] = f"{self.env['LD_LIBRARY_PATH']}:{SYSTEM_LIBS.split(':')[0]}"
         settings = [f"-E{key}={value}" for key, value in env.items()]
         self.ok(tool("strace"), "-o", "trace", *settings, self.host(), "chdir", ".", *script)
         names = [line.split("(")[0] for line in self.at("trace").read_text().splitlines()]
@@ -242,8 +258,15 @@ class Hosts(FaultCase):
     def test_other_loads_use_only_the_system_calls_of_glibcs_own(self):
         self.lib("path/libplain.so", needs=[self.lib("path/libother.so", source=defines("f"))])
         self.search_path("nowhere", "path")
+        # A directory that glibc has not yet seen makes it show how it examines a path.
+        self.lib("path/libfar.so", needs=[self.lib("libnear.so")], runpath=f"/gone:{self.root}")
         script = "open", "libm.so.6", "open", "libplain.so", "open", "./path/libother.so"
         ours = set(self.system_calls(*script, "open", "libgone.so", **PRELOAD))
-        self.assertEqual(
-            ours - {"pread64", "munmap", "getcwd"} - set(self.system_calls(*script)), set()
-        )
+        # As installed with LIBDIR, where the library has to find its prefix.
+        self.write("usr/lib/arch/cudaresolve.prefix", "../..\n")
+        installed = shutil.copy(LIBRARY, self.root / "usr/lib/arch")
+        ours |= set(self.system_calls(*script, LD_PRELOAD=installed))
+        theirs = set(self.system_calls(*script, "open", "libfar.so"))
+        # The loader makes these for other files than ours. Up to 2.30 it seeks and reads.
+        seldom = {"munmap", "getcwd", "lseek"} | (set() if "open" in theirs else {"pread64"})
+        self.assertEqual(ours - seldom - theirs, set())

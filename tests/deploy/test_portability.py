@@ -34,6 +34,7 @@ class Portability(Case):
         self.suite(*DIFFERENTIAL, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
         self.suite("cases/test_repairs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
         self.suite(*EXACT, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
+        self.suite("-k", "glibcs_own", "cases/test_working_programs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
 
     def test_glibc_2_17(self):
         self.on_glibc("2.17")

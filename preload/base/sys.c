@@ -1,0 +1,13 @@
+#include "base/sys.h"
+
+#include "base/release.h"
+
+#include <gnu/libc-version.h>
+
+/* musl lacks it, and its programs must still start. So does a static program. */
+#pragma weak gnu_get_libc_version
+
+int sys_glibc_minor(void)
+{
+    return gnu_get_libc_version ? release_parse(gnu_get_libc_version(), NULL).part[1] : 0;
+}
