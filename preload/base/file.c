@@ -158,6 +158,14 @@ struct file_id file_id_of(const struct stat *status)
                                 (uint64_t)status->st_ctim.tv_nsec};
 }
 
+bool file_is_same(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return sys_stat(a, &first) == 0 && sys_stat(b, &second) == 0 &&
+           file_id_same(file_id_of(&first), file_id_of(&second));
+}
+
 const char *file_error_text(int error)
 {
     if (error == EISDIR)

@@ -25,6 +25,9 @@ static inline bool file_id_unchanged(struct file_id a, struct file_id b)
     return file_id_same(a, b) && a.size == b.size && a.changed == b.changed;
 }
 
+/* True if both paths lead to one file or directory. */
+bool file_is_same(const char *a, const char *b);
+
 /* The functions below give errno's numbers, and this one for a FIFO, a socket or a device. */
 enum {
     FILE_NOT_REGULAR = 4096

@@ -31,12 +31,7 @@ static const char *parent_of(struct arena *arena, const char *dir)
 {
     const char *named = path_dir(arena, dir);
     const char *walked = path_join(arena, dir, "..");
-    struct stat by_name;
-    struct stat by_walk;
-    bool is_same = *dir == '/' && sys_stat(named, &by_name) == 0 &&
-                   sys_stat(walked, &by_walk) == 0 &&
-                   file_id_same(file_id_of(&by_name), file_id_of(&by_walk));
-    return is_same ? named : walked;
+    return *dir == '/' && file_is_same(named, walked) ? named : walked;
 }
 
 const char *install_library(struct arena *arena, const char *prefix)

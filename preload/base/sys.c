@@ -9,5 +9,8 @@
 
 int sys_glibc_minor(void)
 {
-    return gnu_get_libc_version ? release_parse(gnu_get_libc_version(), NULL).part[1] : 0;
+    static _Atomic int minor;
+    if (!minor && gnu_get_libc_version)
+        minor = release_parse(gnu_get_libc_version(), NULL).part[1];
+    return minor;
 }

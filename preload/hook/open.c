@@ -229,7 +229,8 @@ static struct reply decide_and_act(struct call *call, const struct bypass_query 
     return call->execution.root ? finish_load(call) : leave_and_log_plan(call);
 }
 
-static struct reply examine(struct call *call, const struct bypass_query *query)
+/* Apart from the quick checks, so that those need little stack. */
+OWN_FRAME static struct reply examine(struct call *call, const struct bypass_query *query)
 {
     struct reply reply = decide_and_act(call, query);
     execute_release(&call->execution);

@@ -102,9 +102,7 @@ static const char *anchored(struct arena *arena, const struct link_map *map, con
         return memo_paths(arena, known).items[0];
     const char *guess = path_absolute(arena, name);
     const char *path = mapped_path(arena, map);
-    struct stat guessed, real;
-    if (guess && (!path || (sys_stat(guess, &guessed) == 0 && sys_stat(path, &real) == 0 &&
-                            file_id_same(file_id_of(&guessed), file_id_of(&real)))))
+    if (guess && (!path || file_is_same(guess, path)))
         path = guess;
     path = path ? path : name;
     memo_put(&kept.memo, key, &(struct memo_entry){.paths = list_of(arena, path)});

@@ -1,5 +1,6 @@
 /* dlsym, dlvsym and dlerror, which are logged, and seldom need more. Below the level "cuda",
  * entry.S jumps past this file until scope.c has a reason to look. */
+#include "base/frame.h"
 #include "cuda/catalogue.h"
 #include "hook/entry.h"
 #include "hook/scope.h"
@@ -54,8 +55,7 @@ static struct reply answer(const struct symbol_call *call, const char *name, con
                      : (struct reply){.result = look_up(handle, name, version)};
 }
 
-__attribute__((noinline)) static struct reply watch(struct symbol_call call, const char *name,
-                                                    const char *version)
+OWN_FRAME static struct reply watch(struct symbol_call call, const char *name, const char *version)
 {
     struct arena arena = {0};
     struct buf reason = {.arena = &arena};

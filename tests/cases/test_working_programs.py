@@ -267,6 +267,10 @@ class Hosts(FaultCase):
         installed = shutil.copy(LIBRARY, self.root / "usr/lib/arch")
         ours |= set(self.system_calls(*script, LD_PRELOAD=installed))
         theirs = set(self.system_calls(*script, "open", "libfar.so"))
-        # The loader makes these for other files than ours. Up to 2.30 it seeks and reads.
-        seldom = {"munmap", "getcwd", "lseek"} | (set() if "open" in theirs else {"pread64"})
+        # The loader makes these for other files than ours. Its other calls show its age.
+        seldom = {"munmap", "getcwd"}
+        if "open" not in theirs:
+            seldom.add("pread64")
+        if "newfstatat" not in theirs:
+            seldom.add("lseek")
         self.assertEqual(ours - seldom - theirs, set())
