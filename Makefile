@@ -16,8 +16,8 @@ STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 	-Wundef -Wvla -Wwrite-strings -Wframe-larger-than=2048
 
 # What runs at start-up is linked first, so that an idle process touches few of the library's pages.
-CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.c,base log loader cuda places policy))
-HOOK_SOURCES := $(wildcard preload/hook/*.c)
+CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.[cS],base log loader cuda places policy))
+HOOK_SOURCES := preload/hook/entry.S $(wildcard preload/hook/*.c)
 COMMON_SOURCES := $(wildcard probe/common/*.c)
 PROBE_SOURCES := $(wildcard probe/smoke/*.c)
 TOOL_SOURCES := $(wildcard $(patsubst %,probe/%/*.c,cli launch lock report doctor doctor/*))
@@ -39,7 +39,7 @@ $(B)/obj/%.o: %.c
 
 $(B)/obj/%.o: %.S
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) -Wall $(CFLAGS) -c $< -o $@
+	$(CC) -Ipreload $(CPPFLAGS) -Wall $(CFLAGS) -MMD -MP -c $< -o $@
 
 # What the library needs, whatever the user's flags say. Part of it runs while it is still being
 # relocated, when a call through the PLT would crash. musl lacks the fortified functions.
@@ -47,9 +47,9 @@ LIBRARY_CFLAGS = -fPIC -fno-plt -fvisibility=hidden -U_FORTIFY_SOURCE -Wp,-U_FOR
 $(B)/obj/preload/%.o: LAST_CFLAGS = $(LIBRARY_CFLAGS)
 $(B)/obj/preload/hook/freestanding.o: LAST_CFLAGS = $(LIBRARY_CFLAGS) -ffreestanding -fno-lto
 
-$(LIBRARY): $(call objects,preload/hook/entry.S $(HOOK_SOURCES)) $(CORE) preload/hook/exports.map
+$(LIBRARY): $(call objects,$(HOOK_SOURCES)) $(CORE) preload/hook/exports.map
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,now -Wl,-z,defs \
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -shared -nostartfiles -Wl,-soname,$(@F) -Wl,-z,now -Wl,-z,defs \
 		-Wl,-z,nodelete -Wl,-Bsymbolic -Wl,--version-script=preload/hook/exports.map $(filter %.o,$^) -o $@
 
 # jansson goes in whole where it can, so that the programs run on nodes that lack it.

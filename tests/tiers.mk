@@ -37,7 +37,7 @@ check-gpu: all
 $(B)/fuzz/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES) $(PARSERS) $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(OWN_CPPFLAGS) -DARENA_USE_MALLOC -O1 -g -fsanitize=fuzzer,address,undefined \
-		-fno-sanitize-recover=all $(filter %.c,$^) -o $@
+		-fno-sanitize-recover=all $(filter %.c %.S,$^) -o $@
 
 fuzz: $(B)/fuzz/fuzzer
 	FUZZ_SECONDS=$(FUZZ_SECONDS) $(RUN_TESTS) fuzz

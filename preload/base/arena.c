@@ -88,23 +88,21 @@ static void free_chunk(struct arena_chunk *chunk)
 
 #endif
 
+/* In escape.S. The first notes its frame and runs the work; the second makes it return false. */
+bool escape_run(void **frame, void (*work)(void *), void *context);
+_Noreturn void escape_to(void *frame);
+
 bool arena_guard(struct arena *arena, void (*work)(void *), void *context)
 {
-    jmp_buf escape;
-    jmp_buf *outer = arena->escape;
-    arena->escape = &escape;
-    if (_setjmp(escape) != 0) {
-        arena->escape = outer;
-        return false;
-    }
-    work(context);
+    void *outer = arena->escape;
+    bool finished = escape_run(&arena->escape, work, context);
     arena->escape = outer;
-    return true;
+    return finished;
 }
 
 void arena_exhausted(struct arena *arena)
 {
-    _longjmp(*arena->escape, 1);
+    escape_to(arena->escape);
 }
 
 void *arena_scratch(struct arena *arena, size_t size)

@@ -4,7 +4,6 @@
  * to the enclosing arena_guard, so the code in between needs no checks. A zeroed arena is empty. */
 #pragma once
 
-#include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -18,7 +17,7 @@ struct arena {
     size_t room;
     size_t mapped;
     struct arena_chunk *returned; /* buffers that can be borrowed again */
-    jmp_buf *escape;
+    void *escape;                 /* the frame of the innermost guard */
     int open[ARENA_MAX_OPEN];
     int open_count;
 };

@@ -4,7 +4,7 @@
 
 #include <gnu/libc-version.h>
 
-/* musl lacks it, and its programs must still start. So does a static program. */
+/* A static program lacks it. */
 #pragma weak gnu_get_libc_version
 
 int sys_glibc_minor(void)

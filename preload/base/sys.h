@@ -47,7 +47,7 @@ static inline long sys_call(long number, long a, long b, long c, long d)
     return sys_call6(number, a, b, c, d, 0, 0);
 }
 
-/* 36 under glibc 2.36; 0 under musl, or in a static program. */
+/* 36 under glibc 2.36; 0 in a static program. */
 int sys_glibc_minor(void);
 
 /* A seccomp filter that was written for an older loader may allow only the calls that it makes. */

@@ -37,13 +37,13 @@ bool child_is_watched(void)
 static bool lacks_library(const struct variables *variables)
 {
     const char *preloads = variables->value[VARIABLE_LD_PRELOAD];
-    return !preloads || !strstr(preloads, path_base(real_own_map()->l_name));
+    return !preloads || !strstr(preloads, path_base(objects_own_path()));
 }
 
 /* False after a chroot, for one. */
 static bool can_be_lent(void)
 {
-    const char *library = real_own_map()->l_name;
+    const char *library = objects_own_path();
     return *library == '/' && path_exists(library);
 }
 
@@ -68,7 +68,7 @@ static const char *lent_preload(struct arena *arena, const struct variables *var
 {
     const char *own = variables->value[VARIABLE_LD_PRELOAD];
     return str_printf(arena, "LD_PRELOAD=%s" HANDOVER_MARK "%s" HANDOVER_MARK,
-                      real_own_map()->l_name, own ? own : "");
+                      objects_own_path(), own ? own : "");
 }
 
 static void add_made(struct departure *departure, const char *entry)
@@ -106,7 +106,7 @@ static bool is_sure_to_start(const char *path, const struct program *program)
 
 static const char *find_planner(struct arena *arena)
 {
-    const char *library = path_real(arena, real_own_map()->l_name);
+    const char *library = path_real(arena, objects_own_path());
     const char *planner = library ? install_file(arena, library, "bin/cudaresolve") : NULL;
     struct stat status;
     if (planner && program_may_run(planner) && sys_stat(library, &status) == 0 &&
@@ -170,7 +170,7 @@ static void prepare(void *context)
     struct program program = program_resolve(&machine, path, NULL);
     if (!program.file->interpreter)
         return;
-    struct rules rules = rules_load(arena, variables, real_own_map()->l_name);
+    struct rules rules = rules_load(arena, variables, objects_own_path());
     bool wanted = (settings.locked && is_in_the_lock(&machine, variables, path, &program)) ||
                   triage_wants_a_plan(&machine, variables, &rules, program.file);
     if ((!wanted && !lends) || program_obstacle(program.file))

@@ -4,17 +4,14 @@
  * must reach it by a jump, with the stack as we found it. Each entry jumps through a pointer in
  * entry_targets: to the real function if there is nothing to do, otherwise to a stub that asks C.
  * C gets the three arguments and the return address, and answers with a struct reply. */
+#include "base/assembly.inc"
 
 #if defined(__x86_64__)
-
-#define FEATURE_TYPE 0xc0000002 /* IBT and shadow stacks */
 
 .macro JUMP_THROUGH index
     endbr64
     jmp *entry_targets + 8 * \index(%rip)
 .endm
-
-#define LANDING_PAD endbr64
 
 .macro JUMP name
     jmp \name@PLT
@@ -41,9 +38,7 @@
 1:  ret
 .endm
 
-#elif defined(__aarch64__)
-
-#define FEATURE_TYPE 0xc0000000 /* BTI and pointer authentication */
+#else
 
 .macro JUMP_THROUGH index
     hint #34 /* bti c */
@@ -51,8 +46,6 @@
     ldr x16, [x16, :lo12:entry_targets + 8 * \index]
     br x16
 .endm
-
-#define LANDING_PAD hint 34 /* bti c */
 
 .macro JUMP name
     b \name
@@ -87,22 +80,7 @@
     ret
 .endm
 
-#else
-#error "cudaresolve supports only 64-bit Linux on x86-64 and aarch64"
 #endif
-
-.macro BEGIN name
-    .globl \name
-    .type \name, %function
-    .p2align 4
-\name:
-    .cfi_startproc
-.endm
-
-.macro END name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
 
 /* The index is the function's number in enum real_function. */
 .macro HOOK name, index
@@ -115,7 +93,6 @@
     END entry_ask_\name
 .endm
 
-    .text
     .hidden entry_targets
     HOOK dlopen, 0
     HOOK dlmopen, 1
@@ -163,11 +140,3 @@ start_resolver:
     .globl entry_targets
 entry_targets:
     .quad entry_ask_dlopen, entry_ask_dlmopen, entry_ask_dlsym, entry_ask_dlvsym, entry_ask_dlerror
-
-    .section .note.gnu.property, "a"
-    .p2align 3
-    .long 4, 16, 5 /* the sizes of name and data; NT_GNU_PROPERTY_TYPE_0 */
-    .asciz "GNU"
-    .long FEATURE_TYPE, 4, 3, 0
-
-    .section .note.GNU-stack, "", %progbits

@@ -15,29 +15,22 @@ struct python {
     const char *(*text)(void *string);
 };
 
-static void *function(const struct link_map *map, const char *name)
-{
-    struct mapped_symbols symbols = mapped_symbols(map);
-    const Elf64_Sym *symbol = mapped_find(&symbols, name);
-    return symbol ? (void *)(map->l_addr + symbol->st_value) : NULL;
-}
-
 /* A free-threaded build has no lock that would keep the list as it is. */
 static bool bind(const struct link_map *map, struct python *python)
 {
-    void *running = function(map, "_PyThreadState_UncheckedGet");
-    *python = (struct python){function(map, "Py_IsInitialized"),
-                              function(map, "PyGILState_GetThisThreadState"),
-                              running ? running : function(map, "PyThreadState_GetUnchecked"),
-                              function(map, "PyErr_Occurred"),
-                              function(map, "PyErr_Clear"),
-                              function(map, "PySys_GetObject"),
-                              function(map, "PyList_Size"),
-                              function(map, "PyList_GetItem"),
-                              function(map, "PyUnicode_AsUTF8")};
+    void *running = mapped_address(map, "_PyThreadState_UncheckedGet");
+    *python = (struct python){mapped_address(map, "Py_IsInitialized"),
+                              mapped_address(map, "PyGILState_GetThisThreadState"),
+                              running ? running : mapped_address(map, "PyThreadState_GetUnchecked"),
+                              mapped_address(map, "PyErr_Occurred"),
+                              mapped_address(map, "PyErr_Clear"),
+                              mapped_address(map, "PySys_GetObject"),
+                              mapped_address(map, "PyList_Size"),
+                              mapped_address(map, "PyList_GetItem"),
+                              mapped_address(map, "PyUnicode_AsUTF8")};
     return python->is_initialized && python->own_state && python->running_state && python->error &&
            python->clear_error && python->sys_object && python->list_size && python->list_item &&
-           python->text && !function(map, "_Py_DecRefShared");
+           python->text && !mapped_address(map, "_Py_DecRefShared");
 }
 
 static struct list read_path(struct arena *arena, const struct python *python)

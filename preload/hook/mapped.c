@@ -60,3 +60,10 @@ const Elf64_Sym *mapped_find(const struct mapped_symbols *tables, const char *na
     }
     return best;
 }
+
+void *mapped_address(const struct link_map *map, const char *name)
+{
+    struct mapped_symbols tables = mapped_symbols(map);
+    const Elf64_Sym *symbol = mapped_find(&tables, name);
+    return symbol ? (void *)(map->l_addr + symbol->st_value) : NULL;
+}

@@ -18,3 +18,6 @@ struct mapped_symbols mapped_symbols(const struct link_map *map);
 
 /* The object's own definition of a name; or NULL. */
 const Elf64_Sym *mapped_find(const struct mapped_symbols *tables, const char *name);
+
+/* The address of that definition; or NULL. */
+void *mapped_address(const struct link_map *map, const char *name);

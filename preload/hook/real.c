@@ -12,32 +12,8 @@ static const char names[REAL_COUNT][16] = {
     "dlopen", "dlmopen", "dlclose", "dlerror", "dlinfo",  "dladdr1", "_dl_find_object",
 };
 
-/* Under musl only the second exists, and the list of objects that it leads to starts as glibc's. */
-#pragma weak _r_debug
-extern struct r_debug *_dl_debug_addr __attribute__((weak));
-
 static void *_Atomic functions[REAL_COUNT];
 static atomic_bool searched;
-
-/* If the program refers to _r_debug itself, that name is a stale copy; DT_DEBUG has the live one.
- */
-const struct r_debug *real_debug(void)
-{
-    if (!&_r_debug)
-        return _dl_debug_addr;
-    for (const Elf64_Dyn *entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
-            return (const struct r_debug *)entry->d_un.d_ptr;
-    return &_r_debug;
-}
-
-const struct link_map *real_own_map(void)
-{
-    const struct link_map *map = real_debug()->r_map;
-    while (map && map->l_ld != _DYNAMIC)
-        map = map->l_next;
-    return map;
-}
 
 static void search_object(const struct link_map *map, void **found)
 {
@@ -45,9 +21,8 @@ static void search_object(const struct link_map *map, void **found)
     /* A second copy of this library would only do everything again. */
     if (mapped_find(&tables, LOCKED_SYMBOL))
         return;
-    bool glibc =
-        str_glob_any("libc.so.6 libdl.so.2 libc-2.*.so libdl-2.*.so", path_base(map->l_name));
-    for (int i = 0; i < (glibc ? REAL_COUNT : REAL_GLIBC_DLSYM); i++) {
+    int count = objects_is_glibc(map) ? REAL_COUNT : REAL_GLIBC_DLSYM;
+    for (int i = 0; i < count; i++) {
         const Elf64_Sym *symbol = found[i] ? NULL : mapped_find(&tables, names[i]);
         if (symbol && ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC)
             found[i] = (void *)(map->l_addr + symbol->st_value);
@@ -58,7 +33,7 @@ static void search_object(const struct link_map *map, void **found)
 static void search(void)
 {
     void *found[REAL_COUNT] = {0};
-    const struct link_map *map = real_own_map();
+    const struct link_map *map = objects_own();
     while (map && (map = map->l_next) && !found[REAL_GLIBC_DLSYM])
         search_object(map, found);
     for (int i = 0; i < REAL_COUNT; i++)
@@ -76,7 +51,7 @@ void *real_function(enum real_function function)
 /* libc has each of them, and comes before any object that can be unloaded. */
 void *real_next(void *_Atomic *known, const char *name)
 {
-    for (const struct link_map *map = *known ? NULL : real_own_map(); map && (map = map->l_next);) {
+    for (const struct link_map *map = *known ? NULL : objects_own(); map && (map = map->l_next);) {
         struct mapped_symbols tables = mapped_symbols(map);
         const Elf64_Sym *symbol = mapped_find(&tables, name);
         if (symbol && !mapped_find(&tables, LOCKED_SYMBOL))

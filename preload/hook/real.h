@@ -1,11 +1,9 @@
-/* The functions behind ours, found by reading the loader's own tables.
- *
- * That takes no lock, no allocation and no private symbol, so it works before libc is set up. */
+/* The functions behind ours, found as hook/objects.h finds glibc's. */
 #pragma once
 
+#include "hook/objects.h"
+
 #include <dlfcn.h>
-#include <link.h>
-#include <stdbool.h>
 
 enum real_function {
     /* The next definition after ours, which may be another interposer's. */
@@ -39,9 +37,6 @@ void *real_open(Lmid_t space, const char *name, int flags);
 void *real_symbol(void *handle, const char *name, const char *version);
 void real_close(void *handle);
 const char *real_take_error(void);
-
-const struct r_debug *real_debug(void);
-const struct link_map *real_own_map(void);
 
 /* The object that holds an address; or NULL. */
 const struct link_map *real_map_at(const void *address);

@@ -177,7 +177,7 @@ static struct scope_answer run(struct scope_search search)
 /* A lookup that fails with an error of glibc's own: this library exports next to nothing. */
 static void leave_error(const char *name)
 {
-    void *own = real_open(LM_ID_BASE, real_own_map()->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    void *own = real_open(LM_ID_BASE, objects_own_path(), RTLD_LAZY | RTLD_NOLOAD);
     if (own)
         real_symbol(own, name, NULL);
 }

@@ -135,7 +135,7 @@ static const char *read_loader_options(struct arena *arena)
 
 static const char *find_program(struct arena *arena, const struct start *start)
 {
-    const struct link_map *map = real_debug()->r_map;
+    const struct link_map *map = objects_program();
     const char *named = start->through_loader ? read_loader_options(arena) : NULL;
     const char *path = named ? anchored(arena, map, named) : mapped_path(arena, map);
     if (!path && start->executed)
@@ -147,14 +147,11 @@ static void learn(void *context)
 {
     const struct start *start = context;
     struct arena *arena = &kept.arena;
-    const struct link_map *own = real_own_map();
     const char *preloads = start->variables.value[VARIABLE_LD_PRELOAD];
     kept.variables = start->variables;
     kept.program = find_program(arena, start);
-    for (const struct link_map *map = real_debug()->r_map; map; map = map->l_next)
-        if (map->l_addr == real_debug()->r_ldbase && map->l_prev &&
-            *anchored(arena, map, map->l_name) == '/')
-            kept.loader = anchored(arena, map, map->l_name);
+    const char *loader = anchored(arena, objects_loader(), objects_loader()->l_name);
+    kept.loader = *loader == '/' ? loader : NULL;
     kept.invoked_as = process_invocations(
         arena, kept.program, start->through_loader ? NULL : start->executed, start->arguments);
     const char *after = handover_parts(preloads).after;
@@ -163,7 +160,7 @@ static void learn(void *context)
     LIST_EACH_OF (const char, path, str_split(arena, after, ":"))
         table_first_time(arena, &kept.handed_over, path);
     kept.index.arena = arena;
-    kept.rules = rules_load(arena, &kept.variables, own ? own->l_name : NULL);
+    kept.rules = rules_load(arena, &kept.variables, objects_own_path());
     kept.known = true;
 }
 
@@ -216,9 +213,8 @@ static void describe_objects(struct snapshot *snapshot, const struct start *star
                              const struct link_map *caller)
 {
     struct process *process = snapshot->resolver.process;
-    const struct r_debug *debug = real_debug();
     struct list aliases = {0};
-    for (const struct link_map *map = debug->r_map; map; map = map->l_next) {
+    for (const struct link_map *map = objects_program(); map; map = map->l_next) {
         struct object *object = describe_object(process->arena, map);
         bool generated = object->links.runpath && generated_is_marked(mapped_table(map, DT_STRTAB));
         list_add(process->arena, generated ? &snapshot->generated : &process->objects,
@@ -270,7 +266,7 @@ static struct snapshot *new_snapshot(struct arena *arena, const struct settings 
 
 static bool begin(const struct start *start)
 {
-    if (real_debug()->r_state != RT_CONSISTENT)
+    if (!objects_are_settled())
         return false;
     /* Only the child of a fork finds this busy, and what it finds may be half written. */
     if (kept.busy) {
@@ -304,7 +300,7 @@ struct snapshot *snapshot_take_brief(struct arena *arena, const struct start *st
         return NULL;
     struct snapshot *snapshot = new_snapshot(arena, &start->settings);
     struct process *process = snapshot->resolver.process;
-    process->program = describe_object(arena, real_debug()->r_map);
+    process->program = describe_object(arena, objects_program());
     snapshot->caller = caller->l_prev ? describe_object(arena, caller) : process->program;
     return snapshot;
 }
@@ -353,10 +349,9 @@ bool snapshot_is_open(void)
 
 const char *snapshot_path_of(const struct start *start, const void *map)
 {
-    const struct r_debug *debug = real_debug();
-    if (map == debug->r_map)
+    if (map == objects_program())
         return kept.known ? kept.program : start->executed;
-    for (const struct link_map *at = debug->r_map; at && debug->r_state == RT_CONSISTENT;
+    for (const struct link_map *at = objects_program(); at && objects_are_settled();
          at = at->l_next)
         if (at == map)
             return at->l_name;

@@ -6,6 +6,7 @@
 #include "hook/mapped.h"
 #include "loader/generated.h"
 #include "loader/process.h"
+#include "loader/program.h"
 #include "log/log.h"
 
 #include <stdatomic.h>
@@ -13,9 +14,6 @@
 enum {
     COPY_ROOM = 256 * 1024
 };
-
-/* NULL under musl. */
-extern void *__libc_stack_end __attribute__((weak));
 
 static struct start start;
 static bool captured;
@@ -49,7 +47,7 @@ static void finish_handover(char *value)
         *value++ = *at++;
     while (*value)
         *value++ = '\0';
-    for (const struct link_map *map = real_debug()->r_map; map; map = map->l_next)
+    for (const struct link_map *map = objects_program(); map; map = map->l_next)
         if (generated_is_marked(mapped_table(map, DT_STRTAB)))
             generated_remove_inherited(map->l_name);
 }
@@ -73,10 +71,10 @@ static void return_loans(char **environment)
 /* Reads the initial stack, as `environ` may not be set yet and may later be cleared. */
 static void capture(void)
 {
-    long *stack = &__libc_stack_end ? __libc_stack_end : NULL;
-    if (captured || !stack)
+    if (captured || !objects_loader())
         return;
     captured = true;
+    long *stack = *(long **)mapped_address(objects_loader(), "__libc_stack_end");
     char **arguments = (char **)(stack + 1);
     char **environment = arguments + stack[0] + 1;
     char **end = environment;
@@ -104,8 +102,12 @@ static void capture(void)
     finish_handover(preloads);
     return_loans(environment);
     start.settings = settings_read(&start.variables);
-    for (const struct link_map *map = real_debug()->r_map; map; map = map->l_next)
+    for (const struct link_map *map = objects_own(); map; map = map->l_next) {
         start.last_object = map;
+        /* A shared ASan runtime refuses to start unless it is the first library that has a name. */
+        if (str_glob_any(PROGRAM_ASAN_NAMES, path_base(map->l_name)))
+            objects_hide_own_name(true);
+    }
     if (start.settings.mode != MODE_OFF)
         log_start(&start.settings, path_base(start.arguments[0] ? start.arguments[0] : ""));
 }
@@ -118,12 +120,10 @@ __attribute__((used)) void (*start_at_relocation(void))(void)
     return capture;
 }
 
-/* gcc's shared ASan runtime refuses to start behind any preload, though ours takes nothing that it
- * needs. It asks this function for its defaults. */
-__attribute__((visibility("default"))) const char *__asan_default_options(void);
-const char *__asan_default_options(void)
+/* ASan has started by now. */
+__attribute__((constructor(101))) static void show_own_name(void)
 {
-    return "verify_asan_link_order=0";
+    objects_hide_own_name(false);
 }
 
 static void report_bad_settings(void *arena)

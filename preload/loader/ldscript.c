@@ -23,7 +23,7 @@ static const char *next_token(struct lexer *lexer)
 {
     while (*lexer->at && (strchr(BLANKS "#", *lexer->at) || str_after(lexer->at, "/*"))) {
         if (*lexer->at == '#')
-            lexer->at += strcspn(lexer->at, "\n");
+            lexer->at = strchr(lexer->at, '\n') ? strchr(lexer->at, '\n') : strchr(lexer->at, 0);
         else if (*lexer->at == '/')
             skip_to(lexer, lexer->at + 2, "*/");
         else

@@ -1,0 +1,89 @@
+#include "hook/objects.h"
+
+#include "base/path.h"
+#include "hook/mapped.h"
+
+/* ld.so's state. glibc's source promises that the list of objects stays its first member, and no
+ * host can replace it, as libc itself depends on it. Under musl only the second exists. */
+extern struct link_map *_rtld_global __attribute__((weak));
+extern struct r_debug *_dl_debug_addr __attribute__((weak));
+
+static const char *hidden_name;
+
+struct link_map *objects_program(void)
+{
+    return &_rtld_global ? _rtld_global : _dl_debug_addr->r_map;
+}
+
+struct link_map *objects_own(void)
+{
+    struct link_map *map = objects_program();
+    while (map && map->l_ld != _DYNAMIC)
+        map = map->l_next;
+    return map;
+}
+
+const struct link_map *objects_loader(void)
+{
+    static const struct link_map *_Atomic loader;
+    for (const struct link_map *map = objects_program(); &_rtld_global && map && !loader;
+         map = map->l_next)
+        if (mapped_address(map, "_rtld_global") == &_rtld_global)
+            loader = map;
+    return loader;
+}
+
+const char *objects_own_path(void)
+{
+    return hidden_name ? hidden_name : objects_own() ? objects_own()->l_name : NULL;
+}
+
+void objects_hide_own_name(bool hidden)
+{
+    if (hidden)
+        hidden_name = objects_own_path();
+    if (hidden_name)
+        objects_own()->l_name = (char *)(hidden ? "" : hidden_name);
+}
+
+/* If the program has a copy of _r_debug, glibc's release decides which of the two it keeps up to
+ * date. The other stays as it was during start-up. */
+bool objects_are_settled(void)
+{
+    static const struct r_debug *_Atomic own, *_Atomic copy;
+    if (!own) {
+        copy = mapped_address(objects_program(), "_r_debug");
+        own = mapped_address(objects_loader(), "_r_debug");
+    }
+    return own->r_state == RT_CONSISTENT ||
+           (copy && copy->r_version && copy->r_state == RT_CONSISTENT);
+}
+
+bool objects_is_glibc(const struct link_map *map)
+{
+    return str_glob_any("libc.so.6 libdl.so.2 libc-2.*.so libdl-2.*.so", path_base(map->l_name));
+}
+
+void *objects_glibc_symbol(void *_Atomic *known, const char *name)
+{
+    for (const struct link_map *map = objects_program(); !*known && map; map = map->l_next)
+        if (objects_is_glibc(map))
+            *known = mapped_address(map, name);
+    return *known;
+}
+
+/* The rest of the library calls these two by libc's names. It calls neither under musl. */
+#pragma GCC visibility push(hidden)
+int *__errno_location(void);
+const char *gnu_get_libc_version(void);
+#pragma GCC visibility pop
+
+__attribute__((used)) int *__errno_location(void)
+{
+    return GLIBCS_OWN(__errno_location)();
+}
+
+__attribute__((used)) const char *gnu_get_libc_version(void)
+{
+    return GLIBCS_OWN(gnu_get_libc_version)();
+}
