@@ -16,7 +16,7 @@ STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 	-Wundef -Wvla -Wwrite-strings -Wframe-larger-than=2048
 
 # What runs at start-up is linked first, so that an idle process touches few of the library's pages.
-CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.[cS],base log loader cuda places policy))
+CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.[cS],base log loader cuda places policy exec))
 HOOK_SOURCES := preload/hook/entry.S $(wildcard preload/hook/*.c)
 COMMON_SOURCES := $(wildcard probe/common/*.c)
 PROBE_SOURCES := $(wildcard probe/smoke/*.c)
@@ -46,6 +46,7 @@ $(B)/obj/%.o: %.S
 LIBRARY_CFLAGS = -fPIC -fno-plt -fvisibility=hidden -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE
 $(B)/obj/preload/%.o: LAST_CFLAGS = $(LIBRARY_CFLAGS)
 $(B)/obj/preload/hook/freestanding.o: LAST_CFLAGS = $(LIBRARY_CFLAGS) -ffreestanding -fno-lto
+$(B)/obj/probe/launch/enabling.o: probe/launch/restart.py
 
 $(LIBRARY): $(call objects,$(HOOK_SOURCES)) $(CORE) preload/hook/exports.map
 	@mkdir -p $(@D)

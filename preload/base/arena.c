@@ -139,6 +139,14 @@ void arena_give_back(struct arena *arena, void *buffer)
     arena->returned = header;
 }
 
+bool arena_holds(const struct arena *arena, const void *memory)
+{
+    for (const struct arena_chunk *chunk = arena->chunks; chunk; chunk = chunk->next)
+        if ((uintptr_t)memory - (uintptr_t)chunk < chunk->size)
+            return true;
+    return false;
+}
+
 int arena_open(struct arena *arena, const char *path, int flags)
 {
     int fd = arena->open_count < ARENA_MAX_OPEN ? sys_open(path, O_RDONLY | flags) : -EMFILE;

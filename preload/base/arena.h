@@ -39,6 +39,8 @@ void *arena_try(struct arena *arena, size_t size);
 void *arena_borrow(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 void arena_give_back(struct arena *arena, void *buffer);
 
+bool arena_holds(const struct arena *arena, const void *memory);
+
 _Noreturn void arena_exhausted(struct arena *arena);
 
 /* Opens a file for reading; arena_release closes it if unwinding skips arena_close. */

@@ -13,11 +13,8 @@
 
 #define HANDOVER_MARK ": :"
 
-/* The exec hook starts `cudaresolve` in place of a program, with the program's arguments and with
- * its path in this variable. The variables that are meant for the program's loader are hidden from
- * the planner's by a prefix. */
-#define HANDOVER_PROGRAM "_CUDARESOLVE_PROGRAM"
-#define HANDOVER_HIDDEN "_CUDARESOLVE_HIDDEN_"
+/* Lent too: the name that ps is to show, which exec has changed. */
+#define HANDOVER_NAME "_CUDARESOLVE_NAME"
 
 #define HANDOVER_LENT_PRELOAD "_CUDARESOLVE_LENT_PRELOAD=1"
 #define HANDOVER_PADDING "_CUDARESOLVE_PADDING=1"

@@ -77,7 +77,7 @@ struct walk {
     char rest[2 * PATH_MAX]; /* ends at the array's end, so that a link's target fits in front */
     char *at;
     size_t length;
-    uid_t user;
+    bool weighs_owners;
     uid_t owner;
     bool in_shared_dir;
     bool planted;
@@ -117,7 +117,8 @@ static bool enter(struct walk *walk, const char *name, size_t length, int *links
     struct stat status;
     if (sys_lstat(walk->done, &status) < 0)
         return false;
-    bool foreign = status.st_uid != 0 && status.st_uid != walk->user;
+    bool foreign = walk->weighs_owners && (walk->in_shared_dir || S_ISLNK(status.st_mode)) &&
+                   status.st_uid != 0 && status.st_uid != sys_geteuid();
     walk->planted |= walk->in_shared_dir && foreign && status.st_uid != walk->owner;
     if (!S_ISLNK(status.st_mode)) {
         walk->in_shared_dir = status.st_mode & S_IWOTH;
@@ -136,7 +137,6 @@ static bool walk_path(struct walk *walk, const char *path, uid_t owner)
 {
     size_t size = strlen(path) + 1;
     walk->length = 0;
-    walk->user = sys_geteuid();
     walk->owner = owner;
     walk->in_shared_dir = walk->planted = walk->foreign_link = false;
     if (size > PATH_MAX || *path != '/')
@@ -164,18 +164,19 @@ static const char *resolve(struct arena *arena, const char *path, uid_t owner, b
 {
     struct walk *walk = arena_borrow(arena, sizeof *walk);
     const char *real = NULL;
+    walk->weighs_owners = planted;
     path = path_absolute(arena, path);
     if (path && walk_path(walk, path, owner))
         real = walk->length ? str_slice(arena, walk->done, walk->length) : "/";
-    *planted = !real || walk->planted;
+    if (planted)
+        *planted = !real || walk->planted;
     arena_give_back(arena, walk);
     return real;
 }
 
 const char *path_real(struct arena *arena, const char *path)
 {
-    bool planted;
-    return resolve(arena, path, 0, &planted);
+    return resolve(arena, path, 0, NULL);
 }
 
 bool path_is_planted(struct arena *arena, const char *path, uid_t owner)
@@ -190,6 +191,7 @@ bool path_has_foreign_link(struct arena *arena, const char *path)
     struct walk *walk = arena_try(arena, sizeof *walk);
     if (!walk)
         return true;
+    walk->weighs_owners = true;
     walk_path(walk, path, 0);
     return walk->foreign_link;
 }

@@ -54,7 +54,8 @@ int sys_glibc_minor(void);
 enum {
     GLIBC_OPENAT = 26,
     GLIBC_PREAD = 31,
-    GLIBC_FSTATAT = 33
+    GLIBC_FSTATAT = 33,
+    GLIBC_READLINKAT = 37
 };
 
 static inline bool sys_glibc_is_before(int minor)
@@ -113,7 +114,21 @@ static inline int sys_fstat(int fd, struct stat *status)
 
 static inline long sys_readlink(const char *path, char *target, size_t size)
 {
+#ifdef SYS_readlink
+    if (sys_glibc_is_before(GLIBC_READLINKAT))
+        return sys_call(SYS_readlink, (long)path, (long)target, (long)size, 0);
+#endif
     return sys_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)target, (long)size);
+}
+
+/* By the real user, and without capabilities that an exec would drop. */
+static inline int sys_access(const char *path, int mode)
+{
+#ifdef SYS_access
+    return (int)sys_call(SYS_access, (long)path, mode, 0, 0);
+#else
+    return (int)sys_call(SYS_faccessat, AT_FDCWD, (long)path, mode, 0);
+#endif
 }
 
 static inline long sys_getcwd(char *path, size_t size)
@@ -125,3 +140,6 @@ static inline uid_t sys_geteuid(void)
 {
     return (uid_t)sys_call(SYS_geteuid, 0, 0, 0, 0);
 }
+
+/* Runs work(context) in a new process, on the stack that ends at `stack`. Returns its id. */
+long sys_clone(long flags, void *stack, void (*work)(void *), void *context);

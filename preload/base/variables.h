@@ -31,6 +31,7 @@ enum variable_role {
     ROW(CUDARESOLVE_CONFIG, ROLE_SETTING, "")                                                      \
     ROW(LD_LIBRARY_PATH, ROLE_LOADER, "")                                                          \
     ROW(LD_PRELOAD, ROLE_LOADER, "")                                                               \
+    ROW(LD_AUDIT, ROLE_LOADER, "")                                                                 \
     ROW(HOME, ROLE_OTHER, "")                                                                      \
     ROW(PATH, ROLE_OTHER, "")                                                                      \
     ROW(PYTHONUSERBASE, ROLE_OTHER, "")                                                            \

@@ -27,15 +27,14 @@ static void judge(void *context)
         record_start(arrival->start, snapshot);
     if (!arrival->tells)
         return;
-    arrival->described = log_describe(snapshot->resolver.process);
+    arrival->described = log_describe(&arrival->start->settings, snapshot->resolver.process);
     arrival->lookups = plan_at_start(&snapshot->resolver);
 }
 
 static void judge_locked(void *context)
 {
     struct arrival *arrival = context;
-    arena_guard(&arrival->arena, judge, arrival);
-    snapshot_done();
+    snapshot_guard(&arrival->arena, judge, arrival);
 }
 
 static bool has_cuda(const struct start *start)
@@ -61,7 +60,7 @@ __attribute__((constructor)) static void tell_what_came(void)
     if (!real_run_locked(judge_locked, &arrival))
         judge_locked(&arrival);
     LIST_EACH (const struct lookup, lookup, arrival.lookups)
-        log_lookup(EVENT_NEEDED, &lookup->decision, (struct outcome){.result = RESULT_TOO_LATE},
+        log_lookup(start->log, EVENT_NEEDED, &lookup->decision, (struct outcome){.result = RESULT_TOO_LATE},
                    arrival.described);
     arena_release(&arrival.arena);
     errno = errno_before;

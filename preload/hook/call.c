@@ -9,16 +9,16 @@ static void log_notices_once(const struct call *call)
     static atomic_flag errors_told = ATOMIC_FLAG_INIT;
     struct list errors = call->snapshot->resolver.rules->errors;
     if (errors.count && !atomic_flag_test_and_set(&errors_told))
-        log_notices(errors);
-    log_notices(call->snapshot->notices);
+        log_notices(call->start->log, errors);
+    log_notices(call->start->log, call->snapshot->notices);
 }
 
 static void log_one(const struct call *call, const struct lookup *lookup, struct outcome outcome)
 {
     if (!lookup->decision.needed)
-        hook_logged = log_lookup(call_event(call), &lookup->decision, outcome, call->described);
+        hook_logged = log_lookup(call->start->log, call_event(call), &lookup->decision, outcome, call->described);
     else if (plan_tells(lookup))
-        log_lookup(EVENT_NEEDED, &lookup->decision, outcome, call->described);
+        log_lookup(call->start->log, EVENT_NEEDED, &lookup->decision, outcome, call->described);
 }
 
 void call_log(const struct call *call, struct outcome actual)

@@ -1,151 +1,101 @@
 #include "hook/child.h"
 
 #include "base/handover.h"
-#include "base/install.h"
 #include "base/sys.h"
-#include "base/version.h"
-#include "hook/real.h"
+#include "exec/lending.h"
+#include "exec/prepare.h"
+#include "hook/objects.h"
+#include "hook/spawn_actions.h"
 #include "hook/start.h"
-#include "loader/program.h"
-#include "log/log.h"
-#include "policy/pins.h"
 #include "policy/triage.h"
 
 #include <errno.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 enum {
     MAX_ON_STACK = 8 * 1024
 };
 
-extern char **environ;
-
 struct departure {
     struct arena arena;
     const struct child *child;
     const struct start *start;
-    struct variables variables; /* the child's */
-    const char *planner;        /* if the program is to have a plan */
-    struct list entries;        /* the environment in place of the child's, if it needs another */
-    struct list made;           /* those of them that are in the arena */
+    char *const *entries; /* the environment in place of the child's; or NULL */
+    const struct preparation *preparation;
+    struct log *log; /* the child's, if it has a preparation */
 };
 
-bool child_is_watched(void)
+static atomic_bool is_sandboxed;
+
+void child_note_sandbox(void)
 {
-    return start_peek() && start_peek()->settings.exec;
+    is_sandboxed = true;
 }
 
-static bool lacks_library(const struct variables *variables)
+/* The child of vfork must not set `environ`, which is its parent's too. Unlike a thread or the child
+ * of fork, it has no list of robust mutexes. */
+static bool owns_its_memory(void)
 {
-    const char *preloads = variables->value[VARIABLE_LD_PRELOAD];
-    return !preloads || !strstr(preloads, path_base(objects_own_path()));
-}
-
-/* False after a chroot, for one. */
-static bool can_be_lent(void)
-{
-    const char *library = objects_own_path();
-    return *library == '/' && path_exists(library);
-}
-
-static struct list loans(struct arena *arena, const struct start *start, char *const *environment)
-{
-    struct list entries = {0};
-    bool has_preload = false;
-    for (char *const *at = environment; at && *at; at++)
-        has_preload |= str_after(*at, "LD_PRELOAD=") != NULL;
-    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
-        if (variable_rows[i].role == ROLE_SETTING && start->variables.value[i])
-            list_add(arena, &entries,
-                     str_printf(arena, "_%s=%s", variable_rows[i].name, start->variables.value[i]));
-    if (entries.count % 2)
-        list_add(arena, &entries, HANDOVER_PADDING);
-    if (!has_preload)
-        list_add(arena, &entries, HANDOVER_LENT_PRELOAD);
-    return entries;
-}
-
-static const char *lent_preload(struct arena *arena, const struct variables *variables)
-{
-    const char *own = variables->value[VARIABLE_LD_PRELOAD];
-    return str_printf(arena, "LD_PRELOAD=%s" HANDOVER_MARK "%s" HANDOVER_MARK,
-                      objects_own_path(), own ? own : "");
-}
-
-static void add_made(struct departure *departure, const char *entry)
-{
-    list_add(&departure->arena, &departure->entries, entry);
-    list_add(&departure->arena, &departure->made, entry);
-}
-
-/* `program` is NULL if there is to be no planner. */
-static void make_environment(struct departure *departure, const char *program, bool lends)
-{
-    struct arena *arena = &departure->arena;
-    for (char *const *at = departure->child->environment; at && *at; at++) {
-        if (program && str_after(*at, "LD_"))
-            add_made(departure, str_printf(arena, HANDOVER_HIDDEN "%s", *at));
-        else if (!str_after(*at, "LD_PRELOAD="))
-            list_add(arena, &departure->entries, *at);
-    }
-    if (lends)
-        LIST_EACH_OF (const char, entry,
-                      loans(arena, departure->start, departure->child->environment))
-            add_made(departure, entry);
-    add_made(departure, program ? str_printf(arena, HANDOVER_PROGRAM "=%s", program)
-                                : lent_preload(arena, &departure->variables));
-}
-
-/* Once the planner has started, a failure can no longer be returned. Since Linux 6.8, execve checks
- * the file before it reads the arguments, which here it cannot. */
-static bool is_sure_to_start(const char *path, const struct program *program)
-{
-    return program_may_run(path) && program_may_run(program->file->path) &&
-           program_may_run(program->file->interpreter) &&
-           sys_call(SYS_execve, (long)path, -1, 0, 0) == -EFAULT;
-}
-
-static const char *find_planner(struct arena *arena)
-{
-    const char *library = path_real(arena, objects_own_path());
-    const char *planner = library ? install_file(arena, library, "bin/cudaresolve") : NULL;
-    struct stat status;
-    if (planner && program_may_run(planner) && sys_stat(library, &status) == 0 &&
-        !path_is_planted(arena, planner, status.st_uid))
-        return planner;
-    struct list notices = {0};
-    notice_add(arena, &notices, "CUDARESOLVE_EXEC", "the library's prefix has no bin/cudaresolve",
-               "the dependencies of programs are not repaired");
-    log_notices(notices);
-    return NULL;
+    void *list = NULL;
+    size_t size;
+    sys_call(SYS_get_robust_list, 0, (long)&list, (long)&size, 0);
+    return list;
 }
 
 /* The PATH that libc searches is the caller's, not the child's. */
-static const char *find_program(struct arena *arena, const struct child *child)
+static const char *find_program(struct arena *arena, const struct child *child, const char *dir)
 {
     const char *search = NULL;
-    if (!child->searches)
-        return child->path;
-    for (char *const *at = environ; at && *at && !search; at++)
+    for (char *const *at = environ; child->searches && at && *at && !search; at++)
         search = str_after(*at, "PATH=");
-    return program_find(arena, child->path, search && !*search ? "." : search);
+    if (child->searches && !strchr(child->path, '/'))
+        return program_find(arena, child->path,
+                            environment_anchored(arena, search && !*search ? "." : search, dir));
+    if (child->at != AT_FDCWD && *child->path != '/')
+        return str_printf(arena, "/proc/self/fd/%d%s%s", child->at, *child->path ? "/" : "",
+                          child->path);
+    return dir && *child->path != '/' ? path_join(arena, dir, child->path) : child->path;
 }
 
-/* A path that means the same to the planner; or NULL. */
-static const char *lasting_path(struct arena *arena, const char *path)
+static void plan(struct departure *departure, struct environment *environment, const char *path)
 {
-    if (str_glob("/proc/*/exe", path))
-        return path_real(arena, path);
-    return str_glob_any("/proc/* /dev/fd/*", path) ? NULL : path;
+    struct arena *arena = &departure->arena;
+    const struct child *child = departure->child;
+    const char *argument = child->arguments && *child->arguments ? child->arguments[1] : NULL;
+    struct launch *launch = launch_new(launcher_new(arena, environment), path, argument);
+    const struct preparation *preparation = prepare_program(launch);
+    struct log *log = ARENA_NEW(arena, struct log);
+    log_start(log, &environment->settings, path_base(path));
+    /* A spawned child's standard error is not yet in place, so the lines go to the host's. */
+    if (child->pid)
+        log->sink.stderr_identity = departure->start->log->sink.stderr_identity;
+    if (!launch->obstacle)
+        departure->entries = preparation->entries;
+    departure->preparation = preparation;
+    departure->log = log;
 }
 
-static bool is_in_the_lock(struct machine *machine, const struct variables *variables,
-                           const char *path, const struct program *program)
+static void lend_or_plan(struct departure *departure, char *const *entries, const char *path,
+                         const char *dir, struct machine *machine)
 {
-    struct process *process = process_new(machine, variables, program->file->path);
-    const char *arguments[] = {program->prefix.count ? program->prefix.items[0] : path, NULL};
-    process->invoked_as =
-        process_invocations(machine->arena, process->program->path, path, arguments);
-    return pins_load(machine->arena, process).has_program;
+    struct arena *arena = &departure->arena;
+    const struct elf_file *program = program_resolve(machine, path, NULL).file;
+    const char *library = objects_own_path();
+    bool lends = !lending_is_needless(entries, library);
+    if (lends)
+        entries = lending_add_settings(arena, entries, &departure->start->variables);
+    struct environment *environment = environment_of_child(arena, entries, library, dir);
+    environment->is_spawned = departure->child->pid != NULL;
+    if (!environment->settings.exec || environment->settings.mode == MODE_OFF ||
+        !program->interpreter || (lends && !lending_is_possible(library)))
+        return;
+    if ((environment->settings.locked ||
+         triage_wants_a_plan(machine, &environment->variables, &environment->rules, program)) &&
+        program_may_run(path))
+        plan(departure, environment, path);
+    else if (lends && !program_obstacle(arena, program, true))
+        departure->entries = lending_add_library(arena, entries, library);
 }
 
 static void prepare(void *context)
@@ -154,123 +104,160 @@ static void prepare(void *context)
     struct departure *departure = context;
     struct arena *arena = &departure->arena;
     const struct child *child = departure->child;
-    struct variables *variables = &departure->variables;
-    variables_read(variables, child->environment ? child->environment : none);
-    bool lends = lacks_library(variables);
-    for (enum variable i = 0; lends && i < VARIABLE_COUNT; i++)
-        if (variable_rows[i].role == ROLE_SETTING && !variables->value[i])
-            variables->value[i] = departure->start->variables.value[i];
-    struct settings settings = settings_read(variables);
-    const char *path = find_program(arena, child);
-    /* A handover means that the child has its plan. */
-    if (!path || !settings.exec || settings.mode == MODE_OFF || (lends && !can_be_lent()) ||
-        handover_parts(variables->value[VARIABLE_LD_PRELOAD]).lasting)
+    char *const *entries = child->environment ? child->environment : none;
+    const char *dir = spawn_actions_dir(arena, child->actions);
+    bool moves = !str_equal(dir, ".");
+    dir = moves && dir ? path_real(arena, dir) : NULL;
+    const char *path = moves && !dir ? NULL : find_program(arena, child, dir);
+    if (!path || (child->through_environ && !owns_its_memory()))
         return;
     struct machine machine = machine_here(arena, NULL);
-    struct program program = program_resolve(&machine, path, NULL);
-    if (!program.file->interpreter)
+    const struct elf_file *program = program_resolve(&machine, path, NULL).file;
+    departure->entries = lending_take_back(arena, entries, objects_own_path(), dir,
+                                           program->state == ELF_FOREIGN);
+    if (departure->entries || !departure->start->settings.exec)
         return;
-    struct rules rules = rules_load(arena, variables, objects_own_path());
-    bool wanted = (settings.locked && is_in_the_lock(&machine, variables, path, &program)) ||
-                  triage_wants_a_plan(&machine, variables, &rules, program.file);
-    if ((!wanted && !lends) || program_obstacle(program.file))
+    lend_or_plan(departure, entries, path, dir, &machine);
+    if (!departure->entries || lending_fits(child->arguments, departure->entries))
         return;
-    path = lasting_path(arena, path);
-    const char *planner =
-        wanted && path && is_sure_to_start(path, &program) ? find_planner(arena) : NULL;
-    if (planner || lends)
-        make_environment(departure, planner ? path : NULL, lends);
-    departure->planner = planner;
+    if (departure->preparation)
+        prepare_abandon(departure->preparation);
+    departure->preparation = NULL;
+    departure->entries = NULL;
 }
 
-static size_t size_of(const struct departure *departure)
+/* Tells with no system call that there is nothing to do. */
+static bool is_left_alone(const struct start *start, const struct child *child)
 {
-    size_t size = (departure->entries.count + 1) * sizeof(char *);
-    LIST_EACH (const char, entry, departure->made)
-        size += strlen(entry) + 1;
-    return size + (departure->planner ? strlen(departure->planner) + 1 : 0);
+    if (!start || !child->path)
+        return true;
+    const char *preloads = environment_preloads(child->environment);
+    /* After a handover the child has its plan: an interposer behind us has made another call. */
+    return handover_parts(preloads).lasting ||
+           (!start->settings.exec && (!preloads || is_sandboxed));
 }
 
-static char *move(char **room, const char *string)
+/* A program that must not start ends as the shell's "cannot execute". */
+static int refuse(const struct child *child)
 {
-    size_t size = strlen(string) + 1;
-    char *copy = memcpy(*room, string, size);
-    *room += size;
-    return copy;
+    char *const *words = (char *const *)(const char *const[]){"sh", "-c", "exit 126", NULL};
+    return child->pid ? GLIBCS_OWN(posix_spawn)(child->pid, "/bin/sh", NULL, NULL, words, words + 3)
+                      : GLIBCS_OWN(execve)("/bin/sh", words, words + 3);
 }
 
-static char **move_all(struct departure *departure, char **entries)
+static int start_with(const struct child *child, char *const *entries)
 {
-    char *room = (char *)(entries + departure->entries.count + 1);
-    size_t made = 0;
-    for (size_t i = 0; i < departure->entries.count; i++) {
-        entries[i] = departure->entries.items[i];
-        if (made < departure->made.count && entries[i] == departure->made.items[made])
-            entries[i] = move(&room, departure->made.items[made++]);
+    if (!entries || !child->through_environ)
+        return child->start(child, entries ? entries : child->environment);
+    char **own = environ;
+    environ = (char **)entries;
+    int result = child->start(child, entries);
+    environ = own;
+    return result;
+}
+
+/* An exec that succeeds does not return, so its log comes first. */
+static int start_and_log(const struct departure *departure)
+{
+    const struct child *child = departure->child;
+    const struct preparation *preparation = departure->preparation;
+    if (preparation && !child->pid)
+        prepare_log(preparation, departure->log);
+    int result =
+        preparation && preparation->refusal ? refuse(child) : start_with(child, departure->entries);
+    if (preparation && result != 0)
+        prepare_abandon(preparation);
+    if (preparation && result == 0) {
+        departure->log->pid = *child->pid;
+        prepare_log(preparation, departure->log);
     }
-    entries[departure->entries.count] = NULL;
-    departure->planner = departure->planner ? move(&room, departure->planner) : NULL;
-    return entries;
+    return result;
+}
+
+/* Copies the entries, and those of their strings that are in the arena. Returns the size of that;
+ * `room` may be NULL. */
+static size_t copy_entries(const struct departure *departure, char **room)
+{
+    size_t count = 0;
+    while (departure->entries && departure->entries[count])
+        count++;
+    size_t size = (count + 1) * sizeof *room;
+    for (size_t i = 0; departure->entries && i <= count; i++) {
+        char *entry = departure->entries[i];
+        size_t length = arena_holds(&departure->arena, entry) ? strlen(entry) + 1 : 0;
+        if (room)
+            room[i] = length ? memcpy((char *)room + size, entry, length) : entry;
+        size += length;
+    }
+    return size;
+}
+
+/* What is mapped when the child of vfork executes stays in its parent. So a small environment moves
+ * to the stack, and the memory of a large one is given back at the thread's next start. */
+static int execute(struct departure *departure)
+{
+    static __thread struct arena_chunk *left_over __attribute__((tls_model("initial-exec")));
+    const struct preparation *preparation = departure->preparation;
+    size_t size = copy_entries(departure, NULL);
+    arena_release(&(struct arena){.chunks = left_over});
+    left_over = NULL;
+    if (size > MAX_ON_STACK || (preparation && (preparation->aliases.count || preparation->refusal))) {
+        left_over = departure->arena.chunks;
+        int result = start_and_log(departure);
+        left_over = NULL;
+        return result;
+    }
+    char **entries = departure->entries ? __builtin_alloca(size) : NULL;
+    copy_entries(departure, entries);
+    if (preparation)
+        prepare_log(preparation, departure->log);
+    arena_release(&departure->arena);
+    return start_with(departure->child, entries);
 }
 
 int child_start(const struct child *child)
 {
-    if (!child_is_watched())
-        return child->start(child, child->path, child->environment);
-    int errno_before = errno;
     struct departure departure = {.child = child, .start = start_peek()};
-    bool changes = child->path && arena_guard(&departure.arena, prepare, &departure) &&
-                   departure.entries.count;
-    size_t size = changes ? size_of(&departure) : 0;
-    /* What is mapped when a child of vfork executes stays in its parent. */
-    bool on_stack = !child->returns && size <= MAX_ON_STACK;
-    char **entries = on_stack ? __builtin_alloca(size + 1) : arena_try(&departure.arena, size);
-    entries = changes && entries ? move_all(&departure, entries) : NULL;
-    if (on_stack)
+    if (is_left_alone(departure.start, child))
+        return child->start(child, child->environment);
+    if (!arena_guard(&departure.arena, prepare, &departure)) {
         arena_release(&departure.arena);
-    errno = errno_before;
-    int result =
-        entries ? child->start(child, departure.planner ? departure.planner : child->path, entries)
-                : -1;
+        return child->start(child, child->environment);
+    }
+    int result = child->pid ? start_and_log(&departure) : execute(&departure);
     arena_release(&departure.arena);
-    return result == 0 ? 0 : child->start(child, child->path, child->environment);
+    return result;
 }
 
-static void add_quoted(struct buf *line, const char *text)
-{
-    buf_add(line, "'");
-    for (; *text; text++)
-        buf_add_bytes(line, *text == '\'' ? "'\\''" : text, *text == '\'' ? 4 : 1);
-    buf_add(line, "' ");
-}
-
-struct wrapping {
-    struct buf *line;
+struct shell_start {
+    struct arena *arena;
     const char *command;
-    char *const *environment;
-    struct variables variables;
 };
 
-static void wrap(void *context)
+static void prepare_shell(void *context)
 {
-    const struct wrapping *wrapping = context;
-    struct arena *arena = wrapping->line->arena;
-    struct list entries = loans(arena, start_peek(), wrapping->environment);
-    list_add(arena, &entries, lent_preload(arena, &wrapping->variables));
-    buf_add(wrapping->line, "export ");
-    LIST_EACH (const char, entry, entries)
-        add_quoted(wrapping->line, entry);
-    buf_add(wrapping->line, "; exec /bin/sh -c -- ");
-    add_quoted(wrapping->line, wrapping->command);
-    buf_add(wrapping->line, "sh");
+    static char *const none[] = {NULL};
+    struct shell_start *shell = context;
+    const struct start *start = start_peek();
+    char *const *entries = environ ? environ : none;
+    const char *library = objects_own_path();
+    char *const *without = lending_take_back(shell->arena, entries, library, NULL, false);
+    /* No child of this process can read the library any more, and libc takes no other environment.
+     * The value only gets shorter, so it is changed in place. */
+    if (without) {
+        const char *rest = environment_preloads(without);
+        memcpy((char *)environment_preloads(entries), rest ? rest : "", rest ? strlen(rest) + 1 : 1);
+    } else if (start->settings.exec && !lending_is_needless(entries, library) &&
+               lending_is_possible(library)) {
+        shell->command =
+            lending_shell_command(shell->arena, shell->command, entries, library, &start->variables);
+    }
 }
 
-void child_wrap_command(struct buf *wrapped, const char *command, char *const *environment)
+const char *child_shell_command(struct arena *arena, const char *command)
 {
-    struct wrapping wrapping = {wrapped, command, .environment = environment};
-    if (environment)
-        variables_read(&wrapping.variables, environment);
-    if (command && lacks_library(&wrapping.variables) && can_be_lent() &&
-        (!arena_guard(wrapped->arena, wrap, &wrapping) || wrapped->failed))
-        wrapped->length = 0;
+    struct shell_start shell = {arena, command};
+    if (!is_left_alone(start_peek(), &(struct child){command, .environment = environ}))
+        arena_guard(arena, prepare_shell, &shell);
+    return shell.command;
 }

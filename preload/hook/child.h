@@ -1,28 +1,37 @@
-/* Getting a program that the host starts its own plan.
+/* The environment for a program that the host starts: with the library and a plan of its own, or
+ * without a library that it cannot take. The path and the arguments stay the host's.
  *
- * This may run in the child of vfork, so it takes no lock and leaves no memory behind. A program
- * that needs a plan is started by way of `cudaresolve`, which makes one and then becomes it. */
+ * This may run in the child of vfork, so it takes no lock and leaves little memory behind. */
 #pragma once
 
 #include "base/buf.h"
 
+#include <spawn.h>
+
 struct child {
-    const char *path; /* what to execute; for `searches`, as execvp takes it */
-    bool searches;
-    char *const *environment;
-    /* Starts a file as the host's own call would; returns what that call is to return. */
-    int (*start)(const struct child *child, const char *path, char *const *environment);
+    const char *path;
+    bool searches; /* as execvp does */
+    int at;        /* a descriptor that the path starts from, as for execveat; or AT_FDCWD */
+    char *const *arguments, *const *environment;
+    /* The call takes no environment, and another interposer comes next, which will read `environ`.
+     */
+    bool through_environ;
+
+    /* For posix_spawn, which returns even when it succeeds. */
+    pid_t *pid;
+    const posix_spawn_file_actions_t *actions;
+
+    /* Makes the host's own call, with this environment. */
+    int (*start)(const struct child *child, char *const *environment);
     const void *call; /* for `start` */
-    bool returns;     /* even when it succeeds */
 };
 
-/* Returns what `start` does. If the program cannot be started, the last call of that has the
- * host's own path, so that the error is its own. */
+/* Calls `start` once, and returns what it does. */
 int child_start(const struct child *child);
 
-/* True if children get plans. */
-bool child_is_watched(void);
+/* For system and popen, which give the shell the host's environment. Returns the command, or one in
+ * the arena that lends the library to it. */
+const char *child_shell_command(struct arena *arena, const char *command);
 
-/* For system and popen, which give the shell the host's environment. If the library is not in that,
- * adds to `wrapped` a command that lends it; `wrapped` is otherwise left empty. */
-void child_wrap_command(struct buf *wrapped, const char *command, char *const *environment);
+/* The host has restricted itself, perhaps to system calls that its child needs and no more. */
+void child_note_sandbox(void);

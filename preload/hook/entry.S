@@ -38,6 +38,30 @@
 1:  ret
 .endm
 
+BEGIN entry_call_with
+    endbr64
+    push %rbp
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register rbp
+    mov %rdi, %r11
+    test $1, %dl
+    jz 1f
+    push %rax
+1:  push -8(%rsi, %rdx, 8)
+    dec %rdx
+    jnz 1b
+    .irp register, rdi, rsi, rdx, rcx, r8, r9
+    pop %\register
+    .endr
+    xor %eax, %eax
+    call *%r11
+    leave
+    .cfi_def_cfa rsp, 8
+    ret
+END entry_call_with
+
 #else
 
 .macro JUMP_THROUGH index
@@ -80,6 +104,36 @@
     ret
 .endm
 
+BEGIN entry_call_with
+    hint #25 /* paciasp */
+    .cfi_negate_ra_state
+    stp x29, x30, [sp, #-16]!
+    mov x29, sp
+    .cfi_def_cfa x29, 16
+    .cfi_offset x29, -16
+    .cfi_offset x30, -8
+    mov x16, x0
+    sub x9, sp, x2, lsl #3
+    and sp, x9, #-16
+1:  subs x2, x2, #1
+    ldr x9, [x1, x2, lsl #3]
+    str x9, [sp, x2, lsl #3]
+    b.ne 1b
+    ldp x0, x1, [sp], #16
+    ldp x2, x3, [sp], #16
+    ldp x4, x5, [sp], #16
+    ldp x6, x7, [sp], #16
+    blr x16
+    mov sp, x29
+    ldp x29, x30, [sp], #16
+    .cfi_def_cfa sp, 0
+    .cfi_restore x29
+    .cfi_restore x30
+    hint #29 /* autiasp */
+    .cfi_negate_ra_state
+    ret
+END entry_call_with
+
 #endif
 
 /* The index is the function's number in enum real_function. */
@@ -93,7 +147,7 @@
     END entry_ask_\name
 .endm
 
-    .hidden entry_targets
+    .hidden entry_targets, entry_call_with
     HOOK dlopen, 0
     HOOK dlmopen, 1
     HOOK dlsym, 2

@@ -1,69 +1,93 @@
-/* libc's ways to start a program. Each goes on to the next definition of its own kind. */
-#include "base/path.h"
+/* libc's ways to start a program. Each goes on to the next definition of its own name, once. */
 #include "base/sys.h"
 #include "hook/child.h"
 #include "hook/real.h"
 
-#include <errno.h>
-#include <spawn.h>
+#include <linux/prctl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#define EXPORTED __attribute__((visibility("default")))
-
-#define NEXT(name)                                                                                 \
-    ({                                                                                             \
-        static void *_Atomic known;                                                                \
-        (__typeof__(name) *)real_next(&known, #name);                                              \
-    })
+enum {
+    REGISTER_ARGUMENTS = 8
+};
 
 /* glibc has this only since 2.34. */
 int execveat(int dir, const char *path, char *const arguments[], char *const environment[],
              int flags);
 
-static int start_by_exec(const struct child *child, const char *path, char *const *environment)
+/* In entry.S: calls a function with `count` arguments, of which there are at least
+ * REGISTER_ARGUMENTS. */
+int entry_call_with(void *function, const void *const *words, size_t count);
+
+/* A function that takes a path, the arguments as an array or one by one, and perhaps an
+ * environment. */
+struct exec_call {
+    void *next, *glibcs;
+    bool searches, is_listed, takes_environment;
+};
+
+static int call_listed(const struct child *child, void *function, char *const *environment)
 {
-    return child->searches ? NEXT(execvpe)(path, child->call, environment)
-                           : NEXT(execve)(path, child->call, environment);
+    size_t count = 0;
+    while (child->arguments[count])
+        count++;
+    size_t total = count + 3 + REGISTER_ARGUMENTS;
+    const void **words = memset(__builtin_alloca(total * sizeof *words), 0, total * sizeof *words);
+    words[0] = child->path;
+    memcpy(words + 1, child->arguments, count * sizeof *words);
+    words[count + 2] = environment;
+    return entry_call_with(function, words, total);
 }
 
-static int execute(const char *path, bool searches, char *const *arguments,
+static int start_by_exec(const struct child *child, char *const *environment)
+{
+    const struct exec_call *call = child->call;
+    /* glibc's own function would do just this, with `environ`. */
+    if (!call->takes_environment && environment != environ)
+        return (child->searches ? GLIBCS_OWN(execvpe)
+                                : GLIBCS_OWN(execve))(child->path, child->arguments, environment);
+    if (call->is_listed)
+        return call_listed(child, call->next, environment);
+    return call->takes_environment
+               ? ((__typeof__(execve) *)call->next)(child->path, child->arguments, environment)
+               : ((__typeof__(execv) *)call->next)(child->path, child->arguments);
+}
+
+static int execute(struct exec_call call, const char *path, char *const *arguments,
                    char *const *environment)
 {
-    return child_start(
-        &(struct child){path, searches, environment, start_by_exec, arguments, false});
+    return child_start(&(struct child){
+        path, call.searches, AT_FDCWD, arguments, environment,
+        .through_environ = !call.takes_environment && call.next != call.glibcs,
+        .start = start_by_exec, .call = &call});
 }
+
+#define CALL(name, ...) ((struct exec_call){NEXT(name), GLIBCS_OWN(name), __VA_ARGS__})
 
 EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    return execute(path, false, arguments, environment);
+    return execute(CALL(execve, .takes_environment = true), path, arguments, environment);
 }
 
 EXPORTED int execvpe(const char *name, char *const arguments[], char *const environment[])
 {
-    return execute(name, true, arguments, environment);
+    return execute(CALL(execvpe, .searches = true, .takes_environment = true), name, arguments,
+                   environment);
 }
 
 EXPORTED int execv(const char *path, char *const arguments[])
 {
-    return child_is_watched() ? execute(path, false, arguments, environ)
-                              : NEXT(execv)(path, arguments);
+    return execute(CALL(execv, .searches = false), path, arguments, environ);
 }
 
 EXPORTED int execvp(const char *name, char *const arguments[])
 {
-    return child_is_watched() ? execute(name, true, arguments, environ)
-                              : NEXT(execvp)(name, arguments);
+    return execute(CALL(execvp, .searches = true), name, arguments, environ);
 }
 
-enum listed {
-    LISTED_PLAIN,
-    LISTED_SEARCHING,
-    LISTED_WITH_ENVIRONMENT
-};
-
-static int execute_listed(enum listed kind, const char *path, const char *first, va_list rest)
+static int execute_listed(struct exec_call call, const char *path, const char *first, va_list rest)
 {
     va_list counting;
     size_t count = 1;
@@ -74,109 +98,60 @@ static int execute_listed(enum listed kind, const char *path, const char *first,
     char **arguments = __builtin_alloca(count * sizeof *arguments);
     for (size_t i = 0; i < count; i++)
         arguments[i] = i ? va_arg(rest, char *) : (char *)first;
-    if (kind == LISTED_WITH_ENVIRONMENT)
-        return execve(path, arguments, va_arg(rest, char *const *));
-    return kind == LISTED_SEARCHING ? execvp(path, arguments) : execv(path, arguments);
+    return execute(call, path, arguments,
+                   call.takes_environment ? va_arg(rest, char *const *) : environ);
 }
 
-#define LISTED(name, kind)                                                                         \
+#define LISTED(name, ...)                                                                          \
     EXPORTED int name(const char *path, const char *first, ...)                                    \
     {                                                                                              \
         va_list rest;                                                                              \
         va_start(rest, first);                                                                     \
         /* libc's header says that this is never null, and the compiler would believe it. */       \
         const char *volatile word = first;                                                         \
-        int result = execute_listed(kind, path, word, rest);                                       \
+        int result = execute_listed(CALL(name, .is_listed = true, __VA_ARGS__), path, word, rest); \
         va_end(rest);                                                                              \
         return result;                                                                             \
     }
 
-LISTED(execl, LISTED_PLAIN)
-LISTED(execlp, LISTED_SEARCHING)
-LISTED(execle, LISTED_WITH_ENVIRONMENT)
+LISTED(execl, .searches = false)
+LISTED(execlp, .searches = true)
+LISTED(execle, .takes_environment = true)
 
-struct by_descriptor {
-    int dir;
-    const char *path; /* NULL for fexecve */
-    char *const *arguments;
-    int flags;
-};
-
-static int start_by_descriptor(const struct child *child, const char *path,
-                               char *const *environment)
+static int start_by_fexecve(const struct child *child, char *const *environment)
 {
-    const struct by_descriptor *call = child->call;
-    if (path != child->path)
-        return NEXT(execve)(path, call->arguments, environment);
-    if (!call->path)
-        return NEXT(fexecve)(call->dir, call->arguments, environment);
-    __typeof__(execveat) *next = NEXT(execveat);
-    if (next)
-        return next(call->dir, call->path, call->arguments, environment, call->flags);
-    errno = (int)-sys_call6(SYS_execveat, call->dir, (long)call->path, (long)call->arguments,
-                            (long)environment, call->flags, 0);
-    return -1;
-}
-
-struct naming {
-    struct arena arena;
-    const struct by_descriptor *call;
-    const char *path;
-};
-
-/* The planner needs a path, as the descriptor may not outlive an exec. */
-static void name_file(void *context)
-{
-    struct naming *naming = context;
-    struct arena *arena = &naming->arena;
-    const struct by_descriptor *call = naming->call;
-    const char *name = call->path ? call->path : "";
-    if (*name == '/' || call->dir == AT_FDCWD) {
-        naming->path = name;
-        return;
-    }
-    const char *base = path_real(arena, str_printf(arena, "/proc/self/fd/%d", call->dir));
-    naming->path = base && *name ? path_join(arena, base, name) : base;
-}
-
-static int execute_by_descriptor(struct by_descriptor call, char *const *environment)
-{
-    struct naming naming = {.call = &call};
-    char *path = NULL;
-    if (child_is_watched() && !(call.flags & ~AT_EMPTY_PATH) &&
-        arena_guard(&naming.arena, name_file, &naming) && naming.path &&
-        strlen(naming.path) < PATH_MAX) {
-        path = __builtin_alloca(strlen(naming.path) + 1);
-        memcpy(path, naming.path, strlen(naming.path) + 1);
-    }
-    arena_release(&naming.arena);
-    return child_start(
-        &(struct child){path, false, environment, start_by_descriptor, &call, false});
+    return NEXT(fexecve)(child->at, child->arguments, environment);
 }
 
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    return execute_by_descriptor((struct by_descriptor){fd, .arguments = arguments}, environment);
+    return child_start(
+        &(struct child){"", false, fd, arguments, environment, .start = start_by_fexecve});
+}
+
+static int start_by_execveat(const struct child *child, char *const *environment)
+{
+    __typeof__(execveat) *next = NEXT(execveat);
+    int flags = *(const int *)child->call;
+    return next ? next(child->at, child->path, child->arguments, environment, flags)
+                : (int)NEXT(syscall)(SYS_execveat, child->at, child->path, child->arguments,
+                                     environment, flags);
 }
 
 EXPORTED int execveat(int dir, const char *path, char *const arguments[], char *const environment[],
                       int flags)
 {
-    return execute_by_descriptor((struct by_descriptor){dir, path, arguments, flags}, environment);
+    struct child child = {path, false, dir, arguments, environment, .start = start_by_execveat,
+                          .call = &flags};
+    /* With other flags, the call may only check the file. */
+    return flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) ? start_by_execveat(&child, environment)
+                                                          : child_start(&child);
 }
 
-struct spawning {
-    pid_t *pid;
-    const posix_spawn_file_actions_t *actions;
-    const posix_spawnattr_t *attributes;
-    char *const *arguments;
-};
-
-static int start_by_spawn(const struct child *child, const char *path, char *const *environment)
+static int start_by_spawn(const struct child *child, char *const *environment)
 {
-    const struct spawning *call = child->call;
     return (child->searches ? NEXT(posix_spawnp) : NEXT(posix_spawn))(
-        call->pid, path, call->actions, call->attributes, call->arguments, environment);
+        child->pid, child->path, child->actions, child->call, child->arguments, environment);
 }
 
 /* entry.S exports these two, under the one version of glibc's that they stand for. */
@@ -187,26 +162,19 @@ __typeof__(posix_spawn) hook_posix_spawn, hook_posix_spawnp;
         pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,                   \
         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
     {                                                                                              \
-        struct spawning call = {pid, actions, attributes, arguments};                              \
-        return child_start(                                                                        \
-            &(struct child){path, searches, environment, start_by_spawn, &call, true});            \
+        return child_start(&(struct child){path, searches, AT_FDCWD, arguments, environment,       \
+                                           .pid = pid ? pid : &(pid_t){0}, actions,                \
+                                           start_by_spawn, attributes});                           \
     }
 
 SPAWN(hook_posix_spawn, false)
 SPAWN(hook_posix_spawnp, true)
 
 /* The shell that these two start has the library, and its own exec is the one that counts. */
-static const char *shell_command(struct buf *wrapped, const char *command)
-{
-    if (child_is_watched())
-        child_wrap_command(wrapped, command, environ);
-    return wrapped->length ? wrapped->text : command;
-}
-
 EXPORTED int system(const char *command)
 {
     struct arena arena = {0};
-    int status = NEXT(system)(shell_command(&(struct buf){.arena = &arena}, command));
+    int status = NEXT(system)(child_shell_command(&arena, command));
     arena_release(&arena);
     return status;
 }
@@ -214,7 +182,18 @@ EXPORTED int system(const char *command)
 EXPORTED FILE *popen(const char *command, const char *mode)
 {
     struct arena arena = {0};
-    FILE *stream = NEXT(popen)(shell_command(&(struct buf){.arena = &arena}, command), mode);
+    FILE *stream = NEXT(popen)(child_shell_command(&arena, command), mode);
     arena_release(&arena);
     return stream;
+}
+
+/* A sandbox makes one of these two calls as it installs a seccomp filter. The arguments are passed
+ * as those of libc's variadic function are. */
+EXPORTED int prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d);
+EXPORTED int prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)
+{
+    static void *_Atomic known;
+    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+        child_note_sandbox();
+    return ((int (*)(int, ...))real_next(&known, "prctl"))(option, a, b, c, d);
 }

@@ -52,7 +52,7 @@ static bool make_groups(struct execution *execution, struct snapshot *snapshot,
         if (step->kind == STEP_ALIAS) {
             struct generated *alias = new_generated(execution, arena);
             *alias =
-                generated_alias(process->machine, step->name, file, snapshot->generated, false);
+                generated_alias(process->machine, step->name, file, snapshot->generated, GENERATED_HERE);
             file = alias->path;
         }
         if (!file)

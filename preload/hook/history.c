@@ -131,12 +131,12 @@ static void note(void *context)
     const struct noting *noting = context;
     LIST_EACH (const struct step, step, noting->plan->steps) {
         const struct object *object = step->object;
-        if (!object || (object->resident && step->kind != STEP_OPEN))
+        if (!object || (object->resident && step->kind == STEP_LIST))
             continue;
         struct record *record = record_of(object);
         record->repaired |= !object->resident;
         record->orphan |= step->kind == STEP_LIST;
-        if (step->kind == STEP_OPEN && !strchr(step->name, '/') &&
+        if (step->kind != STEP_LIST && !strchr(step->name, '/') &&
             !str_equal(object->links.soname, step->name))
             add_answer(record, step->name);
     }

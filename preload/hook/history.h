@@ -1,5 +1,5 @@
 /* What our repairs have left in the process that glibc's own records do not show. All but
- * history_may_know belongs between snapshot_take and snapshot_done. */
+ * history_may_know belongs under snapshot_guard. */
 #pragma once
 
 #include "policy/plan.h"

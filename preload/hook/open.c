@@ -45,30 +45,37 @@ OWN_FRAME static void prepare(struct call *call)
         history_note(resolver->process, &call->plan, call->flags);
 }
 
-static void make_plan(void *context)
+static bool plan_on_a_snapshot(struct call *call, const struct link_map *caller)
 {
-    struct call *call = context;
-    const struct settings *settings = &call->start->settings;
-    const struct link_map *caller = real_map_at(call->return_address);
-    if (snapshot_namespace_of(caller) != LM_ID_BASE)
-        return;
     call->snapshot = snapshot_take(&call->arena, call->start, caller, call->space == LM_ID_NEWLM);
     if (!call->snapshot)
-        return;
+        return false;
     struct resolver *resolver = &call->snapshot->resolver;
-    resolver->process->oracle_is_free = settings->record;
+    resolver->process->oracle_is_free = call->start->settings.record;
     if (!call->hands_off && call->space == LM_ID_BASE)
         snapshot_use_lock(call->snapshot, call->start);
     call->plan = call->hands_off ? plan_predict(resolver, call->snapshot->caller, call->name,
                                                 call->flags & RTLD_NOLOAD)
                                  : plan_open(resolver, call->snapshot->caller, call->name);
+    return true;
+}
+
+static void make_plan(void *context)
+{
+    struct call *call = context;
+    const struct settings *settings = &call->start->settings;
+    const struct link_map *caller = real_map_at(call->return_address);
+    if (snapshot_namespace_of(caller) != LM_ID_BASE || !plan_on_a_snapshot(call, caller) ||
+        (snapshot_is_stale(call->snapshot) && !plan_on_a_snapshot(call, caller)))
+        return;
+    struct resolver *resolver = &call->snapshot->resolver;
     bool acts = call->plan.steps.count && settings->mode == MODE_REPAIR;
     call->defers &= acts && reason_is(decision_of(call)->fault, REASON_NOT_FOUND);
     if (acts && !call->defers)
         prepare(call);
     if (settings->record && !call->hands_off && !call->defers && call->space == LM_ID_BASE)
         record_plan(call->start, call->snapshot, &call->plan);
-    call->described = log_describe(resolver->process);
+    call->described = log_describe(settings, resolver->process);
     call->planned = true;
 }
 
@@ -78,8 +85,7 @@ static void plan_and_load(void *context)
 {
     struct call *call = context;
     call->planned = false;
-    arena_guard(&call->arena, make_plan, call);
-    snapshot_done();
+    snapshot_guard(&call->arena, make_plan, call);
     if (!call->planned || !call->execution.root)
         return;
     call_log(call, (struct outcome){0});
@@ -164,7 +170,7 @@ OWN_FRAME static struct reply leave_and_log_name(const struct call *call)
         reply = leave_alone(call, &decision, &outcome);
     if (!outcome.predicted)
         decision.found = (struct loader_choice){.file.path = name, .via = VIA_PATH};
-    hook_logged = log_lookup(call_event(call), &decision, outcome, NULL);
+    hook_logged = log_lookup(call->start->log, call_event(call), &decision, outcome, NULL);
     return reply;
 }
 
@@ -184,8 +190,7 @@ static void look_briefly(void *context)
 
 static void look_briefly_locked(void *context)
 {
-    arena_guard(&((struct call *)context)->arena, look_briefly, context);
-    snapshot_done();
+    snapshot_guard(&((struct call *)context)->arena, look_briefly, context);
 }
 
 /* True for the first call for a library that needs only the system's. Most calls are such. */
@@ -242,7 +247,7 @@ static struct reply open_hook(enum real_function function, Lmid_t space, const c
                               int flags, const void *caller)
 {
     const struct start *start = start_get();
-    if (!start || !real_function(function) || snapshot_is_open())
+    if (!start || !real_function(function))
         return pass_on(function);
     if (name && *name && (flags & RTLD_GLOBAL) && (flags & RTLD_BINDING_MASK) &&
         space == LM_ID_BASE)

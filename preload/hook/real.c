@@ -1,6 +1,7 @@
 #include "hook/real.h"
 
 #include "base/path.h"
+#include "hook/fork.h"
 #include "hook/mapped.h"
 
 #include <stdatomic.h>
@@ -119,7 +120,9 @@ __attribute__((used)) static void (*run_waiting_job(void))(void)
     struct job *job = waiting;
     waiting = NULL;
     if (job) {
+        fork_hold_off();
         job->work(job->context);
+        fork_let_in();
         job->done = true;
     }
     return search;
@@ -131,9 +134,10 @@ bool real_run_locked(void (*work)(void *), void *context)
 {
     void *(*glibc_dlsym)(void *, const char *) = real_function(REAL_GLIBC_DLSYM);
     struct job job = {work, context, false};
+    struct job *outer = waiting; /* dlsym may call the host's malloc, and that dlopen */
     waiting = &job;
     if (glibc_dlsym)
         glibc_dlsym(RTLD_DEFAULT, LOCKED_SYMBOL);
-    waiting = NULL;
+    waiting = outer;
     return job.done;
 }

@@ -32,6 +32,14 @@ void *real_function(enum real_function function);
 /* The next definition after ours of another function, kept in `*known`; or NULL. */
 void *real_next(void *_Atomic *known, const char *name);
 
+#define NEXT(name)                                                                                 \
+    ({                                                                                             \
+        static void *_Atomic known;                                                                \
+        (__typeof__(name) *)real_next(&known, #name);                                              \
+    })
+
+#define EXPORTED __attribute__((visibility("default")))
+
 /* Calls of glibc's own functions, which no other interposer sees. `version` may be NULL. */
 void *real_open(Lmid_t space, const char *name, int flags);
 void *real_symbol(void *handle, const char *name, const char *version);

@@ -37,7 +37,7 @@ static void record(struct recording *recording, bool needed, const struct object
     lock_add_field(&line, file ? path_absolute(process->arena, file) : NULL);
     buf_add(&line, "\n");
     buf_finish(&line);
-    sink_write_file(recording->start->settings.record, &line);
+    sink_write_file(&recording->start->log->sink, recording->start->settings.record, &line);
 }
 
 void record_start(const struct start *start, struct snapshot *snapshot)

@@ -151,8 +151,7 @@ static void *first_definition(const struct scope_search *search, struct list obj
 static void search_locked(void *context)
 {
     struct scope_search *search = context;
-    bool complete = arena_guard(&search->arena, list_scope, search);
-    snapshot_done();
+    bool complete = snapshot_guard(&search->arena, list_scope, search);
     if (complete && search->handle) {
         search->answer.address = first_definition(search, search->searched);
         search->answer.known = search->answer.address || first_definition(search, search->skipped);
@@ -168,7 +167,7 @@ static void search_locked(void *context)
 
 static struct scope_answer run(struct scope_search search)
 {
-    if (has_orphans && !snapshot_is_open())
+    if (has_orphans)
         real_run_locked(search_locked, &search);
     arena_release(&search.arena);
     return search.answer;

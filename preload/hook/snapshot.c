@@ -3,12 +3,15 @@
 #include "base/frame.h"
 #include "base/handover.h"
 #include "base/sys.h"
+#include "exec/trace.h"
 #include "hook/history.h"
 #include "hook/interpreter.h"
 #include "hook/mapped.h"
 #include "hook/oracle.h"
 #include "loader/generated.h"
 #include "policy/pins.h"
+
+#include <unistd.h>
 
 enum {
     MAX_PROC_FILE = 16 * 1024 * 1024
@@ -45,7 +48,9 @@ static struct {
     struct pins pins;
 } kept;
 
-static __thread bool is_open __attribute__((tls_model("initial-exec")));
+/* How many snapshots this thread has open, and how many it has begun. */
+static __thread unsigned depth __attribute__((tls_model("initial-exec")));
+static __thread unsigned begun __attribute__((tls_model("initial-exec")));
 
 Lmid_t snapshot_namespace_of(const struct link_map *map)
 {
@@ -125,6 +130,8 @@ static const char *read_loader_options(struct arena *arena)
             continue;
         if (str_equal(option, "--library-path"))
             kept.variables.value[VARIABLE_LD_LIBRARY_PATH] = at;
+        else if (str_equal(option, "--audit"))
+            kept.variables.value[VARIABLE_LD_AUDIT] = at;
         else if (str_equal(option, "--inhibit-rpath"))
             kept.no_run_paths = *at ? str_split(arena, at, ":") : list_of(arena, at);
         else if (str_equal(option, "--glibc-hwcaps-prepend"))
@@ -171,7 +178,7 @@ static void read_links(struct arena *arena, const struct link_map *map, struct e
         int64_t tag = entry->d_tag;
         if (tag == DT_FLAGS_1)
             links->flags_1 = entry->d_un.d_val;
-        else if (tag == DT_NEEDED || tag == DT_SONAME || tag == DT_RPATH || tag == DT_RUNPATH)
+        else if (elf_is_link_tag(tag))
             elf_links_add(arena, links, tag, strings + entry->d_un.d_val);
     }
 }
@@ -247,6 +254,7 @@ static struct snapshot *new_snapshot(struct arena *arena, const struct settings 
     machine->listings.memo = &kept.memo;
     machine->index.index = &kept.index;
     kept.index.round++;
+    snapshot->number = begun;
     snapshot->preloads = kept.preloads;
     snapshot->inventory.machine = machine;
     *process = (struct process){.arena = arena,
@@ -266,14 +274,15 @@ static struct snapshot *new_snapshot(struct arena *arena, const struct settings 
 
 static bool begin(const struct start *start)
 {
+    begun++;
     if (!objects_are_settled())
         return false;
     /* Only the child of a fork finds this busy, and what it finds may be half written. */
-    if (kept.busy) {
+    if (kept.busy && depth == 1) {
         memset(&kept, 0, sizeof kept);
         history_reset();
     }
-    kept.busy = is_open = true;
+    kept.busy = true;
     if (!kept.known && !arena_guard(&kept.arena, learn, (void *)start)) {
         arena_release(&kept.arena);
         memo_clear(&kept.memo);
@@ -329,6 +338,7 @@ OWN_FRAME struct snapshot *snapshot_take(struct arena *arena, const struct start
     process->python_options = start->python_options;
     process->python_path = interpreter_path;
     process->oracle = process->oracle_state ? oracle_ask : NULL;
+    trace_watch_auditors(process, environ);
     if (fresh_namespace) {
         for (struct object *at = snapshot->caller; at;)
             at = process_parent(process, at);
@@ -337,14 +347,17 @@ OWN_FRAME struct snapshot *snapshot_take(struct arena *arena, const struct start
     return snapshot;
 }
 
-void snapshot_done(void)
+bool snapshot_guard(struct arena *arena, void (*work)(void *), void *context)
 {
-    kept.busy = is_open = false;
+    depth++;
+    bool finished = arena_guard(arena, work, context);
+    kept.busy &= --depth > 0;
+    return finished;
 }
 
-bool snapshot_is_open(void)
+bool snapshot_is_stale(const struct snapshot *snapshot)
 {
-    return is_open;
+    return snapshot->number != begun;
 }
 
 const char *snapshot_path_of(const struct start *start, const void *map)

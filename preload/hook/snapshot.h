@@ -1,4 +1,5 @@
-/* The host process, described for the model. Take and use a snapshot only under real_run_locked. */
+/* The host process, described for the model. Take and use a snapshot only under real_run_locked
+ * and snapshot_guard. */
 #pragma once
 
 #include "hook/real.h"
@@ -8,6 +9,7 @@
 struct snapshot {
     struct resolver resolver;
     struct inventory inventory;
+    unsigned number;
     struct list notices;
     struct object *caller;
     struct list preloads; /* the user's entries of LD_PRELOAD */
@@ -29,12 +31,12 @@ struct snapshot *snapshot_take_brief(struct arena *arena, const struct start *st
 /* Has the snapshot's searches use the lock, if there is one. */
 void snapshot_use_lock(struct snapshot *snapshot, const struct start *start);
 
-/* Ends the use of what outlives a lookup. */
-void snapshot_done(void);
+/* As arena_guard, for work that takes a snapshot. */
+bool snapshot_guard(struct arena *arena, void (*work)(void *), void *context);
 
-/* True between the two, when a call can come only from an allocator that glibc has called for us.
- * Such a call must be passed on. */
-bool snapshot_is_open(void);
+/* True if this thread has taken another since. The host's malloc, which glibc calls as it answers
+ * our questions, may load libraries. */
+bool snapshot_is_stale(const struct snapshot *snapshot);
 
 /* The path of a loaded object. NULL if the pointer is none of the base namespace's. */
 const char *snapshot_path_of(const struct start *start, const void *map);

@@ -1,10 +1,9 @@
 #include "hook/start.h"
 
-#include "base/handover.h"
 #include "base/path.h"
 #include "hook/entry.h"
+#include "hook/handover.h"
 #include "hook/mapped.h"
-#include "loader/generated.h"
 #include "loader/process.h"
 #include "loader/program.h"
 #include "log/log.h"
@@ -16,19 +15,22 @@ enum {
 };
 
 static struct start start;
+static struct log own_log;
 static bool captured;
 
 /* Hosts overwrite their arguments and environment, to set a process title for one. Only the pages
  * that are used here take memory. */
 static struct {
     size_t used;
+    bool is_full;
     char bytes[COPY_ROOM];
 } copies;
 
 static const char *keep(const char *string)
 {
     size_t size = string ? strlen(string) + 1 : 0;
-    if (!size || size > COPY_ROOM - copies.used)
+    copies.is_full |= size > COPY_ROOM - copies.used;
+    if (!size || copies.is_full)
         return string;
     char *copy = copies.bytes + copies.used;
     for (size_t i = 0; i < size; i++)
@@ -37,39 +39,9 @@ static const char *keep(const char *string)
     return copy;
 }
 
-/* Cuts LD_PRELOAD down to what children inherit, and lets go of the files of any aliases. */
-static void finish_handover(char *value)
-{
-    struct handover parts = handover_parts(value);
-    if (!parts.lasting)
-        return;
-    for (const char *at = parts.lasting; at < parts.after - strlen(HANDOVER_MARK);)
-        *value++ = *at++;
-    while (*value)
-        *value++ = '\0';
-    for (const struct link_map *map = objects_program(); map; map = map->l_next)
-        if (generated_is_marked(mapped_table(map, DT_STRTAB)))
-            generated_remove_inherited(map->l_name);
-}
-
-/* As unsetenv would, before libc has the array. Some programs look for the auxiliary vector right
- * behind it, so the room is filled with entries that mean nothing. */
-static void return_loans(char **environment)
-{
-    bool with_preload = false;
-    for (char **at = environment; *at; at++)
-        with_preload |= str_equal(*at, HANDOVER_LENT_PRELOAD);
-    char **to = environment;
-    char **end = environment;
-    for (; *end; end++)
-        if (!handover_is_lent(*end) && !(with_preload && str_equal(*end, "LD_PRELOAD=")))
-            *to++ = *end;
-    for (size_t i = 0; i < (size_t)(end - to); i++)
-        to[i] = i % 2 && (end - to) % 2 == 0 ? (char *)AT_IGNORE : NULL;
-}
-
-/* Reads the initial stack, as `environ` may not be set yet and may later be cleared. */
-static void capture(void)
+/* Reads the initial stack, as `environ` may not be set yet and may later be cleared. `is_first` is
+ * true if no code of the host's has run. */
+static void capture(bool is_first)
 {
     if (captured || !objects_loader())
         return;
@@ -96,11 +68,10 @@ static void capture(void)
     start.python_options =
         stack[0] ? process_python_options((const char *const *)arguments + 1) : 0;
     variables_read(&start.variables, environment);
-    char *preloads = (char *)start.variables.value[VARIABLE_LD_PRELOAD];
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         start.variables.value[i] = keep(start.variables.value[i]);
-    finish_handover(preloads);
-    return_loans(environment);
+    handover_finish(environment, is_first && !copies.is_full);
+    start.log = &own_log;
     start.settings = settings_read(&start.variables);
     for (const struct link_map *map = objects_own(); map; map = map->l_next) {
         start.last_object = map;
@@ -109,15 +80,15 @@ static void capture(void)
             objects_hide_own_name(true);
     }
     if (start.settings.mode != MODE_OFF)
-        log_start(&start.settings, path_base(start.arguments[0] ? start.arguments[0] : ""));
+        log_start(start.log, &start.settings, path_base(start.arguments[0] ? start.arguments[0] : ""));
 }
 
 /* A preload's constructor runs after those of the program's libraries, which may already change
  * the environment or start children. An indirect function's resolver runs before any of them. */
 __attribute__((used)) void (*start_at_relocation(void))(void)
 {
-    capture();
-    return capture;
+    capture(true);
+    return (void (*)(void))start_get;
 }
 
 /* ASan has started by now. */
@@ -128,7 +99,7 @@ __attribute__((constructor(101))) static void show_own_name(void)
 
 static void report_bad_settings(void *arena)
 {
-    log_notices(settings_notices(arena, &start.settings));
+    log_notices(start.log, settings_notices(arena, &start.settings));
 }
 
 static void set_up(void)
@@ -144,7 +115,7 @@ static void set_up(void)
     }
     if (active) {
         struct arena arena = {0};
-        log_note_directory();
+        log_note_directory(start.log);
         arena_guard(&arena, report_bad_settings, &arena);
         arena_release(&arena);
     }
@@ -155,7 +126,7 @@ const struct start *start_peek(void)
     /* glibc 2.17 on aarch64 runs no resolver as it relocates. The first hook or our constructor is
      * the next best time. */
     if (!captured)
-        capture();
+        capture(false);
     return start.settings.mode != MODE_OFF ? &start : NULL;
 }
 

@@ -1,12 +1,13 @@
 /* What the process was started with, and the set-up that waits for its first lookup. */
 #pragma once
 
-#include "log/settings.h"
+#include "log/log.h"
 
 #include <link.h>
 
 struct start {
     struct settings settings;
+    struct log *log;
     struct variables variables; /* as they were at start-up */
     const char *executed;       /* the path given to execve */
     const char *arguments[2];

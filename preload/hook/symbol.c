@@ -76,7 +76,7 @@ OWN_FRAME static struct reply watch(struct symbol_call call, const char *name, c
         too_new || (missing && str_glob_any(catalogue_name("libcuda.so").row->symbols, name));
     hook_logged = driver_lacks || call.start->settings.level == LOG_ALL;
     if (hook_logged)
-        log_event(&(struct event){.kind = version ? EVENT_DLVSYM : EVENT_DLSYM,
+        log_event(call.start->log, &(struct event){.kind = version ? EVENT_DLVSYM : EVENT_DLSYM,
                                   .action = missing ? EVENT_MISSING : EVENT_KEEP,
                                   .name = name,
                                   .caller = call.caller.text,
@@ -124,8 +124,8 @@ struct reply hook_dlerror(void)
     char *text = ((char *(*)(void))real_function(REAL_DLERROR))();
     struct event event = {.kind = EVENT_DLERROR, .action = EVENT_FAILED, .reason = text};
     if (text)
-        log_trace(&event);
+        log_trace(start->log, &event);
     if (text && start->settings.level >= LOG_CUDA)
-        log_event(&event);
+        log_event(start->log, &event);
     return (struct reply){.result = text};
 }

@@ -1,6 +1,7 @@
 #include "loader/dirindex.h"
 
 #include "base/memo.h"
+#include "base/seccomp.h"
 #include "base/sys.h"
 
 enum {
@@ -17,24 +18,10 @@ struct dir {
     size_t words, room;
 };
 
-static bool read_filter_mode(void *filtered, char *line, size_t length)
-{
-    (void)length;
-    const char *mode = str_after(line, "Seccomp:\t");
-    if (mode)
-        *(bool *)filtered = *mode != '0';
-    return !mode;
-}
-
 /* A seccomp filter that is fit for glibc's loader may kill a process that lists a directory. */
 static bool may_list(struct arena *arena, struct dirindex_use *use)
 {
-    static const char files[][28] = {"/proc/thread-self/status", "/proc/self/status"};
-    for (size_t i = 0; i < COUNT_OF(files) && !use->filter_known; i++) {
-        use->filtered = true;
-        if (!file_each_line(arena, files[i], UINT64_MAX, read_filter_mode, &use->filtered))
-            break;
-    }
+    use->filtered = use->filter_known ? use->filtered : seccomp_is_on(arena);
     use->filter_known = true;
     return !use->filtered;
 }

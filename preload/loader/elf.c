@@ -113,7 +113,7 @@ static bool read_dynamic(struct elf_file *file, struct reader *reader, uint64_t 
     size_t bytes = 0;
     for (size_t i = 0; next_entry(reader, start, i, &entry); i++) {
         int64_t tag = entry.d_tag;
-        if (tag != DT_NEEDED && tag != DT_SONAME && tag != DT_RPATH && tag != DT_RUNPATH)
+        if (!elf_is_link_tag(tag))
             continue;
         const char *text = reader_string(reader, file->strings + entry.d_un.d_val);
         if (!file->strings || !text || (bytes += strlen(text)) > MAX_NAME_BYTES)
@@ -134,6 +134,8 @@ void elf_links_add(struct arena *arena, struct elf_links *links, int64_t tag, co
         links->rpath = text;
     else if (tag == DT_RUNPATH)
         links->runpath = text;
+    else
+        links->audit = text;
     if (links->runpath)
         links->rpath = NULL;
 }

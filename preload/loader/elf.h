@@ -45,6 +45,7 @@ struct elf_links {
     const char *soname;
     const char *rpath; /* NULL if there is a runpath, which overrides it */
     const char *runpath;
+    const char *audit;
     struct list needed;
     uint64_t flags_1;
 };
@@ -86,7 +87,13 @@ struct elf_file *elf_peek(struct arena *arena, const char *path);
 /* For a caller that has just had the file's status. */
 struct elf_file *elf_read_known(struct arena *arena, const char *path, const struct stat *status);
 
-/* Records the string of a DT_NEEDED, DT_SONAME, DT_RPATH or DT_RUNPATH entry. */
+static inline bool elf_is_link_tag(int64_t tag)
+{
+    return tag == DT_NEEDED || tag == DT_SONAME || tag == DT_RPATH || tag == DT_RUNPATH ||
+           tag == DT_AUDIT || tag == DT_DEPAUDIT;
+}
+
+/* Records the string of such an entry. */
 void elf_links_add(struct arena *arena, struct elf_links *links, int64_t tag, const char *text);
 
 /* True for a valid shared library: what dlopen accepts. */

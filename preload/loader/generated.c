@@ -114,9 +114,11 @@ static struct generated in_directory(const struct buf *image, const char *dir, s
     return (struct generated){.fd = -1};
 }
 
-static struct generated store(struct buf image, struct list taken, bool inherit)
+static struct generated store(struct buf image, struct list taken, enum generated_use use)
 {
-    struct generated generated = in_memory(&image, taken, inherit);
+    struct generated generated = {.fd = -1};
+    if (use != GENERATED_IN_SPAWNED)
+        generated = in_memory(&image, taken, use == GENERATED_AFTER_EXEC);
     for (size_t i = 0; !generated.path && i < COUNT_OF(temporary_dirs); i++)
         generated = in_directory(&image, temporary_dirs[i], taken);
     return generated;
@@ -124,16 +126,16 @@ static struct generated store(struct buf image, struct list taken, bool inherit)
 
 struct generated generated_group(struct arena *arena, struct list files, struct list taken)
 {
-    return store(image_build(arena, NULL, files, (struct list){0}), taken, false);
+    return store(image_build(arena, NULL, files, (struct list){0}), taken, GENERATED_HERE);
 }
 
 /* glibc checks the versions that a user needs against the object that has the needed name. */
 struct generated generated_alias(struct machine *machine, const char *name, const char *file,
-                                 struct list taken, bool inherit)
+                                 struct list taken, enum generated_use use)
 {
     struct arena *arena = machine->arena;
     struct list versions = symbols_versions_defined(arena, machine_file(machine, file));
-    return store(image_build(arena, name, list_of(arena, file), versions), taken, inherit);
+    return store(image_build(arena, name, list_of(arena, file), versions), taken, use);
 }
 
 void generated_remove(const struct generated *generated)

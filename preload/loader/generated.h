@@ -12,11 +12,17 @@ struct generated {
     struct file_id id;
 };
 
+enum generated_use {
+    GENERATED_HERE,
+    GENERATED_AFTER_EXEC,
+    GENERATED_IN_SPAWNED /* whose process id and descriptors are not ours to know */
+};
+
 /* Each stays valid until generated_remove. `taken` holds the names of the generated objects that
- * are still loaded, which a new one must not have. With `inherit`, it outlasts an exec. */
+ * are still loaded, which a new one must not have. */
 struct generated generated_group(struct arena *arena, struct list files, struct list taken);
 struct generated generated_alias(struct machine *machine, const char *name, const char *file,
-                                 struct list taken, bool inherit);
+                                 struct list taken, enum generated_use use);
 
 /* Does no harm if the host has closed or reused the descriptor. */
 void generated_remove(const struct generated *generated);

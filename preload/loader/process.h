@@ -53,6 +53,9 @@ struct process {
     process_oracle *oracle; /* NULL where there is only the model */
     void *oracle_state;
     bool oracle_is_free; /* asking costs nothing, so every name is confirmed */
+    /* Where an LD_AUDIT module may change any name: a slow oracle that asks it. */
+    process_oracle *auditors;
+    char *const *auditors_environment;
     process_pin *pin;    /* NULL without a lock */
     void *pin_state;
 };

@@ -1,6 +1,7 @@
 #include "loader/program.h"
 
 #include "base/path.h"
+#include "base/seccomp.h"
 #include "base/sys.h"
 
 #include <unistd.h>
@@ -12,7 +13,7 @@ enum {
 
 bool program_may_run(const char *path)
 {
-    return sys_call(SYS_faccessat, AT_FDCWD, (long)path, X_OK, 0) == 0 && !path_is_dir(path);
+    return sys_access(path, X_OK) == 0 && !path_is_dir(path);
 }
 
 const char *program_find(struct arena *arena, const char *name, const char *search)
@@ -102,7 +103,7 @@ struct program program_resolve(struct machine *machine, const char *path, const 
     return program;
 }
 
-enum obstacle program_obstacle(const struct elf_file *file)
+enum obstacle program_obstacle(struct arena *arena, const struct elf_file *file, bool in_host)
 {
     if (file->state == ELF_FOREIGN)
         return file->problem == ELF_OTHER_CLASS ? OBSTACLE_OTHER_CLASS : OBSTACLE_OTHER_MACHINE;
@@ -112,6 +113,8 @@ enum obstacle program_obstacle(const struct elf_file *file)
         return file->links.soname ? OBSTACLE_NONE : OBSTACLE_STATIC;
     if (str_after(path_base(file->interpreter), "ld-musl"))
         return OBSTACLE_MUSL;
+    if (in_host && seccomp_is_on(arena))
+        return file->mode & (S_ISUID | S_ISGID) ? OBSTACLE_MAYBE_SETUID : OBSTACLE_NONE;
     if ((file->mode & S_ISUID) && file->owner != (uid_t)sys_call(SYS_getuid, 0, 0, 0, 0))
         return OBSTACLE_SETUID;
     if (file->mode & (S_ISUID | S_ISGID))
@@ -145,12 +148,4 @@ const char *program_obstacle_words(enum obstacle obstacle)
 bool program_rejects_preload(enum obstacle obstacle)
 {
     return obstacles[obstacle].rejects_preload;
-}
-
-const char *program_asan_runtime(const struct elf_file *file)
-{
-    LIST_EACH (const char, name, file->links.needed)
-        if (str_glob_any(PROGRAM_ASAN_NAMES, name))
-            return name;
-    return NULL;
 }

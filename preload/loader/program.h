@@ -30,7 +30,8 @@ enum obstacle {
     OBSTACLE_MUSL,
 };
 
-enum obstacle program_obstacle(const struct elf_file *file);
+/* `in_host` is true in another's process, where a seccomp filter may kill for a closer look. */
+enum obstacle program_obstacle(struct arena *arena, const struct elf_file *file, bool in_host);
 
 /* A clause about the program, such as "it is statically linked". */
 const char *program_obstacle_words(enum obstacle obstacle);
@@ -39,6 +40,3 @@ const char *program_obstacle_words(enum obstacle obstacle);
 bool program_rejects_preload(enum obstacle obstacle);
 
 #define PROGRAM_ASAN_NAMES "libasan.so* libclang_rt.asan*.so"
-
-/* The name of the shared ASan runtime that the file needs; or NULL. */
-const char *program_asan_runtime(const struct elf_file *file);

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/sys.h"
-#include "log/sink.h"
 #include "log/words.h"
 
 #include <errno.h>
@@ -10,23 +9,21 @@
 #include <sys/utsname.h>
 
 enum {
-    SEEN_SLOTS = 512,
-    SEEN_PROBES = 16,
-    TRACED_SLOTS = 1024
+    SEEN_PROBES = 16
 };
 
-static const struct settings *settings;
-static const char *program;
-static char start_dir[PATH_MAX]; /* for a relative log file, as the host may move on */
-static _Atomic uint64_t seen[SEEN_SLOTS];
+static long pid_of(const struct log *log)
+{
+    return log->pid ? log->pid : sys_call(SYS_getpid, 0, 0, 0, 0);
+}
 
 /* A full table errs on the side of repeating a line. */
-static bool first_time(uint64_t hash)
+static bool first_time(struct log *log, uint64_t hash)
 {
     hash |= 1;
     for (uint64_t i = 0; i < SEEN_PROBES; i++) {
         uint64_t held = 0;
-        if (atomic_compare_exchange_strong(&seen[((hash >> 32) + i) % SEEN_SLOTS], &held, hash))
+        if (atomic_compare_exchange_strong(&log->seen[((hash >> 32) + i) % LOG_SEEN_SLOTS], &held, hash))
             return true;
         if (held == hash)
             return false;
@@ -34,11 +31,11 @@ static bool first_time(uint64_t hash)
     return true;
 }
 
-static void add_file_name(struct buf *path, const struct event_source *source)
+static void add_file_name(struct log *log, struct buf *path, const struct event_source *source)
 {
-    if (*settings->file != '/')
-        buf_printf(path, "%s/", *start_dir == '/' ? start_dir : "/proc/self/cwd");
-    for (const char *at = settings->file; *at; at++) {
+    if (*log->settings->file != '/')
+        buf_printf(path, "%s/", *log->start_dir == '/' ? log->start_dir : "/proc/self/cwd");
+    for (const char *at = log->settings->file; *at; at++) {
         if (*at != '%' || *++at == '%')
             buf_add_bytes(path, at, 1);
         else if (*at == 'p')
@@ -50,18 +47,17 @@ static void add_file_name(struct buf *path, const struct event_source *source)
     }
 }
 
-static void format(struct buf *line, const struct event *event, const struct event_source *source)
+static void format(struct log *log, struct buf *line, const struct event *event, const struct event_source *source)
 {
-    if (settings->json)
+    if (log->settings->json)
         event_as_json(line, event, source);
     else
         event_as_text(line, event);
 }
 
-static void report_file_error(const struct buf *path, int error, const struct event_source *source)
+static void report_file_error(struct log *log, const struct buf *path, int error, const struct event_source *source)
 {
-    static atomic_flag reported = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&reported))
+    if (atomic_exchange(&log->has_told_of_file, true))
         return;
     struct buf text = {.arena = path->arena};
     struct buf line = {.arena = path->arena};
@@ -71,56 +67,55 @@ static void report_file_error(const struct buf *path, int error, const struct ev
                error == SINK_FOREIGN_LINK ? "the path follows another user's symbolic link"
                : error == ENXIO           ? file_error_text(FILE_NOT_REGULAR)
                                           : str_error(error));
-    format(&line, &(struct event){.kind = EVENT_NOTICE, .reason = text.text}, source);
+    format(log, &line, &(struct event){.kind = EVENT_NOTICE, .reason = text.text}, source);
     if (!text.failed && !line.failed)
-        sink_write_stderr(&line);
+        sink_write_stderr(&log->sink, &line);
 }
 
-void log_event(const struct event *event)
+void log_event(struct log *log, const struct event *event)
 {
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
     struct buf path = {.arena = &arena};
-    struct event_source source = {"", program, settings->rank, sys_call(SYS_getpid, 0, 0, 0, 0)};
+    struct event_source source = {"", log->program, log->settings->rank, pid_of(log)};
     struct utsname *system =
-        settings->json || settings->file ? arena_try(&arena, sizeof *system) : NULL;
+        log->settings->json || log->settings->file ? arena_try(&arena, sizeof *system) : NULL;
     if (system && sys_call(SYS_uname, (long)system, 0, 0, 0) == 0)
         source.host = system->nodename;
-    format(&line, event, &source);
-    if (settings->file)
-        add_file_name(&path, &source);
+    format(log, &line, event, &source);
+    if (log->settings->file)
+        add_file_name(log, &path, &source);
     if (!line.failed && !path.failed) {
-        int error = path.text ? sink_write_file(path.text, &line) : 0;
+        int error = path.text ? sink_write_file(&log->sink, path.text, &line) : 0;
         if (error)
-            report_file_error(&path, error, &source);
+            report_file_error(log, &path, error, &source);
         if (!path.text || (error && event_is_important(event)))
-            sink_write_stderr(&line);
+            sink_write_stderr(&log->sink, &line);
     }
     arena_release(&arena);
 }
 
-void log_trace(const struct event *event)
+void log_trace(struct log *log, const struct event *event)
 {
-    static _Atomic uint64_t traced[TRACED_SLOTS];
-    if (!settings->trace)
+    if (!log->settings->trace)
         return;
-    struct event_source source = {"", program, NULL, sys_call(SYS_getpid, 0, 0, 0, 0)};
+    struct event_source source = {"", log->program, NULL, pid_of(log)};
     /* A lookup in a loop is written once. */
     uint64_t hash = (uint64_t)source.pid << 8 | event->action;
     hash = str_hash(str_hash(str_hash(hash, event->name), event->caller), event->reason);
-    if (atomic_exchange(&traced[(hash >> 32) % TRACED_SLOTS], hash) == hash)
+    if (atomic_exchange(&log->traced[(hash >> 32) % LOG_TRACED_SLOTS], hash) == hash)
         return;
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
     event_as_json(&line, event, &source);
     if (!line.failed)
-        sink_write_file(settings->trace, &line);
+        sink_write_file(&log->sink, log->settings->trace, &line);
     arena_release(&arena);
 }
 
-const struct event_process *log_describe(const struct process *process)
+const struct event_process *log_describe(const struct settings *settings, const struct process *process)
 {
-    if (!settings || (!settings->json && !settings->trace))
+    if (!settings->json && !settings->trace)
         return NULL;
     struct arena *arena = process->arena;
     struct event_process *described = ARENA_NEW(arena, struct event_process);
@@ -133,28 +128,27 @@ const struct event_process *log_describe(const struct process *process)
     return described;
 }
 
-static bool is_wanted(const struct event *event)
+static bool is_wanted(struct log *log, const struct event *event)
 {
-    if (settings->level != LOG_CHANGES)
-        return settings->level >= (event_is_important(event) || event->cuda ? LOG_CUDA : LOG_LIBS);
+    if (log->settings->level != LOG_CHANGES)
+        return log->settings->level >= (event_is_important(event) || event->cuda ? LOG_CUDA : LOG_LIBS);
     /* Once a repair has been retracted, it may yet work for another caller. */
-    static _Atomic uint64_t retracted;
     uint64_t name = UINT64_C(1) << (str_hash(0, event->name) >> 58);
     uint64_t hash = str_hash(str_hash(event->action, event->name), event->path);
-    bool is_new_caller = event_is_important(event) && first_time(str_hash(hash, event->caller));
-    bool is_new = is_new_caller && (first_time(hash) || (retracted & name));
-    retracted |= event->retracts ? name : 0;
+    bool is_new_caller = event_is_important(event) && first_time(log, str_hash(hash, event->caller));
+    bool is_new = is_new_caller && (first_time(log, hash) || (log->retracted & name));
+    log->retracted |= event->retracts ? name : 0;
     return is_new;
 }
 
-bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome,
+bool log_lookup(struct log *log, enum event_kind kind, const struct decision *decision, struct outcome outcome,
                 const struct event_process *process)
 {
-    if (settings->mode == MODE_OBSERVE && outcome.result == RESULT_AS_DECIDED)
+    if (log->settings->mode == MODE_OBSERVE && outcome.result == RESULT_AS_DECIDED)
         outcome.result = RESULT_ONLY_OBSERVED;
     struct event event = event_of_lookup(kind, decision, &outcome);
-    bool wanted = is_wanted(&event);
-    if (!wanted && !settings->trace)
+    bool wanted = is_wanted(log, &event);
+    if (!wanted && !log->settings->trace)
         return false;
     struct arena arena = {0};
     struct buf via = {.arena = &arena};
@@ -166,42 +160,60 @@ bool log_lookup(enum event_kind kind, const struct decision *decision, struct ou
     event.process =
         (event.cuda && decision->found.via != VIA_LOADED) || event.fault ? process : NULL;
     event.in_full = true;
-    log_trace(&event);
+    log_trace(log, &event);
     event.process = event.cuda && event.fault ? process : NULL;
     event.in_full = false;
-    if (settings->level < LOG_CUDA)
+    if (log->settings->level < LOG_CUDA)
         event.rejected.count = 0;
     if (wanted)
-        log_event(&event);
+        log_event(log, &event);
     arena_release(&arena);
     return true;
 }
 
-void log_notices(struct list notices)
+void log_notices(struct log *log, struct list notices)
 {
     LIST_EACH (const struct notice, notice, notices) {
-        if (settings->level == LOG_OFF ||
-            !first_time(str_hash(str_hash(0, notice->subject), notice->cause)))
+        if (log->settings->level == LOG_OFF ||
+            !first_time(log, str_hash(str_hash(0, notice->subject), notice->cause)))
             continue;
         struct arena arena = {0};
         struct buf text = {.arena = &arena};
         notice_format(&text, notice);
         if (!text.failed)
-            log_event(&(struct event){.kind = EVENT_NOTICE, .reason = text.text, .certain = true});
+            log_event(log, &(struct event){.kind = EVENT_NOTICE, .reason = text.text, .certain = true});
         arena_release(&arena);
     }
 }
 
-void log_start(const struct settings *chosen, const char *name)
+void log_complain(const struct log *log, const char *subject, const char *words)
 {
-    settings = chosen;
-    program = name;
-    if (settings->level != LOG_OFF)
-        sink_note_stderr();
+    struct arena arena = {0};
+    struct buf line = {.arena = &arena};
+    struct sink sink = {log->sink.stderr_identity, .stalled = false};
+    if (log->settings->level == LOG_OFF)
+        sink_note_stderr(&sink);
+    buf_add(&line, "cudaresolve: ");
+    buf_add_printable(&line, subject);
+    buf_add(&line, " ");
+    buf_add_printable(&line, words);
+    buf_add(&line, "\n");
+    if (!line.failed)
+        sink_write_stderr(&sink, &line);
+    arena_release(&arena);
 }
 
-void log_note_directory(void)
+void log_start(struct log *log, const struct settings *settings, const char *program)
 {
-    if (settings->level != LOG_OFF && settings->file && *settings->file != '/' && !*start_dir)
-        sys_getcwd(start_dir, sizeof start_dir);
+    log->settings = settings;
+    log->program = program;
+    if (settings->level != LOG_OFF)
+        sink_note_stderr(&log->sink);
+}
+
+void log_note_directory(struct log *log)
+{
+    const struct settings *settings = log->settings;
+    if (settings->level != LOG_OFF && settings->file && *settings->file != '/')
+        sys_getcwd(log->start_dir, sizeof log->start_dir);
 }

@@ -5,27 +5,49 @@
 
 #include "log/event.h"
 #include "log/settings.h"
+#include "log/sink.h"
 
-/* Call once, as the process starts: it notes which file standard error is, with one system call.
- * Both arguments must last. */
-void log_start(const struct settings *settings, const char *program);
+enum {
+    LOG_SEEN_SLOTS = 512,
+    LOG_TRACED_SLOTS = 1024
+};
 
-/* Ties a relative log file to the present working directory, as the host may move on. */
-void log_note_directory(void);
+/* One program's log. */
+struct log {
+    const struct settings *settings;
+    const char *program;
+    long pid; /* 0 for the process that writes */
+    struct sink sink;
+    _Atomic bool has_told_of_file;
+    _Atomic uint64_t retracted;
+    char start_dir[PATH_MAX]; /* for a relative log file, as the host may move on */
+    _Atomic uint64_t seen[LOG_SEEN_SLOTS], traced[LOG_TRACED_SLOTS];
+};
+
+/* Starts a zeroed log: it notes which file standard error is, with one system call. The settings
+ * and the name must last. */
+void log_start(struct log *log, const struct settings *settings, const char *program);
+
+/* Ties a relative log file to the present working directory. */
+void log_note_directory(struct log *log);
 
 /* What log_lookup is to say of the process; NULL if it says nothing. This one may unwind. */
-const struct event_process *log_describe(const struct process *process);
+const struct event_process *log_describe(const struct settings *settings,
+                                         const struct process *process);
 
 /* Writes a lookup if the level or the trace calls for it, and says whether it did. `process` may be
  * NULL. */
-bool log_lookup(enum event_kind kind, const struct decision *decision, struct outcome outcome,
-                const struct event_process *process);
+bool log_lookup(struct log *log, enum event_kind kind, const struct decision *decision,
+                struct outcome outcome, const struct event_process *process);
 
 /* Adds the event to the trace, if there is one. */
-void log_trace(const struct event *event);
+void log_trace(struct log *log, const struct event *event);
 
 /* Writes the event whatever the level. */
-void log_event(const struct event *event);
+void log_event(struct log *log, const struct event *event);
 
 /* Writes each struct notice, unless it was written before. */
-void log_notices(struct list notices);
+void log_notices(struct log *log, struct list notices);
+
+/* Says on standard error, whatever the settings, why a program cannot be started as planned. */
+void log_complain(const struct log *log, const char *subject, const char *words);

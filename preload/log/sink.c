@@ -15,38 +15,34 @@ enum {
 
 #define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
 
-static _Atomic uint64_t stderr_identity; /* 0 if there is none to write to */
-static _Atomic uint64_t vetted_path;
-static atomic_bool stalled;
-
 static uint64_t identity(const struct stat *status)
 {
     return (status->st_ino * 0x9e3779b97f4a7c15 + status->st_dev) | 1;
 }
 
-void sink_note_stderr(void)
+void sink_note_stderr(struct sink *sink)
 {
     struct stat status;
     if (sys_fstat(2, &status) == 0)
-        stderr_identity = identity(&status);
+        sink->stderr_identity = identity(&status);
 }
 
-static bool becomes_writable(int fd)
+static bool becomes_writable(struct sink *sink, int fd)
 {
     struct pollfd wanted = {.fd = fd, .events = POLLOUT};
-    struct timespec patience = {.tv_sec = stalled ? 0 : STALL_SECONDS};
+    struct timespec patience = {.tv_sec = sink->stalled ? 0 : STALL_SECONDS};
     long ready;
     do
         ready = sys_call(SYS_ppoll, (long)&wanted, 1, (long)&patience, 0);
     while (ready == -EINTR);
-    stalled = ready == 0;
+    sink->stalled = ready == 0;
     return ready != 0;
 }
 
-static int write_all(int fd, bool regular, const char *text, size_t length)
+static int write_all(struct sink *sink, int fd, bool regular, const char *text, size_t length)
 {
     while (length) {
-        if (!regular && !becomes_writable(fd))
+        if (!regular && !becomes_writable(sink, fd))
             return EAGAIN;
         /* A pipe that polls as writable is only sure to take PIPE_BUF bytes without blocking. */
         size_t part = !regular && length > PIPE_BUF ? PIPE_BUF : length;
@@ -61,7 +57,7 @@ static int write_all(int fd, bool regular, const char *text, size_t length)
     return 0;
 }
 
-static int write_quietly(int fd, const struct stat *status, const struct buf *line)
+static int write_quietly(struct sink *sink, int fd, const struct stat *status, const struct buf *line)
 {
     uint64_t blocked = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTTOU);
     uint64_t before = 0;
@@ -69,7 +65,7 @@ static int write_quietly(int fd, const struct stat *status, const struct buf *li
     sys_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&blocked, (long)&before, sizeof blocked);
     if (before & blocked)
         sys_call(SYS_rt_sigpending, (long)&pending, sizeof pending, 0, 0);
-    int error = write_all(fd, S_ISREG(status->st_mode), line->text, line->length);
+    int error = write_all(sink, fd, S_ISREG(status->st_mode), line->text, line->length);
     /* Take back the signal that the write raised, unless the host had one waiting. */
     uint64_t raised = error == EPIPE   ? SIGNAL_BIT(SIGPIPE)
                       : error == EFBIG ? SIGNAL_BIT(SIGXFSZ)
@@ -81,25 +77,25 @@ static int write_quietly(int fd, const struct stat *status, const struct buf *li
     return error;
 }
 
-void sink_write_stderr(const struct buf *line)
+void sink_write_stderr(struct sink *sink, const struct buf *line)
 {
     struct stat status;
-    if (sys_fstat(2, &status) == 0 && identity(&status) == stderr_identity)
-        write_quietly(2, &status, line);
+    if (sys_fstat(2, &status) == 0 && identity(&status) == sink->stderr_identity)
+        write_quietly(sink, 2, &status, line);
 }
 
-int sink_write_file(const char *path, const struct buf *line)
+int sink_write_file(struct sink *sink, const char *path, const struct buf *line)
 {
     if (str_equal(path, "/dev/stderr")) {
-        sink_write_stderr(line);
+        sink_write_stderr(sink, line);
         return 0;
     }
     /* The directories are vetted once for each path; a link at the end, every time. */
     const int flags = O_WRONLY | O_APPEND | O_CREAT;
     uint64_t hash = str_hash(0, path);
-    if (vetted_path != hash && path_has_foreign_link(line->arena, path))
+    if (sink->vetted_path != hash && path_has_foreign_link(line->arena, path))
         return SINK_FOREIGN_LINK;
-    vetted_path = hash;
+    sink->vetted_path = hash;
     int fd = sys_open(path, flags | O_NOFOLLOW);
     if (fd == -ELOOP || fd == -EACCES) {
         if (path_has_foreign_link(line->arena, path))
@@ -110,7 +106,7 @@ int sink_write_file(const char *path, const struct buf *line)
         return -fd;
     struct stat status;
     sys_fstat(fd, &status);
-    int error = write_quietly(fd, &status, line);
+    int error = write_quietly(sink, fd, &status, line);
     sys_close(fd);
     return error;
 }

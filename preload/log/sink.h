@@ -4,16 +4,23 @@
  * write never raises a signal, and never waits long for a reader that has stalled. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/str.h"
+
+/* A zeroed one writes nothing to standard error. */
+struct sink {
+    _Atomic uint64_t stderr_identity;
+    _Atomic uint64_t vetted_path;
+    _Atomic bool stalled;
+};
 
 /* Notes which file standard error is. Lines go there only for as long as it stays that file. */
-void sink_note_stderr(void);
+void sink_note_stderr(struct sink *sink);
 
-void sink_write_stderr(const struct buf *line);
+void sink_write_stderr(struct sink *sink, const struct buf *line);
 
 /* Appends to a file at an absolute path. Returns 0 or an error number, which is SINK_FOREIGN_LINK
  * if the path follows another user's link. */
 enum {
     SINK_FOREIGN_LINK = -1
 };
-int sink_write_file(const char *path, const struct buf *line);
+int sink_write_file(struct sink *sink, const char *path, const struct buf *line);

@@ -214,7 +214,7 @@ static void add_rivals(struct buf *text, struct list rejected)
     LIST_EACH (const struct rejection, rival, rejected)
         if (rival->reason->code == REASON_TIE && count++ < RIVALS_SHOWN)
             buf_printf(text, "%s%s (%s)", count > 1 ? " and " : "", rival->path,
-                       rival->reason->has.text);
+                       rival->reason->has.count ? rival->reason->has.text : "release unknown");
     if (count > RIVALS_SHOWN)
         buf_printf(text, " and %zu more", count - RIVALS_SHOWN);
     buf_add(text, " fit equally; choose with CUDARESOLVE_PATH or a rule");

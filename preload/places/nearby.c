@@ -19,7 +19,8 @@ void nearby_loaded(const struct place_query *query, struct list *roots)
     LIST_EACH (const struct object, object, query->process->objects)
         if (library_of(query->inventory, object))
             list_add(query->arena, &paths, object->path);
-    root_add(query->arena, roots, ROOT_FILES, NULL, paths);
+    root_add(query->arena, roots, ROOT_FILES, "loaded", paths);
+    root_add(query->arena, roots, ROOT_FILES, "in use by another library", query->in_use);
 }
 
 void nearby_requester(const struct place_query *query, struct list *roots)

@@ -17,7 +17,7 @@ static void add_named_roots(const struct place_query *query, struct list *roots)
 
 /* The search order of libcudaresolve(7). */
 static const struct place places[] = {
-    {"already loaded", PLACE_ALL | PLACE_ORDERED | PLACE_OWN | PLACE_LOADED, nearby_loaded},
+    {"already", PLACE_ALL | PLACE_ORDERED | PLACE_OWN | PLACE_LOADED, nearby_loaded},
     {"through", PLACE_ALL | PLACE_EXPLICIT, add_named_roots},
     {"beside", PLACE_TOOLKIT | PLACE_OWN, nearby_requester},
     {"beside", PLACE_TOOLKIT | PLACE_DRIVER_PART, nearby_libraries},

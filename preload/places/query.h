@@ -14,6 +14,7 @@ struct place_query {
     const char *name;
     struct libname wanted;
     bool is_optional;        /* the program may only be testing what there is */
+    struct list in_use;      /* paths that count as loaded, as the same load will bring them */
     struct list named_roots; /* struct root: where the user's rules say to look */
 };
 

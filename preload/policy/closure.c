@@ -20,6 +20,7 @@ struct closure {
     struct plan *plan;
     struct list demands;
     struct majors expected;
+    struct list in_use; /* see struct request */
     bool again;
 };
 
@@ -37,6 +38,9 @@ const struct lookup *closure_decide(struct resolver *resolver, struct plan *plan
     const struct object *loaded = found->loaded;
     if (is_worth_confirming(resolver, request, found))
         search_confirm(resolver->process, request->requester, request->name, found);
+    if (resolver->process->auditors && !found->loaded && !found->forced && !found->refused &&
+        is_worth_confirming(resolver, request, found) && fault_of_choice(resolver, request, found))
+        resolver->process->auditors(resolver->process, request->requester, request->name, found);
     if (guest_make_way(resolver, request, found) && request->needed)
         plan->guest = loaded;
     const struct object *rival = request->needed ? guest_rival(resolver, request, found) : NULL;
@@ -72,6 +76,7 @@ static void decide_dependency(void *context, struct object *user, const char *na
         return;
     struct request request = request_new(resolver, user, name, true);
     request.expected = closure->expected;
+    request.in_use = closure->in_use;
     LIST_EACH (const struct demand, demand, closure->demands)
         if (!found->loaded && str_equal(demand->name, name))
             list_add(resolver->arena, &request.users, demand->user);
@@ -109,6 +114,28 @@ static void expect_a_major(struct closure *closure)
         closure->expected = given;
 }
 
+/* A copy may be chosen before a later library of the same load brings its own. */
+static void prefer_copies_in_use(struct closure *closure, const struct lookup *chosen, size_t index)
+{
+    struct resolver *resolver = closure->resolver;
+    struct list lookups = closure->plan->lookups;
+    while (++index < lookups.count) {
+        const struct lookup *later = lookups.items[index];
+        const struct request *request = &later->request;
+        if (!str_equal(request->wanted.stem, chosen->request.wanted.stem) ||
+            decision_changes(&later->decision))
+            continue;
+        struct found own = search_disk(resolver->process, request->requester, request->name);
+        const char *path = search_path_of(&own);
+        if (!path || list_has_string(closure->in_use, path) ||
+            elf_same_file(machine_file(resolver->process->machine, path),
+                          lookup_replacement(resolver, chosen)))
+            continue;
+        list_add(resolver->arena, &closure->in_use, path);
+        closure->again = true;
+    }
+}
+
 /* An object that was not yet walked may define what seemed to be lacking. */
 static void drop_false_alarms(struct resolver *resolver, struct list lookups)
 {
@@ -140,6 +167,12 @@ void closure_walk(struct resolver *resolver, struct plan *plan)
         closure.again = false;
         plan->complete = walk_dependencies(process, plan->first, decide_dependency, &closure);
         expect_a_major(&closure);
+        for (size_t i = lookups; i < plan->lookups.count; i++) {
+            const struct lookup *lookup = plan->lookups.items[i];
+            enum basis basis = lookup->decision.answer.basis;
+            if (lookup->decision.cuda && (basis == BASIS_PLACE || basis == BASIS_TIE))
+                prefer_copies_in_use(&closure, lookup, i);
+        }
         if (!closure.again || round == MAX_ROUNDS)
             break;
         process->objects.count = objects;

@@ -11,6 +11,7 @@ struct request {
     bool needed;            /* by DT_NEEDED, not asked of dlopen */
     struct list users;      /* the struct object that will link against it */
     struct majors expected; /* of dependencies that come later in the same load */
+    struct list in_use;     /* the paths of the CUDA libraries that those bring */
     bool without_guests;    /* it is judged as if they were not loaded */
 };
 

@@ -39,7 +39,8 @@ static const struct reason *objection(struct selection *selection, const struct 
     const struct reason *reason = candidate_check(selection->resolver, selection->request, library);
     if (reason)
         return reason;
-    if (selection->same_soname && !str_equal(library->file->links.soname, selection->request->name))
+    if (selection->same_soname && !(place->flags & PLACE_LOADED) &&
+ !str_equal(library->file->links.soname, selection->request->name))
         return REASON(arena, REASON_NEEDS_ALIAS);
     if (selection->may_want_another && !(place->flags & PLACE_LOADED) &&
         (selection->has_own_major ||
@@ -99,10 +100,15 @@ static bool are_rivals(const struct place *place, struct library *a, struct libr
         return false;
     if (release_compare(&a->name.version, &b->name.version, 1) != 0)
         return true;
+    if (place->flags & PLACE_ORDERED)
+        return false;
     int parts = catalogue_opener_parts(&a->name);
-    return !(place->flags & PLACE_ORDERED) &&
-           release_compare(library_version(a), library_version(b), parts ? parts : RELEASE_PARTS) !=
-               0;
+    const struct release *one = library_version(a);
+    const struct release *other = library_version(b);
+    /* Two builds that show no more than their major may be any two releases of it. */
+    return release_compare(one, other, parts ? parts : RELEASE_PARTS) != 0 ||
+           ((one->count < 2 || other->count < 2) &&
+            elf_builds_differ(a->inventory->machine->arena, a->file, b->file));
 }
 
 static struct list distinct_releases(struct arena *arena, const struct place *place,
@@ -205,7 +211,8 @@ static struct answer search(struct selection selection)
     return selection.answer;
 }
 
-/* For a dependency, a copy with the needed SONAME anywhere beats a nearer one with another. */
+/* For a dependency, a copy with the needed SONAME anywhere beats a nearer one with another, unless
+ * that one is in use. */
 static struct answer search_exact_first(struct selection selection)
 {
     const struct request *request = selection.request;

@@ -3,7 +3,6 @@
 #include "base/version.h"
 #include "cuda/catalogue.h"
 #include "loader/walk.h"
-#include "policy/plan.h"
 
 /* None of these leads to CUDA, so which copy the loader takes does not matter to us. */
 static const char system_libraries[] =
@@ -59,32 +58,6 @@ static void follow(struct process *process, struct triage *triage, struct object
     triage->wanted |= !walk_admit(process, user, name, &found);
 }
 
-/* The model of the usual loader is good enough to leave a sound program alone. */
-static bool may_be_faulty(struct process *process, const struct rules *rules, struct list preloads)
-{
-    struct machine *machine = process->machine;
-    const char *loader = process_file(process, process->program)->interpreter;
-    if (!elf_same_file(machine_file(machine, loader), machine_file(machine, machine->loader)))
-        return true;
-    LIST_EACH (const char, name, preloads) {
-        struct found found = search_find(process, process->program, name);
-        walk_admit(process, process->program, name, &found);
-    }
-    struct memo memo = {0};
-    struct plan plan =
-        plan_program(&(struct resolver){.arena = machine->arena,
-                                        .memo = &memo,
-                                        .process = process,
-                                        .inventory = &(struct inventory){.machine = machine},
-                                        .rules = rules,
-                                        .notices = &(struct list){0}});
-    memo_clear(&memo);
-    LIST_EACH (const struct lookup, lookup, plan.lookups)
-        if (lookup->decision.fault || lookup->decision.rule)
-            return true;
-    return !plan.complete;
-}
-
 bool triage_wants_a_plan(struct machine *machine, const struct variables *variables,
                          const struct rules *rules, const struct elf_file *program)
 {
@@ -105,6 +78,5 @@ bool triage_wants_a_plan(struct machine *machine, const struct variables *variab
             follow(process, &triage, user, name);
         triage.wanted |= process->objects.count > WALK_MAX_OBJECTS;
     }
-    return triage.wanted &&
-           may_be_faulty(process_new(machine, variables, program->path), rules, preloads);
+    return triage.wanted;
 }

@@ -10,6 +10,9 @@
 #define CLI_NO_LIBRARY                                                                             \
     LIBRARY_NAME " is not in this program's prefix; move or install the tree as a whole"
 
+/* See restart.c. */
+#define CLI_RESTART_VARIABLE "_CUDARESOLVE_PROGRAM"
+
 enum {
     EXIT_FOUND = 1,
     EXIT_USAGE = 2,
@@ -19,7 +22,7 @@ enum {
 };
 
 int cli_run(struct arena *arena, int argc, char **argv);
-int cli_child(struct arena *arena, int argc, char **argv);
+int cli_restart(struct arena *arena, int argc, char **argv);
 int cli_doctor(struct arena *arena, int argc, char **argv);
 int cli_why(struct arena *arena, int argc, char **argv);
 int cli_enable(struct arena *arena, int argc, char **argv);
@@ -29,6 +32,10 @@ int cli_report(struct arena *arena, int argc, char **argv);
 
 /* Becomes the command, as `run` does; returns only on failure. */
 int cli_start(struct arena *arena, char **argv, char *const *entries);
+
+/* Makes the plan for a program that this process is to become, and logs it. */
+struct launch;
+const struct preparation *cli_prepare(struct arena *arena, struct launch *launch);
 
 /* Prints an examination, and returns the doctor's exit status. */
 struct doctor;

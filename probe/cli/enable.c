@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 #include "common/replace.h"
 #include "launch/enabling.h"
-#include "launch/environment.h"
+#include "exec/environment.h"
 #include "loader/program.h"
 
 #include <errno.h>
@@ -35,15 +35,15 @@ static struct list sites_of(struct arena *arena, const char *prefix)
 }
 
 /* uv may install links into its cache, and an uninstall removes only those. */
-static const char *text_for(struct arena *arena, const char *prefix, const char *planner)
+static const char *text_for(struct arena *arena, const char *prefix, const char *command)
 {
     const char *own = path_join(arena, path_real(arena, prefix), "bin/cudaresolve");
-    bool is_own = str_equal(path_real(arena, own), path_real(arena, planner));
-    return enabling_text(arena, cli_library(arena), is_own ? own : planner);
+    bool is_own = str_equal(path_real(arena, own), path_real(arena, command));
+    return enabling_text(arena, cli_library(arena), is_own ? own : command);
 }
 
-/* `planner` is NULL for disable. */
-static int change(struct arena *arena, int argc, char **argv, const char *planner)
+/* `command` is NULL for disable. */
+static int change(struct arena *arena, int argc, char **argv, const char *command)
 {
     static const struct option known[] = {{"help", no_argument, NULL, 'h'}, {0}};
     int option = getopt_long(argc, argv, "h", known, NULL);
@@ -62,7 +62,7 @@ static int change(struct arena *arena, int argc, char **argv, const char *planne
     if (str_glob("*bin/python*", prefix) && !path_is_dir(prefix))
         prefix = path_dir(arena, path_dir(arena, prefix));
     struct list sites = sites_of(arena, prefix);
-    const char *text = planner && sites.count ? text_for(arena, prefix, planner) : NULL;
+    const char *text = command && sites.count ? text_for(arena, prefix, command) : NULL;
     LIST_EACH (const char, site, sites) {
         const char *path = enabling_file(arena, site);
         struct buf shown = {.arena = arena};
@@ -79,9 +79,9 @@ static int change(struct arena *arena, int argc, char **argv, const char *planne
 
 int cli_enable(struct arena *arena, int argc, char **argv)
 {
-    const char *planner = cli_installed(arena, "bin/cudaresolve");
-    if (planner)
-        return change(arena, argc, argv, planner);
+    const char *command = cli_installed(arena, "bin/cudaresolve");
+    if (command)
+        return change(arena, argc, argv, command);
     cli_complain(arena, CLI_NO_LIBRARY);
     return EXIT_USAGE;
 }

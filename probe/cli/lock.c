@@ -93,6 +93,7 @@ static int record(struct arena *arena, char **argv, const struct run_options *op
     if (watched.status == -1)
         return EXIT_USAGE;
     cli_complain(arena, "%s failed, so %s is not written", *argv, output);
+    supervisor_end_by(watched.signal);
     return WIFSIGNALED(watched.status) ? 128 + WTERMSIG(watched.status)
                                        : WEXITSTATUS(watched.status);
 }

@@ -1,10 +1,9 @@
 /* cudaresolve: picks the subcommand. */
-#include "base/handover.h"
 #include "base/install.h"
 #include "base/path.h"
 #include "base/version.h"
 #include "cli/cli.h"
-#include "launch/environment.h"
+#include "exec/environment.h"
 
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -105,8 +104,8 @@ static int run_command(const struct command *command, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    if (environment_get(environ, HANDOVER_PROGRAM))
-        return run_command(&(struct command){NULL, cli_child, EXIT_CANNOT_RUN}, argc, argv);
+    if (environment_get(environ, CLI_RESTART_VARIABLE))
+        return run_command(&(struct command){NULL, cli_restart, EXIT_CANNOT_RUN}, argc, argv);
     const char *word = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (str_equal(word, commands[i].name))

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "cli/cli.h"
-#include "launch/environment.h"
+#include "exec/environment.h"
 #include "policy/lock.h"
 
 #include <getopt.h>

@@ -3,7 +3,7 @@
 #include "base/version.h"
 #include "cli/cli.h"
 #include "cli/options.h"
-#include "launch/start.h"
+#include "exec/prepare.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -48,25 +48,27 @@ static char **without_env(struct arena *arena, const struct program *program, co
     return (char **)words.items;
 }
 
-static int run_launch(struct launcher *launcher, struct launch *launch, char **argv)
+static int run_launch(struct arena *arena, struct launch *launch, char **argv)
 {
-    struct arena *arena = launcher->arena;
-    struct start start = start_prepare(launcher, launch);
-    if (start.refusal) {
-        cli_complain(arena, "%s %s", launch->program.file->path, start.refusal);
-        return EXIT_CANNOT_RUN;
-    }
-    if (start.unusable) {
-        cli_complain(
-            arena,
-            "%s: LD_PRELOAD cannot hold a space, a colon or a dollar sign, and no link to the "
-            "file can be made under XDG_RUNTIME_DIR or /tmp; move it",
-            start.unusable);
-        return EXIT_OURS;
-    }
-    if (launch->program.through_env && start.is_personal && access(launch->command, X_OK) == 0)
+    const struct preparation *preparation = cli_prepare(arena, launch);
+    if (!preparation->entries)
+        return preparation->refusal ? EXIT_CANNOT_RUN : EXIT_OURS;
+    if (launch->program.through_env && preparation->is_personal &&
+        access(launch->command, X_OK) == 0)
         argv = without_env(arena, &launch->program, launch->command, argv);
-    return execute(arena, argv, start.entries);
+    int status = execute(arena, argv, preparation->entries);
+    prepare_abandon(preparation);
+    return status;
+}
+
+const struct preparation *cli_prepare(struct arena *arena, struct launch *launch)
+{
+    const struct preparation *preparation = prepare_program(launch);
+    struct log *log = ARENA_NEW(arena, struct log);
+    log_start(log, &launch->launcher->environment->settings,
+              path_base(launch->command ? launch->command : ""));
+    prepare_log(preparation, log);
+    return preparation;
 }
 
 int cli_start(struct arena *arena, char **argv, char *const *entries)
@@ -84,7 +86,7 @@ int cli_start(struct arena *arena, char **argv, char *const *entries)
                      launch->program.file->path, program_obstacle_words(launch->obstacle));
     if (program_rejects_preload(launch->obstacle))
         return execute(arena, argv, entries);
-    return run_launch(launcher, launch, argv);
+    return run_launch(arena, launch, argv);
 }
 
 int cli_run(struct arena *arena, int argc, char **argv)

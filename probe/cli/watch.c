@@ -1,46 +1,23 @@
 #include "cli/watch.h"
 
 #include "cli/cli.h"
-#include "launch/environment.h"
+#include "exec/environment.h"
 #include "loader/program.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-/* The terminal signals the command too. What is sent to this process alone is passed on. */
-static int wait_for(pid_t child, const sigset_t *signals)
-{
-    int status = 0;
-    siginfo_t signal;
-    while (waitpid(child, &status, WNOHANG) == 0)
-        if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
-            signal.si_code != SI_KERNEL)
-            kill(child, signal.si_signo);
-    return status;
-}
+struct command {
+    struct arena *arena;
+    char **argv;
+    char *const *entries;
+};
 
-/* Returns the command's status as from waitpid, or -1. The signals stay blocked, so that a second
- * Ctrl-C does not cost the report. */
-static int run_to_end(struct arena *arena, char **argv, char *const *entries)
+static int start_command(void *context)
 {
-    static const int passed_on[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD};
-    sigset_t signals;
-    sigset_t before;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        sigaddset(&signals, passed_on[i]);
-    sigprocmask(SIG_BLOCK, &signals, &before);
-    void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
-    pid_t child = fork();
-    if (child == 0) {
-        signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        _exit(cli_start(arena, argv, entries));
-    }
-    return child < 0 ? -1 : wait_for(child, &signals);
+    const struct command *command = context;
+    return cli_start(command->arena, command->argv, command->entries);
 }
 
 const char *watch_find(struct arena *arena, const char *subcommand, char **argv,
@@ -72,10 +49,11 @@ struct watched watch_command(struct arena *arena, char **argv, char *const *entr
         return (struct watched){.status = -1};
     }
     const char *path = path_join(arena, dir, "trace");
-    int status = run_to_end(arena, argv, environment_with(arena, entries, variable, path));
-    if (status == -1)
+    struct command command = {arena, argv, environment_with(arena, entries, variable, path)};
+    struct supervised end = supervisor_run(start_command, &command, argv, path);
+    if (end.status == -1)
         cli_complain(arena, "cannot start a process: %s", strerror(errno));
-    struct watched watched = {status, fopen(path, "re")};
+    struct watched watched = {end.status, end.signal, fopen(path, "re")};
     unlink(path);
     rmdir(dir);
     return watched;

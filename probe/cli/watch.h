@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/str.h"
+#include "launch/supervisor.h"
 
 #include <stdio.h>
 
 struct watched {
     int status;  /* as from waitpid; -1, with a message, if the command could not be started */
+    int signal;  /* for supervisor_end_by, once all is written */
     FILE *lines; /* what was appended, for the caller to close; NULL if nothing was */
 };
 

@@ -81,7 +81,9 @@ static int watch(struct arena *arena, char **argv, const char *program,
     examine_run(doctor, program, watched.lines);
     if (report == stderr && !options->json)
         fputc('\n', report);
-    return cli_conclude(doctor, report, options->json, options->verbose);
+    int status = cli_conclude(doctor, report, options->json, options->verbose);
+    supervisor_end_by(watched.signal);
+    return status;
 }
 
 int cli_why(struct arena *arena, int argc, char **argv)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "doctor/fix.h"
-#include "launch/launch.h"
+#include "exec/launch.h"
 
 /* A line of the tree of what will load. */
 struct node {

@@ -34,8 +34,6 @@ const char *capture(struct arena *arena, char *const *words, char *const *enviro
     int ends[2];
     pid_t child;
     posix_spawn_file_actions_t actions;
-    sigset_t pending;
-    sigpending(&pending);
     if (pipe2(ends, O_CLOEXEC) != 0)
         return NULL;
     posix_spawn_file_actions_init(&actions);
@@ -53,11 +51,5 @@ const char *capture(struct arena *arena, char *const *words, char *const *enviro
         kill(child, SIGKILL);
     if (started)
         waitpid(child, NULL, 0);
-    /* If the signal is blocked, it would stay pending in the program that this one becomes. */
-    if (!sigismember(&pending, SIGCHLD)) {
-        sigemptyset(&pending);
-        sigaddset(&pending, SIGCHLD);
-        sigtimedwait(&pending, NULL, &(struct timespec){0});
-    }
     return finished ? buf_finish(&output) : NULL;
 }

@@ -1,48 +1,20 @@
 #include "launch/enabling.h"
 
 #include "base/file.h"
-#include "base/handover.h"
 #include "base/path.h"
 #include "base/version.h"
 
 #include <stdlib.h>
 
-/* Lent, as base/handover.h tells: the name that ps shows, which exec would change. */
-#define NAME_VARIABLE "_CUDARESOLVE_NAME"
 #define LIBRARY_KEY "'library': b'"
 
 enum {
     MAX_FILE_SIZE = 65536
 };
 
-/* Only the interpreter's own start may be repeated: not a program that embeds it, nor a later call
- * of site.main. The arguments and the environment are the kernel's, as Python has changed its own.
- * The planner puts the library in, as for any child. The lent name is still in the kernel's copy of
- * the environment afterwards, which ends any loop. */
-static const char script[] =
-    "def restart(library, planner):\n"
-    " import os, sys\n"
-    " def read(name):\n"
-    "  with open('/proc/self/' + name, 'rb') as file: return file.read()\n"
-    " frame = sys._getframe()\n"
-    " while frame.f_back: frame = frame.f_back\n"
-    " if not frame.f_code.co_filename.startswith('<frozen importlib'): return\n"
-    " if os.path.basename(os.readlink('/proc/self/exe')).rstrip('0123456789.dmt') != 'python': "
-    "return\n"
-    " if not os.path.samefile('/proc/self/exe', sys.executable): return\n"
-    " env = dict(e.split(b'=', 1) for e in read('environ').split(bytes(1)) if b'=' in e[1:])\n"
-    " if b'" NAME_VARIABLE "' in env:\n"
-    "  with open('/proc/self/comm', 'wb') as file: file.write(env[b'" NAME_VARIABLE "'])\n"
-    "  return\n"
-    " if b'/" LIBRARY_NAME "' in read('maps') or not os.path.exists(library): return\n"
-    " if env.get(b'CUDARESOLVE_MODE', b'').lower() == b'off': return\n"
-    " if b'LD_PRELOAD' not in env: env.update([b'" HANDOVER_LENT_PRELOAD "'.split(b'=')])\n"
-    " env.update([b'" HANDOVER_PADDING "'.split(b'='), (b'" NAME_VARIABLE
-    "', read('comm')[:-1])])\n"
-    " env[b'" HANDOVER_PROGRAM "'] = os.fsencode(sys.executable)\n"
-    " os.execve(planner, read('cmdline').split(bytes(1))[:-1], env)\n"
-    "try: restart(library, planner)\n"
-    "except (OSError, ValueError): pass\n";
+extern const char enabling_script[];
+__asm__(".pushsection .rodata; .globl enabling_script; .hidden enabling_script;"
+        "enabling_script: .incbin \"probe/launch/restart.py\"; .byte 0; .popsection");
 
 const char *enabling_file(struct arena *arena, const char *site)
 {
@@ -70,17 +42,30 @@ static void add_bytes_literal(struct buf *text, const char *path)
                    (unsigned char)*at);
 }
 
-const char *enabling_text(struct arena *arena, const char *library, const char *planner)
+/* A .pth file has one line for its code. */
+static void add_script(struct buf *text)
+{
+    LIST_EACH_OF (const char, line, str_split(text->arena, enabling_script, "\n")) {
+        if (!*line || line[strspn(line, " ")] == '#')
+            continue;
+        for (const char *at = line; *at; at++)
+            buf_printf(text, strchr("\\\"", *at) ? "\\%c" : "%c", *at);
+        buf_add(text, "\\n");
+    }
+    buf_add(text, "try: restart(library, command)\\nexcept (OSError, ValueError): pass\\n");
+}
+
+const char *enabling_text(struct arena *arena, const char *library, const char *command)
 {
     struct buf text = {.arena = arena};
     buf_add(&text, "# Starts Python again with " LIBRARY_NAME
                    " preloaded. 'cudaresolve disable' removes this file.\n"
                    "import sys; exec(\"");
-    buf_add(&text, str_join(arena, str_split(arena, script, "\n"), "\\n", SIZE_MAX));
+    add_script(&text);
     buf_add(&text, "\", {" LIBRARY_KEY);
     add_bytes_literal(&text, library);
-    buf_add(&text, "', 'planner': b'");
-    add_bytes_literal(&text, planner);
+    buf_add(&text, "', 'command': b'");
+    add_bytes_literal(&text, command);
     buf_add(&text, "'})\n");
     return buf_finish(&text);
 }

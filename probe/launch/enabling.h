@@ -9,5 +9,5 @@ const char *enabling_file(struct arena *arena, const char *site);
 
 bool enabling_is_on(struct arena *arena, const char *site);
 
-/* `planner` is the path of bin/cudaresolve. */
-const char *enabling_text(struct arena *arena, const char *library, const char *planner);
+/* `command` is the path of bin/cudaresolve. Once that is gone, the file does nothing. */
+const char *enabling_text(struct arena *arena, const char *library, const char *command);

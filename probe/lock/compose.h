@@ -1,7 +1,7 @@
 /* From what a command's processes recorded, as hook/record.h tells, to the text of a lock. */
 #pragma once
 
-#include "launch/environment.h"
+#include "exec/environment.h"
 
 #include <stdio.h>
 

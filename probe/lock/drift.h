@@ -1,7 +1,7 @@
 /* What would load differently now than a lock says, and the report of that. */
 #pragma once
 
-#include "launch/environment.h"
+#include "exec/environment.h"
 #include "policy/lock.h"
 
 struct drift {

@@ -1,7 +1,7 @@
 /* What a lock's program would load now, without the lock and without running. */
 #pragma once
 
-#include "launch/launch.h"
+#include "exec/launch.h"
 #include "policy/lock.h"
 
 /* Stands for the inherited value in a section's library path. */

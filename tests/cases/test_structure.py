@@ -5,7 +5,7 @@ import unittest
 
 from harness import TOP
 
-LAYERS = ["base", "loader", "cuda", "places", "policy", "hook"]
+LAYERS = ["base", "loader", "cuda", "places", "policy", "exec", "hook"]
 SOURCES = sorted((TOP / "preload").rglob("*.[ch]"))
 PROGRAMS = sorted((TOP / "probe").rglob("*.[ch]"))
 
@@ -13,7 +13,7 @@ PROGRAMS = sorted((TOP / "probe").rglob("*.[ch]"))
 def allowed_includes(layer):
     if layer == "log":
         return {"log", "cuda", "loader", "base"}
-    return set(LAYERS[: LAYERS.index(layer) + 1]) | ({"log"} if layer == "hook" else set())
+    return set(LAYERS[: LAYERS.index(layer) + 1]) | ({"log"} if layer in ("exec", "hook") else set())
 
 
 def rows(header):

@@ -5,7 +5,7 @@
 
 void check_preload_into(struct doctor *doctor, const struct elf_file *file)
 {
-    enum obstacle obstacle = program_obstacle(file);
+    enum obstacle obstacle = program_obstacle(doctor->arena, file, false);
     if (!obstacle)
         return;
     struct finding *finding = doctor_add_finding(

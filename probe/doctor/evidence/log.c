@@ -55,7 +55,7 @@ static bool replay(struct doctor *doctor, const struct journal_entry *entry,
         struct resolver *resolver = rebuild_process(doctor, picture, without);
         *sighting =
             sighting_new(doctor, resolver, NULL,
-                         rebuild_lookup(resolver, entry->caller, entry->name, entry->needed));
+                         rebuild_lookup(resolver, entry->caller, entry->name, entry->needed, entry->repairable ? entry->path : NULL));
         struct object *root = sighting->lookup->request.requester;
         while (process_parent(resolver->process, root))
             root = process_parent(resolver->process, root);

@@ -39,11 +39,12 @@ static struct object *object_at(struct process *process, const char *path)
 }
 
 const struct lookup *rebuild_lookup(struct resolver *resolver, const char *caller, const char *name,
-                                    bool needed)
+                                    bool needed, const char *taken)
 {
     struct process *process = resolver->process;
     struct object *requester = object_at(process, caller);
     struct request request = request_new(resolver, requester, name, needed);
+    request.in_use = list_of(resolver->arena, taken);
     LIST_EACH (struct object, user, process->objects)
         if (needed && user != requester && list_has_string(user->links.needed, name))
             list_add(resolver->arena, &request.users, user);

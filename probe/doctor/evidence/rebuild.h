@@ -15,6 +15,7 @@ struct picture {
 struct resolver *rebuild_process(struct doctor *doctor, const struct picture *picture,
                                  struct list without);
 
-/* Decides on a name again. The caller is added to the process if it is not there. */
+/* Decides on a name again. The caller is added to the process if it is not there. `taken` is the
+ * copy that a repair is known to have taken, or NULL. */
 const struct lookup *rebuild_lookup(struct resolver *resolver, const char *caller, const char *name,
-                                    bool needed);
+                                    bool needed, const char *taken);

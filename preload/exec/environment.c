@@ -1,4 +1,6 @@
-#include "launch/environment.h"
+#include "exec/environment.h"
+
+#include "base/path.h"
 
 struct environment *environment_new(struct arena *arena, char *const *entries, const char *library)
 {
@@ -11,6 +13,35 @@ struct environment *environment_new(struct arena *arena, char *const *entries, c
     environment->settings = settings_read(&environment->variables);
     environment->rules = rules_load(arena, &environment->variables, library);
     return environment;
+}
+
+struct environment *environment_of_child(struct arena *arena, char *const *entries,
+                                         const char *library, const char *dir)
+{
+    struct environment *environment = environment_new(arena, entries, library);
+    const char **search = &environment->variables.value[VARIABLE_LD_LIBRARY_PATH];
+    *search = environment_anchored(arena, *search, dir);
+    environment->is_a_childs = true;
+    environment->search = NULL;
+    environment->dir = dir;
+    return environment;
+}
+
+const char *environment_anchored(struct arena *arena, const char *search, const char *dir)
+{
+    struct list dirs = str_split(arena, dir ? search : NULL, ":");
+    for (size_t i = 0; i < dirs.count; i++)
+        if (*(const char *)dirs.items[i] != '/' && *(const char *)dirs.items[i] != '$')
+            dirs.items[i] = path_join(arena, dir, dirs.items[i]);
+    return dirs.count ? str_join(arena, dirs, ":", SIZE_MAX) : search;
+}
+
+const char *environment_preloads(char *const *entries)
+{
+    const char *value = NULL;
+    for (; entries && *entries; entries++)
+        value = str_after(*entries, "LD_PRELOAD=") ? str_after(*entries, "LD_PRELOAD=") : value;
+    return value;
 }
 
 static const char *value_of(const char *entry, const char *name)

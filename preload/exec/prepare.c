@@ -1,24 +1,12 @@
-#include "launch/start.h"
+#include "exec/prepare.h"
 
-#include "launch/preload_list.h"
-#include "launch/trace.h"
+#include "exec/preload_list.h"
+#include "exec/trace.h"
 #include "loader/generated.h"
-#include "log/log.h"
 #include "log/words.h"
-#include "policy/pins.h"
 
 enum {
     MAX_PRELOADS = 120 * 1024 /* the kernel takes 128 KiB for one variable */
-};
-
-struct preparation {
-    struct launcher *launcher;
-    struct launch *launch;
-    struct pins pins;
-    struct list notices; /* of the lock */
-    struct plan plan;
-    struct list files;   /* to preload, in order */
-    struct list aliases; /* struct generated */
 };
 
 static bool concerns_us(const struct plan *plan)
@@ -48,16 +36,26 @@ static void plan_with_pins(struct preparation *preparation)
     preparation->plan = launch_plan(preparation->launch);
 }
 
-/* The model is no proof, so a plan that concerns us is made again on the loader's own word. */
+/* The model of the usual loader is good enough to leave a sound program alone. */
+static bool is_sound(const struct preparation *preparation)
+{
+    const struct launch *launch = preparation->launch;
+    LIST_EACH (const struct lookup, lookup, preparation->plan.lookups)
+        if (lookup->decision.fault || lookup->decision.rule)
+            return false;
+    return preparation->plan.complete && !preparation->plan.steps.count &&
+           launch->resolver.process->machine == &launch->launcher->machine;
+}
+
+/* The model is no proof, so a plan that changes anything is made again on the loader's own word. */
 static void make_plan(struct preparation *preparation)
 {
     struct launch *launch = preparation->launch;
     plan_with_pins(preparation);
-    const struct plan *plan = &preparation->plan;
-    if ((!concerns_us(plan) && plan->complete) || is_all_pinned(plan))
+    if (is_sound(preparation) || is_all_pinned(&preparation->plan))
         return;
-    launch = launch_new(preparation->launcher, launch->command, launch->argument);
-    trace_attach(trace_run(launch, preparation->launcher->environment->entries, false), launch);
+    launch = launch_new(launch->launcher, launch->command, launch->argument);
+    trace_attach(trace_run(launch, launch->launcher->environment->entries, false), launch);
     preparation->launch = launch;
     plan_with_pins(preparation);
 }
@@ -75,7 +73,7 @@ static bool list_files(struct preparation *preparation)
         if (step->kind != STEP_ALIAS)
             continue;
         struct generated *alias = ARENA_NEW(arena, struct generated);
-        *alias = generated_alias(machine, step->name, step->file, (struct list){0}, true);
+        *alias = generated_alias(machine, step->name, step->file, (struct list){0}, preparation->launch->launcher->environment->is_spawned ? GENERATED_IN_SPAWNED : GENERATED_AFTER_EXEC);
         if (!alias->path)
             return false;
         list_add(arena, &preparation->aliases, alias);
@@ -87,9 +85,9 @@ static bool list_files(struct preparation *preparation)
 /* A program that starts by itself must still start. Returns the loader's new complaint, or NULL. */
 static const char *new_complaint(const struct preparation *preparation)
 {
-    struct arena *arena = preparation->launcher->arena;
-    const struct environment *environment = preparation->launcher->environment;
-    const char *value = preload_list_make(arena, environment, NULL, preparation->files, true).value;
+    struct arena *arena = preparation->launch->launcher->arena;
+    const struct environment *environment = preparation->launch->launcher->environment;
+    const char *value = preload_list_make(arena, environment, preparation->files, true).value;
     const struct trace *after =
         trace_run(preparation->launch,
                   environment_with(arena, environment->entries, "LD_PRELOAD", value), true);
@@ -104,7 +102,7 @@ static const char *new_complaint(const struct preparation *preparation)
 
 static void carry_out(struct preparation *preparation)
 {
-    struct arena *arena = preparation->launcher->arena;
+    struct arena *arena = preparation->launch->launcher->arena;
     struct plan *plan = &preparation->plan;
     const char *complaint;
     if (!list_files(preparation))
@@ -118,23 +116,22 @@ static void carry_out(struct preparation *preparation)
         plan->veto = REASON(arena, REASON_WOULD_NOT_START, .other = complaint);
     if (!plan->veto)
         return;
-    LIST_EACH (const struct generated, alias, preparation->aliases)
-        generated_remove(alias);
-    preparation->files.count = 0;
+    prepare_abandon(preparation);
+    preparation->files.count = preparation->aliases.count = 0;
 }
 
 /* A plan that cannot be carried out with the lock may still be without it. */
 static void give_up_the_lock(struct preparation *preparation)
 {
     struct launch *launch = preparation->launch;
-    struct buf cause = {.arena = preparation->launcher->arena};
+    struct buf cause = {.arena = preparation->launch->launcher->arena};
     words_reason(&cause, preparation->plan.veto);
     notice_add(cause.arena, &preparation->notices, preparation->pins.lock, buf_finish(&cause),
                preparation->pins.strict ? "refused" : "the program starts without the lock");
     if (preparation->pins.strict)
         return;
     *preparation = (struct preparation){
-        preparation->launcher, launch_new(preparation->launcher, launch->command, launch->argument),
+        .launch = launch_new(launch->launcher, launch->command, launch->argument),
         .notices = preparation->notices};
     make_plan(preparation);
     carry_out(preparation);
@@ -146,48 +143,68 @@ static const char *refusal(const struct preparation *preparation)
     const struct step *failure = plan_step(&preparation->plan, STEP_FAIL);
     if (preparation->pins.strict && preparation->notices.count) {
         const struct notice *first = preparation->notices.items[0];
-        return str_printf(preparation->launcher->arena,
+        return str_printf(preparation->launch->launcher->arena,
                           "is not started, as the lock is strict: %s: %s", first->subject,
                           first->cause);
     }
-    return failure ? str_printf(preparation->launcher->arena, "needs %s, which a rule blocks",
+    return failure ? str_printf(preparation->launch->launcher->arena, "needs %s, which a rule blocks",
                                 failure->name)
                    : NULL;
 }
 
-struct start start_prepare(struct launcher *launcher, struct launch *launch)
+const struct preparation *prepare_program(struct launch *launch)
 {
-    const struct environment *environment = launcher->environment;
+    struct arena *arena = launch->launcher->arena;
+    const struct environment *environment = launch->launcher->environment;
     const struct settings *settings = &environment->settings;
-    struct preparation preparation = {.launcher = launcher, .launch = launch};
-    const char *asan = program_asan_runtime(launch->program.file);
+    struct preparation *preparation = ARENA_NEW(arena, struct preparation);
+    preparation->launch = launch;
     if (!launch->obstacle && launch->program.file->state == ELF_VALID &&
         settings->mode != MODE_OFF) {
-        log_start(settings, path_base(launch->command));
         if (settings->locked)
-            preparation.pins = pins_load(launcher->arena, launch->resolver.process);
-        make_plan(&preparation);
+            preparation->pins = pins_load(arena, launch->resolver.process);
+        make_plan(preparation);
     }
     if (settings->mode == MODE_REPAIR)
-        carry_out(&preparation);
-    if (preparation.plan.veto && preparation.pins.has_program)
-        give_up_the_lock(&preparation);
-    if (preparation.pins.strict && preparation.notices.count)
-        return (struct start){.refusal = refusal(&preparation)};
-    log_notices(preparation.notices);
-    const struct event_process *described = log_describe(preparation.launch->resolver.process);
-    LIST_EACH (const struct lookup, lookup, preparation.plan.lookups)
-        if (plan_tells(lookup))
-            log_lookup(EVENT_NEEDED, &lookup->decision, plan_outcome(&preparation.plan, lookup),
-                       described);
-    if (settings->mode == MODE_REPAIR && refusal(&preparation))
-        return (struct start){.refusal = refusal(&preparation)};
-    bool planned = concerns_us(&preparation.plan);
+        carry_out(preparation);
+    if (preparation->plan.veto && preparation->pins.has_program)
+        give_up_the_lock(preparation);
+    preparation->described = log_describe(settings, preparation->launch->resolver.process);
+    preparation->refusal = settings->mode == MODE_REPAIR ? refusal(preparation) : NULL;
+    /* A sound child tells for itself what came with it. */
+    if (environment->is_a_childs && is_sound(preparation))
+        preparation->plan.lookups.count = 0;
+    if (preparation->refusal)
+        return preparation;
+    preparation->is_personal = concerns_us(&preparation->plan);
     struct preload_list list =
-        preload_list_make(launcher->arena, environment, asan, preparation.files, planned);
-    if (!list.value)
-        return (struct start){.unusable = list.unusable};
-    return (struct start){.entries = environment_with(launcher->arena, environment->entries,
-                                                      "LD_PRELOAD", list.value),
-                          .is_personal = planned || asan};
+        preload_list_make(arena, environment, preparation->files, preparation->is_personal);
+    preparation->unusable = list.unusable;
+    if (list.value)
+        preparation->entries =
+            environment_with(arena, environment->entries, "LD_PRELOAD", list.value);
+    return preparation;
+}
+
+void prepare_log(const struct preparation *preparation, struct log *log)
+{
+    if (!preparation->pins.strict || !preparation->notices.count) {
+        log_notices(log, preparation->notices);
+        LIST_EACH (const struct lookup, lookup, preparation->plan.lookups)
+            if (plan_tells(lookup))
+                log_lookup(log, EVENT_NEEDED, &lookup->decision,
+                           plan_outcome(&preparation->plan, lookup), preparation->described);
+    }
+    if (preparation->refusal)
+        log_complain(log, preparation->launch->program.file->path, preparation->refusal);
+    if (preparation->unusable)
+        log_complain(log, preparation->unusable,
+                     "has a space, a colon or a dollar sign, which LD_PRELOAD cannot hold, and no "
+                     "link to it can be made under XDG_RUNTIME_DIR or /tmp; move it");
+}
+
+void prepare_abandon(const struct preparation *preparation)
+{
+    LIST_EACH (const struct generated, alias, preparation->aliases)
+        generated_remove(alias);
 }

@@ -1,4 +1,4 @@
-#include "launch/launch.h"
+#include "exec/launch.h"
 
 #include "base/release.h"
 #include "base/version.h"
@@ -18,7 +18,7 @@ static bool read_minor(void *machine, const char *match, uint64_t offset)
     return true;
 }
 
-/* This program may be linked statically, so its own glibc says nothing of the machine's. The loader
+/* The glibc that this code runs on need not be the loader's. The loader
  * has its release in its text since 2.33, and had it in its file name until then. */
 static struct machine machine_of(struct arena *arena, const char *loader)
 {
@@ -93,11 +93,12 @@ struct launch *launch_new(struct launcher *launcher, const char *command, const 
     struct arena *arena = launcher->arena;
     const struct environment *environment = launcher->environment;
     struct launch *launch = ARENA_NEW(arena, struct launch);
+    launch->launcher = launcher;
     launch->command = command;
     launch->argument = argument;
     launch->program =
         program_resolve(&launcher->machine, command ? command : "", environment->search);
-    launch->obstacle = program_obstacle(launch->program.file);
+    launch->obstacle = program_obstacle(arena, launch->program.file, environment->is_a_childs);
     struct process *process = process_new(machine_for(launcher, launch), &environment->variables,
                                           command ? launch->program.file->path : NULL);
     launch->resolver = (struct resolver){.arena = arena,

@@ -1,8 +1,8 @@
-/* From a command and an environment to the process that would start. `run` and the doctor both
- * work from this model, so they cannot disagree. */
+/* From a command and an environment to the process that would start. `run`, the exec hook and
+ * the doctor all work from this model, so they cannot disagree. */
 #pragma once
 
-#include "launch/environment.h"
+#include "exec/environment.h"
 #include "loader/program.h"
 #include "policy/plan.h"
 
@@ -18,6 +18,7 @@ struct launcher {
 };
 
 struct launch {
+    struct launcher *launcher;
     const char *command; /* the file that is executed; NULL for an unknown host */
     const char *argument;
     struct program program;

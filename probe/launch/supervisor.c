@@ -1,0 +1,96 @@
+#include "launch/supervisor.h"
+
+#include "launch/witness.h"
+
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Has the signal take its default action on this process. */
+static void suffer(int number)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
+static void pass_on(const siginfo_t *signal, pid_t command, struct witness witness)
+{
+    /* What the command sends to its parent is meant for ours. */
+    pid_t target = signal->si_pid == command ? getppid() : command;
+    if (signal->si_pid == witness.pid)
+        return;
+    if (witness_saw(witness, signal)) {
+        /* As the leader of our group, the command could not have left it. */
+        if (getpgrp() != getpid() || getpgid(command) != command)
+            return;
+        target = -command;
+    }
+    if (signal->si_code == SI_QUEUE && target > 0)
+        sigqueue(target, signal->si_signo, signal->si_value);
+    else if (target)
+        kill(target, signal->si_signo);
+}
+
+static struct supervised wait_for(pid_t command, struct witness witness)
+{
+    sigset_t all, pending, received;
+    sigfillset(&all);
+    sigemptyset(&received);
+    for (int status = 0;;) {
+        siginfo_t signal;
+        if (sigwaitinfo(&all, &signal) <= 0)
+            continue;
+        if (signal.si_signo != SIGCHLD || signal.si_code <= 0) {
+            sigaddset(&received, signal.si_signo);
+            pass_on(&signal, command, witness);
+        }
+        if (waitpid(command, &status, WNOHANG | WUNTRACED) == 0)
+            continue;
+        sigpending(&pending);
+        sigorset(&received, &received, &pending);
+        int fatal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        if (!WIFSTOPPED(status))
+            return (struct supervised){
+                status, fatal == SIGINT || sigismember(&received, fatal) == 1 ? fatal : 0};
+        if (!sigismember(&pending, SIGCONT)) {
+            witness_expect_stop(witness);
+            suffer(WSTOPSIG(status));
+        }
+    }
+}
+
+struct supervised supervisor_run(int (*start)(void *), void *context, char **words,
+                                 const char *scratch)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
+    pid_t command = fork();
+    if (command == 0) {
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        _exit(start(context));
+    }
+    if (command < 0)
+        return (struct supervised){.status = -1};
+    struct witness witness = witness_start(command, words, scratch);
+    struct supervised result = wait_for(command, witness);
+    witness_dismiss(witness);
+    return result;
+}
+
+void supervisor_end_by(int signal)
+{
+    if (!signal)
+        return;
+    fflush(NULL);
+    prctl(PR_SET_DUMPABLE, 0);
+    suffer(signal);
+}
