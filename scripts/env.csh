@@ -17,10 +17,10 @@ if ( "$_cudaresolve_prefix" == "" || ! -r "$_cudaresolve_dir/libcudaresolve.so" 
     sh -c 'echo "cudaresolve: source share/cudaresolve/env.csh of an installed tree" >&2; exit 1'
 else if ( "$_cudaresolve_dir" =~ *" "* || "$_cudaresolve_dir" =~ *:* || "$_cudaresolve_dir" =~ *'$'* ) then
     sh -c 'echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $0; use cudaresolve run" >&2' "$_cudaresolve_dir"
-    setenv PATH "$_cudaresolve_prefix/bin:$PATH"
+    set _cudaresolve_bin = "$_cudaresolve_prefix/bin"
 else
     set _cudaresolve_library = "$_cudaresolve_dir/libcudaresolve.so"
-    setenv PATH "$_cudaresolve_prefix/bin:$PATH"
+    set _cudaresolve_bin = "$_cudaresolve_prefix/bin"
     if ( $?LD_PRELOAD ) then
         setenv LD_PRELOAD "${_cudaresolve_library}:$LD_PRELOAD"
     else
@@ -29,3 +29,12 @@ else
     alias cudaresolve_unload 'source $_cudaresolve_prefix/share/cudaresolve/unload.csh'
 endif
 unset _cudaresolve_dir
+
+# A directory that is on PATH already, such as /usr/bin, keeps its place.
+if ( $?_cudaresolve_bin ) then
+    if ( ":${PATH}:" =~ *":${_cudaresolve_bin}:"* ) then
+        unset _cudaresolve_bin
+    else
+        setenv PATH "${_cudaresolve_bin}:$PATH"
+    endif
+endif

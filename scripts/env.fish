@@ -2,7 +2,9 @@
 
 function cudaresolve_unload
     set -q _cudaresolve_prefix; or return 0
-    set -l at (contains -i -- $_cudaresolve_prefix/bin $PATH); and set -e PATH[$at]
+    set -l at
+    set -q _cudaresolve_bin; and set at (contains -i -- $_cudaresolve_bin $PATH); and set -e PATH[$at]
+    set -e _cudaresolve_bin
     set -l preloads (string split -n : -- $LD_PRELOAD "")
     set at (contains -i -- $_cudaresolve_library $preloads); and set -e preloads[$at]
     set -gx LD_PRELOAD (string join : -- $preloads)
@@ -19,7 +21,11 @@ set -l library (command realpath -m $prefix/$libdir)/libcudaresolve.so
 if test -r $library
     set -g _cudaresolve_prefix $prefix
     set -g _cudaresolve_library $library
-    set -gx PATH $prefix/bin $PATH
+    # A directory that is on PATH already, such as /usr/bin, keeps its place.
+    if not contains -- $prefix/bin $PATH
+        set -g _cudaresolve_bin $prefix/bin
+        set -gx PATH $prefix/bin $PATH
+    end
     if string match -qr '[ :$]' $library
         echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $library; use cudaresolve run" >&2
     else

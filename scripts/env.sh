@@ -11,10 +11,10 @@ _cudaresolve_without() {
 
 cudaresolve_unload() {
     [ -n "${_cudaresolve_prefix-}" ] || return 0
-    PATH=$(_cudaresolve_without "$PATH" "$_cudaresolve_prefix/bin")
+    [ -z "${_cudaresolve_bin-}" ] || PATH=$(_cudaresolve_without "$PATH" "$_cudaresolve_bin")
     LD_PRELOAD=$(_cudaresolve_without "${LD_PRELOAD-}" "$_cudaresolve_library")
     [ -n "$LD_PRELOAD" ] || unset LD_PRELOAD
-    unset _cudaresolve_prefix _cudaresolve_library
+    unset _cudaresolve_prefix _cudaresolve_library _cudaresolve_bin
 }
 
 cudaresolve_unload
@@ -39,7 +39,14 @@ if [ ! -r "${_cudaresolve_library-}" ]; then
     unset _cudaresolve_prefix _cudaresolve_library
     return 1
 fi
-export PATH="$_cudaresolve_prefix/bin:$PATH"
+# A directory that is on PATH already, such as /usr/bin, keeps its place.
+case :$PATH: in
+*":$_cudaresolve_prefix/bin:"*) ;;
+*)
+    _cudaresolve_bin=$_cudaresolve_prefix/bin
+    export PATH="$_cudaresolve_bin:$PATH"
+    ;;
+esac
 case $_cudaresolve_library in
 *[\ :$]*)
     echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $_cudaresolve_library; use cudaresolve run" >&2

@@ -3,7 +3,7 @@ RUN_TESTS = TEST_BUILD='$(B)' python3 tests/run.py
 FUZZ_SECONDS ?= 10
 FUZZ_CC ?= clang
 PARSERS := probe/doctor/evidence/archive.c probe/doctor/evidence/linkline.c probe/common/shell.c \
-	probe/doctor/evidence/buildlog.c probe/doctor/packages/requirement.c probe/common/tidy.c \
+	probe/doctor/evidence/buildlog.c probe/doctor/packages/requirement.c \
 	preload/hook/format.c
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
 SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree scripts/dist-binary \

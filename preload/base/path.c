@@ -179,6 +179,31 @@ const char *path_real(struct arena *arena, const char *path)
     return resolve(arena, path, 0, NULL);
 }
 
+const char *path_with_real_dir(struct arena *arena, const char *path)
+{
+    const char *dir = *path ? path_real(arena, path_dir(arena, path)) : NULL;
+    return dir ? path_join(arena, dir, path_base(path)) : path;
+}
+
+const char *path_tidy(struct arena *arena, const char *path)
+{
+    if (!path || (!strstr(path, "/.") && !strstr(path, "//")))
+        return path;
+    struct list parts = str_split(arena, path, "/");
+    const char *tidy = *path == '/' ? "/" : parts.items[0];
+    struct stat status;
+    for (size_t i = 1; i < parts.count; i++) {
+        const char *part = parts.items[i];
+        /* Above a link lies the parent of its target. */
+        if (str_equal(part, "..") && strchr(tidy, '/') && !str_equal(path_base(tidy), "..") &&
+            sys_lstat(tidy, &status) == 0 && S_ISDIR(status.st_mode))
+            tidy = path_dir(arena, tidy);
+        else if (*part && !str_equal(part, "."))
+            tidy = path_join(arena, tidy, part);
+    }
+    return tidy;
+}
+
 bool path_is_planted(struct arena *arena, const char *path, uid_t owner)
 {
     bool planted;

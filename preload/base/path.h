@@ -23,6 +23,12 @@ bool path_is_under(const char *path, const char *dir);
 /* The path with every link resolved; NULL if it leads nowhere. */
 const char *path_real(struct arena *arena, const char *path);
 
+/* The path with the links in its directory resolved, but not its own. */
+const char *path_with_real_dir(struct arena *arena, const char *path);
+
+/* The path without any "/./", "//" or "DIR/../" that it can do without. NULL stays NULL. */
+const char *path_tidy(struct arena *arena, const char *path);
+
 /* True if the path passes through an entry, in a directory that anyone can write to, that belongs
  * to none of root, the user and `owner`. */
 bool path_is_planted(struct arena *arena, const char *path, uid_t owner);

@@ -83,6 +83,7 @@ static struct machine *machine_for(struct launcher *launcher, const struct launc
     if (!machine) {
         machine = ARENA_NEW(launcher->arena, struct machine);
         *machine = machine_of(launcher->arena, loader);
+        machine->tidies = usual->tidies;
         table_put(launcher->arena, &launcher->other_machines, loader, machine);
     }
     return machine;

@@ -30,7 +30,8 @@ struct elf_file *machine_file(struct machine *machine, const char *path)
 {
     struct elf_file *file = table_get(&machine->files, path);
     if (!file) {
-        file = machine->peeks ? elf_peek(machine->arena, path) : elf_read(machine->arena, path);
+        const char *spelled = machine->tidies ? path_tidy(machine->arena, path) : path;
+        file = (machine->peeks ? elf_peek : elf_read)(machine->arena, spelled);
         table_put(machine->arena, &machine->files, path, file);
     }
     return file;

@@ -16,6 +16,7 @@ struct machine {
     const char *loader; /* the path of ld.so */
     int glibc_minor;
     bool peeks;               /* files are read with elf_peek */
+    bool tidies;              /* paths are for people, and need not be as the loader spells them */
     bool no_cache;            /* ld.so --inhibit-cache */
     struct list no_run_paths; /* ld.so --inhibit-rpath */
     const char *extra_levels; /* ld.so --glibc-hwcaps-prepend; or NULL */

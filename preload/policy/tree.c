@@ -18,12 +18,6 @@ static struct tree tree_at(struct process *process, const char *dir, const char 
     return (struct tree){real, rest ? str_printf(arena, ".%s", rest) : process->program->path};
 }
 
-static const char *with_real_dir(struct arena *arena, const char *path)
-{
-    const char *dir = path_real(arena, path_dir(arena, path));
-    return dir ? path_join(arena, dir, path_base(path)) : path;
-}
-
 static struct tree around_runfiles(struct process *process, struct list paths)
 {
     struct arena *arena = process->arena;
@@ -36,7 +30,7 @@ static struct tree around_runfiles(struct process *process, struct list paths)
                                         process_file(process, process->program));
         if (dir)
             return tree_at(process, dir,
-                           is_program ? with_real_dir(arena, path) : process->program->path);
+                           is_program ? path_with_real_dir(arena, path) : process->program->path);
     }
     return (struct tree){0};
 }
@@ -49,7 +43,7 @@ static struct tree venv_of(struct process *process)
         if (!str_after(path_base(path), "python") ||
             !path_exists(path_join(arena, path_dir(arena, path), "../pyvenv.cfg")))
             continue;
-        const char *dir = path_dir(arena, path_dir(arena, with_real_dir(arena, path)));
+        const char *dir = path_dir(arena, path_dir(arena, path_with_real_dir(arena, path)));
         return tree_at(process, dir, path_join(arena, dir, "bin/python"));
     }
     return (struct tree){0};

@@ -3,7 +3,6 @@
 #include "cli/options.h"
 #include "cli/watch.h"
 #include "common/replace.h"
-#include "common/tidy.h"
 #include "lock/compose.h"
 #include "lock/drift.h"
 
@@ -42,7 +41,7 @@ static const char *destination(struct arena *arena, const char *output)
 {
     struct stat status;
     const char *real = path_real(arena, output);
-    const char *path = real ? real : tidy_path(arena, path_absolute(arena, output));
+    const char *path = real ? real : path_with_real_dir(arena, path_absolute(arena, output));
     if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
         cli_complain(arena, "%s: a lock must be a regular file", output);
     else if (access(path_dir(arena, path), W_OK) != 0)

@@ -1,6 +1,5 @@
 #include "doctor/doctor.h"
 
-#include "common/tidy.h"
 #include "log/words.h"
 
 struct doctor *doctor_new(struct arena *arena, const struct environment *environment)
@@ -10,6 +9,7 @@ struct doctor *doctor_new(struct arena *arena, const struct environment *environ
     doctor->environment = environment;
     doctor->launcher = launcher_new(arena, environment);
     doctor->machine = &doctor->launcher->machine;
+    doctor->machine->tidies = true;
     doctor->sites.machine = doctor->machine;
     return doctor;
 }
@@ -22,7 +22,7 @@ struct finding *doctor_add_finding(struct doctor *doctor, enum finding_kind kind
     va_list arguments;
     va_start(arguments, format);
     *finding = (struct finding){arena, kind, severity,
-                                .message = tidy_text(arena, str_vprintf(arena, format, arguments))};
+                                .message = str_vprintf(arena, format, arguments)};
     va_end(arguments);
     const char *key = str_printf(arena, "%s %s", finding_id(finding), finding->message);
     struct finding *earlier = table_get(&doctor->reported, key);
@@ -64,7 +64,7 @@ PRINTF_LIKE(3, 0)
 static void add_phrase(struct doctor *doctor, struct list *phrases, const char *format,
                        va_list arguments)
 {
-    const char *phrase = tidy_text(doctor->arena, str_vprintf(doctor->arena, format, arguments));
+    const char *phrase = str_vprintf(doctor->arena, format, arguments);
     if (table_first_time(doctor->arena, &doctor->reported, phrase))
         list_add(doctor->arena, phrases, phrase);
 }

@@ -1,6 +1,5 @@
 #include "doctor/finding.h"
 
-#include "common/tidy.h"
 
 #define FINDING_ID(name, id) id,
 
@@ -21,6 +20,6 @@ void finding_add_evidence(struct finding *finding, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     list_add(finding->arena, &finding->evidence,
-             tidy_text(finding->arena, str_vprintf(finding->arena, format, arguments)));
+             str_vprintf(finding->arena, format, arguments));
     va_end(arguments);
 }

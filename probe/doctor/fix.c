@@ -1,6 +1,5 @@
 #include "doctor/fix.h"
 
-#include "common/tidy.h"
 
 void fix_add(struct finding *finding, struct fix fix)
 {
@@ -13,10 +12,16 @@ void fix_advise(struct finding *finding, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fix_add(finding, (struct fix){FIX_ADVICE, .value = tidy_text(
-                                                  finding->arena,
-                                                  str_vprintf(finding->arena, format, arguments))});
+    fix_add(finding, (struct fix){FIX_ADVICE, .value = str_vprintf(finding->arena, format, arguments)});
     va_end(arguments);
+}
+
+void fix_replace(struct finding *finding, const char *variable, const char *before,
+                 const char *value)
+{
+    if (before && !str_equal(before, value))
+        fix_advise(finding, "%s is now %s.", variable, before);
+    fix_add(finding, (struct fix){FIX_SET, variable, .words = list_of(finding->arena, value)});
 }
 
 struct fix fix_command(struct arena *arena, const char *program, ...)

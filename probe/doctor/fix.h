@@ -15,7 +15,7 @@ enum fix_kind {
     FIX_RPATH,    /* likewise, for a file that is to keep DT_RPATH */
     FIX_UNLOAD,   /* subject: a module; dropped: what that takes out of LD_LIBRARY_PATH */
     FIX_LINK,     /* subject: the link; value: its target; force: a file is in its way */
-    FIX_INSTALL,  /* home; words: packages with their constraints; force */
+    FIX_INSTALL,  /* home; words: packages with their constraints; force; dropped: names to remove */
     FIX_REDIRECT, /* subject: a name; value: the file that a rule is to give for it */
     FIX_RELINK,   /* link: the command, with all the edits that it has by then */
     FIX_ENABLE,   /* words; it comes last */
@@ -34,6 +34,10 @@ struct fix {
 
 void fix_add(struct finding *finding, struct fix fix);
 void fix_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Gives a variable that holds one value another. `before` is what it holds now, or NULL. */
+void fix_replace(struct finding *finding, const char *variable, const char *before,
+                 const char *value);
 
 /* A FIX_COMMAND of the given words: fix_command(arena, "mv", from, to, NULL). */
 struct fix fix_command(struct arena *arena, const char *program, ...) __attribute__((sentinel));

@@ -1,6 +1,5 @@
 #include "doctor/overview.h"
 
-#include "common/tidy.h"
 #include "cuda/driver.h"
 #include "doctor/evidence/toolkit.h"
 
@@ -70,7 +69,7 @@ static struct list rows_of(struct doctor *doctor, const struct library *driver)
     LIST_EACH_OF (struct library, library, leading_libraries(doctor)) {
         if (driver && str_equal(library->real, driver->real))
             continue;
-        const char *path = tidy_text(arena, library->file->path);
+        const char *path = library->file->path;
         const struct distribution *owner = site_owner(&doctor->sites, path);
         const char *release = library_version_text(library);
         bool is_its_own =
@@ -94,7 +93,7 @@ struct overview overview_make(struct doctor *doctor)
     struct library *driver = driver_of(doctor);
     const char *toolkit = toolkit_of(doctor);
     return (struct overview){
-        .driver = driver ? tidy_text(arena, driver->file->path) : NULL,
+        .driver = driver ? driver->file->path : NULL,
         .driver_release = !driver                   ? NULL
                           : library_is_stub(driver) ? "stub"
                                                     : library_version_text(driver),

@@ -89,9 +89,22 @@ struct demand {
     const char *objection;
 };
 
+/* True if the constraint allows the release or, with `or_later`, any that comes after it. */
+static bool admits(struct arena *arena, const char *constraint, const struct release *release,
+                   bool or_later)
+{
+    LIST_EACH_OF (const char, clause, str_split(arena, or_later ? constraint : NULL, ",")) {
+        struct release bound = release_parse(clause + strspn(clause, "<>=!~"), NULL);
+        if (release_compare(&bound, release, RELEASE_PARTS) >= 0 &&
+            requirement_allows(arena, constraint, &bound))
+            return true;
+    }
+    return requirement_allows(arena, constraint, release);
+}
+
 /* What a site's distributions require of a wheel. Extras count only if nothing else does. */
 static struct demand demand_for(struct arena *arena, const struct site *site, const char *wheel,
-                                const struct release *release)
+                                const struct release *release, bool or_later)
 {
     struct demand demand = {0};
     struct list firm = {0};
@@ -102,7 +115,7 @@ static struct demand demand_for(struct arena *arena, const struct site *site, co
             const char *constraint = requirement->constraint;
             if (!str_equal(requirement->name, wheel) || !*constraint)
                 continue;
-            bool allows = requirement_allows(arena, constraint, release);
+            bool allows = admits(arena, constraint, release, or_later);
             if (requirement->extra)
                 of_extra = *of_extra || !allows ? of_extra : constraint;
             else if (allows)
@@ -130,7 +143,7 @@ void remedy_install_wheel(struct finding *finding, const struct home *home, cons
 {
     struct arena *arena = finding->arena;
     const struct distribution *installed = site_find(home->site, wheel);
-    const char *demanded = demand_for(arena, home->site, wheel, &(struct release){0}).constraint;
+    const char *demanded = demand_for(arena, home->site, wheel, &(struct release){0}, false).constraint;
     struct release has = release_parse(installed ? installed->version : "", NULL);
     if (installed && strchr(installed->version, '+'))
         fix_advise(finding, "%s %s is not from PyPI; add the --index-url that it came from:", wheel,
@@ -156,8 +169,7 @@ static void by_wheel(const struct sighting *sighting, struct finding *finding,
     const char *wheel = remedy_wheel(sighting);
     const struct distribution *installed = site_find(home->site, wheel);
     struct release has = release_parse(installed ? installed->version : "", NULL);
-    struct demand demand =
-        demand_for(arena, home->site, wheel, or_later ? &(struct release){0} : release);
+    struct demand demand = demand_for(arena, home->site, wheel, release, or_later);
     const char *own =
         release->count ? str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text) : "";
     bool fits =
@@ -174,13 +186,14 @@ static void by_wheel(const struct sighting *sighting, struct finding *finding,
     if (!wanted_major(sighting) && sighting->lookup->request.wanted.row->suffix != SUFFIX_NEVER)
         fix_advise(finding, "This is for CUDA %d; for 13, install %s:", USUAL_MAJOR,
                    catalogue_wheel(arena, sighting->lookup->request.wanted.row, 13));
-    bool is_exact = str_after(demand.constraint, "==") &&
-                    (!or_later || !requirement_allows(arena, demand.constraint, &has));
-    if (installed && fits && (!or_later || release->count))
-        remedy_install_wheel(finding, home, wheel, own);
-    else if (or_later && !release->count && installed && !is_exact)
-        add_install(finding, home, wheel, str_printf(arena, ">%s", installed->version), false);
-    else if (is_exact || !*own || !*demand.constraint || or_later)
+    bool is_exact = str_after(demand.constraint, "==");
+    if (or_later && !release->count && installed && !is_exact)
+        own = str_printf(arena, ">%s", installed->version);
+    else if (installed && fits)
+        own = NULL;
+    if (!own)
+        remedy_install_wheel(finding, home, wheel, "");
+    else if (is_exact || !*own || !*demand.constraint)
         add_install(finding, home, wheel, is_exact || !*own ? demand.constraint : own, false);
     else
         add_install(finding, home, wheel, str_printf(arena, "%s,%s", own, demand.constraint),

@@ -1,5 +1,4 @@
 /* Fixes that change a search path. See remedies.h. */
-#include "common/tidy.h"
 #include "cuda/wheel.h"
 #include "doctor/remedies.h"
 #include "places/prefix.h"
@@ -42,6 +41,38 @@ static void warn_of_neighbours(struct doctor *doctor, struct finding *finding, c
                    str_join(doctor->arena, others, ", ", NAMES_SHOWN), dir);
 }
 
+/* A library, other than the wrong one, that the process has from the directory and would not get from
+ * elsewhere; or NULL. */
+static const char *relied_on(const struct sighting *sighting, const char *dir)
+{
+    struct process *process = sighting->resolver->process;
+    struct arena *arena = process->arena;
+    LIST_EACH (struct object, object, process->objects) {
+        struct object *parent = process_parent(process, object);
+        bool has_another = false;
+        if (!parent || !same_dir(arena, path_dir(arena, object->path), dir) ||
+            elf_same_file(process_file(process, object), sighting->lookup->found.file))
+            continue;
+        LIST_EACH_OF (const struct found, copy, search_all(process, parent, path_base(object->path)))
+            has_another |= !same_dir(arena, path_dir(arena, copy->file->path), dir);
+        if (!has_another)
+            return object->path;
+    }
+    return NULL;
+}
+
+/* The module that added the directory, unless the process needs another that it added; or NULL. */
+static const char *needless_module(const struct sighting *sighting, struct list entries,
+                                   const char *dir)
+{
+    const char *module = remedy_module_of(sighting->doctor, dir);
+    LIST_EACH (const char, entry, entries)
+        if (module && str_equal(remedy_module_of(sighting->doctor, entry), module) &&
+            relied_on(sighting, entry))
+            return NULL;
+    return module;
+}
+
 static void edit_library_path(const struct sighting *sighting, struct finding *finding,
                               const char *first, const char *dropped)
 {
@@ -59,7 +90,7 @@ static void edit_library_path(const struct sighting *sighting, struct finding *f
             remedy_by_cudaresolve(sighting, finding);
         return;
     }
-    const char *module = first ? NULL : remedy_module_of(sighting->doctor, dropped);
+    const char *module = first ? NULL : needless_module(sighting, fix.words, dropped);
     if (!first && !module)
         warn_of_neighbours(sighting->doctor, finding, dropped);
     fix.kind = module ? FIX_UNLOAD : FIX_SET;
@@ -77,7 +108,7 @@ static const char *as_run_path(struct arena *arena, const struct object *owner, 
     if (!origin || !real ||
         !(str_equal(origin, real) ||
           (tree && (str_equal(real, tree) || path_is_under(real, tree)))))
-        return tidy_text(arena, dir);
+        return dir;
     buf_add(&relative, "$ORIGIN");
     for (; !str_equal(real, origin) && !path_is_under(real, origin);
          origin = path_dir(arena, origin))
@@ -98,7 +129,7 @@ static bool edit_run_path(const struct sighting *sighting, struct finding *findi
         edit(sighting->resolver->process, owner, links->runpath ? links->runpath : links->rpath,
              first ? as_run_path(arena, owner, first) : NULL, dropped);
     fix.kind = links->rpath ? FIX_RPATH : FIX_RUNPATH;
-    fix.subject = tidy_path(arena, owner->path);
+    fix.subject = path_with_real_dir(arena, owner->path);
     fix_add(finding, fix);
     return true;
 }
@@ -116,7 +147,10 @@ bool remedy_drop_preload(const struct sighting *sighting, struct finding *findin
     if (!fix.dropped.count)
         return false;
     finding_add_evidence(finding, "LD_PRELOAD brings it into every program");
-    fix_add(finding, fix);
+    if (str_equal(process->variables->value[VARIABLE_LD_PRELOAD], doctor_variable(sighting->doctor, "LD_PRELOAD")))
+        fix_add(finding, fix);
+    else
+        fix_advise(finding, "Take %s out of LD_PRELOAD where the program is started.", loaded->path);
     return true;
 }
 
@@ -137,7 +171,11 @@ void remedy_drop_entry(const struct sighting *sighting, struct finding *finding)
 {
     const struct search_entry *entry = &sighting->lookup->found.entry;
     const char *found = sighting->lookup->decision.found.file.path;
-    if (entry->via == VIA_LIBRARY_PATH)
+    const char *needed = found ? relied_on(sighting, path_dir(finding->arena, found)) : NULL;
+    if (needed)
+        fix_advise(finding, "Move %s out of its directory. That must stay on the search path, for %s.",
+                   found, path_base(needed));
+    else if (entry->via == VIA_LIBRARY_PATH)
         edit_library_path(sighting, finding, NULL, entry->dir);
     else if (entry->via == VIA_CACHE && found)
         advise_on_cache(sighting->doctor, finding, path_dir(finding->arena, found));
@@ -158,12 +196,16 @@ static bool is_searched(struct process *process, struct object *requester, const
 }
 
 /* Files in runfiles are Bazel's, to be changed only through the BUILD file. */
-static void advise_for_bazel(struct finding *finding, const char *right, bool undeclared)
+static void advise_for_bazel(const struct sighting *sighting, struct finding *finding, const char *right, bool undeclared)
 {
+    const char *runfiles = path_ancestor(finding->arena, right, "*.runfiles");
+    const char *program = path_base(runfiles ? runfiles : sighting->resolver->process->program->path);
+    int length = (int)(strlen(program) - (runfiles ? strlen(".runfiles") : 0));
+    const char *target = length ? str_printf(finding->arena, "%.*s", length, program) : "app";
     fix_advise(finding, "Bazel: %s %s %s data, and wrap the target:", undeclared ? "add" : "keep",
                path_base(right), undeclared ? "to" : "in");
     fix_advise(finding, "  load(\"@cudaresolve//:defs.bzl\", \"cudaresolve_binary\")");
-    fix_advise(finding, "  cudaresolve_binary(name = \"app_resolved\", actual = \":app\")");
+    fix_advise(finding, "  cudaresolve_binary(name = \"%s_resolved\", actual = \":%s\")", target, target);
 }
 
 /* True if the directory holds only stubs, or the driver alone. */
@@ -178,31 +220,13 @@ static bool is_useless(struct doctor *doctor, const char *dir)
     return true;
 }
 
-/* True if the process has something from the directory that it would not get from elsewhere. */
-static bool is_relied_on(struct process *process, const char *dir)
-{
-    LIST_EACH (struct object, object, process->objects) {
-        struct object *parent = process_parent(process, object);
-        if (!parent || !same_dir(process->arena, path_dir(process->arena, object->path), dir))
-            continue;
-        bool has_another = false;
-        LIST_EACH_OF (const struct found, copy,
-                      search_all(process, parent, path_base(object->path)))
-            has_another |=
-                !same_dir(process->arena, path_dir(process->arena, copy->file->path), dir);
-        if (!has_another)
-            return true;
-    }
-    return false;
-}
-
 /* True if glibc would come to the right copy next, and nothing needs the entry. */
 static bool is_only_in_the_way(const struct sighting *sighting, const char *right)
 {
     struct process *process = sighting->resolver->process;
     const struct lookup *lookup = sighting->lookup;
     const char *dir = lookup->found.entry.dir;
-    if (!lookup->found.file || (dir && is_relied_on(process, dir)))
+    if (!lookup->found.file || (dir && relied_on(sighting, dir)))
         return false;
     LIST_EACH_OF (const struct found, copy,
                   search_all(process, lookup->request.requester, lookup->request.name))
@@ -218,7 +242,7 @@ void remedy_reach(const struct sighting *sighting, struct finding *finding, cons
     struct process *process = sighting->resolver->process;
     const struct request *request = &sighting->lookup->request;
     const struct search_entry *entry = &sighting->lookup->found.entry;
-    const char *dir = tidy_text(arena, path_dir(arena, right));
+    const char *dir = path_dir(arena, right);
     const char *link = path_join(arena, dir, path_base(request->name));
     bool is_driver = catalogue_is(&request->wanted, ROW_DRIVER);
     bool too_old = reason_is(sighting->fault, REASON_DRIVER_TOO_OLD);
@@ -235,7 +259,7 @@ void remedy_reach(const struct sighting *sighting, struct finding *finding, cons
         finding_add_evidence(finding, "%s is outside the runfiles, so a deployed copy will lack it",
                              right);
     if (sighting->home->installer == INSTALLER_BAZEL || undeclared) {
-        advise_for_bazel(finding, right, undeclared);
+        advise_for_bazel(sighting, finding, right, undeclared);
         return;
     }
     if (entry->via == VIA_CACHE && is_driver && !too_old)

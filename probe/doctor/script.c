@@ -20,8 +20,8 @@ static const char *redirect_rule(struct arena *arena, const struct fix *fix)
 /* Steps with one key change the same thing; NULL for a step that stands alone. */
 static const char *merge_key(struct arena *arena, const struct fix *fix)
 {
-    if (fix->kind == FIX_INSTALL && !fix->chained)
-        return str_printf(arena, "%d %s", fix->force,
+    if (fix->kind == FIX_INSTALL && !fix->dropped.count)
+        return str_printf(arena, "%d %s %s", fix->force, fix->home->is_tree ? fix->home->site->dir : "",
                           shell_command(arena, home_command(arena, fix->home, "install")));
     if (fix->kind == FIX_SET || fix->kind == FIX_RUNPATH || fix->kind == FIX_RPATH)
         return str_printf(arena, "= %s", fix->subject);
@@ -72,15 +72,44 @@ static const char *entries_of(struct arena *arena, const struct fix *fix)
     return entries.count ? shell_quote(arena, str_join(arena, entries, ":", SIZE_MAX)) : NULL;
 }
 
+/* pip empties each directory that it writes to in a tree, such as nvidia/, and cannot uninstall from
+ * one. So the wheels are put elsewhere and copied in, and then replace the records of the old. */
+static const char *tree_install_line(struct arena *arena, const struct fix *fix)
+{
+    const struct site *site = fix->home->site;
+    struct list names = {0};
+    struct list records = {0};
+    list_extend(arena, &names, fix->dropped);
+    LIST_EACH (const char, word, fix->words)
+        list_add(arena, &names, requirement_parse(arena, word).name);
+    LIST_EACH (const char, name, names)
+        list_add_unique(arena, &records, site_find(site, name) ? site_find(site, name)->info : NULL);
+    return str_printf(arena,
+                      "(new=$(mktemp -d) && %s --no-deps --target \"$new\" %s && %s"
+                      "cp -R --remove-destination \"$new\"/* %s && rm -r \"$new\")",
+                      shell_command(arena, home_command(arena, fix->home, "install")),
+                      shell_command(arena, fix->words),
+                      records.count ? str_printf(arena, "rm -r %s && ", shell_command(arena, records)) : "",
+                      shell_quote(arena, site->dir));
+}
+
 static const char *install_line(struct arena *arena, const struct fix *fix)
 {
+    if (fix->home->is_tree && fix->home->installer == INSTALLER_PIP)
+        return tree_install_line(arena, fix);
     struct list words = home_command(arena, fix->home, "install");
     if (fix->force)
         list_add(arena, &words, "--force-reinstall");
     if (fix->force && fix->home->installer != INSTALLER_CONDA)
         list_add(arena, &words, "--no-deps");
     list_extend(arena, &words, fix->words);
-    return shell_command(arena, words);
+    const char *install = shell_command(arena, words);
+    if (!fix->dropped.count)
+        return install;
+    /* The removal takes shared files with it, so it waits until the wheel is known to be had. */
+    struct list removal = home_command(arena, fix->home, "uninstall");
+    list_extend(arena, &removal, fix->dropped);
+    return str_printf(arena, "%s && %s && %s", install, shell_command(arena, removal), install);
 }
 
 static const char *relink_line(struct arena *arena, const struct link_line *link)
@@ -122,7 +151,7 @@ static const char *line_of(struct arena *arena, const struct fix *fix)
     case FIX_INSTALL:
         return install_line(arena, fix);
     case FIX_REDIRECT:
-        return str_printf(arena, "export CUDARESOLVE_RULES=%s",
+        return str_printf(arena, "export CUDARESOLVE_RULES=%s\"${CUDARESOLVE_RULES:+;$CUDARESOLVE_RULES}\"",
                           shell_quote(arena, str_join(arena, fix->words, ";", SIZE_MAX)));
     case FIX_RELINK:
         return relink_line(arena, fix->link);

@@ -1,5 +1,4 @@
 /* The examination as text. */
-#include "common/tidy.h"
 #include "doctor/output.h"
 #include "doctor/overview.h"
 
@@ -20,7 +19,7 @@ void output_add(struct buf *out, const char *before, const char *text, const cha
     if (!text)
         return;
     buf_add(out, before);
-    buf_add_printable(out, tidy_text(out->arena, text));
+    buf_add_printable(out, text);
     buf_add(out, after);
 }
 

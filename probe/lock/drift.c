@@ -2,7 +2,6 @@
 
 #include "base/version.h"
 #include "common/json.h"
-#include "common/tidy.h"
 #include "loader/digest.h"
 #include "lock/forecast.h"
 #include "log/words.h"
@@ -53,7 +52,7 @@ static const char *why_now(struct arena *arena, const struct decision *decision)
                                                          : "it is now found through ");
         words_via(&text, &decision->found);
     }
-    return tidy_text(arena, buf_finish(&text));
+    return buf_finish(&text);
 }
 
 static void compare_entry(struct comparison *comparison, size_t index)
@@ -68,7 +67,7 @@ static void compare_entry(struct comparison *comparison, size_t index)
         machine_file(forecast->launch->resolver.process->machine, drift.locked);
     const struct decision *decision =
         entry->source == LOCK_RUN_TIME ? NULL : forecast_entry(forecast, index);
-    drift.now = decision ? tidy_text(arena, decision_file(decision).path) : NULL;
+    drift.now = decision ? decision_file(decision).path : NULL;
     comparison->drifts.checked++;
     comparison->drifts.files_only += !decision;
     if (file->state == ELF_ABSENT) {
@@ -102,7 +101,7 @@ static void compare_miss(struct comparison *comparison, size_t index)
         add(comparison,
             (struct drift){
                 "appeared", .requester = lock_path(arena, forecast->tree, entry->requester),
-                .name = entry->name, .now = tidy_text(arena, decision_file(decision).path),
+                .name = entry->name, .now = decision_file(decision).path,
                 .reason = str_printf(arena, "it was missing; %s", why_now(arena, decision))});
 }
 

@@ -50,6 +50,7 @@ struct forecast *forecast_new(struct arena *arena, const struct environment *env
     struct forecast *forecast = ARENA_NEW(arena, struct forecast);
     struct launcher *launcher =
         launcher_new(arena, environment_for(arena, environment, section, tree));
+    launcher->machine.tidies = true;
     *forecast = (struct forecast){
         section, tree,
         .launch = launch_new(launcher, lock_path(arena, tree, section->program), NULL)};

@@ -1,7 +1,6 @@
 #include "lock/spelling.h"
 
 #include "base/file.h"
-#include "common/tidy.h"
 
 #include <dirent.h>
 
@@ -66,11 +65,11 @@ const char *spelling_of(const struct spelling *spelling, const char *path)
     struct arena *arena = spelling->arena;
     const char *runfile = table_get(
         &spelling->runfiles, str_printf(arena, "%s %s", identity_of(arena, path), path_base(path)));
-    path = tidy_text(arena, runfile && !strstr(path, ".runfiles/") ? runfile : path);
-    path = strstr(path, "/../") ? tidy_path(arena, path) : path;
+    path = path_tidy(arena, runfile && !strstr(path, ".runfiles/") ? runfile : path);
+    path = strstr(path, "/../") ? path_with_real_dir(arena, path) : path;
     const char *rest = spelling->tree ? below_tree(spelling, path) : NULL;
     if (!rest && spelling->tree)
-        rest = below_tree(spelling, tidy_path(arena, path));
+        rest = below_tree(spelling, path_with_real_dir(arena, path));
     return rest ? str_printf(arena, ".%s", *rest ? rest : "/") : path;
 }
 

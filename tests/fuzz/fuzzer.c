@@ -1,7 +1,6 @@
 /* One libFuzzer target for every parser; FUZZ_PARSER picks which. */
 #include "base/file.h"
 #include "common/shell.h"
-#include "common/tidy.h"
 #include "cuda/catalogue.h"
 #include "doctor/evidence/archive.h"
 #include "doctor/evidence/buildlog.h"
@@ -112,7 +111,7 @@ static void fuzz_buildlog(void)
     if (strpbrk(text, "@*") || strstr(text, "cmake_link_script"))
         return;
     LIST_EACH_OF (const struct link_line, link, build_log_parse(&arena, NULL, text).links)
-        tidy_text(&arena, shell_command(&arena, link_line_edited(&arena, link)));
+        path_tidy(&arena, shell_command(&arena, link_line_edited(&arena, link)));
 }
 
 static void fuzz_requirement(void)

@@ -129,10 +129,10 @@ static bool lead_to_toolkit(const struct compiler *compiler, struct finding *fin
                                 : toolkit;
         bool by_path = !compiler->is_xla && doctor_variable(compiler->doctor, "CUDA_PATH");
         finding_add_evidence(finding, "there is one at %s", sought.path);
-        fix_add(finding, (struct fix){FIX_SET, compiler->is_xla ? "XLA_FLAGS" : "CUDA_HOME",
-                                      .words = list_of(arena, value)});
+        fix_replace(finding, compiler->is_xla ? "XLA_FLAGS" : "CUDA_HOME",
+                    compiler->is_xla ? NULL : doctor_variable(compiler->doctor, "CUDA_HOME"), value);
         if (by_path || file == &headers)
-            fix_add(finding, (struct fix){FIX_SET, "CUDA_PATH", .words = list_of(arena, value)});
+            fix_replace(finding, "CUDA_PATH", doctor_variable(compiler->doctor, "CUDA_PATH"), value);
         finding->library = file->name;
         doctor_set_cause(compiler->doctor, finding, str_printf(arena, "toolkit %s", toolkit));
         return true;

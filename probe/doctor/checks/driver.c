@@ -69,8 +69,7 @@ void check_driver_cached(struct doctor *doctor)
     fix_advise(
         finding,
         "As root, add %s to /etc/ld.so.conf.d and run ldconfig. Without root, for Triton:", dir);
-    fix_add(finding,
-            (struct fix){FIX_SET, "TRITON_LIBCUDA_PATH", .words = list_of(doctor->arena, dir)});
+    fix_replace(finding, "TRITON_LIBCUDA_PATH", doctor_variable(doctor, "TRITON_LIBCUDA_PATH"), dir);
 }
 
 void check_driver(struct doctor *doctor, struct process *process, enum source source)

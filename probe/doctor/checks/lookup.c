@@ -1,5 +1,4 @@
 /* A lookup that goes wrong, as a finding. */
-#include "common/tidy.h"
 #include "doctor/remedies.h"
 #include "log/words.h"
 #include "policy/fault.h"
@@ -223,7 +222,7 @@ static const char *cause_of(const struct sighting *sighting, const struct findin
     if (!found && right)
         return str_printf(arena, "unreached %s",
                           sighting->home->site && sighting->owner ? sighting->home->site->dir
-                                                                  : tidy_path(arena, right));
+                                                                  : path_with_real_dir(arena, right));
     if (!found && sighting_lost_sibling(sighting))
         return check_lookup_cause(arena, sighting->home, sighting->owner->name);
     if (!found && wanted->row && remedy_clashing_major(sighting))
@@ -238,7 +237,7 @@ static const char *cause_of(const struct sighting *sighting, const struct findin
     }
     if (right && decision->found.via == VIA_LIBRARY_PATH)
         return str_printf(arena, "entry %s", decision->found.dir);
-    return str_printf(arena, "copy %s", tidy_path(arena, found));
+    return str_printf(arena, "copy %s", path_with_real_dir(arena, found));
 }
 
 /* The release of the missing library's own wheel, if that is of another major; or NULL. */

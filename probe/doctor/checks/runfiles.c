@@ -46,7 +46,7 @@ static void check_manifest(struct doctor *doctor, const char *dir, const char *m
         return;
     }
     finding_add_evidence(finding, "Bazel's runfiles libraries prefer the manifest to the tree");
-    fix_add(finding, fix_command(doctor->arena, "mv", "--", manifest,
+    fix_add(finding, fix_command(doctor->arena, "mv", "--backup=numbered", "--", manifest,
                                  str_printf(doctor->arena, "%s.stale", manifest), NULL));
 }
 

@@ -85,6 +85,19 @@ static void describe(struct doctor *doctor, struct finding *finding, const struc
                              str_join(doctor->arena, toolkit->dirs, ", ", SIZE_MAX));
 }
 
+/* The flags less those that name the directory, as one word; none if nothing is left. */
+static struct list without_dir(struct arena *arena, const char *flags, const char *dir)
+{
+    struct list kept = {0};
+    LIST_EACH_OF (const char, word, str_split(arena, flags, " ")) {
+        if (strstr(word, dir))
+            kept.count -= kept.count && str_glob_any("-L --library-path", kept.items[kept.count - 1]);
+        else if (*word)
+            list_add(arena, &kept, word);
+    }
+    return list_of(arena, kept.count ? str_join(arena, kept, " ", SIZE_MAX) : NULL);
+}
+
 static void report_archive(struct doctor *doctor, const struct toolkit *toolkit)
 {
     const struct release *ours = &toolkit->compiler;
@@ -103,7 +116,8 @@ static void report_archive(struct doctor *doctor, const struct toolkit *toolkit)
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *value = doctor_variable(doctor, variables[i]);
         if (value && strstr(value, dir))
-            fix_add(finding, (struct fix){FIX_SET, .subject = variables[i]});
+            fix_add(finding, (struct fix){FIX_SET, variables[i],
+                                          .words = without_dir(doctor->arena, value, dir)});
     }
     if (finding->fixes.count || !add_module_fix(doctor, finding))
         fix_advise(finding, "Take %s off the link path, or use the nvcc of release %s.", dir,
@@ -119,7 +133,7 @@ static void report_home(struct doctor *doctor, const struct toolkit *toolkit)
     describe(doctor, finding, toolkit);
     const char *home = path_dir(arena, path_dir(arena, path_real(arena, toolkit->nvcc)));
     if (!add_module_fix(doctor, finding))
-        fix_add(finding, (struct fix){FIX_SET, "CUDA_HOME", .words = list_of(arena, home)});
+        fix_replace(finding, "CUDA_HOME", toolkit->home, home);
 }
 
 void check_toolkit(struct doctor *doctor, struct list dirs, const char *archive)

@@ -1,38 +1,36 @@
 /* Two wheels, such as -cu11 and -cu12, that both own one library: the last installed overwrote it.
  */
-#include "doctor/checks.h"
+#include "doctor/remedies.h"
 
-static bool is_required(const struct distribution *distribution)
+/* An installed package that requires it; or NULL. */
+static const struct distribution *user_of(const struct distribution *distribution)
 {
     LIST_EACH (const struct distribution, user, distribution->site->distributions)
         LIST_EACH (const struct requirement, requirement, user->requirements)
-            if (!requirement->extra && str_equal(requirement->name, distribution->name) &&
-                !str_after(user->name, "nvidia-"))
-                return true;
-    return false;
+            if (!requirement->extra && str_equal(requirement->name, distribution->name))
+                return user;
+    return NULL;
 }
 
 static void report(struct doctor *doctor, const struct distribution *one,
                    const struct distribution *other, const char *file)
 {
-    struct arena *arena = doctor->arena;
-    const struct home *home = home_of(&doctor->sites, file, NULL);
-    const struct distribution *kept = is_required(one) && !is_required(other) ? one : other;
+    const struct distribution *kept = user_of(one) ? one : other;
+    const struct distribution *removed = kept == one ? other : one;
     struct finding *finding = doctor_add_finding(doctor, FINDING_WHEEL_CONFLICT, SEVERITY_ERROR,
                                                  "%s and %s both own the same files in %s",
                                                  one->name, other->name, one->site->dir);
     finding_add_evidence(finding, "both RECORDs list %s; the wheel installed last overwrote it",
                          file);
-    fix_advise(finding, "Remove both, as removing one deletes the other's files; then install the "
-                        "one for your CUDA major.");
-    struct fix removal = {FIX_COMMAND, .words = home_command(arena, home, "uninstall")};
-    list_add(arena, &removal.words, one->name);
-    list_add(arena, &removal.words, other->name);
-    fix_add(finding, removal);
-    fix_add(finding, (struct fix){FIX_INSTALL,
-                                  .words = list_of(arena, str_printf(arena, "%s==%s", kept->name,
-                                                                     kept->version)),
-                                  .home = home, .chained = true});
+    if (user_of(removed)) {
+        fix_advise(finding, "%s requires %s, and %s requires %s. Give each an environment of its own.",
+                   user_of(kept)->name, kept->name, user_of(removed)->name, removed->name);
+        return;
+    }
+    fix_advise(finding, "This removes %s, and puts the files of %s back:", removed->name, kept->name);
+    remedy_install_wheel(finding, home_of(&doctor->sites, file, NULL), kept->name, "");
+    struct fix *install = finding->fixes.items[finding->fixes.count - 1];
+    install->dropped = list_of(doctor->arena, removed->name);
 }
 
 void check_wheels(struct doctor *doctor, const struct site *site)

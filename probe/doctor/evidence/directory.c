@@ -1,7 +1,6 @@
 /* A whole tree: finds the programs, libraries and scripts in it, and has each examined. */
 #include "base/file.h"
 #include "base/sys.h"
-#include "common/tidy.h"
 #include "doctor/checks.h"
 #include "doctor/evidence/optional.h"
 #include "loader/ldscript.h"
@@ -145,7 +144,7 @@ static void examine(struct survey *survey, const char *host, const char *path, e
         check_linker_script(doctor, path, NULL, SOURCE_DIRECTORY);
     } else if (file->state == ELF_ABSENT || file->state == ELF_DAMAGED || cuda) {
         if (!table_get(&doctor->causes,
-                       str_printf(doctor->arena, "copy %s", tidy_path(doctor->arena, path))))
+                       str_printf(doctor->arena, "copy %s", path_with_real_dir(doctor->arena, path))))
             report_unreadable(doctor, path, words_elf_problem(file));
     }
 }

@@ -11,6 +11,11 @@ static const char *kept(struct journal *journal, const json_t *record, const cha
     return text ? str_copy(journal->doctor->arena, text) : NULL;
 }
 
+static const char *kept_path(struct journal *journal, const json_t *record, const char *key)
+{
+    return path_tidy(journal->doctor->arena, kept(journal, record, key));
+}
+
 static struct list paths_of(struct arena *arena, const json_t *array)
 {
     struct list paths = {0};
@@ -76,13 +81,13 @@ static struct journal_entry *entry_of(struct journal *journal, const json_t *rec
     if (entry)
         return entry;
     const char *action = text_of(record, "action");
-    const char *caller = kept(journal, record, "caller");
+    const char *caller = kept_path(journal, record, "caller");
     entry = ARENA_NEW(arena, struct journal_entry);
     *entry =
-        (struct journal_entry){kept(journal, record, "name"),
+        (struct journal_entry){kept_path(journal, record, "name"),
                                caller ? caller : "",
-                               kept(journal, record, "path"),
-                               kept(journal, record, "found"),
+                               kept_path(journal, record, "path"),
+                               kept_path(journal, record, "found"),
                                kept(journal, record, "fault"),
                                kept(journal, record, "reason"),
                                catalogue_name(text_of(record, "name")),
@@ -118,8 +123,8 @@ static struct journal_visit *visit(struct journal *journal, struct journal_proce
 static void add_lookup(struct journal *journal, const json_t *record, bool needed)
 {
     struct journal_process *process = process_of(journal, record);
-    const char *name = text_of(record, "name");
-    const char *retracted = text_of(record, "retracts");
+    const char *name = path_tidy(journal->doctor->arena, text_of(record, "name"));
+    const char *retracted = path_tidy(journal->doctor->arena, text_of(record, "retracts"));
     bool failed = str_equal(text_of(record, "action"), "failed");
     journal->lookups++;
     process->loads += !needed && !retracted;

@@ -71,8 +71,10 @@ const struct home *home_of(struct sites *sites, const char *path, const struct p
         take_interpreter(sites, process, home);
     const char *prefix = home->site ? prefix_of_site(arena, home->site) : NULL;
     const char *python = prefix ? path_join(arena, prefix, "bin/python") : NULL;
-    if (python && str_ends(home->site->dir, "-packages") && path_exists(python))
+    if (python && str_glob("*/lib*/p*/*-packages", home->site->dir) && path_exists(python))
         home->python = python;
+    else
+        home->is_tree = home->site != NULL;
     if (prefix && is_environment(arena, prefix))
         home->prefix = prefix;
     else
@@ -117,10 +119,9 @@ struct list home_command(struct arena *arena, const struct home *home, const cha
         add_option(arena, &words, "--python", home->python);
         add_words(arena, &words, verb);
     }
-    bool installs = str_equal(verb, "install");
-    if (installs && home->site && !str_ends(home->site->dir, "-packages"))
-        add_option(arena, &words, "--upgrade --target", home->site->dir);
-    if (!installs && home->installer != INSTALLER_UV)
+    if (home->is_tree && home->installer == INSTALLER_UV)
+        add_option(arena, &words, "--target", home->site->dir);
+    if (!str_equal(verb, "install") && home->installer != INSTALLER_UV)
         add_words(arena, &words, "-y");
     return words;
 }

@@ -17,6 +17,7 @@ struct home {
     struct site *site;  /* may be NULL */
     const char *python; /* its interpreter; or NULL */
     const char *prefix; /* the venv or conda prefix; or NULL */
+    bool is_tree;       /* the site is no interpreter's own, as after "pip install --target" */
 };
 
 /* `process` may be NULL. */

@@ -1,6 +1,5 @@
 #include "doctor/packages/site.h"
 
-#include "common/tidy.h"
 #include "cuda/catalogue.h"
 #include "places/python.h"
 
@@ -58,7 +57,7 @@ static void add_distribution(struct arena *arena, struct site *site, const char 
         file_read(arena, path_join(arena, info, "INSTALLER"), MAX_INSTALLER_SIZE).bytes;
     struct distribution *distribution = ARENA_NEW(arena, struct distribution);
     *distribution = (struct distribution){
-        requirement_name(arena, name), version,
+        requirement_name(arena, name), version, info,
         installer ? str_slice(arena, installer, strcspn(installer, " \r\n")) : "", .site = site};
     struct reading reading = {arena, distribution};
     file_each_line(arena, path_join(arena, info, "RECORD"), MAX_METADATA_SIZE, take_record,
@@ -97,10 +96,10 @@ struct site *site_holding(struct sites *sites, const char *path)
     if (named)
         return site_at(sites, named);
     /* A tree from "pip install --target" has any name. */
-    const char *dir = tidy_path(arena, path);
+    const char *dir = path_with_real_dir(arena, path);
     while (*dir == '/' && strlen(dir = path_dir(arena, dir)) > 1)
         if (site_at(sites, dir)->distributions.count &&
-            table_get(&site_at(sites, dir)->by_file, tidy_path(arena, path)))
+            table_get(&site_at(sites, dir)->by_file, path_with_real_dir(arena, path)))
             return site_at(sites, dir);
     return NULL;
 }
@@ -108,7 +107,7 @@ struct site *site_holding(struct sites *sites, const char *path)
 struct distribution *site_owner(struct sites *sites, const char *path)
 {
     struct site *site = site_holding(sites, path);
-    return site ? table_get(&site->by_file, tidy_path(sites->machine->arena, path)) : NULL;
+    return site ? table_get(&site->by_file, path_with_real_dir(sites->machine->arena, path)) : NULL;
 }
 
 struct distribution *site_find(const struct site *site, const char *name)

@@ -6,6 +6,7 @@
 
 struct distribution {
     const char *name, *version;
+    const char *info;      /* its .dist-info directory */
     const char *installer; /* "" if it is not recorded */
     struct site *site;
     struct list requirements; /* struct requirement: those that apply on this platform */
