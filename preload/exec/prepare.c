@@ -127,7 +127,7 @@ static void give_up_the_lock(struct preparation *preparation)
     struct buf cause = {.arena = preparation->launch->launcher->arena};
     words_reason(&cause, preparation->plan.veto);
     notice_add(cause.arena, &preparation->notices, preparation->pins.lock, buf_finish(&cause),
-               preparation->pins.strict ? "refused" : "the program starts without the lock");
+               preparation->pins.strict ? PINS_REFUSED : "the program starts without the lock");
     if (preparation->pins.strict)
         return;
     *preparation = (struct preparation){
@@ -137,19 +137,26 @@ static void give_up_the_lock(struct preparation *preparation)
     carry_out(preparation);
 }
 
+/* The first notice for which a strict lock refuses the program; or NULL. */
+static const struct notice *refused_notice(const struct preparation *preparation)
+{
+    LIST_EACH (const struct notice, notice, preparation->notices)
+        if (str_equal(notice->effect, PINS_REFUSED) ||
+            (preparation->pins.strict && preparation->pins.error))
+            return notice;
+    return NULL;
+}
+
 /* Why the program must not start; or NULL. */
 static const char *refusal(const struct preparation *preparation)
 {
+    struct arena *arena = preparation->launch->launcher->arena;
     const struct step *failure = plan_step(&preparation->plan, STEP_FAIL);
-    if (preparation->pins.strict && preparation->notices.count) {
-        const struct notice *first = preparation->notices.items[0];
-        return str_printf(preparation->launch->launcher->arena,
-                          "is not started, as the lock is strict: %s: %s", first->subject,
-                          first->cause);
-    }
-    return failure ? str_printf(preparation->launch->launcher->arena, "needs %s, which a rule blocks",
-                                failure->name)
-                   : NULL;
+    const struct notice *notice = refused_notice(preparation);
+    if (notice)
+        return str_printf(arena, "is not started, as the lock is strict: %s: %s", notice->subject,
+                          notice->cause);
+    return failure ? str_printf(arena, "needs %s, which a rule blocks", failure->name) : NULL;
 }
 
 const struct preparation *prepare_program(struct launch *launch)
@@ -162,8 +169,10 @@ const struct preparation *prepare_program(struct launch *launch)
     if (!launch->obstacle && launch->program.file->state == ELF_VALID &&
         settings->mode != MODE_OFF) {
         if (settings->locked)
-            preparation->pins = pins_load(arena, launch->resolver.process);
+            preparation->pins = pins_load(arena, launch->resolver.process, settings->strict);
         make_plan(preparation);
+        pins_vouch(&preparation->pins, preparation->launch->resolver.process, &preparation->plan,
+                   &preparation->notices);
     }
     if (settings->mode == MODE_REPAIR)
         carry_out(preparation);
@@ -172,11 +181,11 @@ const struct preparation *prepare_program(struct launch *launch)
     preparation->described = log_describe(settings, preparation->launch->resolver.process);
     preparation->refusal = settings->mode == MODE_REPAIR ? refusal(preparation) : NULL;
     /* A sound child tells for itself what came with it. */
-    if (environment->is_a_childs && is_sound(preparation))
+    if (environment->is_a_childs && is_sound(preparation) && !settings->strict)
         preparation->plan.lookups.count = 0;
     if (preparation->refusal)
         return preparation;
-    preparation->is_personal = concerns_us(&preparation->plan);
+    preparation->is_personal = concerns_us(&preparation->plan) || settings->strict;
     struct preload_list list =
         preload_list_make(arena, environment, preparation->files, preparation->is_personal);
     preparation->unusable = list.unusable;
@@ -188,7 +197,7 @@ const struct preparation *prepare_program(struct launch *launch)
 
 void prepare_log(const struct preparation *preparation, struct log *log)
 {
-    if (!preparation->pins.strict || !preparation->notices.count) {
+    if (!refused_notice(preparation)) {
         log_notices(log, preparation->notices);
         LIST_EACH (const struct lookup, lookup, preparation->plan.lookups)
             if (plan_tells(lookup))

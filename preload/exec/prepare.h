@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/launch.h"
-#include "policy/pins.h"
+#include "lock/pins.h"
 #include "log/log.h"
 
 struct preparation {

@@ -47,7 +47,13 @@ static bool has_cuda(const struct start *start)
 
 __attribute__((constructor)) static void tell_what_came(void)
 {
+    static const struct notice unchecked = {
+        "CUDARESOLVE_STRICT", "the program's own dependencies were loaded before the library",
+        "only 'cudaresolve run' checks those"};
     const struct start *start = start_peek();
+    if (start && start->settings.strict &&
+        !handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting)
+        log_notices(start->log, (struct list){(void *[]){(void *)&unchecked}, 1, 1});
     /* After a handover, the launcher has told already. */
     bool tells = start && settings_load_level(&start->settings) != LOG_OFF &&
                  !handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting &&

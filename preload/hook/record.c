@@ -2,8 +2,8 @@
 
 #include "base/frame.h"
 #include "log/sink.h"
-#include "policy/lock.h"
-#include "policy/tree.h"
+#include "lock/format.h"
+#include "lock/tree.h"
 
 enum {
     SLOTS = 1024
@@ -15,20 +15,20 @@ struct recording {
     struct tree tree; /* found when it is first wanted */
 };
 
-static void record(struct recording *recording, bool needed, const struct object *requester,
+static void record(struct recording *recording, const char *kind, const struct object *requester,
                    const char *name, const char *file)
 {
     /* A load in a loop is written once. The loader's lock guards this. */
     static uint64_t written[SLOTS];
     struct process *process = recording->process;
-    uint64_t hash = str_hash(str_hash(str_hash(needed, requester->path), name), file);
+    uint64_t hash = str_hash(str_hash(str_hash(str_hash(0, kind), requester->path), name), file);
     if (written[(hash >> 32) % SLOTS] == hash)
         return;
     written[(hash >> 32) % SLOTS] = hash;
     if (!recording->tree.program)
         recording->tree = tree_of(process);
     struct buf line = {.arena = process->arena};
-    buf_add(&line, needed ? "needed" : "opened");
+    buf_add(&line, kind);
     lock_add_field(&line, recording->tree.program);
     lock_add_field(&line, recording->tree.dir);
     lock_add_field(&line, process->variables->value[VARIABLE_LD_LIBRARY_PATH]);
@@ -45,6 +45,8 @@ void record_start(const struct start *start, struct snapshot *snapshot)
     struct process *process = snapshot->resolver.process;
     struct recording recording = {start, .process = process};
     struct list scope = list_of(process->arena, process->program);
+    if (start->executed)
+        record(&recording, "started", process->program, start->arguments[0], start->executed);
     LIST_EACH (struct object, object, process->objects) {
         object->rank = object == process->program;
         /* What the user preloads is no lookup, but its dependencies are. */
@@ -61,7 +63,7 @@ void record_start(const struct start *start, struct snapshot *snapshot)
             if (!object || object->rank++)
                 continue;
             list_add(process->arena, &scope, object);
-            record(&recording, true, user, name, object->path);
+            record(&recording, "needed", user, name, object->path);
         }
     }
 }
@@ -73,7 +75,7 @@ OWN_FRAME void record_plan(const struct start *start, struct snapshot *snapshot,
     LIST_EACH (const struct lookup, lookup, plan->lookups)
         if (reason_is(lookup->decision.fault, REASON_NOT_FOUND) &&
             !decision_changes(&lookup->decision) && !strchr(lookup->request.name, '/'))
-            record(&recording, lookup->request.needed, lookup->request.requester,
+            record(&recording, lookup->request.needed ? "needed" : "opened", lookup->request.requester,
                    lookup->request.name, NULL);
     bool acts = start->settings.mode == MODE_REPAIR && !plan->veto;
     if (!plan->root || !plan->complete || plan_step(plan, STEP_FAIL) ||
@@ -85,6 +87,6 @@ OWN_FRAME void record_plan(const struct start *start, struct snapshot *snapshot,
         const char *file = decision_file(&lookup->decision).path;
         if (file && (decision_changes(&lookup->decision) || !loaded ||
                      (!process_answers_to(loaded, request->name) && !strchr(request->name, '/'))))
-            record(&recording, request->needed, request->requester, request->name, file);
+            record(&recording, request->needed ? "needed" : "opened", request->requester, request->name, file);
     }
 }

@@ -9,7 +9,7 @@
 #include "hook/mapped.h"
 #include "hook/oracle.h"
 #include "loader/generated.h"
-#include "policy/pins.h"
+#include "lock/pins.h"
 
 #include <unistd.h>
 
@@ -316,14 +316,15 @@ struct snapshot *snapshot_take_brief(struct arena *arena, const struct start *st
 
 static void read_lock(void *process)
 {
-    kept.pins = pins_load(&kept.arena, process);
+    kept.pins = pins_load(&kept.arena, process, start_peek()->settings.strict);
 }
 
-OWN_FRAME void snapshot_use_lock(struct snapshot *snapshot, const struct start *start)
+OWN_FRAME const struct pins *snapshot_use_lock(struct snapshot *snapshot, const struct start *start)
 {
     if (start->settings.locked && !kept.pins.lock)
         arena_guard(&kept.arena, read_lock, snapshot->resolver.process);
     pins_attach(&kept.pins, snapshot->resolver.process, &snapshot->notices);
+    return &kept.pins;
 }
 
 OWN_FRAME struct snapshot *snapshot_take(struct arena *arena, const struct start *start,

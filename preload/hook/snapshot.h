@@ -4,7 +4,7 @@
 
 #include "hook/real.h"
 #include "hook/start.h"
-#include "policy/resolver.h"
+#include "lock/pins.h"
 
 struct snapshot {
     struct resolver resolver;
@@ -29,7 +29,7 @@ struct snapshot *snapshot_take_brief(struct arena *arena, const struct start *st
                                      const struct link_map *caller);
 
 /* Has the snapshot's searches use the lock, if there is one. */
-void snapshot_use_lock(struct snapshot *snapshot, const struct start *start);
+const struct pins *snapshot_use_lock(struct snapshot *snapshot, const struct start *start);
 
 /* As arena_guard, for work that takes a snapshot. */
 bool snapshot_guard(struct arena *arena, void (*work)(void *), void *context);

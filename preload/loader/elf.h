@@ -71,7 +71,7 @@ struct elf_file {
     uint64_t strings, symbols, gnu_hash, sysv_hash, versions, versions_needed, versions_defined;
     struct list imports; /* see symbols.h */
     bool imports_read;
-    uint64_t sample; /* see digest.h; 0 until it is known */
+    uint64_t sample, whole; /* see lock/digest.h; 0 until they are known */
 };
 
 struct elf_file *elf_read(struct arena *arena, const char *path);

@@ -55,7 +55,7 @@ struct settings settings_read(const struct variables *variables)
     settings.trace = variables_dir(variables, VARIABLE_CUDARESOLVE_TRACE);
     settings.record = variables_dir(variables, VARIABLE_CUDARESOLVE_RECORD);
     settings.locked = settings.mode == MODE_REPAIR && variables->value[VARIABLE_CUDARESOLVE_LOCK];
-    read_word(variables, &settings, SETTING_STRICT);
+    settings.strict = read_word(variables, &settings, SETTING_STRICT) == 1 && settings.locked;
     settings.rank = variables_rank(variables);
     return settings;
 }

@@ -14,6 +14,13 @@ static void add_step(struct arena *arena, struct plan *plan, struct step model)
     list_add(arena, &plan->steps, step);
 }
 
+void plan_fail(struct arena *arena, struct plan *plan, const char *name)
+{
+    plan->steps.count = 0;
+    plan->plain = false;
+    add_step(arena, plan, (struct step){STEP_FAIL, .name = name});
+}
+
 /* How to list a dependency. Where its user has no say in the search, glibc gets the name and makes
  * the search itself. A preload is looked up as the program's own dependency is. */
 static const char *listed_as(const struct plan *plan, const struct need *need, bool is_preload)
@@ -102,7 +109,7 @@ static bool plan_dependencies(struct resolver *resolver, struct plan *plan,
     closure_walk(resolver, plan);
     const struct lookup *blocked = first_with(plan, ACTION_BLOCK);
     if (blocked) {
-        add_step(resolver->arena, plan, (struct step){STEP_FAIL, .name = blocked->decision.name});
+        plan_fail(resolver->arena, plan, blocked->decision.name);
         return false;
     }
     if (first_with(plan, ACTION_REDIRECT))

@@ -42,6 +42,9 @@ struct plan plan_program(struct resolver *resolver);
 struct plan plan_predict(struct resolver *resolver, struct object *requester, const char *name,
                          bool loaded_only);
 
+/* Has the load fail, because of the name. */
+void plan_fail(struct arena *arena, struct plan *plan, const char *name);
+
 /* The first step of a kind; or NULL. */
 const struct step *plan_step(const struct plan *plan, enum step_kind kind);
 

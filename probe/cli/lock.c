@@ -41,8 +41,11 @@ static const char *destination(struct arena *arena, const char *output)
 {
     struct stat status;
     const char *real = path_real(arena, output);
-    const char *path = real ? real : path_with_real_dir(arena, path_absolute(arena, output));
-    if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
+    const char *absolute = path_absolute(arena, output);
+    const char *path = real || !absolute ? real : path_with_real_dir(arena, absolute);
+    if (!path)
+        cli_complain(arena, "%s: the working directory has been deleted", output);
+    else if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
         cli_complain(arena, "%s: a lock must be a regular file", output);
     else if (access(path_dir(arena, path), W_OK) != 0)
         cli_complain(arena, "%s: %s", path_dir(arena, path), strerror(errno));
@@ -80,11 +83,12 @@ static int record(struct arena *arena, char **argv, const struct run_options *op
         program && !watch_would_overwrite(arena, output, argv) ? destination(arena, output) : NULL;
     if (!path)
         return EXIT_USAGE;
+    program = path_absolute(arena, program) ? path_absolute(arena, program) : program;
     struct watched watched = watch_command(arena, argv, options->entries, "CUDARESOLVE_RECORD");
     struct composition made = {0};
     if (!watched.status && watched.lines)
         made = compose_lock(arena, environment_new(arena, options->entries, cli_library(arena)),
-                            program, watched.lines, path_dir(arena, path));
+                            *argv, program, watched.lines, path_dir(arena, path));
     if (watched.lines)
         fclose(watched.lines);
     if (!watched.status)

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "cli/cli.h"
 #include "exec/environment.h"
-#include "policy/lock.h"
+#include "lock/format.h"
 
 #include <getopt.h>
 #include <unistd.h>
@@ -93,7 +93,8 @@ static char *const *with_checked_lock(struct arena *arena, char *const *entries,
     const char *error = lock_read(arena, path).error;
     if (error)
         cli_complain(arena, "%s: %s", path, error);
-    return error ? NULL : environment_with(arena, entries, name, path_absolute(arena, path));
+    const char *absolute = path_absolute(arena, path);
+    return error ? NULL : environment_with(arena, entries, name, absolute ? absolute : path);
 }
 
 struct run_options options_read(struct arena *arena, int argc, char **argv, char *const *entries,

@@ -3,5 +3,5 @@
 
 #include "base/str.h"
 
-/* Returns false, with errno set and the old file as it was, on failure. */
+/* The file keeps its mode. Returns false, with errno set and the old file as it was, on failure. */
 bool replace_file(struct arena *arena, const char *path, const char *text);

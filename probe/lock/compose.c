@@ -1,10 +1,11 @@
 #include "lock/compose.h"
 
 #include "base/version.h"
-#include "loader/digest.h"
+#include "lock/digest.h"
 #include "lock/forecast.h"
+#include "lock/route.h"
 #include "lock/spelling.h"
-#include "policy/tree.h"
+#include "lock/tree.h"
 
 #include <stdlib.h>
 
@@ -31,13 +32,40 @@ struct composer {
     const char *dir;
     const char *command_tree; /* serves the programs that have none of their own */
     struct machine machine;
-    struct table drafts, measured;
+    struct route route;
+    struct table drafts;
     struct list headings;
     struct composition result;
 };
 
+/* A directory outside the tree may have been made from an inherited variable, such as CUDA_HOME. */
+static const char *with_variable(const struct composer *composer, const char *dir)
+{
+    const char *best = dir;
+    size_t longest = 1;
+    for (char *const *entry = composer->environment->entries; *entry; entry++) {
+        const char *value = strchr(*entry, '=') ? strchr(*entry, '=') + 1 : "";
+        if (strlen(value) <= longest || *value != '/' || !path_is_under(dir, value) ||
+            str_glob_any("HOME=* PWD=* OLDPWD=* TMPDIR=* XDG_* LD_* *:*=*", *entry))
+            continue;
+        longest = strlen(value);
+        best = str_printf(composer->arena, "${%.*s}%s", (int)(value - 1 - *entry), *entry,
+                          dir + longest - str_ends(value, "/"));
+    }
+    return best;
+}
+
+static const char *spell(struct composer *composer, const struct spelling *spelling,
+                         const char *path)
+{
+    const char *entrance = spelling_entrance(spelling, path);
+    if (entrance)
+        route_add_link(&composer->route, entrance);
+    return spelling_of(spelling, path);
+}
+
 /* NULL if the program had the command's own. */
-static const char *library_path_of(const struct composer *composer, const struct spelling *spelling,
+static const char *library_path_of(struct composer *composer, const struct spelling *spelling,
                                    const char *value)
 {
     struct arena *arena = composer->arena;
@@ -49,14 +77,16 @@ static const char *library_path_of(const struct composer *composer, const struct
     if (at)
         value = str_printf(arena, "%.*s" FORECAST_INHERITED "%s", (int)(at - padded), value,
                            value + (at - padded) + strlen(given));
-    struct list dirs = str_split(arena, value, ":");
-    for (size_t i = 0; i < dirs.count; i++)
-        if (*(const char *)dirs.items[i] == '/')
-            dirs.items[i] = (void *)spelling_of(spelling, dirs.items[i]);
-    /* With nothing to inherit, it cannot be told whether the command would have kept that. */
-    if (!given)
-        list_add(arena, &dirs, FORECAST_INHERITED);
+    struct list dirs = list_of(arena, given ? NULL : FORECAST_PERHAPS_INHERITED);
+    LIST_EACH_OF (const char, dir, str_split(arena, value, ":"))
+        list_add(arena, &dirs, *dir == '/' ? with_variable(composer, spell(composer, spelling, dir)) : dir);
     return str_join(arena, dirs, ":", SIZE_MAX);
+}
+
+static struct lock_identity identity_of(struct composer *composer, const char *path)
+{
+    struct elf_file *file = digest_sampled(&composer->machine, path);
+    return (struct lock_identity){file->id.size, file->sample, digest_whole(composer->arena, file)};
 }
 
 static struct draft *draft_for(struct composer *composer, const char *const *field)
@@ -74,18 +104,9 @@ static struct draft *draft_for(struct composer *composer, const char *const *fie
     draft->spelling = spelling_new(arena, tree, lock_path(arena, tree, field[FIELD_PROGRAM]));
     draft->section = (struct lock_section){
         field[FIELD_PROGRAM], tree ? spelling_between(arena, composer->dir, tree) : NULL,
-        .library_path = library_path_of(composer, &draft->spelling, field[FIELD_LIBRARY_PATH])};
+        .library_path = library_path_of(composer, &draft->spelling, field[FIELD_LIBRARY_PATH]),
+.identity = identity_of(composer, lock_path(arena, tree, field[FIELD_PROGRAM]))};
     return draft;
-}
-
-static void measure(struct composer *composer, struct lock_entry *entry,
-                    const struct elf_file *file)
-{
-    const struct lock_entry *known = table_get(&composer->measured, file->path);
-    entry->size = file->id.size;
-    entry->sample = file->sample;
-    entry->whole = known ? known->whole : digest_whole(composer->arena, file);
-    table_put(composer->arena, &composer->measured, file->path, entry);
 }
 
 static void add_record(struct composer *composer, const char *const *field)
@@ -97,6 +118,12 @@ static void add_record(struct composer *composer, const char *const *field)
                        str_equal(path_base(requester), LIBRARY_NAME))) ||
         !path_exists(lock_path(arena, field[FIELD_TREE], field[FIELD_PROGRAM])))
         return;
+    if (str_equal(field[FIELD_KIND], "started")) {
+        bool is_script = field[FIELD_FILE] && machine_file(&composer->machine, field[FIELD_FILE])->state == ELF_NOT_ELF;
+        if (field[FIELD_FILE])
+            route_add_start(&composer->route, is_script ? NULL : field[FIELD_NAME], field[FIELD_FILE]);
+        return;
+    }
     const struct elf_file *file =
         field[FIELD_FILE] ? digest_sampled(&composer->machine, field[FIELD_FILE]) : NULL;
     if (file && (!elf_is_library(file) || str_glob_any("/proc/* /dev/fd/*", file->path))) {
@@ -110,15 +137,15 @@ static void add_record(struct composer *composer, const char *const *field)
     entry->needed = str_equal(field[FIELD_KIND], "needed");
     entry->requester =
         requester ? spelling_of(&draft->spelling, requester) : draft->section.program;
-    entry->file = of_node || !file ? NULL : spelling_of(&draft->spelling, file->path);
+    entry->file = of_node || !file ? NULL : by_path ? spell(composer, &draft->spelling, file->path) : spelling_of(&draft->spelling, file->path);
     entry->name = by_path && entry->file ? entry->file : path_base(field[FIELD_NAME]);
-    entry->source = of_node ? LOCK_NODE : by_path ? LOCK_PATH : LOCK_RUN_TIME;
+    entry->source = of_node ? LOCK_NODE : by_path ? LOCK_PATH : LOCK_UNEXPLAINED;
     if (!table_first_time(arena, &draft->entries,
                           str_printf(arena, "%d%s\n%s\n%s", entry->needed, entry->requester,
                                      entry->name, entry->file ? entry->file : "")))
         return;
     if (file && !of_node)
-        measure(composer, entry, file);
+        entry->identity = identity_of(composer, file->path);
     list_add(arena, &draft->section.entries, entry);
 }
 
@@ -143,17 +170,22 @@ static void find_sources(struct composer *composer, struct draft *draft)
     for (enum lock_source source = LOCK_SEARCH; source <= LOCK_REPAIR; source += LOCK_REPAIR) {
         for (size_t i = 0; i < entries.count; i++) {
             struct lock_entry *entry = entries.items[i];
-            if (entry->source != LOCK_RUN_TIME && entry->source != LOCK_SEARCH)
+            if (entry->source == LOCK_PATH || entry->source == LOCK_NODE)
                 continue;
             const struct decision *decision = forecast_entry(forecast, i);
             if (!forecast_agrees(forecast, entry, decision))
-                entry->source = LOCK_RUN_TIME;
+                entry->source = entry->file && decision && !forecast_is_plain(decision) ? LOCK_RUN_TIME : LOCK_UNEXPLAINED;
             else if (!entry->file)
-                entry->source = source == LOCK_REPAIR ? LOCK_MISSING : LOCK_RUN_TIME;
+                entry->source = source == LOCK_REPAIR ? LOCK_MISSING : LOCK_UNEXPLAINED;
             else if (source == LOCK_REPAIR || !decision_changes(decision))
                 entry->source = decision_changes(decision) ? LOCK_REPAIR : LOCK_SEARCH;
         }
     }
+}
+
+static void add_identity(struct buf *text, struct lock_identity identity)
+{
+    buf_printf(text, " %lu %016lx %016lx", identity.size, identity.sample, identity.whole);
 }
 
 static const char *text_of(struct arena *arena, const struct lock_section *section)
@@ -162,6 +194,7 @@ static const char *text_of(struct arena *arena, const struct lock_section *secti
     buf_add(&text, "\nprogram");
     lock_add_field(&text, section->program);
     lock_add_field(&text, section->tree);
+    add_identity(&text, section->identity);
     if (section->library_path) {
         buf_add(&text, "\nlibrary-path");
         lock_add_field(&text, section->library_path);
@@ -174,7 +207,7 @@ static const char *text_of(struct arena *arena, const struct lock_section *secti
         if (!entry->file)
             continue;
         lock_add_field(&text, entry->file);
-        buf_printf(&text, " %lu %016lx %016lx", entry->size, entry->sample, entry->whole);
+        add_identity(&text, entry->identity);
     }
     buf_add(&text, "\n");
     return buf_finish(&text);
@@ -199,11 +232,13 @@ static void read_records(struct composer *composer, FILE *records)
 }
 
 struct composition compose_lock(struct arena *arena, const struct environment *environment,
-                                const char *command, FILE *records, const char *dir)
+                                const char *name, const char *command, FILE *records, const char *dir)
 {
     struct composer composer = {arena, environment, dir, .machine = machine_here(arena, NULL)};
     struct process *process = process_new(&composer.machine, &environment->variables, command);
-    process->invoked_as = list_of(arena, path_absolute(arena, command));
+    process->invoked_as = list_of(arena, command);
+    composer.route = (struct route){&composer.machine, environment, .dir = dir};
+    route_add_start(&composer.route, name, command);
     composer.command_tree = tree_of(process).dir;
     if (!composer.command_tree && str_equal(dir, path_real(arena, ".")) &&
         !tree_is_the_systems(dir))
@@ -216,10 +251,11 @@ struct composition compose_lock(struct arena *arena, const struct environment *e
         composer.result.loads += draft->section.entries.count;
     }
     list_sort_strings(texts);
+    list_sort_strings(composer.route.lines);
     composer.result.programs = texts.count;
     composer.result.text = str_printf(
         arena,
-        LOCK_MAGIC " %d\n# Written by 'cudaresolve lock'; see cudaresolve.lock(5).\n%s\nend\n",
-        LOCK_FORMAT, str_join(arena, texts, "", SIZE_MAX));
+        LOCK_MAGIC " %d\n# Written by 'cudaresolve lock'; see cudaresolve.lock(5).\n%s%s\nend\n",
+        LOCK_FORMAT, str_join(arena, composer.route.lines, "", SIZE_MAX), str_join(arena, texts, "", SIZE_MAX));
     return composer.result;
 }

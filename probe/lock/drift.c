@@ -2,16 +2,19 @@
 
 #include "base/version.h"
 #include "common/json.h"
-#include "loader/digest.h"
+#include "lock/digest.h"
 #include "lock/forecast.h"
+#include "lock/route.h"
 #include "log/words.h"
 
 struct comparison {
     struct arena *arena;
+    const struct environment *environment;
     struct drifts drifts;
     struct forecast *forecast;
     const char *program;
-    struct table digests, told;
+    struct machine files; /* each is read once, whichever program loads it */
+    struct table told;
 };
 
 /* Many programs load one file, and one line on it is enough. */
@@ -29,29 +32,28 @@ static void add(struct comparison *comparison, struct drift model)
     list_add(arena, &comparison->drifts.all, drift);
 }
 
-static bool has_changed(struct comparison *comparison, const struct lock_entry *entry,
-                        const struct elf_file *file)
+static bool has_changed(struct comparison *comparison, struct lock_identity locked, const char *path)
 {
-    if (file->id.size != entry->size || !elf_is_library(file))
-        return true;
-    uint64_t *digest = table_get(&comparison->digests, file->path);
-    if (!digest) {
-        digest = ARENA_NEW(comparison->arena, uint64_t);
-        *digest = digest_whole(comparison->arena, file);
-        table_put(comparison->arena, &comparison->digests, file->path, digest);
-    }
-    return *digest != entry->whole;
+    struct elf_file *file = machine_file(&comparison->files, path);
+    return file->id.size != locked.size || digest_whole(comparison->arena, file) != locked.whole;
 }
 
-static const char *why_now(struct arena *arena, const struct decision *decision)
+static const char *why_now(const struct comparison *comparison, const struct decision *decision)
 {
-    struct buf text = {.arena = arena};
+    const struct forecast *forecast = comparison->forecast;
+    const char *inherited = comparison->environment->variables.value[VARIABLE_LD_LIBRARY_PATH];
+    struct buf text = {.arena = comparison->arena};
     words_decision(&text, decision, &(struct outcome){0});
     if (!text.length) {
         buf_add(&text, decision->found.via == VIA_LOADED ? "another copy is "
                                                          : "it is now found through ");
         words_via(&text, &decision->found);
     }
+    if (inherited && decision->found.dir && strstr(inherited, decision->found.dir) &&
+        forecast->section->library_path &&
+        str_after(forecast->section->library_path, FORECAST_PERHAPS_INHERITED))
+        buf_add(&text, ", if the command keeps that ahead of its own entries; lock it again in "
+                       "this environment to see");
     return buf_finish(&text);
 }
 
@@ -66,26 +68,29 @@ static void compare_entry(struct comparison *comparison, size_t index)
     const struct elf_file *file =
         machine_file(forecast->launch->resolver.process->machine, drift.locked);
     const struct decision *decision =
-        entry->source == LOCK_RUN_TIME ? NULL : forecast_entry(forecast, index);
+        entry->source == LOCK_UNEXPLAINED ? NULL : forecast_entry(forecast, index);
+    /* Whatever only a run can see, a copy that the loader now finds by itself comes first. */
+    if (decision && entry->source == LOCK_RUN_TIME && !forecast_is_plain(decision))
+        decision = NULL;
     drift.now = decision ? decision_file(decision).path : NULL;
     comparison->drifts.checked++;
     comparison->drifts.files_only += !decision;
     if (file->state == ELF_ABSENT) {
         drift.kind = "gone";
         drift.reason = drift.now
-                           ? str_printf(arena, "the file is gone; %s", why_now(arena, decision))
+                           ? str_printf(arena, "the file is gone; %s", why_now(comparison, decision))
                            : "the file is gone";
     } else if (decision && !forecast_agrees(forecast, entry, decision)) {
         drift.kind = drift.now ? "other-file" : "not-found";
-        drift.reason = why_now(arena, decision);
-    } else if (has_changed(comparison, entry, file)) {
+        drift.reason = why_now(comparison, decision);
+    } else if (has_changed(comparison, entry->identity, drift.locked)) {
         drift.kind = "changed";
         drift.now = drift.locked;
         drift.reason = "the file has changed";
     } else if (decision && entry->source == LOCK_SEARCH && decision_changes(decision)) {
         drift.kind = "needs-repair";
         drift.reason =
-            str_printf(arena, "it now loads only with a repair: %s", why_now(arena, decision));
+            str_printf(arena, "it now loads only with a repair: %s", why_now(comparison, decision));
     }
     if (drift.kind)
         add(comparison, drift);
@@ -102,7 +107,7 @@ static void compare_miss(struct comparison *comparison, size_t index)
             (struct drift){
                 "appeared", .requester = lock_path(arena, forecast->tree, entry->requester),
                 .name = entry->name, .now = decision_file(decision).path,
-                .reason = str_printf(arena, "it was missing; %s", why_now(arena, decision))});
+                .reason = str_printf(arena, "it was missing; %s", why_now(comparison, decision))});
 }
 
 /* The program's own file is not locked, as it may be rebuilt, but what it needs is. */
@@ -124,10 +129,34 @@ static void compare_needs(struct comparison *comparison)
                                .reason = "the program no longer needs it"});
 }
 
+static void compare_route(struct comparison *comparison, const char *dir, const struct lock *lock)
+{
+    struct arena *arena = comparison->arena;
+    LIST_EACH (const struct lock_link, link, lock->links) {
+        const char *locked = route_path(arena, dir, link->target);
+        const char *now = route_now(arena, comparison->environment, dir, link);
+        if (now && !str_equal(now, locked))
+            add(comparison,
+                (struct drift){"other-file", .name = route_path(arena, dir, link->name),
+                               .locked = locked, .now = now,
+                               .reason = strchr(link->name, '/') ? "it now leads somewhere else"
+                                                                 : "PATH now leads to another program"});
+    }
+    LIST_EACH (const struct lock_script, script, lock->scripts) {
+        const char *path = route_path(arena, dir, script->file);
+        if (path_exists(path) && has_changed(comparison, script->identity, path))
+            add(comparison,
+                (struct drift){"changed", .name = path, .locked = path, .now = path,
+                               .reason = "the script has changed, and may lead to other libraries"});
+    }
+}
+
 struct drifts drift_find(struct arena *arena, const struct environment *environment,
                          const char *path, const struct lock *lock)
 {
-    struct comparison comparison = {.arena = arena};
+    struct comparison comparison = {arena, environment, .files = machine_here(arena, NULL)};
+    const char *real = path_real(arena, path);
+    compare_route(&comparison, path_dir(arena, real ? real : path), lock);
     LIST_EACH (const struct lock_section, section, lock->sections) {
         const char *tree = lock_tree(arena, path, section);
         comparison.program = lock_path(arena, tree, section->program);
@@ -140,6 +169,8 @@ struct drifts drift_find(struct arena *arena, const struct environment *environm
         }
         comparison.forecast = forecast_new(arena, environment, section, tree);
         compare_needs(&comparison);
+        if (section->identity.size && has_changed(&comparison, section->identity, comparison.program))
+            list_add_unique(arena, &comparison.drifts.rebuilt, comparison.program);
         for (size_t i = 0; i < section->entries.count; i++) {
             const struct lock_entry *entry = section->entries.items[i];
             if (entry->file)
@@ -181,6 +212,8 @@ void drift_print(struct arena *arena, const struct drifts *drifts, const char *p
                    drifts->files_only);
     if (drifts->of_node)
         buf_printf(&text, "Not checked, as they belong to the node: %zu.\n", drifts->of_node);
+    LIST_EACH (const char, program, drifts->rebuilt)
+        add_line(&text, "Built again, so it may open other libraries as it runs: ", program);
     fputs(buf_finish(&text), stdout);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/environment.h"
-#include "policy/lock.h"
+#include "lock/format.h"
 
 struct drift {
     const char *kind; /* as in the JSON */
@@ -12,6 +12,7 @@ struct drift {
 };
 
 struct drifts {
+    struct list rebuilt; /* the paths of programs that have changed */
     struct list all;   /* struct drift */
     size_t checked;    /* loads */
     size_t files_only; /* those of them whose lookup cannot be repeated */

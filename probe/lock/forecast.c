@@ -1,6 +1,6 @@
 #include "lock/forecast.h"
 
-#include "loader/digest.h"
+#include "lock/digest.h"
 
 static const struct environment *environment_for(struct arena *arena, const struct environment *now,
                                                  const struct lock_section *section,
@@ -10,8 +10,12 @@ static const struct environment *environment_for(struct arena *arena, const stru
         return now;
     struct list dirs = {0};
     LIST_EACH_OF (const char, dir, str_split(arena, section->library_path, ":")) {
-        dir = str_equal(dir, FORECAST_INHERITED) ? now->variables.value[VARIABLE_LD_LIBRARY_PATH]
-                                                 : lock_path(arena, tree, dir);
+        const char *close = str_after(dir, "${") && !process_after_token(dir, "ORIGIN") ? strchr(dir, '}') : NULL;
+        const char *value = close ? environment_get(now->entries, str_slice(arena, dir + 2, (size_t)(close - dir - 2))) : NULL;
+        if (str_equal(dir, FORECAST_INHERITED) || str_equal(dir, FORECAST_PERHAPS_INHERITED))
+            dir = now->variables.value[VARIABLE_LD_LIBRARY_PATH];
+        else
+            dir = close ? str_printf(arena, "%s%s", value ? value : "", close + 1) : lock_path(arena, tree, dir);
         if (dir)
             list_add(arena, &dirs, dir);
     }
@@ -110,12 +114,12 @@ bool forecast_agrees(const struct forecast *forecast, const struct lock_entry *e
     if (!entry->file)
         return decision && !path;
     const char *locked = lock_path(machine->arena, forecast->tree, entry->file);
-    const struct elf_file *file = path ? machine_file(machine, path) : NULL;
+    struct elf_file *file = path ? machine_file(machine, path) : NULL;
     if (elf_same_file(file, machine_file(machine, locked)))
         return true;
     /* A copy of a runfiles tree has a file for each of the links that led to one. */
     return file && strstr(locked, ".runfiles/") && strstr(path, ".runfiles/") &&
-           file->id.size == entry->size && digest_whole(machine->arena, file) == entry->whole;
+           file->id.size == entry->identity.size && digest_whole(machine->arena, file) == entry->identity.whole;
 }
 
 struct list forecast_new_needs(const struct forecast *forecast)

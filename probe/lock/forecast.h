@@ -2,10 +2,13 @@
 #pragma once
 
 #include "exec/launch.h"
-#include "policy/lock.h"
+#include "lock/format.h"
 
-/* Stands for the inherited value in a section's library path. */
+/* These stand for the inherited value in a section's library path. The second is for a lock that was
+ * made with none, and so could not see where the command puts it. It comes first, as the worst case.
+ */
 #define FORECAST_INHERITED "$LD_LIBRARY_PATH"
+#define FORECAST_PERHAPS_INHERITED FORECAST_INHERITED "?"
 
 struct forecast {
     const struct lock_section *section;
@@ -22,6 +25,12 @@ struct forecast *forecast_new(struct arena *arena, const struct environment *env
 
 /* The decision for the section's entry at an index; NULL if its requester is gone. */
 const struct decision *forecast_entry(struct forecast *forecast, size_t index);
+
+/* True if the loader's own search leads to a sound file. */
+static inline bool forecast_is_plain(const struct decision *decision)
+{
+    return decision->found.file.path && !decision->fault;
+}
 
 /* True if a decision ends at the entry's file, or like it at none. */
 bool forecast_agrees(const struct forecast *forecast, const struct lock_entry *entry,

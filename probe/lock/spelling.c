@@ -60,6 +60,12 @@ static const char *below_tree(const struct spelling *spelling, const char *path)
     return NULL;
 }
 
+const char *spelling_entrance(const struct spelling *spelling, const char *path)
+{
+    const char *rest = spelling->tree && !path_is_under(path, spelling->tree) ? below_tree(spelling, path) : NULL;
+    return rest ? str_slice(spelling->arena, path, (size_t)(rest - path)) : NULL;
+}
+
 const char *spelling_of(const struct spelling *spelling, const char *path)
 {
     struct arena *arena = spelling->arena;

@@ -5,7 +5,7 @@ import unittest
 
 from harness import TOP
 
-LAYERS = ["base", "loader", "cuda", "places", "policy", "exec", "hook"]
+LAYERS = ["base", "loader", "cuda", "places", "policy", "lock", "exec", "hook"]
 SOURCES = sorted((TOP / "preload").rglob("*.[ch]"))
 PROGRAMS = sorted((TOP / "probe").rglob("*.[ch]"))
 

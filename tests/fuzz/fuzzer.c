@@ -10,7 +10,7 @@
 #include "loader/ldscript.h"
 #include "loader/symbols.h"
 #include "places/manifest.h"
-#include "policy/lock.h"
+#include "lock/format.h"
 #include "policy/rules.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "policy/tree.h"
+#include "lock/tree.h"
 
 bool tree_is_the_systems(const char *dir)
 {

@@ -4,8 +4,9 @@
  * to it as to any other. */
 #pragma once
 
-#include "base/notice.h"
-#include "loader/search.h"
+#include "policy/plan.h"
+
+#define PINS_REFUSED "refused" /* the effect of a notice */
 
 struct pins {
     const char *lock;  /* its path; NULL if there is none */
@@ -13,12 +14,18 @@ struct pins {
     bool has_program;
     bool strict;
     uid_t owner;
-    struct table by_name;
+    struct table by_name; /* of this program's lookups */
+    struct table by_file; /* by the last part of the path; if strict, of any program's */
 };
 
 /* Reads CUDARESOLVE_LOCK. The result is in `arena`, which may outlive the process's own. */
-struct pins pins_load(struct arena *arena, struct process *process);
+struct pins pins_load(struct arena *arena, struct process *process, bool strict);
 
 /* Has the process's searches use them. `notices` gets one for the lock if it cannot be used, and
  * one for each file that is gone or changed. */
 void pins_attach(const struct pins *pins, struct process *process, struct list *notices);
+
+/* Checks the files of a finished plan that no pin has chosen. One that has changed gets a notice;
+ * under a strict lock, so does one that the lock lacks, and the first makes the plan fail. */
+void pins_vouch(const struct pins *pins, struct process *process, struct plan *plan,
+                struct list *notices);

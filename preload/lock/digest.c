@@ -1,4 +1,4 @@
-#include "loader/digest.h"
+#include "lock/digest.h"
 
 #include "base/sys.h"
 
@@ -56,10 +56,12 @@ struct elf_file *digest_sampled(struct machine *machine, const char *path)
     return file;
 }
 
-uint64_t digest_whole(struct arena *arena, const struct elf_file *file)
+uint64_t digest_whole(struct arena *arena, struct elf_file *file)
 {
-    int fd = arena_open(arena, file->path, 0);
-    uint64_t hash = digest_of(arena, file, fd, true);
-    arena_close(arena, fd);
-    return hash;
+    if (!file->whole) {
+        int fd = arena_open(arena, file->path, 0);
+        file->whole = digest_of(arena, file, fd, true);
+        arena_close(arena, fd);
+    }
+    return file->whole;
 }

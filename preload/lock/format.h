@@ -6,7 +6,7 @@
 #define LOCK_MAGIC "cudaresolve-lock"
 
 enum {
-    LOCK_FORMAT = 1,
+    LOCK_FORMAT = 2,
     LOCK_MAX_SIZE = 64 * 1024 * 1024
 };
 
@@ -15,7 +15,8 @@ enum lock_source {
     LOCK_SEARCH,
     LOCK_PATH,
     LOCK_REPAIR,
-    LOCK_RUN_TIME, /* in a way that only a run can repeat */
+    LOCK_RUN_TIME, /* in a way that only a run can repeat; the loader's search has no sound copy */
+    LOCK_UNEXPLAINED, /* likewise, and it may have one */
     LOCK_NODE,     /* each machine has its own, so there is no file */
     LOCK_MISSING,  /* there was none */
     LOCK_SOURCES
@@ -23,13 +24,18 @@ enum lock_source {
 
 extern const char lock_source_words[LOCK_SOURCES][12];
 
+/* See lock/digest.h. */
+struct lock_identity {
+    uint64_t size, sample, whole;
+};
+
 /* Its paths are absolute, or start with "./" for the section's tree. */
 struct lock_entry {
     bool needed; /* by DT_NEEDED, not asked of dlopen */
     const char *requester, *name;
     const char *file; /* NULL for the node's, and for a lookup that failed */
     enum lock_source source;
-    uint64_t size, sample, whole; /* see loader/digest.h */
+    struct lock_identity identity;
 };
 
 struct lock_section {
@@ -37,10 +43,23 @@ struct lock_section {
     const char *tree;         /* absolute, or relative to the lock's directory; or NULL */
     const char *library_path; /* what the command made of LD_LIBRARY_PATH for it; or NULL */
     struct list entries;
+    struct lock_identity identity; /* the program's; zeroed in format 1 */
+};
+
+/* The paths of these two are absolute, or start with "./" for the lock's directory. */
+struct lock_link {
+    const char *name; /* a path; or a command that was found on PATH */
+    const char *target;
+};
+
+struct lock_script {
+    const char *file;
+    struct lock_identity identity; /* without a sample */
 };
 
 struct lock {
-    struct list sections;
+    int format;
+    struct list sections, links, scripts;
     const char *error; /* why it cannot be used, and then it has no sections; or NULL */
 };
 

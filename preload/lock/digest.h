@@ -10,4 +10,5 @@
  * KiB spread over the file. That is all of a small one. */
 struct elf_file *digest_sampled(struct machine *machine, const char *path);
 
-uint64_t digest_whole(struct arena *arena, const struct elf_file *file);
+/* The hash of all of it, which is read once. */
+uint64_t digest_whole(struct arena *arena, struct elf_file *file);

@@ -1,4 +1,4 @@
-#include "policy/lock.h"
+#include "lock/format.h"
 
 #include "cuda/catalogue.h"
 
@@ -11,8 +11,7 @@ enum {
     ENTRY_FIELDS = 8
 };
 
-const char lock_source_words[LOCK_SOURCES][12] = {"search",   "path", "repair",
-                                                  "run-time", "node", "missing"};
+const char lock_source_words[LOCK_SOURCES][12] = {"search", "path", "repair", "run-time", "unexplained", "node", "missing"};
 
 void lock_add_field(struct buf *line, const char *text)
 {
@@ -71,7 +70,16 @@ static bool is_path(const char *text)
 
 /* Each of these returns what is wrong with the line, or NULL. */
 
-static const char *read_entry(struct arena *arena, struct lock_section *section, struct list fields)
+static const char *read_identity(const char *const *field, struct lock_identity *identity)
+{
+    return read_number(field[0], 10, &identity->size) &&
+                   read_number(field[1], 16, &identity->sample) &&
+                   read_number(field[2], 16, &identity->whole)
+               ? NULL
+               : "its size or a hash is no number";
+}
+
+static const char *read_entry(struct arena *arena, int format, struct lock_section *section, struct list fields)
 {
     const char *const *field = (const char *const *)fields.items;
     struct lock_entry *entry = ARENA_NEW(arena, struct lock_entry);
@@ -80,9 +88,11 @@ static const char *read_entry(struct arena *arena, struct lock_section *section,
     while (entry->source < LOCK_SOURCES && !str_equal(field[3], lock_source_words[entry->source]))
         entry->source++;
     if (entry->source == LOCK_SOURCES)
-        return "its fourth field is none of search, path, repair, run-time, node and missing";
+        return "its fourth field is none of search, path, repair, run-time, unexplained, node and missing";
+    if (entry->source == LOCK_RUN_TIME && format == 1)
+        entry->source = LOCK_UNEXPLAINED;
     bool has_file =
-        entry->source == LOCK_RUN_TIME ? fields.count > SHORT_FIELDS : entry->source < LOCK_NODE;
+        entry->source == LOCK_UNEXPLAINED ? fields.count > SHORT_FIELDS : entry->source < LOCK_NODE;
     if (fields.count != (has_file ? ENTRY_FIELDS : SHORT_FIELDS))
         return "it has the wrong number of fields; a space in a path is written \\x20";
     entry->needed = str_equal(field[0], "needed");
@@ -93,23 +103,41 @@ static const char *read_entry(struct arena *arena, struct lock_section *section,
         return "a path starts with neither / nor ./";
     if (!section->tree && (*entry->requester == '.' || (entry->file && *entry->file == '.')))
         return "it has a relative path, and its program has no tree";
-    if (entry->file &&
-        !(read_number(field[5], 10, &entry->size) && read_number(field[6], 16, &entry->sample) &&
-          read_number(field[7], 16, &entry->whole)))
-        return "its size or a hash is no number";
     list_add(arena, &section->entries, entry);
-    return NULL;
+    return entry->file ? read_identity(field + 5, &entry->identity) : NULL;
 }
 
 static const char *read_program(struct arena *arena, struct lock *lock, struct list fields)
 {
-    if (fields.count != 3 || !is_path(fields.items[1]))
-        return "'program' takes a path and a tree";
+    if (fields.count != (lock->format == 1 ? 3 : 6) || !is_path(fields.items[1]))
+        return "'program' takes a path, a tree and, from format 2 on, a size and two hashes";
     struct lock_section *section = ARENA_NEW(arena, struct lock_section);
     section->program = fields.items[1];
     section->tree = str_equal(fields.items[2], "-") ? NULL : fields.items[2];
     list_add(arena, &lock->sections, section);
-    return *section->program == '.' && !section->tree ? "a relative program needs a tree" : NULL;
+    if (*section->program == '.' && !section->tree)
+        return "a relative program needs a tree";
+    return lock->format == 1 ? NULL : read_identity((const char **)fields.items + 3, &section->identity);
+}
+
+static const char *read_link(struct arena *arena, struct lock *lock, struct list fields)
+{
+    if (fields.count != 3)
+        return "'link' takes a name and a path; a space in a path is written \\x20";
+    struct lock_link *link = ARENA_NEW(arena, struct lock_link);
+    *link = (struct lock_link){fields.items[1], fields.items[2]};
+    list_add(arena, &lock->links, link);
+    return NULL;
+}
+
+static const char *read_script(struct arena *arena, struct lock *lock, struct list fields)
+{
+    if (fields.count != 4 || !is_path(fields.items[1]))
+        return "'script' takes a path, a size and a hash; a space in a path is written \\x20";
+    struct lock_script *script = ARENA_NEW(arena, struct lock_script);
+    script->file = fields.items[1];
+    list_add(arena, &lock->scripts, script);
+    return read_identity((const char *[]){fields.items[2], "0", fields.items[3]}, &script->identity);
 }
 
 static const char *read_line(struct arena *arena, struct lock *lock, struct list fields)
@@ -119,26 +147,31 @@ static const char *read_line(struct arena *arena, struct lock *lock, struct list
     const char *word = fields.items[0];
     if (str_equal(word, "program"))
         return read_program(arena, lock, fields);
+    if (str_equal(word, "link"))
+        return read_link(arena, lock, fields);
+    if (str_equal(word, "script"))
+        return read_script(arena, lock, fields);
     if (str_glob_any("<<<<<<< ======= >>>>>>>", word))
         return "it is the mark of a merge conflict";
     if (!str_glob_any("needed opened library-path", word))
-        return "it starts with none of program, library-path, needed, opened and end";
+        return "it starts with none of link, script, program, library-path, needed, opened and end";
     if (!section)
         return "it comes before any program";
     if (!str_equal(word, "library-path"))
-        return read_entry(arena, section, fields);
+        return read_entry(arena, lock->format, section, fields);
     if (fields.count != 2)
         return "'library-path' takes one field";
     section->library_path = str_equal(fields.items[1], "-") ? "" : fields.items[1];
     return NULL;
 }
 
-static const char *read_format(struct arena *arena, struct list fields)
+static const char *read_format(struct arena *arena, struct lock *lock, struct list fields)
 {
     uint64_t format = 0;
     if (fields.count < 2 || !str_equal(fields.items[0], LOCK_MAGIC) ||
         !read_number(fields.items[1], 10, &format) || !format)
         return "it is no lock file, as it does not start with '" LOCK_MAGIC "' and a number";
+    lock->format = (int)format;
     return format > LOCK_FORMAT
                ? str_printf(
                      arena,
@@ -174,7 +207,7 @@ struct lock lock_parse(struct arena *arena, char *text, size_t size)
         if (!*line || *line == '#')
             continue;
         struct list fields = lock_fields(arena, line);
-        const char *error = begun ? NULL : read_format(arena, fields);
+        const char *error = begun ? NULL : read_format(arena, &lock, fields);
         if (error)
             return (struct lock){.error = error};
         if (ended)
