@@ -11,7 +11,7 @@ SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scri
 PYTHON_FILES = $(shell find preload probe tests scripts -name '*.py')
 TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 
-.PHONY: check check-real check-frameworks check-deploy check-gpu fuzz bench lint lint-python demo
+.PHONY: check check-hosts check-real check-frameworks check-deploy check-gpu fuzz bench lint lint-python demo
 
 $(B)/tests/unit: $(call objects,$(wildcard tests/unit/*.c) $(PARSERS)) $(CORE)
 	@mkdir -p $(@D)
@@ -21,6 +21,9 @@ $(B)/tests/unit: $(call objects,$(wildcard tests/unit/*.c) $(PARSERS)) $(CORE)
 check: all $(B)/tests/unit
 	$(B)/tests/unit
 	$(RUN_TESTS) loader cases
+
+check-hosts: all
+	$(RUN_TESTS) hosts
 
 check-real: all
 	$(RUN_TESTS) real

@@ -1,5 +1,5 @@
-/* Putting the library into a child's environment for that child alone, as base/handover.h tells, and
- * taking it out. `library` is its path. The entries that are given are never changed. */
+/* Putting the library into a child's environment for that child alone, as base/handover.h tells,
+ * and taking it out. `library` is its path. The entries that are given are never changed. */
 #pragma once
 
 #include "base/str.h"

@@ -22,8 +22,8 @@ static const char *private_dir(struct arena *arena, const struct environment *en
     const char *dir = str_printf(arena, "%s/cudaresolve-%u", base, sys_geteuid());
     struct stat status;
     sys_call(SYS_mkdirat, AT_FDCWD, (long)dir, 0700, 0);
-    bool ours = sys_lstat(dir, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == sys_geteuid() &&
-                !(status.st_mode & (S_IWGRP | S_IWOTH));
+    bool ours = sys_lstat(dir, &status) == 0 && S_ISDIR(status.st_mode) &&
+                status.st_uid == sys_geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
     return ours ? dir : NULL;
 }
 

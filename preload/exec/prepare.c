@@ -73,7 +73,10 @@ static bool list_files(struct preparation *preparation)
         if (step->kind != STEP_ALIAS)
             continue;
         struct generated *alias = ARENA_NEW(arena, struct generated);
-        *alias = generated_alias(machine, step->name, step->file, (struct list){0}, preparation->launch->launcher->environment->is_spawned ? GENERATED_IN_SPAWNED : GENERATED_AFTER_EXEC);
+        *alias = generated_alias(machine, step->name, step->file, (struct list){0},
+                                 preparation->launch->launcher->environment->is_spawned
+                                     ? GENERATED_IN_SPAWNED
+                                     : GENERATED_AFTER_EXEC);
         if (!alias->path)
             return false;
         list_add(arena, &preparation->aliases, alias);

@@ -66,8 +66,8 @@ __attribute__((constructor)) static void tell_what_came(void)
     if (!real_run_locked(judge_locked, &arrival))
         judge_locked(&arrival);
     LIST_EACH (const struct lookup, lookup, arrival.lookups)
-        log_lookup(start->log, EVENT_NEEDED, &lookup->decision, (struct outcome){.result = RESULT_TOO_LATE},
-                   arrival.described);
+        log_lookup(start->log, EVENT_NEEDED, &lookup->decision,
+                   (struct outcome){.result = RESULT_TOO_LATE}, arrival.described);
     arena_release(&arrival.arena);
     errno = errno_before;
 }

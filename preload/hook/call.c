@@ -16,7 +16,8 @@ static void log_notices_once(const struct call *call)
 static void log_one(const struct call *call, const struct lookup *lookup, struct outcome outcome)
 {
     if (!lookup->decision.needed)
-        hook_logged = log_lookup(call->start->log, call_event(call), &lookup->decision, outcome, call->described);
+        hook_logged = log_lookup(call->start->log, call_event(call), &lookup->decision, outcome,
+                                 call->described);
     else if (plan_tells(lookup))
         log_lookup(call->start->log, EVENT_NEEDED, &lookup->decision, outcome, call->described);
 }

@@ -33,8 +33,8 @@ void child_note_sandbox(void)
     is_sandboxed = true;
 }
 
-/* The child of vfork must not set `environ`, which is its parent's too. Unlike a thread or the child
- * of fork, it has no list of robust mutexes. */
+/* The child of vfork must not set `environ`, which is its parent's too. Unlike a thread or the
+ * child of fork, it has no list of robust mutexes. */
 static bool owns_its_memory(void)
 {
     void *list = NULL;
@@ -113,8 +113,8 @@ static void prepare(void *context)
         return;
     struct machine machine = machine_here(arena, NULL);
     const struct elf_file *program = program_resolve(&machine, path, NULL).file;
-    departure->entries = lending_take_back(arena, entries, objects_own_path(), dir,
-                                           program->state == ELF_FOREIGN);
+    departure->entries =
+        lending_take_back(arena, entries, objects_own_path(), dir, program->state == ELF_FOREIGN);
     if (departure->entries || !departure->start->settings.exec)
         return;
     lend_or_plan(departure, entries, path, dir, &machine);
@@ -167,7 +167,7 @@ static int start_and_log(const struct departure *departure)
         preparation && preparation->refusal ? refuse(child) : start_with(child, departure->entries);
     if (preparation && result != 0)
         prepare_abandon(preparation);
-    if (preparation && result == 0) {
+    if (preparation && child->pid && result == 0) {
         departure->log->pid = *child->pid;
         prepare_log(preparation, departure->log);
     }
@@ -184,7 +184,7 @@ static size_t copy_entries(const struct departure *departure, char **room)
     size_t size = (count + 1) * sizeof *room;
     for (size_t i = 0; departure->entries && i <= count; i++) {
         char *entry = departure->entries[i];
-        size_t length = arena_holds(&departure->arena, entry) ? strlen(entry) + 1 : 0;
+        size_t length = entry && arena_holds(&departure->arena, entry) ? strlen(entry) + 1 : 0;
         if (room)
             room[i] = length ? memcpy((char *)room + size, entry, length) : entry;
         size += length;
@@ -201,7 +201,8 @@ static int execute(struct departure *departure)
     size_t size = copy_entries(departure, NULL);
     arena_release(&(struct arena){.chunks = left_over});
     left_over = NULL;
-    if (size > MAX_ON_STACK || (preparation && (preparation->aliases.count || preparation->refusal))) {
+    if (size > MAX_ON_STACK ||
+        (preparation && (preparation->aliases.count || preparation->refusal))) {
         left_over = departure->arena.chunks;
         int result = start_and_log(departure);
         left_over = NULL;
@@ -246,11 +247,12 @@ static void prepare_shell(void *context)
      * The value only gets shorter, so it is changed in place. */
     if (without) {
         const char *rest = environment_preloads(without);
-        memcpy((char *)environment_preloads(entries), rest ? rest : "", rest ? strlen(rest) + 1 : 1);
+        memcpy((char *)environment_preloads(entries), rest ? rest : "",
+               rest ? strlen(rest) + 1 : 1);
     } else if (start->settings.exec && !lending_is_needless(entries, library) &&
                lending_is_possible(library)) {
-        shell->command =
-            lending_shell_command(shell->arena, shell->command, entries, library, &start->variables);
+        shell->command = lending_shell_command(shell->arena, shell->command, entries, library,
+                                               &start->variables);
     }
 }
 

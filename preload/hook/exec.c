@@ -58,10 +58,10 @@ static int start_by_exec(const struct child *child, char *const *environment)
 static int execute(struct exec_call call, const char *path, char *const *arguments,
                    char *const *environment)
 {
-    return child_start(&(struct child){
-        path, call.searches, AT_FDCWD, arguments, environment,
-        .through_environ = !call.takes_environment && call.next != call.glibcs,
-        .start = start_by_exec, .call = &call});
+    return child_start(
+        &(struct child){path, call.searches, AT_FDCWD, arguments, environment,
+                        .through_environ = !call.takes_environment && call.next != call.glibcs,
+                        .start = start_by_exec, .call = &call});
 }
 
 #define CALL(name, ...) ((struct exec_call){NEXT(name), GLIBCS_OWN(name), __VA_ARGS__})
@@ -141,8 +141,8 @@ static int start_by_execveat(const struct child *child, char *const *environment
 EXPORTED int execveat(int dir, const char *path, char *const arguments[], char *const environment[],
                       int flags)
 {
-    struct child child = {path, false, dir, arguments, environment, .start = start_by_execveat,
-                          .call = &flags};
+    struct child child = {
+        path, false, dir, arguments, environment, .start = start_by_execveat, .call = &flags};
     /* With other flags, the call may only check the file. */
     return flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) ? start_by_execveat(&child, environment)
                                                           : child_start(&child);

@@ -51,8 +51,8 @@ static bool make_groups(struct execution *execution, struct snapshot *snapshot,
         const char *file = step->file;
         if (step->kind == STEP_ALIAS) {
             struct generated *alias = new_generated(execution, arena);
-            *alias =
-                generated_alias(process->machine, step->name, file, snapshot->generated, GENERATED_HERE);
+            *alias = generated_alias(process->machine, step->name, file, snapshot->generated,
+                                     GENERATED_HERE);
             file = alias->path;
         }
         if (!file)

@@ -52,7 +52,9 @@ static bool plan_on_a_snapshot(struct call *call, const struct link_map *caller)
         return false;
     struct resolver *resolver = &call->snapshot->resolver;
     resolver->process->oracle_is_free = call->start->settings.record;
-    const struct pins *pins = !call->hands_off && call->space == LM_ID_BASE ? snapshot_use_lock(call->snapshot, call->start) : NULL;
+    const struct pins *pins = !call->hands_off && call->space == LM_ID_BASE
+                                  ? snapshot_use_lock(call->snapshot, call->start)
+                                  : NULL;
     call->plan = call->hands_off ? plan_predict(resolver, call->snapshot->caller, call->name,
                                                 call->flags & RTLD_NOLOAD)
                                  : plan_open(resolver, call->snapshot->caller, call->name);

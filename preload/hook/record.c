@@ -1,9 +1,9 @@
 #include "hook/record.h"
 
 #include "base/frame.h"
-#include "log/sink.h"
 #include "lock/format.h"
 #include "lock/tree.h"
+#include "log/sink.h"
 
 enum {
     SLOTS = 1024
@@ -75,8 +75,8 @@ OWN_FRAME void record_plan(const struct start *start, struct snapshot *snapshot,
     LIST_EACH (const struct lookup, lookup, plan->lookups)
         if (reason_is(lookup->decision.fault, REASON_NOT_FOUND) &&
             !decision_changes(&lookup->decision) && !strchr(lookup->request.name, '/'))
-            record(&recording, lookup->request.needed ? "needed" : "opened", lookup->request.requester,
-                   lookup->request.name, NULL);
+            record(&recording, lookup->request.needed ? "needed" : "opened",
+                   lookup->request.requester, lookup->request.name, NULL);
     bool acts = start->settings.mode == MODE_REPAIR && !plan->veto;
     if (!plan->root || !plan->complete || plan_step(plan, STEP_FAIL) ||
         (!acts && plan->steps.count + (plan->veto != NULL)))
@@ -87,6 +87,7 @@ OWN_FRAME void record_plan(const struct start *start, struct snapshot *snapshot,
         const char *file = decision_file(&lookup->decision).path;
         if (file && (decision_changes(&lookup->decision) || !loaded ||
                      (!process_answers_to(loaded, request->name) && !strchr(request->name, '/'))))
-            record(&recording, request->needed ? "needed" : "opened", request->requester, request->name, file);
+            record(&recording, request->needed ? "needed" : "opened", request->requester,
+                   request->name, file);
     }
 }

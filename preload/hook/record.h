@@ -1,8 +1,8 @@
 /* The raw material of a lock: a line for each load, which `cudaresolve lock` reads afterwards.
  *
- * Its fields, escaped as a lock's: needed, opened or started, the program, its tree, its LD_LIBRARY_PATH,
- * the requester, the name, and the file if there is one. For a start, those two are the first
- * argument and the path that was executed. */
+ * Its fields, escaped as a lock's: needed, opened or started, the program, its tree, its
+ * LD_LIBRARY_PATH, the requester, the name, and the file if there is one. For a start, those two
+ * are the first argument and the path that was executed. */
 #pragma once
 
 #include "hook/snapshot.h"

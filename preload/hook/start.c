@@ -80,7 +80,8 @@ static void capture(bool is_first)
             objects_hide_own_name(true);
     }
     if (start.settings.mode != MODE_OFF)
-        log_start(start.log, &start.settings, path_base(start.arguments[0] ? start.arguments[0] : ""));
+        log_start(start.log, &start.settings,
+                  path_base(start.arguments[0] ? start.arguments[0] : ""));
 }
 
 /* A preload's constructor runs after those of the program's libraries, which may already change

@@ -77,13 +77,13 @@ OWN_FRAME static struct reply watch(struct symbol_call call, const char *name, c
     hook_logged = driver_lacks || call.start->settings.level == LOG_ALL;
     if (hook_logged)
         log_event(call.start->log, &(struct event){.kind = version ? EVENT_DLVSYM : EVENT_DLSYM,
-                                  .action = missing ? EVENT_MISSING : EVENT_KEEP,
-                                  .name = name,
-                                  .caller = call.caller.text,
-                                  .path = reply.result ? call.library.text : NULL,
-                                  .reason = reason.text,
-                                  .fault = driver_lacks ? "symbols" : NULL,
-                                  .predicted = by_caller});
+                                                   .action = missing ? EVENT_MISSING : EVENT_KEEP,
+                                                   .name = name,
+                                                   .caller = call.caller.text,
+                                                   .path = reply.result ? call.library.text : NULL,
+                                                   .reason = reason.text,
+                                                   .fault = driver_lacks ? "symbols" : NULL,
+                                                   .predicted = by_caller});
     arena_release(&arena);
     return reply;
 }

@@ -56,7 +56,7 @@ struct process {
     /* Where an LD_AUDIT module may change any name: a slow oracle that asks it. */
     process_oracle *auditors;
     char *const *auditors_environment;
-    process_pin *pin;    /* NULL without a lock */
+    process_pin *pin; /* NULL without a lock */
     void *pin_state;
 };
 

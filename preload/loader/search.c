@@ -27,7 +27,8 @@ static struct list expand_list(struct process *process, const struct object *own
             field[--length] = '\0';
         const char *dir = process_expand(process, owner, field);
         if (dir)
-            list_add(process->arena, &dirs, process->machine->tidies ? path_tidy(process->arena, dir) : dir);
+            list_add(process->arena, &dirs,
+                     process->machine->tidies ? path_tidy(process->arena, dir) : dir);
     }
     return dirs;
 }

@@ -11,7 +11,8 @@ enum {
     ENTRY_FIELDS = 8
 };
 
-const char lock_source_words[LOCK_SOURCES][12] = {"search", "path", "repair", "run-time", "unexplained", "node", "missing"};
+const char lock_source_words[LOCK_SOURCES][12] = {"search",      "path", "repair", "run-time",
+                                                  "unexplained", "node", "missing"};
 
 void lock_add_field(struct buf *line, const char *text)
 {
@@ -79,7 +80,8 @@ static const char *read_identity(const char *const *field, struct lock_identity 
                : "its size or a hash is no number";
 }
 
-static const char *read_entry(struct arena *arena, int format, struct lock_section *section, struct list fields)
+static const char *read_entry(struct arena *arena, int format, struct lock_section *section,
+                              struct list fields)
 {
     const char *const *field = (const char *const *)fields.items;
     struct lock_entry *entry = ARENA_NEW(arena, struct lock_entry);
@@ -88,7 +90,8 @@ static const char *read_entry(struct arena *arena, int format, struct lock_secti
     while (entry->source < LOCK_SOURCES && !str_equal(field[3], lock_source_words[entry->source]))
         entry->source++;
     if (entry->source == LOCK_SOURCES)
-        return "its fourth field is none of search, path, repair, run-time, unexplained, node and missing";
+        return "its fourth field is none of search, path, repair, run-time, unexplained, node and "
+               "missing";
     if (entry->source == LOCK_RUN_TIME && format == 1)
         entry->source = LOCK_UNEXPLAINED;
     bool has_file =
@@ -117,7 +120,8 @@ static const char *read_program(struct arena *arena, struct lock *lock, struct l
     list_add(arena, &lock->sections, section);
     if (*section->program == '.' && !section->tree)
         return "a relative program needs a tree";
-    return lock->format == 1 ? NULL : read_identity((const char **)fields.items + 3, &section->identity);
+    return lock->format == 1 ? NULL
+                             : read_identity((const char **)fields.items + 3, &section->identity);
 }
 
 static const char *read_link(struct arena *arena, struct lock *lock, struct list fields)
@@ -137,7 +141,8 @@ static const char *read_script(struct arena *arena, struct lock *lock, struct li
     struct lock_script *script = ARENA_NEW(arena, struct lock_script);
     script->file = fields.items[1];
     list_add(arena, &lock->scripts, script);
-    return read_identity((const char *[]){fields.items[2], "0", fields.items[3]}, &script->identity);
+    return read_identity((const char *[]){fields.items[2], "0", fields.items[3]},
+                         &script->identity);
 }
 
 static const char *read_line(struct arena *arena, struct lock *lock, struct list fields)

@@ -17,8 +17,8 @@ enum lock_source {
     LOCK_REPAIR,
     LOCK_RUN_TIME, /* in a way that only a run can repeat; the loader's search has no sound copy */
     LOCK_UNEXPLAINED, /* likewise, and it may have one */
-    LOCK_NODE,     /* each machine has its own, so there is no file */
-    LOCK_MISSING,  /* there was none */
+    LOCK_NODE,        /* each machine has its own, so there is no file */
+    LOCK_MISSING,     /* there was none */
     LOCK_SOURCES
 };
 

@@ -23,7 +23,8 @@ static bool first_time(struct log *log, uint64_t hash)
     hash |= 1;
     for (uint64_t i = 0; i < SEEN_PROBES; i++) {
         uint64_t held = 0;
-        if (atomic_compare_exchange_strong(&log->seen[((hash >> 32) + i) % LOG_SEEN_SLOTS], &held, hash))
+        if (atomic_compare_exchange_strong(&log->seen[((hash >> 32) + i) % LOG_SEEN_SLOTS], &held,
+                                           hash))
             return true;
         if (held == hash)
             return false;
@@ -47,7 +48,8 @@ static void add_file_name(struct log *log, struct buf *path, const struct event_
     }
 }
 
-static void format(struct log *log, struct buf *line, const struct event *event, const struct event_source *source)
+static void format(struct log *log, struct buf *line, const struct event *event,
+                   const struct event_source *source)
 {
     if (log->settings->json)
         event_as_json(line, event, source);
@@ -55,7 +57,8 @@ static void format(struct log *log, struct buf *line, const struct event *event,
         event_as_text(line, event);
 }
 
-static void report_file_error(struct log *log, const struct buf *path, int error, const struct event_source *source)
+static void report_file_error(struct log *log, const struct buf *path, int error,
+                              const struct event_source *source)
 {
     if (atomic_exchange(&log->has_told_of_file, true))
         return;
@@ -113,7 +116,8 @@ void log_trace(struct log *log, const struct event *event)
     arena_release(&arena);
 }
 
-const struct event_process *log_describe(const struct settings *settings, const struct process *process)
+const struct event_process *log_describe(const struct settings *settings,
+                                         const struct process *process)
 {
     if (!settings->json && !settings->trace)
         return NULL;
@@ -131,18 +135,20 @@ const struct event_process *log_describe(const struct settings *settings, const 
 static bool is_wanted(struct log *log, const struct event *event)
 {
     if (log->settings->level != LOG_CHANGES)
-        return log->settings->level >= (event_is_important(event) || event->cuda ? LOG_CUDA : LOG_LIBS);
+        return log->settings->level >=
+               (event_is_important(event) || event->cuda ? LOG_CUDA : LOG_LIBS);
     /* Once a repair has been retracted, it may yet work for another caller. */
     uint64_t name = UINT64_C(1) << (str_hash(0, event->name) >> 58);
     uint64_t hash = str_hash(str_hash(event->action, event->name), event->path);
-    bool is_new_caller = event_is_important(event) && first_time(log, str_hash(hash, event->caller));
+    bool is_new_caller =
+        event_is_important(event) && first_time(log, str_hash(hash, event->caller));
     bool is_new = is_new_caller && (first_time(log, hash) || (log->retracted & name));
     log->retracted |= event->retracts ? name : 0;
     return is_new;
 }
 
-bool log_lookup(struct log *log, enum event_kind kind, const struct decision *decision, struct outcome outcome,
-                const struct event_process *process)
+bool log_lookup(struct log *log, enum event_kind kind, const struct decision *decision,
+                struct outcome outcome, const struct event_process *process)
 {
     if (log->settings->mode == MODE_OBSERVE && outcome.result == RESULT_AS_DECIDED)
         outcome.result = RESULT_ONLY_OBSERVED;
@@ -181,7 +187,8 @@ void log_notices(struct log *log, struct list notices)
         struct buf text = {.arena = &arena};
         notice_format(&text, notice);
         if (!text.failed)
-            log_event(log, &(struct event){.kind = EVENT_NOTICE, .reason = text.text, .certain = true});
+            log_event(log,
+                      &(struct event){.kind = EVENT_NOTICE, .reason = text.text, .certain = true});
         arena_release(&arena);
     }
 }

@@ -57,7 +57,8 @@ static int write_all(struct sink *sink, int fd, bool regular, const char *text, 
     return 0;
 }
 
-static int write_quietly(struct sink *sink, int fd, const struct stat *status, const struct buf *line)
+static int write_quietly(struct sink *sink, int fd, const struct stat *status,
+                         const struct buf *line)
 {
     uint64_t blocked = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTTOU);
     uint64_t before = 0;

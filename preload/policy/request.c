@@ -40,6 +40,6 @@ struct place_query request_query(struct resolver *resolver, const struct request
                                 .requester = request->requester,
                                 .name = request->name,
                                 .wanted = request->wanted,
-.in_use = request->in_use,
+                                .in_use = request->in_use,
                                 .is_optional = request_is_optional(request)};
 }

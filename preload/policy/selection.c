@@ -40,7 +40,7 @@ static const struct reason *objection(struct selection *selection, const struct 
     if (reason)
         return reason;
     if (selection->same_soname && !(place->flags & PLACE_LOADED) &&
- !str_equal(library->file->links.soname, selection->request->name))
+        !str_equal(library->file->links.soname, selection->request->name))
         return REASON(arena, REASON_NEEDS_ALIAS);
     if (selection->may_want_another && !(place->flags & PLACE_LOADED) &&
         (selection->has_own_major ||

@@ -2,8 +2,8 @@
 #include "base/listing.h"
 #include "cli/cli.h"
 #include "common/replace.h"
-#include "launch/enabling.h"
 #include "exec/environment.h"
+#include "launch/enabling.h"
 #include "loader/program.h"
 
 #include <errno.h>

@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "cli/cli.h"
 #include "cli/options.h"
+#include "exec/lending.h"
 #include "exec/prepare.h"
 
 #include <errno.h>
@@ -84,9 +85,10 @@ int cli_start(struct arena *arena, char **argv, char *const *entries)
     if (launch->obstacle && environment->settings.level != LOG_OFF)
         cli_complain(arena, "the preload cannot work in %s: %s; running it as it is",
                      launch->program.file->path, program_obstacle_words(launch->obstacle));
-    if (program_rejects_preload(launch->obstacle))
-        return execute(arena, argv, entries);
-    return run_launch(arena, launch, argv);
+    if (!program_rejects_preload(launch->obstacle))
+        return run_launch(arena, launch, argv);
+    char *const *without = lending_take_back(arena, entries, library, NULL, true);
+    return execute(arena, argv, without ? without : entries);
 }
 
 int cli_run(struct arena *arena, int argc, char **argv)

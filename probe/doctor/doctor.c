@@ -21,8 +21,8 @@ struct finding *doctor_add_finding(struct doctor *doctor, enum finding_kind kind
     struct finding *finding = ARENA_NEW(arena, struct finding);
     va_list arguments;
     va_start(arguments, format);
-    *finding = (struct finding){arena, kind, severity,
-                                .message = str_vprintf(arena, format, arguments)};
+    *finding =
+        (struct finding){arena, kind, severity, .message = str_vprintf(arena, format, arguments)};
     va_end(arguments);
     const char *key = str_printf(arena, "%s %s", finding_id(finding), finding->message);
     struct finding *earlier = table_get(&doctor->reported, key);

@@ -1,6 +1,5 @@
 #include "doctor/finding.h"
 
-
 #define FINDING_ID(name, id) id,
 
 const char *finding_id(const struct finding *finding)
@@ -19,7 +18,6 @@ void finding_add_evidence(struct finding *finding, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    list_add(finding->arena, &finding->evidence,
-             str_vprintf(finding->arena, format, arguments));
+    list_add(finding->arena, &finding->evidence, str_vprintf(finding->arena, format, arguments));
     va_end(arguments);
 }

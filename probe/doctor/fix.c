@@ -1,6 +1,5 @@
 #include "doctor/fix.h"
 
-
 void fix_add(struct finding *finding, struct fix fix)
 {
     struct fix *copy = ARENA_NEW(finding->arena, struct fix);
@@ -12,7 +11,8 @@ void fix_advise(struct finding *finding, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fix_add(finding, (struct fix){FIX_ADVICE, .value = str_vprintf(finding->arena, format, arguments)});
+    fix_add(finding,
+            (struct fix){FIX_ADVICE, .value = str_vprintf(finding->arena, format, arguments)});
     va_end(arguments);
 }
 

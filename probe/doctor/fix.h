@@ -10,12 +10,12 @@ enum fix_kind {
     FIX_ADVICE,  /* value: a sentence */
     FIX_COMMAND, /* words */
     FIX_SET, /* subject: a variable; words: its entries; first; dropped. With none it is unset */
-    FIX_PREPEND,  /* subject: a variable; value: an entry to put first */
-    FIX_RUNPATH,  /* as FIX_SET, for the file that is the subject */
-    FIX_RPATH,    /* likewise, for a file that is to keep DT_RPATH */
-    FIX_UNLOAD,   /* subject: a module; dropped: what that takes out of LD_LIBRARY_PATH */
-    FIX_LINK,     /* subject: the link; value: its target; force: a file is in its way */
-    FIX_INSTALL,  /* home; words: packages with their constraints; force; dropped: names to remove */
+    FIX_PREPEND, /* subject: a variable; value: an entry to put first */
+    FIX_RUNPATH, /* as FIX_SET, for the file that is the subject */
+    FIX_RPATH,   /* likewise, for a file that is to keep DT_RPATH */
+    FIX_UNLOAD,  /* subject: a module; dropped: what that takes out of LD_LIBRARY_PATH */
+    FIX_LINK,    /* subject: the link; value: its target; force: a file is in its way */
+    FIX_INSTALL, /* home; words: packages with their constraints; force; dropped: names to remove */
     FIX_REDIRECT, /* subject: a name; value: the file that a rule is to give for it */
     FIX_RELINK,   /* link: the command, with all the edits that it has by then */
     FIX_ENABLE,   /* words; it comes last */

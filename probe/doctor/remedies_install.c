@@ -143,7 +143,8 @@ void remedy_install_wheel(struct finding *finding, const struct home *home, cons
 {
     struct arena *arena = finding->arena;
     const struct distribution *installed = site_find(home->site, wheel);
-    const char *demanded = demand_for(arena, home->site, wheel, &(struct release){0}, false).constraint;
+    const char *demanded =
+        demand_for(arena, home->site, wheel, &(struct release){0}, false).constraint;
     struct release has = release_parse(installed ? installed->version : "", NULL);
     if (installed && strchr(installed->version, '+'))
         fix_advise(finding, "%s %s is not from PyPI; add the --index-url that it came from:", wheel,

@@ -41,8 +41,8 @@ static void warn_of_neighbours(struct doctor *doctor, struct finding *finding, c
                    str_join(doctor->arena, others, ", ", NAMES_SHOWN), dir);
 }
 
-/* A library, other than the wrong one, that the process has from the directory and would not get from
- * elsewhere; or NULL. */
+/* A library, other than the wrong one, that the process has from the directory and would not get
+ * from elsewhere; or NULL. */
 static const char *relied_on(const struct sighting *sighting, const char *dir)
 {
     struct process *process = sighting->resolver->process;
@@ -53,7 +53,8 @@ static const char *relied_on(const struct sighting *sighting, const char *dir)
         if (!parent || !same_dir(arena, path_dir(arena, object->path), dir) ||
             elf_same_file(process_file(process, object), sighting->lookup->found.file))
             continue;
-        LIST_EACH_OF (const struct found, copy, search_all(process, parent, path_base(object->path)))
+        LIST_EACH_OF (const struct found, copy,
+                      search_all(process, parent, path_base(object->path)))
             has_another |= !same_dir(arena, path_dir(arena, copy->file->path), dir);
         if (!has_another)
             return object->path;
@@ -147,10 +148,12 @@ bool remedy_drop_preload(const struct sighting *sighting, struct finding *findin
     if (!fix.dropped.count)
         return false;
     finding_add_evidence(finding, "LD_PRELOAD brings it into every program");
-    if (str_equal(process->variables->value[VARIABLE_LD_PRELOAD], doctor_variable(sighting->doctor, "LD_PRELOAD")))
+    if (str_equal(process->variables->value[VARIABLE_LD_PRELOAD],
+                  doctor_variable(sighting->doctor, "LD_PRELOAD")))
         fix_add(finding, fix);
     else
-        fix_advise(finding, "Take %s out of LD_PRELOAD where the program is started.", loaded->path);
+        fix_advise(finding, "Take %s out of LD_PRELOAD where the program is started.",
+                   loaded->path);
     return true;
 }
 
@@ -173,7 +176,8 @@ void remedy_drop_entry(const struct sighting *sighting, struct finding *finding)
     const char *found = sighting->lookup->decision.found.file.path;
     const char *needed = found ? relied_on(sighting, path_dir(finding->arena, found)) : NULL;
     if (needed)
-        fix_advise(finding, "Move %s out of its directory. That must stay on the search path, for %s.",
+        fix_advise(finding,
+                   "Move %s out of its directory. That must stay on the search path, for %s.",
                    found, path_base(needed));
     else if (entry->via == VIA_LIBRARY_PATH)
         edit_library_path(sighting, finding, NULL, entry->dir);
@@ -196,16 +200,19 @@ static bool is_searched(struct process *process, struct object *requester, const
 }
 
 /* Files in runfiles are Bazel's, to be changed only through the BUILD file. */
-static void advise_for_bazel(const struct sighting *sighting, struct finding *finding, const char *right, bool undeclared)
+static void advise_for_bazel(const struct sighting *sighting, struct finding *finding,
+                             const char *right, bool undeclared)
 {
     const char *runfiles = path_ancestor(finding->arena, right, "*.runfiles");
-    const char *program = path_base(runfiles ? runfiles : sighting->resolver->process->program->path);
+    const char *program =
+        path_base(runfiles ? runfiles : sighting->resolver->process->program->path);
     int length = (int)(strlen(program) - (runfiles ? strlen(".runfiles") : 0));
     const char *target = length ? str_printf(finding->arena, "%.*s", length, program) : "app";
     fix_advise(finding, "Bazel: %s %s %s data, and wrap the target:", undeclared ? "add" : "keep",
                path_base(right), undeclared ? "to" : "in");
     fix_advise(finding, "  load(\"@cudaresolve//:defs.bzl\", \"cudaresolve_binary\")");
-    fix_advise(finding, "  cudaresolve_binary(name = \"%s_resolved\", actual = \":%s\")", target, target);
+    fix_advise(finding, "  cudaresolve_binary(name = \"%s_resolved\", actual = \":%s\")", target,
+               target);
 }
 
 /* True if the directory holds only stubs, or the driver alone. */

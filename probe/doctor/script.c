@@ -21,7 +21,8 @@ static const char *redirect_rule(struct arena *arena, const struct fix *fix)
 static const char *merge_key(struct arena *arena, const struct fix *fix)
 {
     if (fix->kind == FIX_INSTALL && !fix->dropped.count)
-        return str_printf(arena, "%d %s %s", fix->force, fix->home->is_tree ? fix->home->site->dir : "",
+        return str_printf(arena, "%d %s %s", fix->force,
+                          fix->home->is_tree ? fix->home->site->dir : "",
                           shell_command(arena, home_command(arena, fix->home, "install")));
     if (fix->kind == FIX_SET || fix->kind == FIX_RUNPATH || fix->kind == FIX_RPATH)
         return str_printf(arena, "= %s", fix->subject);
@@ -72,8 +73,9 @@ static const char *entries_of(struct arena *arena, const struct fix *fix)
     return entries.count ? shell_quote(arena, str_join(arena, entries, ":", SIZE_MAX)) : NULL;
 }
 
-/* pip empties each directory that it writes to in a tree, such as nvidia/, and cannot uninstall from
- * one. So the wheels are put elsewhere and copied in, and then replace the records of the old. */
+/* pip empties each directory that it writes to in a tree, such as nvidia/, and cannot uninstall
+ * from one. So the wheels are put elsewhere and copied in, and then replace the records of the old.
+ */
 static const char *tree_install_line(struct arena *arena, const struct fix *fix)
 {
     const struct site *site = fix->home->site;
@@ -83,14 +85,16 @@ static const char *tree_install_line(struct arena *arena, const struct fix *fix)
     LIST_EACH (const char, word, fix->words)
         list_add(arena, &names, requirement_parse(arena, word).name);
     LIST_EACH (const char, name, names)
-        list_add_unique(arena, &records, site_find(site, name) ? site_find(site, name)->info : NULL);
-    return str_printf(arena,
-                      "(new=$(mktemp -d) && %s --no-deps --target \"$new\" %s && %s"
-                      "cp -R --remove-destination \"$new\"/* %s && rm -r \"$new\")",
-                      shell_command(arena, home_command(arena, fix->home, "install")),
-                      shell_command(arena, fix->words),
-                      records.count ? str_printf(arena, "rm -r %s && ", shell_command(arena, records)) : "",
-                      shell_quote(arena, site->dir));
+        list_add_unique(arena, &records,
+                        site_find(site, name) ? site_find(site, name)->info : NULL);
+    return str_printf(
+        arena,
+        "(new=$(mktemp -d) && %s --no-deps --target \"$new\" %s && %s"
+        "cp -R --remove-destination \"$new\"/* %s && rm -r \"$new\")",
+        shell_command(arena, home_command(arena, fix->home, "install")),
+        shell_command(arena, fix->words),
+        records.count ? str_printf(arena, "rm -r %s && ", shell_command(arena, records)) : "",
+        shell_quote(arena, site->dir));
 }
 
 static const char *install_line(struct arena *arena, const struct fix *fix)
@@ -151,8 +155,9 @@ static const char *line_of(struct arena *arena, const struct fix *fix)
     case FIX_INSTALL:
         return install_line(arena, fix);
     case FIX_REDIRECT:
-        return str_printf(arena, "export CUDARESOLVE_RULES=%s\"${CUDARESOLVE_RULES:+;$CUDARESOLVE_RULES}\"",
-                          shell_quote(arena, str_join(arena, fix->words, ";", SIZE_MAX)));
+        return str_printf(
+            arena, "export CUDARESOLVE_RULES=%s\"${CUDARESOLVE_RULES:+;$CUDARESOLVE_RULES}\"",
+            shell_quote(arena, str_join(arena, fix->words, ";", SIZE_MAX)));
     case FIX_RELINK:
         return relink_line(arena, fix->link);
     default:

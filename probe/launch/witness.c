@@ -149,7 +149,8 @@ static bool ask(struct witness witness, struct question question)
 
 bool witness_saw(struct witness witness, const siginfo_t *signal)
 {
-    /* A SIGSTOP for the whole group may have been followed by a SIGCONT for the supervisor alone. */
+    /* A SIGSTOP for the whole group may have been followed by a SIGCONT for the supervisor alone.
+     */
     if (signal->si_signo == SIGCONT && witness.pid > 0 && is_stopped(witness.pid))
         kill(witness.pid, SIGCONT);
     return ask(witness, (struct question){signal->si_signo, signal->si_pid});

@@ -79,7 +79,8 @@ static const char *library_path_of(struct composer *composer, const struct spell
                            value + (at - padded) + strlen(given));
     struct list dirs = list_of(arena, given ? NULL : FORECAST_PERHAPS_INHERITED);
     LIST_EACH_OF (const char, dir, str_split(arena, value, ":"))
-        list_add(arena, &dirs, *dir == '/' ? with_variable(composer, spell(composer, spelling, dir)) : dir);
+        list_add(arena, &dirs,
+                 *dir == '/' ? with_variable(composer, spell(composer, spelling, dir)) : dir);
     return str_join(arena, dirs, ":", SIZE_MAX);
 }
 
@@ -105,7 +106,7 @@ static struct draft *draft_for(struct composer *composer, const char *const *fie
     draft->section = (struct lock_section){
         field[FIELD_PROGRAM], tree ? spelling_between(arena, composer->dir, tree) : NULL,
         .library_path = library_path_of(composer, &draft->spelling, field[FIELD_LIBRARY_PATH]),
-.identity = identity_of(composer, lock_path(arena, tree, field[FIELD_PROGRAM]))};
+        .identity = identity_of(composer, lock_path(arena, tree, field[FIELD_PROGRAM]))};
     return draft;
 }
 
@@ -119,9 +120,11 @@ static void add_record(struct composer *composer, const char *const *field)
         !path_exists(lock_path(arena, field[FIELD_TREE], field[FIELD_PROGRAM])))
         return;
     if (str_equal(field[FIELD_KIND], "started")) {
-        bool is_script = field[FIELD_FILE] && machine_file(&composer->machine, field[FIELD_FILE])->state == ELF_NOT_ELF;
+        bool is_script = field[FIELD_FILE] &&
+                         machine_file(&composer->machine, field[FIELD_FILE])->state == ELF_NOT_ELF;
         if (field[FIELD_FILE])
-            route_add_start(&composer->route, is_script ? NULL : field[FIELD_NAME], field[FIELD_FILE]);
+            route_add_start(&composer->route, is_script ? NULL : field[FIELD_NAME],
+                            field[FIELD_FILE]);
         return;
     }
     const struct elf_file *file =
@@ -137,7 +140,9 @@ static void add_record(struct composer *composer, const char *const *field)
     entry->needed = str_equal(field[FIELD_KIND], "needed");
     entry->requester =
         requester ? spelling_of(&draft->spelling, requester) : draft->section.program;
-    entry->file = of_node || !file ? NULL : by_path ? spell(composer, &draft->spelling, file->path) : spelling_of(&draft->spelling, file->path);
+    entry->file = of_node || !file ? NULL
+                  : by_path        ? spell(composer, &draft->spelling, file->path)
+                                   : spelling_of(&draft->spelling, file->path);
     entry->name = by_path && entry->file ? entry->file : path_base(field[FIELD_NAME]);
     entry->source = of_node ? LOCK_NODE : by_path ? LOCK_PATH : LOCK_UNEXPLAINED;
     if (!table_first_time(arena, &draft->entries,
@@ -174,7 +179,9 @@ static void find_sources(struct composer *composer, struct draft *draft)
                 continue;
             const struct decision *decision = forecast_entry(forecast, i);
             if (!forecast_agrees(forecast, entry, decision))
-                entry->source = entry->file && decision && !forecast_is_plain(decision) ? LOCK_RUN_TIME : LOCK_UNEXPLAINED;
+                entry->source = entry->file && decision && !forecast_is_plain(decision)
+                                    ? LOCK_RUN_TIME
+                                    : LOCK_UNEXPLAINED;
             else if (!entry->file)
                 entry->source = source == LOCK_REPAIR ? LOCK_MISSING : LOCK_UNEXPLAINED;
             else if (source == LOCK_REPAIR || !decision_changes(decision))
@@ -232,7 +239,8 @@ static void read_records(struct composer *composer, FILE *records)
 }
 
 struct composition compose_lock(struct arena *arena, const struct environment *environment,
-                                const char *name, const char *command, FILE *records, const char *dir)
+                                const char *name, const char *command, FILE *records,
+                                const char *dir)
 {
     struct composer composer = {arena, environment, dir, .machine = machine_here(arena, NULL)};
     struct process *process = process_new(&composer.machine, &environment->variables, command);
@@ -256,6 +264,7 @@ struct composition compose_lock(struct arena *arena, const struct environment *e
     composer.result.text = str_printf(
         arena,
         LOCK_MAGIC " %d\n# Written by 'cudaresolve lock'; see cudaresolve.lock(5).\n%s%s\nend\n",
-        LOCK_FORMAT, str_join(arena, composer.route.lines, "", SIZE_MAX), str_join(arena, texts, "", SIZE_MAX));
+        LOCK_FORMAT, str_join(arena, composer.route.lines, "", SIZE_MAX),
+        str_join(arena, texts, "", SIZE_MAX));
     return composer.result;
 }

@@ -11,6 +11,8 @@ struct composition {
     struct list vanished; /* the paths of files that were gone when the command ended */
 };
 
-/* `name` is the command as it was typed, `command` the absolute path of its file, and `dir` the real directory that the lock is for. */
+/* `name` is the command as it was typed, `command` the absolute path of its file, and `dir` the
+ * real directory that the lock is for. */
 struct composition compose_lock(struct arena *arena, const struct environment *environment,
-                                const char *name, const char *command, FILE *records, const char *dir);
+                                const char *name, const char *command, FILE *records,
+                                const char *dir);

@@ -32,7 +32,8 @@ static void add(struct comparison *comparison, struct drift model)
     list_add(arena, &comparison->drifts.all, drift);
 }
 
-static bool has_changed(struct comparison *comparison, struct lock_identity locked, const char *path)
+static bool has_changed(struct comparison *comparison, struct lock_identity locked,
+                        const char *path)
 {
     struct elf_file *file = machine_file(&comparison->files, path);
     return file->id.size != locked.size || digest_whole(comparison->arena, file) != locked.whole;
@@ -77,9 +78,9 @@ static void compare_entry(struct comparison *comparison, size_t index)
     comparison->drifts.files_only += !decision;
     if (file->state == ELF_ABSENT) {
         drift.kind = "gone";
-        drift.reason = drift.now
-                           ? str_printf(arena, "the file is gone; %s", why_now(comparison, decision))
-                           : "the file is gone";
+        drift.reason =
+            drift.now ? str_printf(arena, "the file is gone; %s", why_now(comparison, decision))
+                      : "the file is gone";
     } else if (decision && !forecast_agrees(forecast, entry, decision)) {
         drift.kind = drift.now ? "other-file" : "not-found";
         drift.reason = why_now(comparison, decision);
@@ -136,18 +137,19 @@ static void compare_route(struct comparison *comparison, const char *dir, const 
         const char *locked = route_path(arena, dir, link->target);
         const char *now = route_now(arena, comparison->environment, dir, link);
         if (now && !str_equal(now, locked))
-            add(comparison,
-                (struct drift){"other-file", .name = route_path(arena, dir, link->name),
-                               .locked = locked, .now = now,
-                               .reason = strchr(link->name, '/') ? "it now leads somewhere else"
-                                                                 : "PATH now leads to another program"});
+            add(comparison, (struct drift){"other-file", .name = route_path(arena, dir, link->name),
+                                           .locked = locked, .now = now,
+                                           .reason = strchr(link->name, '/')
+                                                         ? "it now leads somewhere else"
+                                                         : "PATH now leads to another program"});
     }
     LIST_EACH (const struct lock_script, script, lock->scripts) {
         const char *path = route_path(arena, dir, script->file);
         if (path_exists(path) && has_changed(comparison, script->identity, path))
             add(comparison,
                 (struct drift){"changed", .name = path, .locked = path, .now = path,
-                               .reason = "the script has changed, and may lead to other libraries"});
+                               .reason =
+                                   "the script has changed, and may lead to other libraries"});
     }
 }
 
@@ -169,7 +171,8 @@ struct drifts drift_find(struct arena *arena, const struct environment *environm
         }
         comparison.forecast = forecast_new(arena, environment, section, tree);
         compare_needs(&comparison);
-        if (section->identity.size && has_changed(&comparison, section->identity, comparison.program))
+        if (section->identity.size &&
+            has_changed(&comparison, section->identity, comparison.program))
             list_add_unique(arena, &comparison.drifts.rebuilt, comparison.program);
         for (size_t i = 0; i < section->entries.count; i++) {
             const struct lock_entry *entry = section->entries.items[i];

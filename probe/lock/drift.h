@@ -13,10 +13,10 @@ struct drift {
 
 struct drifts {
     struct list rebuilt; /* the paths of programs that have changed */
-    struct list all;   /* struct drift */
-    size_t checked;    /* loads */
-    size_t files_only; /* those of them whose lookup cannot be repeated */
-    size_t of_node;    /* loads that are left out */
+    struct list all;     /* struct drift */
+    size_t checked;      /* loads */
+    size_t files_only;   /* those of them whose lookup cannot be repeated */
+    size_t of_node;      /* loads that are left out */
 };
 
 struct drifts drift_find(struct arena *arena, const struct environment *environment,

@@ -10,12 +10,17 @@ static const struct environment *environment_for(struct arena *arena, const stru
         return now;
     struct list dirs = {0};
     LIST_EACH_OF (const char, dir, str_split(arena, section->library_path, ":")) {
-        const char *close = str_after(dir, "${") && !process_after_token(dir, "ORIGIN") ? strchr(dir, '}') : NULL;
-        const char *value = close ? environment_get(now->entries, str_slice(arena, dir + 2, (size_t)(close - dir - 2))) : NULL;
+        const char *close =
+            str_after(dir, "${") && !process_after_token(dir, "ORIGIN") ? strchr(dir, '}') : NULL;
+        const char *value =
+            close ? environment_get(now->entries,
+                                    str_slice(arena, dir + 2, (size_t)(close - dir - 2)))
+                  : NULL;
         if (str_equal(dir, FORECAST_INHERITED) || str_equal(dir, FORECAST_PERHAPS_INHERITED))
             dir = now->variables.value[VARIABLE_LD_LIBRARY_PATH];
         else
-            dir = close ? str_printf(arena, "%s%s", value ? value : "", close + 1) : lock_path(arena, tree, dir);
+            dir = close ? str_printf(arena, "%s%s", value ? value : "", close + 1)
+                        : lock_path(arena, tree, dir);
         if (dir)
             list_add(arena, &dirs, dir);
     }
@@ -119,7 +124,8 @@ bool forecast_agrees(const struct forecast *forecast, const struct lock_entry *e
         return true;
     /* A copy of a runfiles tree has a file for each of the links that led to one. */
     return file && strstr(locked, ".runfiles/") && strstr(path, ".runfiles/") &&
-           file->id.size == entry->identity.size && digest_whole(machine->arena, file) == entry->identity.whole;
+           file->id.size == entry->identity.size &&
+           digest_whole(machine->arena, file) == entry->identity.whole;
 }
 
 struct list forecast_new_needs(const struct forecast *forecast)

@@ -4,8 +4,9 @@
 #include "exec/launch.h"
 #include "lock/format.h"
 
-/* These stand for the inherited value in a section's library path. The second is for a lock that was
- * made with none, and so could not see where the command puts it. It comes first, as the worst case.
+/* These stand for the inherited value in a section's library path. The second is for a lock that
+ * was made with none, and so could not see where the command puts it. It comes first, as the worst
+ * case.
  */
 #define FORECAST_INHERITED "$LD_LIBRARY_PATH"
 #define FORECAST_PERHAPS_INHERITED FORECAST_INHERITED "?"

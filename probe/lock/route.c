@@ -43,7 +43,10 @@ void route_add_start(struct route *route, const char *name, const char *path)
     struct elf_file *file = machine_file(route->machine, real);
     bool is_script = file->state == ELF_NOT_ELF;
     /* A script's name is lost once the kernel has put its interpreter first. */
-    const char *found = program_find(arena, is_script && !name ? path_base(path) : name ? name : "/",
+    const char *found = program_find(arena,
+                                     is_script && !name ? path_base(path)
+                                     : name             ? name
+                                                        : "/",
                                      route->environment->search);
     if (!(name && strchr(name, '/')) && found && str_equal(path_absolute(arena, found), path))
         add_link(route, path_base(path), path_with_real_dir(arena, path));

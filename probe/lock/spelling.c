@@ -62,7 +62,8 @@ static const char *below_tree(const struct spelling *spelling, const char *path)
 
 const char *spelling_entrance(const struct spelling *spelling, const char *path)
 {
-    const char *rest = spelling->tree && !path_is_under(path, spelling->tree) ? below_tree(spelling, path) : NULL;
+    const char *rest =
+        spelling->tree && !path_is_under(path, spelling->tree) ? below_tree(spelling, path) : NULL;
     return rest ? str_slice(spelling->arena, path, (size_t)(rest - path)) : NULL;
 }
 

@@ -25,6 +25,14 @@ class Aliases(FaultCase):
     def plugin(self, name, **options):
         return self.lib("p/plugin.so", needs=[name], runpath="$ORIGIN", source=ASK, **options)
 
+    def test_name_is_still_loaded_once_its_alias_has_gone(self):
+        right = self.lib("app/lib/libcudart.so.12", soname="", flags=["-Wl,-z,nodelete"])
+        script = "open", self.plugin(right.name), "close", "", "flags", 6, "open", right.name
+        corrected = self.plain(self.host(), *script, LD_LIBRARY_PATH=right.parent).stdout
+
+        self.assertIn(f"{right.name} => {right}", corrected)
+        self.assertEqual(self.preloaded(self.host(), *script).stdout, corrected)
+
     def test_development_name(self):
         right = self.lib("p/libnvrtc.so.11.2", source=returns(answer=7))
         self.check(self.plugin("libnvrtc.so"), right)

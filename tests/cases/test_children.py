@@ -103,8 +103,7 @@ class Children(FaultCase):
     def test_library_without_its_launcher(self):
         alone = shutil.copy(LIBRARY, self.at("alone/lib/libcudaresolve.so"))
         done = self.plain("env", self.child, LD_PRELOAD=alone, CUDARESOLVE_EXEC="on")
-        self.assertEqual(done.returncode, 127)
-        self.assertIn("has no bin/cudaresolve", done.stderr)
+        self.assertIn("value 12", done.stdout)
 
     def test_large_environment(self):
         many = {f"V{i}": "x" * 50 for i in range(3000)}

@@ -117,11 +117,13 @@ class Doctor(IsolatedCase):
             self.assertEqual(self.ids(self.host(needs=[runtime], runpath=runtime.parent)), ids)
 
     def test_two_wheels_own_one_file(self):
+        self.write("venv/bin/python", "")
         for wheel in ("nvidia_nccl_cu11-2.21.5", "nvidia_nccl_cu12-2.27.3"):
             self.assertEqual(self.ids(self.at("venv/x").parent), [])
             self.write(f"{SP}/{wheel}.dist-info/RECORD", "nvidia/__init__.py,,\r\nnvidia/nccl/lib/libnccl.so.2,sha256=x,1\r\n")
-        self.assertIn("pip uninstall -y nvidia-nccl-cu11 nvidia-nccl-cu12 && pip install nvidia-nccl-cu12==2.27.3",
-                      self.finding(self.doctor("venv"), "wheel-conflict")["fix"])
+        install = r"\S+ -m pip install --force-reinstall --no-deps nvidia-nccl-cu12==2.27.3"
+        self.assertRegex(self.finding(self.doctor("venv"), "wheel-conflict")["fix"],
+                         rf"{install} && \S+ -m pip uninstall -y nvidia-nccl-cu11 && {install}")
 
     def test_runfiles_that_were_copied_badly(self):
         target = self.lib("build/libcudart.so.12")

@@ -2,8 +2,8 @@
 
 import shutil
 
-from harness import BUILD, TOOL
-from packaged import PackagedCase
+from harness import BUILD, FIXTURES, TOOL
+from packaged import SITE, PackagedCase
 
 RUNTIME = "libcudart.so.12"
 SHOW = "import os, sys; print(sys.orig_argv, sorted(os.environ.items()), sys.flags, input())"
@@ -51,6 +51,38 @@ class Enable(PackagedCase):
 
         self.assertEqual(self.ok(script).stdout.strip(), "server")
         self.assertTrue(self.works())
+
+    def test_file_of_the_first_format(self):
+        text = (FIXTURES / "enable-v1.pth").read_text().replace("PREFIX", str(BUILD))
+        self.write(f"{SITE}/00_cudaresolve.pth", text)
+        code = "print(open('/proc/self/comm').read())"
+        script = self.write("server", f"#!{self.python}\n{code}", 0o755)
+
+        self.assertTrue(self.works())
+        self.assertEqual(self.ok(script).stdout.strip(), "server")
+
+    def test_proc_environ_is_as_it_was(self):
+        self.ok(TOOL, "enable", self.prefix)
+        code = "print(open('/proc/self/environ').read().rstrip(chr(0)))"
+        for entries in ["A=1"], ["A=1", "LD_PRELOAD=libm.so.6", "CUDA_VISIBLE_DEVICES=3"]:
+            shown = self.ok("env", "-i", *entries, self.python, "-c", code).stdout
+            self.assertEqual(shown[:-1].split("\0"), entries)
+
+    def test_timers(self):
+        source = """#include <signal.h>
+            #include <sys/time.h>
+            static void tick(int number) {}
+            __attribute__((constructor)) static void up(void) {
+                signal(SIGALRM, tick);
+                setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, 0);
+            }"""
+        self.ok(TOOL, "enable", self.prefix)
+        code = "import os, signal, sys; signal.alarm(99); os.execv(sys.argv[1], sys.argv[1:])"
+        left = "import signal; print(signal.alarm(0) > 90)"
+
+        self.assertTrue(self.works(LD_PRELOAD=self.lib("profiler.so", source=source)))
+        done = self.ok(self.python, "-Sc", code, self.python, "-c", left)
+        self.assertEqual(done.stdout, "True\n")
 
     def test_running_program_is_not_started_again(self):
         self.ok(TOOL, "enable", self.prefix)

@@ -25,7 +25,7 @@ class Modules(LockCase):
     def test_record(self):
         self.assertEqual(len(self.files), 4)
         for line in (
-            "program ./bin/host ./app\n",
+            f"program ./bin/host ./app {self.app.stat().st_size} ",
             "needed ./bin/host libown.so search ./lib/libown.so ",
             f"needed {self.linked} libdeep.so search {self.deep} {self.deep.stat().st_size} ",
             f"opened ./bin/host libplugin.so search {self.plugin} ",

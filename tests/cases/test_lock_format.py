@@ -50,7 +50,7 @@ class Format(LockCase):
         for text, cause in (
             ("", "it is empty"),
             ("{}", "it is no lock file"),
-            (self.text.replace("lock 1", "lock 2"), "format 2, and this release reads up to 1"),
+            (self.text.replace("lock 2", "lock 3"), "format 3, and this release reads up to 2"),
             (self.text[: self.text.rindex("needed")], "cut off"),
             (self.text + self.text, "after 'end'"),
             (self.text.replace("\nneeded", "\n<<<<<<< HEAD\nneeded"), "line 5 .* merge conflict"),

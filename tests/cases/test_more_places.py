@@ -71,6 +71,7 @@ class Prefixes(FaultCase):
             self.assertEqual(str(events[0]["rank"]), "5")
 
     def test_wheel_that_is_advised(self):
+        self.write("venv/bin/python", "")
         for cuda, name, wheel in (
             (12, "libnvvm.so.4", "nvidia-cuda-nvcc-cu12"),
             (13, "libnvvm.so.4", "nvidia-nvvm"),

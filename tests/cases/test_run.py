@@ -17,7 +17,7 @@ class Run(FaultCase):
         host = self.host(needs=[right], runpath="$ORIGIN/../x")
         self.starts(right, host)
         finding = self.finding(self.doctor(host), "library-missing")
-        self.assertEqual((finding["repaired_by"], finding["repair"]), ("run", f"{host.parent}/../x/libcudart.so"))
+        self.assertEqual((finding["repaired_by"], finding["repair"]), ("run", f"{host.parent.parent}/x/libcudart.so"))
         self.apply_fix(finding)
         self.ok(host)
 

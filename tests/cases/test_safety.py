@@ -12,12 +12,26 @@ from harness import LIBRARY, PRELOAD, tool
 NAME = "libcublas.so.12"
 LOUD = {"CUDARESOLVE_LOG": "all"}
 
+MALLOC_THAT_OPENS = """#include <dlfcn.h>
+    #include <stddef.h>
+    void *__libc_malloc(size_t);
+    static int armed;
+    __attribute__((constructor)) static void arm(void) { armed = 1; }
+    void *malloc(size_t size) {
+        if (armed && armed--) dlopen("libnvrtc.so.12", RTLD_NOW);
+        return __libc_malloc(size);
+    }"""
+# Tells the host that its load is half done, and takes 20 ms to finish it.
+SLOW_TO_LOAD = """extern volatile int load_state;
+    int usleep(unsigned);
+    __attribute__((constructor)) static void up(void) { load_state = 1; usleep(20000); load_state = 2; }"""
+
 
 class Safety(FaultCase):
     def setUp(self):
         super().setUp()
         self.right = self.lib(f"app/lib/{NAME}")
-        self.app, self.special = self.host(), self.host("app/bin/special", main="special.c")
+        self.app, self.special = self.host(), self.host("app/bin/special", main="special.c", flags=["-rdynamic"])
 
     def survives(self, scenario, name=NAME, **env):
         done = self.preloaded(self.special, scenario, name, **env)
@@ -30,6 +44,17 @@ class Safety(FaultCase):
             self.survives("churn", **LOUD)
             self.survives("churn", extension, **LOUD)
         self.survives("forks")
+
+    def test_fork_waits_for_a_repair(self):
+        self.survives("fork_during_load", self.lib("ext.so", needs=[self.right], source=SLOW_TO_LOAD))
+
+    def test_dlopen_that_malloc_makes_during_a_repair(self):
+        inner = self.lib("app/lib/libnvrtc.so.12")
+        host = self.host("app/bin/nested", source=MALLOC_THAT_OPENS)
+        self.assertNotIn(inner.name, self.plain(host, "open", NAME, "list", self.root).stdout)
+        for env in {}, {"CUDARESOLVE_RULES": f"redirect lib*.so.12 {inner.parent}"}:
+            done = self.preloaded(host, "open", NAME, "list", self.root, **env)
+            self.assertTrue(self.gets(done, self.right) and self.gets(done, inner), done.stdout)
 
     def test_repair_on_the_smallest_stack(self):
         self.link(f"app/bin/special.runfiles/a/b/{NAME}", self.right)

@@ -13,7 +13,9 @@ PROGRAMS = sorted((TOP / "probe").rglob("*.[ch]"))
 def allowed_includes(layer):
     if layer == "log":
         return {"log", "cuda", "loader", "base"}
-    return set(LAYERS[: LAYERS.index(layer) + 1]) | ({"log"} if layer in ("exec", "hook") else set())
+    return set(LAYERS[: LAYERS.index(layer) + 1]) | (
+        {"log"} if layer in ("exec", "hook") else set()
+    )
 
 
 def rows(header):

@@ -117,7 +117,7 @@ class Why(ReportCase):
                 os.execv(TOOL, [*command, f"{opened}; test -t 0 && echo up && exec sleep 60"])
             self.assertIn(b"up", os.read(terminal, 99))
             os.write(terminal, b"\x03") if number == signal.SIGINT else os.kill(pid, number)
-            self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), 1)
+            self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), -number)
             os.close(terminal)
             self.assertEqual(json.loads(self.at("out").read_text())["command"]["signal"], number)
 

@@ -44,6 +44,18 @@ class Bazel(InstalledCase):
         self.assertIn(text, done.stdout, done.stderr)
         return done
 
+    def test_printed_advice_is_accepted(self):
+        self.set_up_workspace()
+        build = self.workspace / "BUILD.bazel"
+        build.write_text(build.read_text().partition("cudaresolve_binary(")[0].replace('load("@cudaresolve', '# '))
+        self.expect("NVRTC_ERROR_BUILTIN_OPERATION_FAILURE", "run", "//:compile")
+        report = self.run_(self.prefix / "bin/cudaresolve", "why", self.workspace / "bazel-bin/compile").stderr
+        load, rule = (line.partition("#")[2].strip() for line in report.splitlines() if "cudaresolve_binary" in line)
+
+        build.write_text(f"{load}\n{build.read_text()}\n{rule}\n")
+
+        self.expect("NVRTC_SUCCESS", "run", "//:compile_resolved")
+
     def test_run_test_and_deploy(self):
         self.set_up_workspace()
         under = "--run_under=@cudaresolve//:run_under"

@@ -8,14 +8,17 @@ from installed import InstalledCase
 
 
 class SiteTree(InstalledCase):
-    def shown(self):
-        """What each module system leaves in LD_PRELOAD after a load, and what it says."""
+    def module_systems(self):
         modules = max(
             fetched("environment-modules").rglob("modulecmd.tcl"),
             key=lambda path: path.lstat().st_size,
         )
+        return [tool("/usr/share/lmod/lmod/libexec/lmod")], [tool("tclsh"), modules]
+
+    def shown(self):
+        """What each module system leaves in LD_PRELOAD after a load, and what it says."""
         script = 'eval "$("$@" bash load cudaresolve)" || echo refused; echo "$LD_PRELOAD"'
-        for command in [tool("/usr/share/lmod/lmod/libexec/lmod")], [tool("tclsh"), modules]:
+        for command in self.module_systems():
             done = self.run_(
                 "bash", "-c", script, "bash", *command, env={"MODULEPATH": self.root / "site"}
             )
@@ -43,6 +46,23 @@ class SiteTree(InstalledCase):
             "LIBDIR=lib64",
         )
         self.assert_loads("lib64")
+
+    def test_directory_that_is_on_path_keeps_its_place(self):
+        self.link("site/cudaresolve/1", self.modulefile())
+        path = f"/first:/usr/bin:{self.prefix}/bin:/bin"
+        share = self.prefix / "share/cudaresolve"
+        show = "printenv PATH; cudaresolve_unload; printenv PATH"
+        script = (
+            'for verb in load unload; do eval "$("$@" bash $verb cudaresolve)"; printenv PATH; done'
+        )
+        for command in (
+            *(["bash", "-c", script, "bash", *system] for system in self.module_systems()),
+            ["sh", "-c", f". {share}/env.sh; {show}"],
+            [tool("fish"), "-c", f"source {share}/env.fish; {show}"],
+            [tool("tcsh"), "-f", self.write("start.csh", f"source {share}/env.csh\n{show}\n")],
+        ):
+            done = self.ok(*command, env={"MODULEPATH": self.root / "site", "PATH": path})
+            self.assertEqual(done.stdout.split(), [path, path], command)
 
     def test_prefix_that_is_a_link_stays_one(self):
         self.prefix = self.link("current", self.prefix)

@@ -9,8 +9,8 @@
 #include "loader/ldcache.h"
 #include "loader/ldscript.h"
 #include "loader/symbols.h"
-#include "places/manifest.h"
 #include "lock/format.h"
+#include "places/manifest.h"
 #include "policy/rules.h"
 
 #include <stdlib.h>

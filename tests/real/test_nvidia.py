@@ -175,7 +175,7 @@ print(cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())),
 
     def test_nvcc_with_another_releases_archive(self):
         old, new = fetched("nvcc-12.0"), fetched("nvcc-12.9")
-        self.env.update(PATH=f"{old}/bin:/usr/bin:/bin", CUDA_HOME=old, NVCC_PREPEND_FLAGS=f"-L{new}/targets/x86_64-linux/lib")
+        self.env.update(PATH=f"{old}/bin:/usr/bin:/bin", CUDA_HOME=old, NVCC_PREPEND_FLAGS=f"-DMINE -L{new}/targets/x86_64-linux/lib")
         self.write("k.cu", "__global__ void k() {}")
         self.ok("nvcc", "-allow-unsupported-compiler", "-dc", "k.cu")
         link = "nvcc", "-allow-unsupported-compiler", "-dlink", "k.o", "-lcudadevrt"
@@ -184,4 +184,5 @@ print(cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p())),
         self.assertIn("(129 vs 120)", finding["evidence"][0])
         self.apply_fix(finding)
         self.ok(*link)
+        self.assertEqual(self.env["NVCC_PREPEND_FLAGS"], "-DMINE")
         self.assertNotIn("toolkit-mismatch", self.ok(TOOL, "doctor").stdout)

@@ -130,9 +130,11 @@ static bool lead_to_toolkit(const struct compiler *compiler, struct finding *fin
         bool by_path = !compiler->is_xla && doctor_variable(compiler->doctor, "CUDA_PATH");
         finding_add_evidence(finding, "there is one at %s", sought.path);
         fix_replace(finding, compiler->is_xla ? "XLA_FLAGS" : "CUDA_HOME",
-                    compiler->is_xla ? NULL : doctor_variable(compiler->doctor, "CUDA_HOME"), value);
+                    compiler->is_xla ? NULL : doctor_variable(compiler->doctor, "CUDA_HOME"),
+                    value);
         if (by_path || file == &headers)
-            fix_replace(finding, "CUDA_PATH", doctor_variable(compiler->doctor, "CUDA_PATH"), value);
+            fix_replace(finding, "CUDA_PATH", doctor_variable(compiler->doctor, "CUDA_PATH"),
+                        value);
         finding->library = file->name;
         doctor_set_cause(compiler->doctor, finding, str_printf(arena, "toolkit %s", toolkit));
         return true;

@@ -69,7 +69,8 @@ void check_driver_cached(struct doctor *doctor)
     fix_advise(
         finding,
         "As root, add %s to /etc/ld.so.conf.d and run ldconfig. Without root, for Triton:", dir);
-    fix_replace(finding, "TRITON_LIBCUDA_PATH", doctor_variable(doctor, "TRITON_LIBCUDA_PATH"), dir);
+    fix_replace(finding, "TRITON_LIBCUDA_PATH", doctor_variable(doctor, "TRITON_LIBCUDA_PATH"),
+                dir);
 }
 
 void check_driver(struct doctor *doctor, struct process *process, enum source source)

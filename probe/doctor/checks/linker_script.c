@@ -67,7 +67,8 @@ static void report_entry(struct doctor *doctor, const char *script, const char *
     const char *edit = str_printf(arena, "s|\"\\{0,1\\}%s\"\\{0,1\\}|\"%s\"|",
                                   escaped_for_sed(arena, entry, "\\|.*[]^$"),
                                   escaped_for_sed(arena, replacement, "\\|&"));
-    struct fix editing = fix_command(arena, "sed", "-i", "--follow-symlinks", "-e", edit, "--", script, NULL);
+    struct fix editing =
+        fix_command(arena, "sed", "-i", "--follow-symlinks", "-e", edit, "--", script, NULL);
     editing.chained = true;
     fix_add(finding, fix_command(arena, "cp", "-p", "--backup=numbered", "--", script,
                                  str_printf(arena, "%s.orig", script), NULL));

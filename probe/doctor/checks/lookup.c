@@ -221,8 +221,9 @@ static const char *cause_of(const struct sighting *sighting, const struct findin
         return "left to Python";
     if (!found && right)
         return str_printf(arena, "unreached %s",
-                          sighting->home->site && sighting->owner ? sighting->home->site->dir
-                                                                  : path_with_real_dir(arena, right));
+                          sighting->home->site && sighting->owner
+                              ? sighting->home->site->dir
+                              : path_with_real_dir(arena, right));
     if (!found && sighting_lost_sibling(sighting))
         return check_lookup_cause(arena, sighting->home, sighting->owner->name);
     if (!found && wanted->row && remedy_clashing_major(sighting))

@@ -91,7 +91,8 @@ static struct list without_dir(struct arena *arena, const char *flags, const cha
     struct list kept = {0};
     LIST_EACH_OF (const char, word, str_split(arena, flags, " ")) {
         if (strstr(word, dir))
-            kept.count -= kept.count && str_glob_any("-L --library-path", kept.items[kept.count - 1]);
+            kept.count -=
+                kept.count && str_glob_any("-L --library-path", kept.items[kept.count - 1]);
         else if (*word)
             list_add(arena, &kept, word);
     }

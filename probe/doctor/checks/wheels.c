@@ -23,11 +23,13 @@ static void report(struct doctor *doctor, const struct distribution *one,
     finding_add_evidence(finding, "both RECORDs list %s; the wheel installed last overwrote it",
                          file);
     if (user_of(removed)) {
-        fix_advise(finding, "%s requires %s, and %s requires %s. Give each an environment of its own.",
+        fix_advise(finding,
+                   "%s requires %s, and %s requires %s. Give each an environment of its own.",
                    user_of(kept)->name, kept->name, user_of(removed)->name, removed->name);
         return;
     }
-    fix_advise(finding, "This removes %s, and puts the files of %s back:", removed->name, kept->name);
+    fix_advise(finding, "This removes %s, and puts the files of %s back:", removed->name,
+               kept->name);
     remedy_install_wheel(finding, home_of(&doctor->sites, file, NULL), kept->name, "");
     struct fix *install = finding->fixes.items[finding->fixes.count - 1];
     install->dropped = list_of(doctor->arena, removed->name);

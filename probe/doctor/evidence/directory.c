@@ -143,8 +143,8 @@ static void examine(struct survey *survey, const char *host, const char *path, e
                ldscript_read(doctor->arena, path).inputs.count) {
         check_linker_script(doctor, path, NULL, SOURCE_DIRECTORY);
     } else if (file->state == ELF_ABSENT || file->state == ELF_DAMAGED || cuda) {
-        if (!table_get(&doctor->causes,
-                       str_printf(doctor->arena, "copy %s", path_with_real_dir(doctor->arena, path))))
+        if (!table_get(&doctor->causes, str_printf(doctor->arena, "copy %s",
+                                                   path_with_real_dir(doctor->arena, path))))
             report_unreadable(doctor, path, words_elf_problem(file));
     }
 }

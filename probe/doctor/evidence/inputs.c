@@ -131,6 +131,10 @@ void examine_inputs(struct doctor *doctor, struct list words)
     struct list paths = {0};
     LIST_EACH (const char, word, words) {
         const char *path = located(doctor, word);
+        if (path_exists(path) && !path_absolute(doctor->arena, path)) {
+            doctor_cannot_read(doctor, path, "the working directory has been deleted");
+            continue;
+        }
         list_add(doctor->arena, &paths, path);
         if (!host &&
             is_program(program_resolve(doctor->machine, path, doctor->environment->search).file))

@@ -97,8 +97,8 @@ static void judge(struct doctor *doctor, const struct picture *picture, struct r
     struct resolver *resolver = rebuild_process(doctor, picture, list_of(arena, object->path));
     const struct lookup *lookup = rebuild_lookup(resolver, caller, name, user != NULL, NULL);
     if (!user && !elf_same_file(lookup->found.file, library->file))
-        lookup =
-            rebuild_lookup(resolver, caller, str_printf(arena, "%s.so", library->name.stem), false, NULL);
+        lookup = rebuild_lookup(resolver, caller, str_printf(arena, "%s.so", library->name.stem),
+                                false, NULL);
     if (!elf_same_file(lookup->found.file, library->file)) {
         struct request request =
             request_new(resolver, lookup->request.requester, name, user != NULL);

@@ -53,9 +53,9 @@ static bool replay(struct doctor *doctor, const struct journal_entry *entry,
     list_add_unique(doctor->arena, &without, entry->found);
     for (int attempt = 0; attempt <= (entry->found != NULL); attempt++, without.count--) {
         struct resolver *resolver = rebuild_process(doctor, picture, without);
-        *sighting =
-            sighting_new(doctor, resolver, NULL,
-                         rebuild_lookup(resolver, entry->caller, entry->name, entry->needed, entry->repairable ? entry->path : NULL));
+        *sighting = sighting_new(doctor, resolver, NULL,
+                                 rebuild_lookup(resolver, entry->caller, entry->name, entry->needed,
+                                                entry->repairable ? entry->path : NULL));
         struct object *root = sighting->lookup->request.requester;
         while (process_parent(resolver->process, root))
             root = process_parent(resolver->process, root);

@@ -1,0 +1,129 @@
+"""A fix changes only what was examined, keeps what a variable held, and breaks no pin."""
+
+import sys
+import zipfile
+
+from harness import TOOL, calls, defines
+from packaged import SITE, PackagedCase, ReportCase
+
+RUNTIME = "libcudart.so.12"
+
+
+class TargetTree(ReportCase):
+    """A tree from "pip install --target", with real pip."""
+
+    def setUp(self):
+        super().setUp()
+        self.write("bin/pip", f'#!/bin/sh\nexec {sys.executable} -m pip -q "$@" >&2\n', 0o755)
+        self.env["PATH"] = f"{self.root}/bin:{self.env['PATH']}"
+        self.env.update(PIP_NO_INDEX=1, PIP_FIND_LINKS=self.root, PIP_NO_CACHE_DIR=1)
+
+    def publish(self, name, version, path, **options):
+        library = self.lib(f"built/{name}/{path}", **options)
+        stem = f"{name.replace('-', '_')}-{version}"
+        with zipfile.ZipFile(self.at(f"{stem}-py3-none-any.whl"), "w") as wheel:
+            wheel.write(library, path)
+            info = f"{stem}.dist-info"
+            wheel.writestr(
+                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+            )
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+            wheel.writestr(f"{info}/RECORD", f"{path},,\n")
+        return library
+
+    def test_missing_wheel_joins_the_others(self):
+        blas = self.publish("nvidia-cublas-cu12", "12.4.5", "nvidia/cublas/lib/libcublas.so.12")
+        fft = self.publish("nvidia-cufft-cu12", "11.2.1", "nvidia/cufft/lib/libcufft.so.11")
+        runpath = "$ORIGIN/../nvidia/cublas/lib:$ORIGIN/../nvidia/cufft/lib"
+        self.publish("pkg", "1.0", "pkg/ext.so", needs=[blas, fft], runpath=runpath)
+        self.ok("pip", "install", "--target", "my deps", "pkg", "nvidia-cublas-cu12")
+        command = self.host(), "open", self.at("my deps/pkg/ext.so")
+        self.assertIn("!!", self.plain(*command).stdout)
+        mode = self.at("my deps").stat().st_mode
+
+        self.paste(self.examine("my deps/pkg/ext.so"))
+
+        self.assertIn("=>", self.plain(*command).stdout)
+        self.assertEqual(self.at("my deps").stat().st_mode, mode)
+
+    def test_conflict_is_mended_in_the_tree_and_only_once_the_wheel_is_had(self):
+        path = "nvidia/nccl/lib/libnccl.so.2"
+        kept = self.publish("nvidia-nccl-cu12", "2.27.3", path, source=defines("new"))
+        self.publish("nvidia-nccl-cu11", "2.21.5", path)
+        self.ok("pip", "install", "--target", "deps", "nvidia-nccl-cu12", "nvidia-nccl-cu11")
+        report = self.examine("deps")
+        before = sorted(self.at("deps").rglob("*"))
+
+        self.run_("sh", "-c", report["fix"], env={"PIP_FIND_LINKS": "/nonexistent"})
+        self.assertEqual(sorted(self.at("deps").rglob("*")), before)
+        self.paste(report)
+
+        self.assertNotIn("uninstall", report["fix"])
+        self.assertEqual(self.at(f"deps/{path}").read_bytes(), kept.read_bytes())
+        self.assertEqual(self.ids(self.examine("deps")), [])
+
+
+class Pins(PackagedCase):
+    def commands(self, *arguments):
+        lines = self.examine(*arguments)["fix"].splitlines()
+        return [line for line in lines if not line.startswith("#")]
+
+    def test_wheel_that_another_package_requires_is_not_removed(self):
+        nccl = self.lib(f"{SITE}/nvidia/nccl/lib/libnccl.so.2")
+        for major in 11, 12:
+            self.wheel(f"nvidia-nccl-cu{major}", "2.21.5", nccl)
+            self.wheel(f"user{major}", "1.0", requires=[f"nvidia-nccl-cu{major}==2.21.5"])
+
+        self.assertEqual(self.commands(self.prefix), [])
+
+    def test_no_release_that_a_pin_rules_out(self):
+        link = self.nvidia("nvjitlink", "libnvJitLink.so.12", "12.1.105")
+        source = calls("__nvJitLinkCreate_12_4")
+        user = self.lib(f"{SITE}/pkg/ext.so", needs=[link], runpath=link.parent, source=source)
+        for pin, wanted in ("==12.1.105", None), (">=12.1,<13", ">=12.4,>=12.1,<13"):
+            self.wheel("torch", "2.1.0", requires=[f"nvidia-nvjitlink-cu12{pin}"])
+            found = [line.split("cu12")[1].strip("'") for line in self.commands(user)]
+            self.assertEqual(found, [wanted] if wanted else [])
+
+
+class Variables(ReportCase):
+    def test_rules_that_are_set_already(self):
+        self.versioned("app/lib", RUNTIME, "4.127")
+        self.lib(f"app/lib64/{RUNTIME}.1.105", RUNTIME)
+        self.link(f"app/lib64/{RUNTIME}", f"{RUNTIME}.1.105")
+        self.env["CUDARESOLVE_RULES"] = "keep libnccl*"
+
+        self.paste(self.examine(self.host(needs=[RUNTIME])))
+
+        self.assertRegex(self.env["CUDARESOLVE_RULES"], f"^redirect {RUNTIME} .*;keep libnccl\\*$")
+
+    def test_directory_that_the_program_needs_stays_on_the_path(self):
+        stub = self.stub("cuda/libcuda.so.1")
+        self.search_path("cuda")
+        app = self.host(needs=[stub, self.lib(f"cuda/{RUNTIME}")])
+
+        self.paste(self.examine(app))
+
+        self.ok(app)
+
+    def test_module_that_the_program_needs_stays_loaded(self):
+        stub = self.stub("cuda/12.4/lib64/stubs/libcuda.so.1")
+        self.driver("real", "570.1.2")
+        app = self.host(needs=[stub, self.lib(f"cuda/12.4/lib64/{RUNTIME}")])
+        self.search_path("cuda/12.4/lib64/stubs", "cuda/12.4/lib64", "real")
+        self.env["LOADEDMODULES"] = "cuda/12.4"
+
+        self.paste(self.examine(app))
+
+        self.assertIn("real/libcuda", self.ok(app, "list", self.root).stdout)
+
+    def test_text_that_only_looks_like_a_path_is_left_as_it_is(self):
+        nvrtc = self.lib("app.runfiles/_main/_solib_k8/n/libnvrtc.so.13")
+        self.lib("app.runfiles/_main/data/libnvrtc-builtins.so.13.0")
+        app = self.host("app", needs=[nvrtc], runpath=nvrtc.parent)
+        script = "open", nvrtc.name, "ask", "libnvrtc-builtins.so.13.0"
+
+        shown = self.run_(TOOL, "why", app, *script).stderr
+
+        self.assertIn('load("@cudaresolve//:defs.bzl"', shown)
+        self.assertIn("https://a/./b", self.run_(TOOL, "why", "echo", "https://a/./b").stderr)
