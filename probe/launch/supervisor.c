@@ -19,6 +19,24 @@ static void suffer(int number)
     sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
+static bool is_stop(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/* A stop and a SIGCONT cancel each other while they are pending, so the witness may have lost one.
+ */
+static bool is_cancelled(int number)
+{
+    sigset_t pending;
+    bool cancelled = false;
+    sigpending(&pending);
+    for (int later = SIGCONT; later <= SIGTTOU; later++)
+        cancelled |= sigismember(&pending, later) &&
+                     (number == SIGCONT ? is_stop(later) : is_stop(number) && later == SIGCONT);
+    return cancelled;
+}
+
 static void pass_on(const siginfo_t *signal, pid_t command, struct witness witness)
 {
     /* What the command sends to its parent is meant for ours. */
@@ -30,6 +48,8 @@ static void pass_on(const siginfo_t *signal, pid_t command, struct witness witne
         if (getpgrp() != getpid() || getpgid(command) != command)
             return;
         target = -command;
+    } else if (is_cancelled(signal->si_signo)) {
+        return;
     }
     if (signal->si_code == SI_QUEUE && target > 0)
         sigqueue(target, signal->si_signo, signal->si_value);

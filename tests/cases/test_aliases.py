@@ -26,7 +26,8 @@ class Aliases(FaultCase):
         return self.lib("p/plugin.so", needs=[name], runpath="$ORIGIN", source=ASK, **options)
 
     def test_name_is_still_loaded_once_its_alias_has_gone(self):
-        right = self.lib("app/lib/libcudart.so.12", soname="", flags=["-Wl,-z,nodelete"])
+        flags = ["-Wl,-z,nodelete"]
+        right = self.lib("app/lib/libcudart.so.12", "", source=returns(answer=7), flags=flags)
         script = "open", self.plugin(right.name), "close", "", "flags", 6, "open", right.name
         corrected = self.plain(self.host(), *script, LD_LIBRARY_PATH=right.parent).stdout
 
