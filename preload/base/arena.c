@@ -118,6 +118,11 @@ void *arena_alloc(struct arena *arena, size_t size)
     return memset(arena_scratch(arena, size), 0, size);
 }
 
+void *arena_copy(struct arena *arena, const void *from, size_t size)
+{
+    return memcpy(arena_scratch(arena, size), from, size);
+}
+
 void *arena_borrow(struct arena *arena, size_t size)
 {
     for (struct arena_chunk **link = &arena->returned; *link; link = &(*link)->next) {

@@ -29,6 +29,10 @@ bool arena_guard(struct arena *arena, void (*work)(void *), void *context);
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 #define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
 
+void *arena_copy(struct arena *arena, const void *from, size_t size)
+    __attribute__((returns_nonnull));
+#define ARENA_COPY(arena, value) ((__typeof__(value) *)arena_copy(arena, &(value), sizeof(value)))
+
 /* Memory that is not zeroed, for buffers of which little may be touched. */
 void *arena_scratch(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 

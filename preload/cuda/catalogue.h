@@ -71,6 +71,7 @@ struct catalogue_row {
 };
 
 enum {
+    CUDA_USUAL_MAJOR = 12, /* where nothing tells which one is wanted */
     CATALOGUE_MAX_STEM = 64
 };
 

@@ -7,7 +7,8 @@
 #include <time.h>
 
 enum {
-    CANDIDATES_SHOWN = 12
+    CANDIDATES_SHOWN = 12,
+    SYMBOLS_SHOWN = 20
 };
 
 static const char kinds[][8] = {
@@ -28,18 +29,34 @@ static const struct {
     [EVENT_WOULD_BLOCK] = {"would-block", " would be blocked"},
 };
 
-static const char faults[][16] = {
-    [REASON_NOT_FOUND] = "missing",           [REASON_UNLOADABLE] = "unloadable",
-    [REASON_LINKER_SCRIPT] = "linker-script", [REASON_STUB] = "stub",
-    [REASON_OPENER_RELEASE] = "builtins",     [REASON_KERNEL_MODULE] = "driver",
-    [REASON_NOT_COMPATIBLE] = "driver",       [REASON_NOT_WSLS] = "driver",
-    [REASON_DRIVER_TOO_OLD] = "driver",       [REASON_FAMILY_RELEASE] = "family",
-    [REASON_FAMILY_BUILD] = "family",         [REASON_SYMBOLS] = "symbols",
+static const struct {
+    char word[16], code[16];
+} faults[] = {
+    [REASON_NOT_FOUND] = {"missing", "not-found"},
+    [REASON_UNLOADABLE] = {"unloadable", "unloadable"},
+    [REASON_LINKER_SCRIPT] = {"linker-script", "linker-script"},
+    [REASON_STUB] = {"stub", "stub"},
+    [REASON_OPENER_RELEASE] = {"builtins", "opener-release"},
+    [REASON_KERNEL_MODULE] = {"driver", "kernel-module"},
+    [REASON_NOT_COMPATIBLE] = {"driver", "not-compatible"},
+    [REASON_NOT_WSLS] = {"driver", "not-wsls"},
+    [REASON_DRIVER_TOO_OLD] = {"driver", "driver-too-old"},
+    [REASON_FAMILY_RELEASE] = {"family", "family-release"},
+    [REASON_FAMILY_BUILD] = {"family", "family-build"},
+    [REASON_SYMBOLS] = {"symbols", "symbols"},
 };
 
 const char *event_fault(const struct reason *fault)
 {
-    return fault ? faults[fault->code] : NULL;
+    return fault ? faults[fault->code].word : NULL;
+}
+
+bool event_fault_code(const char *name, const char *word, enum reason_code *code)
+{
+    for (*code = 0; *code < COUNT_OF(faults); ++*code)
+        if (name ? str_equal(name, faults[*code].code) : str_equal(word, faults[*code].word))
+            return true;
+    return false;
 }
 
 static enum event_action action_of(const struct decision *decision, enum result result)
@@ -69,7 +86,7 @@ struct event event_of_lookup(enum event_kind kind, const struct decision *decisi
                           .path = file->path,
                           .release = file->release,
                           .found = decision->found.file.path,
-                          .fault = decision->fault          ? faults[decision->fault->code]
+                          .fault = decision->fault          ? event_fault(decision->fault)
                                    : decision->skipped_rule ? "rule"
                                                             : NULL,
                           .retracts =
@@ -171,6 +188,21 @@ static void add_paths(struct buf *line, const char *key, struct list paths)
     buf_add(line, "]");
 }
 
+static void add_cause(struct buf *line, const struct reason *cause)
+{
+    struct list symbols = cause->symbols;
+    symbols.count = symbols.count < SYMBOLS_SHOWN ? symbols.count : SYMBOLS_SHOWN;
+    buf_printf(line, ",\"cause\":{\"code\":\"%s\"", faults[cause->code].code);
+    add_optional_field(line, "has", cause->has.text);
+    add_optional_field(line, "wanted", cause->wanted.text);
+    add_optional_field(line, "other", cause->other);
+    if (cause->major)
+        buf_printf(line, ",\"major\":%d", cause->major);
+    if (symbols.count)
+        add_paths(line, "symbols", symbols);
+    buf_add(line, "}");
+}
+
 static void add_process(struct buf *line, const struct event_process *process, bool in_full)
 {
     buf_printf(line, ",\"process\":{\"python_options\":%u", process->python_options);
@@ -199,6 +231,8 @@ void event_as_json(struct buf *line, const struct event *event, const struct eve
     add_optional_field(line, "found", event->found);
     add_optional_field(line, "via", event->via);
     add_optional_field(line, "fault", event->fault);
+    if (event->cause)
+        add_cause(line, event->cause);
     add_optional_field(line, "retracts", event->retracts);
     buf_printf(line, ",\"certain\":%s,\"predicted\":%s", event->certain ? "true" : "false",
                event->predicted ? "true" : "false");

@@ -35,7 +35,8 @@ struct event {
     enum event_kind kind;
     enum event_action action;
     const char *name, *caller, *path, *release, *reason, *found, *via, *fault;
-    const char *retracts; /* the path of an earlier redirect that did not come about */
+    const char *retracts;       /* the path of an earlier redirect that did not come about */
+    const struct reason *cause; /* the fault in full; or NULL */
     bool cuda, certain, predicted;
     struct list rejected;                /* struct rejection */
     const struct event_process *process; /* may be NULL */
@@ -55,6 +56,10 @@ struct event event_of_lookup(enum event_kind kind, const struct decision *decisi
 
 /* The word in the field "fault"; NULL for no fault. */
 const char *event_fault(const struct reason *fault);
+
+/* The code that a record's "cause" names or, without one, the first with the word in its "fault".
+ * Either may be NULL. Returns false if there is none. */
+bool event_fault_code(const char *name, const char *word, enum reason_code *code);
 
 /* True for what the default level logs: a change, or a certain fault. */
 static inline bool event_is_important(const struct event *event)

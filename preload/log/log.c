@@ -161,6 +161,7 @@ bool log_lookup(struct log *log, enum event_kind kind, const struct decision *de
     struct buf reason = {.arena = &arena};
     words_via(&via, &decision->found);
     words_decision(&reason, decision, &outcome);
+    event.cause = decision->fault;
     event.via = via.text;
     event.reason = reason.length ? reason.text : via.text;
     event.process =

@@ -38,8 +38,8 @@ struct launch;
 const struct preparation *cli_prepare(struct arena *arena, struct launch *launch);
 
 /* Prints an examination, and returns the doctor's exit status. */
-struct doctor;
-int cli_conclude(struct doctor *doctor, FILE *stream, bool json, bool verbose);
+struct report;
+int cli_conclude(const struct report *report, FILE *stream, bool json, bool verbose);
 
 bool cli_has_colour(FILE *stream);
 

@@ -3,14 +3,11 @@
 #include "cli/options.h"
 #include "cli/watch.h"
 #include "common/shell.h"
-#include "doctor/checks.h"
-#include "doctor/evidence/journal.h"
+#include "doctor/doctor.h"
+#include "doctor/input/log.h"
 
 #include <errno.h>
 #include <getopt.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -25,45 +22,6 @@ static const char usage[] =
     "The options of 'cudaresolve run' apply too.\n"
     "Exit status: 0 no error found; 1 errors found; 2 usage, or COMMAND cannot be run.\n";
 
-static void read_trace(struct journal *journal, FILE *trace)
-{
-    char *line = NULL;
-    size_t room = 0;
-    while (trace && getline(&line, &room, trace) > 0) {
-        json_t *record = json_loads(line, 0, NULL);
-        journal_add(journal, record);
-        json_decref(record);
-    }
-    free(line);
-    if (trace)
-        fclose(trace);
-}
-
-static enum ending ending_of(int status)
-{
-    /* A shell reports its command's signal as 128 more than its number. */
-    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
-    if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP)
-        return ENDING_WELL;
-    return status ? ENDING_BADLY : ENDING_WELL;
-}
-
-static void examine_run(struct doctor *doctor, const char *program, FILE *trace)
-{
-    struct journal journal = {.doctor = doctor};
-    const struct launch *launch = launch_new(doctor->launcher, program, NULL);
-    read_trace(&journal, trace);
-    examine_journal(&journal, ending_of(doctor->command->status));
-    check_preload_into(doctor, launch->program.file);
-    check_settings(doctor);
-    if (doctor->environment->settings.mode == MODE_OFF)
-        doctor_skip(doctor, "everything, as the mode is off");
-    else if (!launch->obstacle || journal.lookups)
-        doctor_cover(doctor, "the %zu library lookups of this run, in %zu process%s",
-                     journal.lookups, journal.processes.count,
-                     journal.processes.count == 1 ? "" : "es");
-}
-
 static int watch(struct arena *arena, char **argv, const char *program,
                  const struct run_options *options, FILE *report)
 {
@@ -74,14 +32,20 @@ static int watch(struct arena *arena, char **argv, const char *program,
     if (watched.status == -1)
         return EXIT_USAGE;
     struct command_result command = {shell_command(arena, words),
-                                     str_join(arena, words, " ", SIZE_MAX), watched.status};
-    struct doctor *doctor =
-        doctor_new(arena, environment_new(arena, options->entries, cli_library(arena)));
-    doctor->command = &command;
-    examine_run(doctor, program, watched.lines);
+                                     str_join(arena, words, " ", SIZE_MAX), program,
+                                     watched.status};
+    const struct environment *environment =
+        environment_new(arena, options->entries, cli_library(arena));
+    struct journal journal = {arena, .variables = &environment->variables};
+    if (watched.lines) {
+        log_read(watched.lines, journal_add, &journal);
+        fclose(watched.lines);
+    }
+    const struct report *examined =
+        doctor_examine(arena, environment, &(struct inputs){.journal = &journal, &command});
     if (report == stderr && !options->json)
         fputc('\n', report);
-    int status = cli_conclude(doctor, report, options->json, options->verbose);
+    int status = cli_conclude(examined, report, options->json, options->verbose);
     supervisor_end_by(watched.signal);
     return status;
 }

@@ -1,4 +1,4 @@
-/* What the doctor finds. A new kind is a row here, a file under checks/, and an entry in
+/* What the doctor finds. A new kind is a row here and an entry in
  * cudaresolve(1), which a test compares with this table. */
 #pragma once
 

@@ -25,7 +25,7 @@ static struct list groups_of(const struct tally *tally, struct list variants)
             table_put(tally->arena, &by_file, key, group);
         }
         struct list sources = tally_sources_in(tally, &variant->sources);
-        LIST_EACH (const struct source, source, sources)
+        LIST_EACH (const struct writer, source, sources)
             source_set_add(tally->arena, &group->sources, source->number);
     }
     /* A source that got a file in the end is not among those that found none. */

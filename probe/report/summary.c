@@ -25,7 +25,7 @@ static const char *source_names(const struct tally *tally, const struct source_s
 {
     struct list sources = tally_sources_in(tally, set);
     struct list names = {0};
-    LIST_EACH (const struct source, source, sources)
+    LIST_EACH (const struct writer, source, sources)
         list_add(tally->arena, &names,
                  source->rank
                      ? str_printf(tally->arena, "rank %s on %s", source->rank, source->host)
@@ -159,7 +159,7 @@ static json_t *difference_json(const struct tally *tally, const struct differenc
     struct list sources = tally_sources_in(tally, &difference->odd->sources);
     json_t *items = json_array();
     // clang-format off
-    LIST_EACH (const struct source, source, sources)
+    LIST_EACH (const struct writer, source, sources)
         json_array_append_new(items, json_pack("{so so sI}",
             "host", json_text(arena, source->host),
             "rank", json_text(arena, source->rank),

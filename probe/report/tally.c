@@ -7,7 +7,7 @@ enum {
     MAX_NOTICES = 100
 };
 
-struct sighting {
+struct occurrence {
     const char *name, *path, *release, *reason;
     enum verdict verdict;
 };
@@ -41,17 +41,17 @@ static const char *keep(struct tally *tally, const char *text)
     return text ? str_copy(tally->arena, text) : NULL;
 }
 
-static struct source *source_of(struct tally *tally, const json_t *record)
+static struct writer *source_of(struct tally *tally, const json_t *record)
 {
     const char *host = text_of(record, "host");
     const char *rank = text_of(record, "rank");
     long pid = (long)json_number_value(json_object_get(record, "pid"));
     tally->key.length = 0;
     buf_printf(&tally->key, "%s\n%s\n%ld", host ? host : "", rank ? rank : "", rank ? 0 : pid);
-    struct source *source = table_get(&tally->source_keys, buf_finish(&tally->key));
+    struct writer *source = table_get(&tally->source_keys, buf_finish(&tally->key));
     if (!source) {
-        source = ARENA_NEW(tally->arena, struct source);
-        *source = (struct source){tally->sources.count, keep(tally, host ? host : "?"),
+        source = ARENA_NEW(tally->arena, struct writer);
+        *source = (struct writer){tally->sources.count, keep(tally, host ? host : "?"),
                                   keep(tally, rank), pid};
         list_add(tally->arena, &tally->sources, source);
         table_put(tally->arena, &tally->source_keys, tally->key.text, source);
@@ -71,7 +71,7 @@ static struct subject *subject_of(struct tally *tally, const char *name)
     return subject;
 }
 
-static void count(struct tally *tally, const struct source *source, struct sighting seen)
+static void count(struct tally *tally, const struct writer *source, struct occurrence seen)
 {
     const char *name = path_base(seen.name);
     tally->key.length = 0;
@@ -92,7 +92,7 @@ static void count(struct tally *tally, const struct source *source, struct sight
 }
 
 /* A repair is logged before it is made, and so may be taken back by a later line. */
-static void retract(struct tally *tally, const struct source *source, const char *name,
+static void retract(struct tally *tally, const struct writer *source, const char *name,
                     const char *path)
 {
     LIST_EACH_OF (struct variant, variant, subject_of(tally, path_base(name))->variants) {
@@ -109,8 +109,9 @@ static void retract(struct tally *tally, const struct source *source, const char
 static bool add_lookup(struct tally *tally, const json_t *record)
 {
     const char *action = text_of(record, "action");
-    struct sighting seen = {text_of(record, "name"), text_of(record, "path"),
-                            text_of(record, "release"), text_of(record, "reason"), VERDICT_LOADED};
+    struct occurrence seen = {text_of(record, "name"), text_of(record, "path"),
+                              text_of(record, "release"), text_of(record, "reason"),
+                              VERDICT_LOADED};
     if (!seen.name || !action)
         return false;
     if (str_after(action, "would-")) {
@@ -124,7 +125,7 @@ static bool add_lookup(struct tally *tally, const json_t *record)
     } else if (json_is_true(json_object_get(record, "certain")) || str_equal(action, "failed")) {
         seen.verdict = VERDICT_FAULT;
     }
-    const struct source *source = source_of(tally, record);
+    const struct writer *source = source_of(tally, record);
     if (text_of(record, "retracts"))
         retract(tally, source, seen.name, text_of(record, "retracts"));
     if (seen.verdict == VERDICT_LOADED && !seen.path)
@@ -137,27 +138,27 @@ static bool add_lookup(struct tally *tally, const json_t *record)
 /* Only a missing function of the driver is worth more than a count. */
 static void add_symbol(struct tally *tally, const json_t *record)
 {
-    const struct source *source = source_of(tally, record);
+    const struct writer *source = source_of(tally, record);
     const char *name = text_of(record, "name");
     tally->symbols++;
     tally->missing_symbols += str_equal(text_of(record, "action"), "missing");
     if (name && text_of(record, "fault"))
         count(tally, source,
-              (struct sighting){name, .reason = text_of(record, "reason"), VERDICT_PROBED});
+              (struct occurrence){name, .reason = text_of(record, "reason"), VERDICT_PROBED});
 }
 
 static void add_probe(struct tally *tally, const json_t *record)
 {
-    const struct source *source = source_of(tally, record);
+    const struct writer *source = source_of(tally, record);
     const json_t *library;
     size_t i;
     json_array_foreach (json_object_get(record, "libraries"), i, library)
         if (text_of(library, "name") && text_of(library, "path"))
             count(tally, source,
-                  (struct sighting){text_of(library, "name"), text_of(library, "path"),
-                                    text_of(library, "version"), "seen by the probe",
-                                    VERDICT_LOADED});
-    struct sighting seen = {.name = "cudaresolve-probe", .path = "passed"};
+                  (struct occurrence){text_of(library, "name"), text_of(library, "path"),
+                                      text_of(library, "version"), "seen by the probe",
+                                      VERDICT_LOADED});
+    struct occurrence seen = {.name = "cudaresolve-probe", .path = "passed"};
     if (!json_is_true(json_object_get(record, "passed"))) {
         const char *fields[] = {text_of(record, "stage"), text_of(record, "error"),
                                 text_of(record, "cause"), text_of(record, "remedy")};
@@ -165,7 +166,7 @@ static void add_probe(struct tally *tally, const json_t *record)
             fields[i] = fields[i] ? fields[i] : "?";
         const char *reason = str_printf(tally->arena, "stage %s: %s; %s; %s", fields[0], fields[1],
                                         fields[2], fields[3]);
-        seen = (struct sighting){seen.name, text_of(record, "id"), NULL, reason, VERDICT_FAULT};
+        seen = (struct occurrence){seen.name, text_of(record, "id"), NULL, reason, VERDICT_FAULT};
     }
     count(tally, source, seen);
 }

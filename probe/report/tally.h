@@ -14,7 +14,7 @@ struct source_set {
 };
 
 /* One rank, or one process where there are no ranks. */
-struct source {
+struct writer {
     size_t number;
     const char *host, *rank;
     long pid;
@@ -56,7 +56,7 @@ bool tally_add(struct tally *tally, const json_t *record);
 
 void source_set_add(struct arena *arena, struct source_set *set, size_t number);
 
-/* The struct source in a set. */
+/* The struct writer in a set. */
 struct list tally_sources_in(const struct tally *tally, const struct source_set *set);
 
 /* True if any fault was not repaired. */

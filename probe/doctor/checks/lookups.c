@@ -1,0 +1,260 @@
+/* Lookups that go wrong, or that get a copy which may. */
+#include "doctor/checks/checks.h"
+#include "doctor/checks/severity.h"
+#include "doctor/fixes/remedies.h"
+#include "log/words.h"
+
+enum {
+    CANDIDATES_SHOWN = 8,
+    SYMBOLS_SHOWN = 20
+};
+
+static enum finding_kind kind_of(const struct lookup_context *context)
+{
+    const struct libname *name = &context->lookup->request.wanted;
+    bool driver = catalogue_is(name, ROW_DRIVER);
+    switch (context->fault ? context->fault->code : REASON_UNLOADABLE) {
+    case REASON_NOT_FOUND:
+        return catalogue_opener_parts(name) ? FINDING_BUILTINS_MISSING : FINDING_LIBRARY_MISSING;
+    case REASON_OPENER_RELEASE:
+        return FINDING_BUILTINS_MISMATCH;
+    case REASON_STUB:
+        return driver ? FINDING_STUB_DRIVER : FINDING_STUB_LIBRARY;
+    case REASON_DRIVER_TOO_OLD:
+        return FINDING_DRIVER_TOO_OLD;
+    case REASON_NOT_COMPATIBLE:
+    case REASON_NOT_WSLS:
+    case REASON_KERNEL_MODULE:
+        return FINDING_DRIVER_MISMATCH;
+    case REASON_FAMILY_RELEASE:
+    case REASON_FAMILY_BUILD:
+        return driver ? FINDING_DRIVER_MISMATCH : FINDING_MIXED_RELEASE;
+    case REASON_SYMBOLS:
+        if (driver)
+            return FINDING_DRIVER_SYMBOL_MISSING;
+        return (context->traits & HAS_RIGHT_COPY) || context->lookup->found.loaded
+                   ? FINDING_SHADOWED
+                   : FINDING_MIXED_RELEASE;
+    case REASON_LINKER_SCRIPT:
+        return FINDING_LINKER_SCRIPT;
+    default:
+        return FINDING_LIBRARY_UNLOADABLE;
+    }
+}
+
+static void add_evidence(const struct lookup_context *context, struct finding *finding)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const struct object *requester = context->lookup->request.requester;
+    struct list symbols = context->fault->symbols;
+    struct buf text = {.arena = finding->arena};
+    const struct distribution *installed = context_installed(context);
+    const struct loader_choice *found = &decision->found;
+    if (installed && distribution_lost_file(installed))
+        finding_add_evidence(finding, "%s %s is installed, but has lost %s", installed->name,
+                             installed->version, distribution_lost_file(installed));
+    else if (context->lost_sibling)
+        finding_add_evidence(finding, "%s %s has lost %s", context->owner->name,
+                             context->owner->version, context->lost_sibling);
+    if (found->via == VIA_LOADED && found->owner)
+        finding_add_evidence(finding, "that copy is already loaded for %s", found->owner);
+    else if (found->via)
+        finding_add_evidence(finding, "where that comes from: %s",
+                             facts_via(context->facts, found));
+    if (context->traits & HAS_RIGHT_COPY)
+        finding_add_evidence(finding, "the right copy is %s", decision->answer.file.path);
+    if (context->outcome.result || decision->rule || decision->answer.basis == BASIS_TIE ||
+        (context->fault->code == REASON_NOT_FOUND && context->fault->file)) {
+        words_decision(&text, decision, &context->outcome);
+        finding_add_evidence(finding, "%s", buf_finish(&text));
+    }
+    if (context->fault->code == REASON_NOT_FOUND && (context->traits & HAS_RIGHT_COPY) &&
+        *requester->path && !requester->links.rpath) {
+        const char *runpath = requester->links.runpath;
+        finding_add_evidence(finding, "%s has %s%s, and no other file's RUNPATH applies to it",
+                             path_base(requester->path), runpath ? "the RUNPATH " : "no run path",
+                             runpath ? runpath : "");
+    }
+    for (size_t i = 0; i < symbols.count && i < SYMBOLS_SHOWN; i++) {
+        text.length = 0;
+        if (words_debut(&text, "", symbols.items[i]))
+            finding_add_evidence(finding, "%s", buf_finish(&text));
+    }
+    for (size_t i = 0; i < decision->answer.rejected.count && i < CANDIDATES_SHOWN; i++) {
+        const struct rejection *rejection = decision->answer.rejected.items[i];
+        if (!str_equal(rejection->path, decision->found.file.path))
+            finding_add_evidence(finding, "not %s: %s", rejection->path,
+                                 facts_reason(context->facts, rejection->reason));
+    }
+}
+
+const char *check_cause_of_absence(struct arena *arena, const struct install_env *env,
+                                   const char *package)
+{
+    return str_printf(arena, "absent %s %s",
+                      env->prefix ? env->prefix
+                      : env->site ? env->site->dir
+                                  : "",
+                      package);
+}
+
+/* Findings with the same text have the same fix. */
+static const char *cause_of(const struct lookup_context *context, const struct finding *finding)
+{
+    struct arena *arena = finding->arena;
+    const struct decision *decision = &context->lookup->decision;
+    const struct libname *wanted = &context->lookup->request.wanted;
+    const char *found = decision->found.file.path;
+    const char *right = decision->answer.file.path;
+    if (finding->severity == SEVERITY_NOTE && right && !found)
+        return "left to Python";
+    if (!found && right)
+        return str_printf(arena, "unreached %s",
+                          context->env->site && context->owner ? context->env->site->dir
+                                                               : path_with_real_dir(arena, right));
+    if (!found && context->lost_sibling)
+        return check_cause_of_absence(arena, context->env, context->owner->name);
+    if (!found && wanted->row && remedy_clashing_major(context))
+        return str_printf(arena, "clash %s",
+                          context->owner ? context->owner->name : decision->caller);
+    if (!found) {
+        bool by_conda =
+            wanted->row && *wanted->row->package && context->env->installer == INSTALLER_CONDA;
+        const char *wheel = by_conda ? wanted->row->package : context_wheel(context);
+        return check_cause_of_absence(arena, context->env,
+                                      wheel && !wanted->hashed ? wheel : decision->name);
+    }
+    if (right && decision->found.via == VIA_LIBRARY_PATH)
+        return str_printf(arena, "entry %s", decision->found.dir);
+    return str_printf(arena, "copy %s", path_with_real_dir(arena, found));
+}
+
+/* The release of the missing library's own wheel, if that is of another major; or NULL. */
+static const struct distribution *other_major_installed(const struct lookup_context *context)
+{
+    const struct libname *wanted = &context->lookup->request.wanted;
+    const struct distribution *installed =
+        wanted->row && wanted->row->family ? context_installed(context) : NULL;
+    struct release has = release_parse(installed ? installed->version : "", NULL);
+    return release_compare(&has, &wanted->version, 1) != 0 ? installed : NULL;
+}
+
+/* What the lookup comes to, as a clause. */
+static const char *result_words(const struct lookup_context *context)
+{
+    struct arena *arena = context->facts->arena;
+    const struct decision *decision = &context->lookup->decision;
+    const char *why = facts_reason(context->facts, context->fault);
+    if (decision->found.file.path)
+        return str_printf(arena, "gets %s: %s", decision->found.file.path, why);
+    if (context->traits & HAS_RIGHT_COPY)
+        return str_printf(arena, "%s, though it is installed", why);
+    bool found_nowhere = decision->answer.basis == BASIS_NO_COPY &&
+                         !decision->answer.rejected.count && !context->fault->file;
+    const struct distribution *other = other_major_installed(context);
+    const struct libname *wanted = &context->lookup->request.wanted;
+    if (other)
+        return str_printf(arena, "so needs %s %d; the environment has %s %s",
+                          catalogue_family(wanted)->title, wanted->version.part[0], other->name,
+                          other->version);
+    return found_nowhere ? "no copy of it was found" : why;
+}
+
+static enum repairer repairer_of(const struct lookup_context *context)
+{
+    return !(context->traits & IS_REPAIRABLE) || context->is_out_of_reach ? REPAIRER_NONE
+           : context->is_at_start                                         ? REPAIRER_RUN
+                                                                          : REPAIRER_PRELOAD;
+}
+
+static void advise_on_log(const struct lookup_context *context, struct finding *finding)
+{
+    if (!context->fault)
+        fix_advise(finding, "The loader found the file, and refused it. Install it again, in a "
+                            "build for this system.");
+    else if (finding->repairer)
+        fix_advise(finding, "Start the program with 'cudaresolve run'.");
+    else
+        fix_advise(finding, "The files here are not as the log saw them. For a fix, run "
+                            "'cudaresolve doctor' on the program, where it ran.");
+}
+
+static void report_lookup(struct report *report, const struct lookup_context *context,
+                          enum severity severity)
+{
+    const struct decision *decision = &context->lookup->decision;
+    uint64_t traits = context->traits;
+    bool is_covered = repairer_of(context) == REPAIRER_PRELOAD && !context->is_stale &&
+                      remedy_is_enabled(context);
+    struct finding *finding = report_add(
+        report, kind_of(context), is_covered ? SEVERITY_NOTE : severity, "%s%s %s %s%s%s",
+        *decision->caller ? decision->caller : "a program",
+        context->script ? str_printf(report->arena, " (started for %s)", context->script) : "",
+        decision->needed                    ? "needs"
+        : traits & (IS_REQUIRED | FROM_LOG) ? "opens"
+                                            : "may open",
+        decision->name, context->logged_text ? ": " : ", and ",
+        context->logged_text ? context->logged_text : result_words(context));
+    finding->library = decision->name;
+    if (traits & FROM_LOG)
+        finding->fate = traits & WAS_REPAIRED ? FATE_REPAIRED : FATE_NOT_REPAIRED;
+    finding->repairer = repairer_of(context);
+    finding->repair = finding->repairer ? decision->answer.file.path : NULL;
+    if (context->is_stale) {
+        advise_on_log(context, finding);
+        return;
+    }
+    if (is_covered)
+        finding_add_evidence(finding,
+                             "cudaresolve is enabled in %s, so this is repaired at every start",
+                             context->env->prefix);
+    else if (severity == SEVERITY_NOTE && (traits & HAS_RIGHT_COPY) && context->owner)
+        finding_add_evidence(finding, "that is no fault if Python code loads it first; "
+                                      "'cudaresolve why' shows whether it does");
+    add_evidence(context, finding);
+    if ((traits & FROM_LOG) && !(traits & (IS_REQUIRED | IS_CERTAIN | IS_REPAIRABLE)) &&
+        !catalogue_knows(decision->caller))
+        finding_add_evidence(
+            finding,
+            "the program never got it; if it only tests for this library, that does no harm");
+    if (!is_covered)
+        remedy_lookup(context, finding);
+    report_set_cause(report, finding, cause_of(context, finding));
+}
+
+/* A run that finds no libcuda anywhere. That is an error only if nothing else explains its failure.
+ */
+static bool is_run_without_driver(const struct lookup_context *context)
+{
+    return (context->traits & (FROM_LOG | IS_MISSING | IS_REPAIRABLE)) == (FROM_LOG | IS_MISSING) &&
+           str_equal(context->lookup->request.wanted.stem, "libcuda");
+}
+
+void check_lookups(struct report *report)
+{
+    bool wanted_driver = false;
+    LIST_EACH (const struct lookup_context, context, report->facts->lookups) {
+        uint64_t traits = context->traits;
+        enum weight weight =
+            context->fault || context->logged_text ? severity_of(traits) : WEIGHT_NONE;
+        if (is_run_without_driver(context)) {
+            bool is_guess =
+                (traits & WAS_ANSWERED) || (traits & (IS_BY_PATH | LACKS_DRIVER)) == IS_BY_PATH;
+            weight = is_guess ? WEIGHT_NONE : WEIGHT_NO_DRIVER;
+            wanted_driver |=
+                !is_guess && (traits & ENDED_BADLY) && (traits & (IS_NEEDED | WAS_LAST));
+        }
+        if (weight == WEIGHT_NO_DRIVER)
+            check_report_no_driver(report, false);
+        else if (weight == WEIGHT_DONE_WITHOUT)
+            list_add_unique(report->arena, &report->done_without,
+                            path_base(context->lookup->decision.name));
+        else if (weight != WEIGHT_NONE)
+            report_lookup(report, context, (enum severity)weight);
+    }
+    LIST_EACH (const struct finding, finding, report->findings)
+        wanted_driver &= finding->severity != SEVERITY_ERROR || finding->fate == FATE_REPAIRED;
+    if (wanted_driver)
+        finding_add_evidence(check_report_no_driver(report, true),
+                             "the last thing that the program looked for was libcuda");
+}

@@ -1,0 +1,71 @@
+#include "doctor/checks/checks.h"
+
+/* What a check works from: a list of the facts, which must not be empty. */
+#define OF(list) offsetof(struct facts, list)
+enum {
+    ALWAYS = 0,
+    IN_THIS_SHELL = 1,
+    WITH_THE_PROBE = 2
+};
+
+/* A finding may join an earlier one with the same cause, so the most telling come first. Rows with
+ * one subject are one item of the report's "Examined" or "Skipped"; a row with none only speaks of
+ * what it finds. */
+static const struct {
+    const char *subject;
+    size_t needs;
+    check *run;
+} checks[] = {
+    {"packages", OF(distributions), check_wheel_conflicts},
+    {"runfiles", OF(runfiles), check_runfiles},
+    {"link order", OF(binaries), check_link_order},
+    {"link commands", OF(links), check_link_inputs},
+    {"library lookups", OF(lookups), check_lookups},
+    {"library lookups", OF(lookups), check_hidden_copies},
+    {"library lookups", OF(lookups), check_clashes},
+    {"library lookups", OF(lookups), check_stacks},
+    {NULL, OF(script_gaps), check_linker_scripts},
+    {NULL, OF(conda_losses), check_conda_files},
+    {"packages", OF(distributions), check_requirements},
+    {NULL, OF(compile_needs), check_compile_files},
+    {"the driver's release", OF(processes), check_driver},
+    {NULL, ALWAYS, check_driver_cached},
+    {"nvcc", OF(toolkits), check_toolkit},
+    {NULL, OF(driver_calls), check_driver_symbols},
+    {NULL, OF(replaced), check_replaced},
+    {NULL, OF(unread_files), check_unread_files},
+    {"settings", IN_THIS_SHELL, check_preload},
+    {"settings", IN_THIS_SHELL, check_settings},
+    {"the probe", WITH_THE_PROBE, check_probe},
+};
+
+static bool is_at_hand(const struct facts *facts, size_t needs)
+{
+    if (needs > WITH_THE_PROBE)
+        return ((const struct list *)(const void *)((const char *)facts + needs))->count;
+    return needs == IN_THIS_SHELL ? facts->is_of_this_shell : needs == ALWAYS || facts->probe;
+}
+
+struct report *checks_run(struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    struct report *report = ARENA_COPY(arena, ((struct report){arena, .facts = facts}));
+    struct list made = {0};
+    struct list lacking = {0};
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        bool runs = is_at_hand(facts, checks[i].needs);
+        list_add_unique(arena, runs ? &made : &lacking, checks[i].subject);
+        if (runs)
+            checks[i].run(report);
+    }
+    list_extend(arena, &report->examined, facts->covered);
+    list_extend(arena, &report->skipped, facts->skipped);
+    if (made.count)
+        list_add(arena, &report->examined,
+                 str_printf(arena, "checked: %s", str_join(arena, made, ", ", SIZE_MAX)));
+    if (lacking.count)
+        list_add(arena, &report->skipped,
+                 str_printf(arena, "with no input to check: %s",
+                            str_join(arena, lacking, ", ", SIZE_MAX)));
+    return report;
+}

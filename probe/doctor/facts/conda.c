@@ -1,0 +1,70 @@
+#include "doctor/facts/conda.h"
+
+#include "cuda/catalogue.h"
+
+#include <jansson.h>
+
+enum {
+    MAX_RECORD_SIZE = 64 * 1024 * 1024
+};
+
+const char *conda_prefix_of(struct arena *arena, const char *path)
+{
+    for (const char *dir = path; dir && *dir == '/' && dir[1]; dir = path_dir(arena, dir)) {
+        if (path_is_dir(path_join(arena, dir, "conda-meta")))
+            return path_real(arena, dir);
+    }
+    return NULL;
+}
+
+const char *conda_tool(struct arena *arena, const char *prefix)
+{
+    const char *history =
+        file_read(arena, path_join(arena, prefix, "conda-meta/history"), MAX_RECORD_SIZE).bytes;
+    const char *command = history ? strstr(history, "# cmd: ") : NULL;
+    command = command ? command + strlen("# cmd: ") : "";
+    const char *name = path_base(str_slice(arena, command, strcspn(command, " \n")));
+    return str_glob_any("mamba micromamba", name) ? name : "conda";
+}
+
+static const char *field(struct arena *arena, const json_t *record, const char *key)
+{
+    const char *text = json_string_value(json_object_get(record, key));
+    return str_copy(arena, text ? text : "");
+}
+
+struct conda_package conda_owner(struct machine *machine, const char *prefix, const char *library)
+{
+    struct arena *arena = machine->arena;
+    const struct catalogue_row *row = catalogue_name(library).row;
+    struct conda_package package = {0};
+    struct list records = {0};
+    if (row && *row->package)
+        listing_glob(
+            &machine->listings, prefix,
+            str_printf(arena, "conda-meta/*%s*.json conda-meta/cudatoolkit-*.json", row->package),
+            &records);
+    LIST_EACH (const char, path, records) {
+        const char *text = file_read(arena, path, MAX_RECORD_SIZE).bytes;
+        json_t *record = text && !package.name ? json_loads(text, 0, NULL) : NULL;
+        const json_t *file;
+        size_t i;
+        json_array_foreach (json_object_get(record, "files"), i, file)
+            if (json_is_string(file) && str_equal(path_base(json_string_value(file)), library) &&
+                !strstr(json_string_value(file), "stubs/"))
+                package = (struct conda_package){field(arena, record, "name"),
+                                                 str_printf(arena, "=%s=%s",
+                                                            field(arena, record, "version"),
+                                                            field(arena, record, "build"))};
+        json_decref(record);
+    }
+    return package;
+}
+
+struct release conda_cuda_release(struct machine *machine, const char *prefix)
+{
+    struct list records = {0};
+    listing_glob(&machine->listings, prefix, "conda-meta/cuda-version-[0-9]*.json", &records);
+    return release_parse(
+        records.count ? str_after(path_base(records.items[0]), "cuda-version-") : "", NULL);
+}

@@ -1,0 +1,146 @@
+#include "doctor/facts/facts.h"
+
+#include "doctor/facts/compilers.h"
+#include "loader/ldcache.h"
+#include "log/words.h"
+
+struct facts *facts_new(struct arena *arena, const struct environment *environment)
+{
+    struct facts *facts = ARENA_NEW(arena, struct facts);
+    struct launcher *launcher = launcher_new(arena, environment);
+    *facts = (struct facts){arena,
+                            environment,
+                            launcher,
+                            &launcher->machine,
+                            &launcher->inventory,
+                            .sites.machine = &launcher->machine};
+    facts->machine->tidies = true;
+    struct process *any = facts_any_program(facts)->process;
+    facts->target = target_of_this_machine(facts->inventory, any);
+    LIST_EACH_OF (const char, entry, str_split(arena, facts_variable(facts, "LD_PRELOAD"), " :"))
+        if (*entry && !search_disk(any, any->program, entry).entry.via)
+            list_add(arena, &facts->lost_preloads, entry);
+    return facts;
+}
+
+PRINTF_LIKE(3, 0)
+static void add_phrase(struct facts *facts, struct list *phrases, const char *format,
+                       va_list arguments)
+{
+    const char *phrase = str_vprintf(facts->arena, format, arguments);
+    if (table_first_time(facts->arena, &facts->seen, phrase))
+        list_add(facts->arena, phrases, phrase);
+}
+
+void facts_cover(struct facts *facts, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_phrase(facts, &facts->covered, format, arguments);
+    va_end(arguments);
+}
+
+void facts_skip(struct facts *facts, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_phrase(facts, &facts->skipped, format, arguments);
+    va_end(arguments);
+}
+
+void facts_use(struct facts *facts, const char *path)
+{
+    struct library *library = path ? facts_library(facts, path) : NULL;
+    if (library && library->name.row && elf_is_library(library->file) &&
+        !list_has(facts->libraries, library))
+        list_add(facts->arena, &facts->libraries, library);
+}
+
+void facts_cannot_read(struct facts *facts, const char *path, const char *cause)
+{
+    list_add(facts->arena, &facts->unreadable, str_printf(facts->arena, "%s: %s", path, cause));
+}
+
+void facts_remark(struct facts *facts, struct list *list, struct remark remark)
+{
+    list_add(facts->arena, list, ARENA_COPY(facts->arena, remark));
+}
+
+void facts_add_distribution(struct facts *facts, const struct distribution *distribution)
+{
+    if (distribution && table_first_time(facts->arena, &facts->seen, distribution->info))
+        list_add(facts->arena, &facts->distributions, distribution);
+}
+
+void facts_add_process(struct facts *facts, struct resolver *resolver, size_t first,
+                       enum source source)
+{
+    struct process *process = resolver->process;
+    bool has_cuda = false;
+    for (size_t i = 0; i < process->objects.count; i++)
+        has_cuda |= library_of(facts->inventory, process->objects.items[i]) != NULL;
+    for (size_t i = first; has_cuda && i < process->objects.count; i++)
+        facts_add_distribution(
+            facts, site_owner(&facts->sites, ((struct object *)process->objects.items[i])->path));
+    compilers_of_process(facts, resolver, first);
+    if (has_cuda)
+        list_add(facts->arena, &facts->processes,
+                 ARENA_COPY(facts->arena,
+                            ((struct process_facts){
+                                process, source,
+                                target_driver_of(&facts->target, facts->inventory, process)})));
+}
+
+struct resolver *facts_any_program(struct facts *facts)
+{
+    return &launch_new(facts->launcher, NULL, NULL)->resolver;
+}
+
+const char *facts_reason(const struct facts *facts, const struct reason *reason)
+{
+    struct buf text = {.arena = facts->arena};
+    words_reason(&text, reason);
+    return buf_finish(&text);
+}
+
+const char *facts_via(const struct facts *facts, const struct loader_choice *found)
+{
+    struct buf text = {.arena = facts->arena};
+    words_via(&text, found);
+    return found->via ? buf_finish(&text) : NULL;
+}
+
+/* The names that programs link against; parts and builtins are reached through their users. */
+static void add_name(struct facts *facts, const char *path, struct list *names)
+{
+    struct libname name = catalogue_name(path);
+    if (!name.row || catalogue_opener_parts(&name) || catalogue_is(&name, ROW_OPTIONAL) ||
+        (catalogue_is(&name, ROW_DRIVER) && !catalogue_is(&name, ROW_KERNEL)))
+        return;
+    const char *soname = machine_file(facts->machine, path)->links.soname;
+    if (str_equal(soname, path_base(path)) || catalogue_is(&name, ROW_KERNEL))
+        list_add_unique(facts->arena, names,
+                        name.version.count && soname ? soname : path_base(path));
+}
+
+struct list facts_visible_names(struct facts *facts)
+{
+    struct process *process = facts_any_program(facts)->process;
+    struct list entries = search_entries(process, process->program);
+    struct list cached = machine_cache(facts->machine);
+    struct list names = {0};
+    list_add(facts->arena, &names, "libcuda.so.1");
+    LIST_EACH (const struct object, preloaded, process->objects)
+        if (library_of(facts->inventory, preloaded))
+            list_add_unique(facts->arena, &names, preloaded->links.soname);
+    LIST_EACH (const struct search_entry, entry, entries) {
+        struct list paths =
+            entry->dir ? library_paths_in(facts->machine, entry->dir) : (struct list){0};
+        LIST_EACH (const char, path, paths)
+            add_name(facts, path, &names);
+    }
+    LIST_EACH (const struct ldcache_entry, entry, cached)
+        add_name(facts, entry->path, &names);
+    list_sort_strings(names);
+    return names;
+}

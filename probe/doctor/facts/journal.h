@@ -1,0 +1,49 @@
+/* The lookups in JSON logs that bear on a verdict, by process.
+ *
+ * Memory follows the distinct lookups and the processes, not the lines. */
+#pragma once
+
+#include "doctor/facts/process_record.h"
+
+#include <jansson.h>
+
+/* One way in which a lookup went, in any number of processes. */
+struct journal_entry {
+    const char *name, *caller;
+    const char *path;  /* the file that was loaded, or would have been with repairs; or NULL */
+    const char *found; /* glibc's own choice; or NULL */
+    const struct reason *fault; /* what is wrong with that; or NULL */
+    bool has_cause;             /* the record has all the fields of that, not just its kind */
+    const char *reason;         /* in words */
+    struct libname wanted;
+    bool needed, certain;
+    bool repairable, repaired;
+    struct process_record *recorded; /* of the first process; NULL if the log has none */
+};
+
+struct journal_visit {
+    struct journal_entry *entry;
+    size_t first,
+        last;          /* numbers of the process's loads; a dlopen and its dependencies share one */
+    const char *error; /* dlerror's text after it; "" if it failed without one; or NULL */
+    bool retracted;
+};
+
+struct journal_process {
+    struct list visits;
+    size_t loads;
+    struct journal_visit *latest;          /* of the last dlopen; NULL if that is not kept */
+    const struct process_record *recorded; /* the last one */
+};
+
+struct journal {
+    struct arena *arena;
+    const struct variables *variables; /* stand for those that a log does not have */
+    struct list processes;
+    struct table process_keys, entry_keys, visit_keys;
+    struct buf key;
+    size_t lookups;
+};
+
+/* A log_visitor for a struct journal. */
+bool journal_add(void *journal, const json_t *record);

@@ -1,0 +1,230 @@
+#include "doctor/facts/lookups.h"
+
+#include "cuda/wheel.h"
+#include "doctor/facts/strings.h"
+#include "policy/fault.h"
+
+struct lookup_context *context_new(struct facts *facts, struct resolver *resolver,
+                                   const struct plan *plan, const struct lookup *lookup)
+{
+    const struct decision *decision = &lookup->decision;
+    struct lookup_context *context = ARENA_NEW(facts->arena, struct lookup_context);
+    *context = (struct lookup_context){
+        facts, resolver, lookup, plan ? plan_outcome(plan, lookup) : (struct outcome){0},
+        .fault = decision->rule && !decision->fault
+                     ? fault_of_choice(resolver, &lookup->request, &lookup->found)
+                     : decision->fault};
+    if (decision->cuda || decision->fault || decision->rule) {
+        context->env = install_env_of(&facts->sites, decision->caller, resolver->process);
+        context->owner = site_owner(&facts->sites, decision->caller);
+    }
+    return context;
+}
+
+/* The CUDA majors of the names that the requester holds, and those that brought it in. */
+static uint32_t named_majors(const struct lookup_context *context)
+{
+    struct process *process = context->resolver->process;
+    uint32_t majors = 0;
+    for (struct object *at = context->lookup->request.requester; at;
+         at = process_parent(process, at)) {
+        LIST_EACH_OF (const char, string,
+                      catalogue_knows(at->path) ? (struct list){0}
+                                                : strings_of(context->facts, at->path)) {
+            struct libname name = catalogue_name(string);
+            majors |= catalogue_only_major(catalogue_majors(&name)) ? catalogue_majors(&name) : 0;
+        }
+    }
+    return majors;
+}
+
+int context_major(const struct lookup_context *context)
+{
+    const struct request *request = &context->lookup->request;
+    struct list objects = context->resolver->process->objects;
+    int of_site = site_cuda_major(context->env->site);
+    const uint32_t clues[] = {CUDA_ANY_MAJOR, library_linked_majors(&request->requester->links),
+                              majors_of(context->resolver, objects, 0, objects.count).bits,
+                              named_majors(context), of_site ? 1U << of_site : 0};
+    int cuda = 0;
+    for (size_t i = 0; i < COUNT_OF(clues) && !cuda; i++)
+        cuda = catalogue_only_major(catalogue_majors(&request->wanted) & clues[i]);
+    return cuda;
+}
+
+const char *context_wheel(const struct lookup_context *context)
+{
+    const struct catalogue_row *row = context->lookup->request.wanted.row;
+    int cuda = row && *row->wheel ? context_major(context) : 0;
+    return row && *row->wheel
+               ? catalogue_wheel(context->facts->arena, row, cuda ? cuda : CUDA_USUAL_MAJOR)
+               : NULL;
+}
+
+const struct distribution *context_installed(const struct lookup_context *context)
+{
+    const char *wheel = context->env->site ? context_wheel(context) : NULL;
+    return wheel ? site_find(context->env->site, wheel) : NULL;
+}
+
+static const char *lost_sibling(const struct lookup_context *context)
+{
+    for (size_t i = 0; context->owner && i < context->owner->files.count; i++) {
+        const char *path = context->owner->files.items[i];
+        if (str_equal(path_base(path), context->lookup->decision.name) && !path_exists(path))
+            return path;
+    }
+    return NULL;
+}
+
+static struct library *hidden_copy(const struct lookup_context *context)
+{
+    const struct lookup *lookup = context->lookup;
+    if (!lookup->decision.cuda || lookup->found.entry.via != VIA_LIBRARY_PATH ||
+        !lookup->found.file || catalogue_is(&lookup->request.wanted, ROW_DRIVER))
+        return NULL;
+    struct library *old = facts_library(context->facts, lookup->found.file->path);
+    LIST_EACH_OF (
+        const struct found, copy,
+        search_all(context->resolver->process, lookup->request.requester, lookup->request.name)) {
+        struct library *own = facts_library(context->facts, copy->file->path);
+        if (copy->entry.owner && wheel_holds(copy->file->path) &&
+            release_compare(library_version(old), library_version(own), 2) < 0)
+            return own;
+    }
+    return NULL;
+}
+
+static bool is_from_site(const struct lookup_context *context)
+{
+    return context->source == SOURCE_DIRECTORY && context->lookup->decision.cuda &&
+           context->env->site && !catalogue_is(&context->lookup->request.wanted, ROW_DRIVER);
+}
+
+static uint64_t own_traits(const struct lookup_context *context)
+{
+    static const uint64_t sources[] = {[SOURCE_NAMED] = FROM_NAMED_FILE,
+                                       [SOURCE_DIRECTORY] = FROM_DIRECTORY,
+                                       [SOURCE_MAPPED] = FROM_LIVE_PROCESS,
+                                       [SOURCE_LOG] = FROM_LOG};
+    static const uint64_t needs[] = {IS_REQUIRED, IS_GUESSED, IS_OPTIONAL};
+    const struct decision *decision = &context->lookup->decision;
+    const struct answer *answer = &decision->answer;
+    const struct libname *wanted = &context->lookup->request.wanted;
+    const struct library *opener =
+        library_of(context->facts->inventory, context->lookup->request.requester);
+    const struct reason *fault = context->fault;
+    bool redirects = answer->action == ACTION_REDIRECT;
+    return sources[context->source] | needs[context->need] | FROM_SITE * is_from_site(context) |
+           IS_CUDA * decision->cuda | IS_DRIVER * catalogue_is(wanted, ROW_DRIVER) |
+           IS_KERNEL * catalogue_is(wanted, ROW_KERNEL) |
+           IS_ADD_ON * catalogue_is(wanted, ROW_ADD_ON) |
+           IS_PRIVATE * (catalogue_opener_parts(wanted) > 0) |
+           IS_OWN_PART * (opener && wanted->row && wanted->row->family &&
+                          wanted->row->family == opener->name.row->family &&
+                          !catalogue_is(wanted, ROW_DRIVER) && !answer->rejected.count) |
+           IS_VERSIONED * (wanted->version.count > 0) |
+           IS_BY_PATH * (strchr(decision->name, '/') != NULL) | IS_NEEDED * decision->needed |
+           IS_MISSING * reason_is(fault, REASON_NOT_FOUND) |
+           IS_STUB * reason_is(fault, REASON_STUB) |
+           IS_TOO_OLD * reason_is(fault, REASON_DRIVER_TOO_OLD) |
+           IS_REFUSED *
+               (!fault || fault->code == REASON_UNLOADABLE || fault->code == REASON_LINKER_SCRIPT) |
+           HAS_RIGHT_COPY * redirects | HAS_NEAR_MISS * (answer->rejected.count > 0) |
+           IS_TIE * (answer->basis == BASIS_TIE) |
+           IS_REPAIRABLE * (redirects
+                                ? context->outcome.result == RESULT_AS_DECIDED
+                                : answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE) |
+           LACKS_DRIVER * !context->facts->target.driver.library |
+           OPENS_DRIVER * (opener && catalogue_is(&opener->name, ROW_USES_DRIVER)) |
+           IS_LOST_BY_OWNER * (context->lost_sibling != NULL) |
+           HAS_OWNER * (context->owner != NULL);
+}
+
+/* `reached` has the libraries that some file of a site loads, and the packages that have such a
+ * file. */
+static uint64_t site_traits(const struct lookup_context *context, const struct table *reached)
+{
+    struct facts *facts = context->facts;
+    const struct distribution *owner = context->owner;
+    const char *right = context->lookup->decision.answer.file.path;
+    const struct distribution *provider = right ? site_owner(&facts->sites, right) : NULL;
+    const struct distribution *installed = context_installed(context);
+    bool is_a_part = !context->lookup->request.needed && context->need == NEED_REQUIRED;
+    bool is_expected =
+        owner && provider &&
+        (provider == owner || distribution_leads_to(facts->arena, owner, provider->name));
+    return IS_EXPECTED * (is_expected || (right && !is_a_part &&
+                                          table_get(reached, facts_library(facts, right)->real))) |
+           IS_DAMAGED * (installed && distribution_lost_file(installed)) |
+           HAS_WORKING_PART * (owner && table_get(reached, owner->info) &&
+                               !catalogue_knows(context->lookup->decision.caller));
+}
+
+/* Two executables never share a process. */
+static bool can_share_a_process(const struct lookup_context *first,
+                                const struct lookup_context *later)
+{
+    const struct object *one = first->resolver->process->program;
+    const struct object *other = later->resolver->process->program;
+    return later->lookup->request.requester != other &&
+           (!*one->path || !*other->path || str_equal(one->path, other->path));
+}
+
+static void find_clashes(struct facts *facts)
+{
+    struct list linked = {0};
+    struct list distinct = {0};
+    struct table seen = {0};
+    LIST_EACH (const struct lookup_context, context, facts->lookups) {
+        const struct lookup *lookup = context->lookup;
+        if (context->source > SOURCE_DIRECTORY || !lookup->decision.cuda ||
+            !lookup->request.needed || context->fault || !lookup->found.file)
+            continue;
+        list_add(facts->arena, &linked, context);
+        if (table_first_time(facts->arena, &seen,
+                             facts_library(facts, lookup->found.file->path)->real))
+            list_add(facts->arena, &distinct, context);
+    }
+    LIST_EACH (const struct lookup_context, later, linked) {
+        LIST_EACH (const struct lookup_context, first, distinct) {
+            const struct elf_file *file = first->lookup->found.file;
+            if (!str_equal(first->lookup->request.name, later->lookup->request.name) ||
+                elf_same_file(file, later->lookup->found.file) ||
+                !can_share_a_process(first, later))
+                continue;
+            struct clash clash = {first, later,
+                                  fault_of_library(later->resolver, &later->lookup->request,
+                                                   facts_library(facts, file->path))};
+            if (reason_is(clash.fault, REASON_SYMBOLS))
+                list_add(facts->arena, &facts->clashes, ARENA_COPY(facts->arena, clash));
+        }
+    }
+}
+
+void lookups_settle(struct facts *facts)
+{
+    struct table reached = {0};
+    LIST_EACH (const struct lookup_context, context, facts->lookups) {
+        const struct lookup *lookup = context->lookup;
+        if (!is_from_site(context))
+            continue;
+        if (!context->fault && lookup->found.file)
+            table_first_time(facts->arena, &reached,
+                             facts_library(facts, lookup->found.file->path)->real);
+        if (context->owner && lookup->request.needed && context->loads &&
+            !catalogue_knows(lookup->decision.caller) && !lookup->request.wanted.hashed)
+            table_first_time(facts->arena, &reached, context->owner->info);
+    }
+    LIST_EACH (struct lookup_context, context, facts->lookups) {
+        if (!context->fault && !context->logged_text) {
+            context->hidden = hidden_copy(context);
+            continue;
+        }
+        context->lost_sibling = lost_sibling(context);
+        context->traits |= own_traits(context);
+        if (context->traits & FROM_SITE)
+            context->traits |= site_traits(context, &reached);
+    }
+    find_clashes(facts);
+}

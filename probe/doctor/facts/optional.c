@@ -1,0 +1,95 @@
+#include "doctor/facts/optional.h"
+
+enum {
+    NAMES_SHOWN = 4
+};
+
+/* Files whose paths differ only in digits, and that are not all for one CUDA major. */
+struct alternatives {
+    uint32_t first_majors;
+    bool differ;
+    size_t fewest_missing;
+    const char *best;
+};
+
+static bool needs_cuda(const struct elf_file *file)
+{
+    LIST_EACH (const char, name, file->links.needed)
+        if (catalogue_knows(name))
+            return elf_is_library(file) && !catalogue_knows(file->path);
+    return false;
+}
+
+static const char *without_digits(struct arena *arena, const char *path)
+{
+    struct buf text = {.arena = arena};
+    for (; *path; path++)
+        buf_add_bytes(&text, path, !str_is_digit(*path));
+    return buf_finish(&text);
+}
+
+static void add_alternative(struct facts *facts, struct table *groups, const struct elf_file *file,
+                            struct trial trial)
+{
+    struct arena *arena = facts->arena;
+    const char *key = without_digits(arena, file->path);
+    uint32_t majors = library_linked_majors(&file->links);
+    struct alternatives *group = table_get(groups, key);
+    if (!group) {
+        group = ARENA_NEW(arena, struct alternatives);
+        *group = (struct alternatives){.first_majors = majors, .fewest_missing = SIZE_MAX};
+        table_put(arena, groups, key, group);
+    }
+    group->differ |= !(majors & group->first_majors);
+    if (trial.missing <= group->fewest_missing) {
+        group->fewest_missing = trial.missing;
+        group->best = file->path;
+    }
+}
+
+bool optional_is_plugin(struct facts *facts, const char *path, const struct catalogue_row *add_on)
+{
+    const struct distribution *owner = site_owner(&facts->sites, path);
+    if (!owner || owner->files.count < 2)
+        return false;
+    LIST_EACH (const struct requirement, requirement, owner->requirements)
+        if (!requirement->extra && str_after(requirement->name, add_on->wheel))
+            return false;
+    return true;
+}
+
+struct list optional_leave_out(struct facts *facts, const char *host, struct list paths)
+{
+    struct arena *arena = facts->arena;
+    struct table groups = {0};
+    struct list candidates = {0};
+    struct list kept = {0};
+    struct list add_ons = {0};
+    LIST_EACH (const char, path, paths) {
+        const struct elf_file *file = machine_file(facts->machine, path);
+        struct trial trial =
+            needs_cuda(file) ? simulate_quietly(facts, host, path) : (struct trial){0};
+        if (trial.add_on && optional_is_plugin(facts, path, trial.add_on->request.wanted.row)) {
+            list_add_unique(
+                arena, &add_ons,
+                str_printf(arena, "%s (no %s)", path_base(path), trial.add_on->decision.name));
+            continue;
+        }
+        list_add(arena, &candidates, path);
+        if (needs_cuda(file))
+            add_alternative(facts, &groups, file, trial);
+    }
+    LIST_EACH (const char, path, candidates) {
+        const struct alternatives *group = needs_cuda(machine_file(facts->machine, path))
+                                               ? table_get(&groups, without_digits(arena, path))
+                                               : NULL;
+        if (!group || !group->differ || str_equal(path, group->best))
+            list_add(arena, &kept, path);
+        else
+            facts_skip(facts, "the builds beside %s for other CUDA releases",
+                       path_base(group->best));
+    }
+    if (add_ons.count)
+        facts_skip(facts, "optional parts: %s", str_join(arena, add_ons, ", ", NAMES_SHOWN));
+    return kept;
+}

@@ -1,0 +1,100 @@
+#include "doctor/facts/overview.h"
+
+#include "doctor/facts/toolkit.h"
+
+static const char *text_of(struct arena *arena, struct release release)
+{
+    return release.count ? str_copy(arena, release.text) : NULL;
+}
+
+static struct library *driver_of(struct facts *facts)
+{
+    struct library *driver = NULL;
+    LIST_EACH (struct library, library, facts->libraries)
+        if (str_equal(library->name.stem, "libcuda") && (!driver || library_is_stub(driver)))
+            driver = library;
+    return driver ? driver : facts->target.driver.library;
+}
+
+static const char *toolkit_of(struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    const char *home = variables_dir(&facts->environment->variables, VARIABLE_CUDA_HOME);
+    const char *nvcc = program_find(arena, "nvcc", facts->environment->search);
+    nvcc = nvcc ? path_real(arena, nvcc) : NULL;
+    const char *around = nvcc ? path_dir(arena, path_dir(arena, nvcc)) : NULL;
+    if (home || (around && toolkit_release(facts, around).count))
+        return home ? home : around;
+    return toolkit_release(facts, "/usr/local/cuda").count ? "/usr/local/cuda" : NULL;
+}
+
+/* Of the files that one package puts in a directory, the one with the shortest name stands for all.
+ */
+static struct list leading_libraries(struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    struct list leads = {0};
+    struct list keys = {0};
+    LIST_EACH (struct library, library, facts->libraries) {
+        const struct catalogue_row *row = library->name.row;
+        const char *key = str_printf(arena, "%s %s", *row->wheel ? row->wheel : library->name.stem,
+                                     path_dir(arena, library->real));
+        size_t i = 0;
+        if (catalogue_is(&library->name, ROW_DRIVER) && !catalogue_is(&library->name, ROW_KERNEL))
+            continue;
+        while (i < keys.count && !str_equal(keys.items[i], key))
+            i++;
+        if (i == keys.count) {
+            list_add(arena, &keys, key);
+            list_add(arena, &leads, library);
+        } else if (strlen(library->name.stem) <
+                   strlen(((struct library *)leads.items[i])->name.stem)) {
+            leads.items[i] = library;
+        }
+    }
+    return leads;
+}
+
+static struct list rows_of(struct facts *facts, const struct library *driver)
+{
+    struct arena *arena = facts->arena;
+    struct list keys = {0};
+    struct list rows = {0};
+    struct table by_key = {0};
+    LIST_EACH_OF (struct library, library, leading_libraries(facts)) {
+        if (driver && str_equal(library->real, driver->real))
+            continue;
+        const char *path = library->file->path;
+        const struct distribution *owner = site_owner(&facts->sites, path);
+        const char *release = library_version_text(library);
+        bool is_its_own =
+            owner && *library->name.row->wheel && str_after(owner->name, library->name.row->wheel);
+        struct overview_row *row = ARENA_NEW(arena, struct overview_row);
+        *row = (struct overview_row){
+            library->name.stem, is_its_own ? owner->version : release, path,
+            owner ? str_printf(arena, "wheel %s", owner->name) : path_dir(arena, path), is_its_own};
+        list_add(arena, &keys, str_printf(arena, "%s %s", row->name, path));
+        table_put(arena, &by_key, keys.items[keys.count - 1], row);
+    }
+    list_sort_strings(keys);
+    LIST_EACH (const char, key, keys)
+        list_add(arena, &rows, table_get(&by_key, key));
+    return rows;
+}
+
+struct overview overview_make(struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    struct library *driver = driver_of(facts);
+    const char *toolkit = toolkit_of(facts);
+    return (struct overview){
+        .driver = driver ? driver->file->path : NULL,
+        .driver_release = !driver                   ? NULL
+                          : library_is_stub(driver) ? "stub"
+                                                    : library_version_text(driver),
+        .kernel_module = text_of(arena, facts->target.module),
+        .gpus = facts->target.gpus,
+        .toolkit = toolkit,
+        .toolkit_release = toolkit ? text_of(arena, toolkit_release(facts, toolkit)) : NULL,
+        .rows = rows_of(facts, driver)};
+}

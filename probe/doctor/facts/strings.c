@@ -1,0 +1,79 @@
+#include "doctor/facts/strings.h"
+
+#include "loader/symbols.h"
+
+struct scan {
+    struct arena *arena;
+    struct reader reader;
+    struct list strings;
+};
+
+/* The whole string that a match is the end of, if that is a name or a path; otherwise NULL. */
+static const char *whole_string(struct scan *scan, uint64_t offset)
+{
+    unsigned char before = 0;
+    uint64_t start = offset;
+    while (start > 0 && offset - start < PATH_MAX &&
+           reader_get(&scan->reader, start - 1, &before, 1) && before >= ' ' && before < 0x7f)
+        start--;
+    const char *string = reader_string(&scan->reader, start);
+    if (!string || strchr(string, '%'))
+        return NULL;
+    return start == offset || *string == '/' || process_after_token(string, "ORIGIN") ? string
+                                                                                      : NULL;
+}
+
+static bool take_string(void *context, const char *match, uint64_t offset)
+{
+    struct scan *scan = context;
+    if (str_equal(match, "libdevice.10.bc"))
+        list_add_unique(scan->arena, &scan->strings, "libdevice.10.bc");
+    else if (strchr("cmn", match[strlen("lib")]) && !strchr(match, '/') && catalogue_knows(match))
+        list_add_unique(scan->arena, &scan->strings, whole_string(scan, offset));
+    return false;
+}
+
+/* Most of a large library is code, device code and symbols. Without section headers, all is read.
+ */
+static struct file_part constants_of(struct reader *reader, const Elf64_Ehdr *header)
+{
+    Elf64_Shdr names;
+    Elf64_Shdr section;
+    reader_get(reader, header->e_shoff + header->e_shstrndx * sizeof names, &names, sizeof names);
+    for (size_t i = 0;
+         i < header->e_shnum &&
+         reader_get(reader, header->e_shoff + i * sizeof section, &section, sizeof section);
+         i++)
+        if (reader_string_equals(reader, names.sh_offset + section.sh_name, ".rodata"))
+            return (struct file_part){section.sh_offset, section.sh_size};
+    return (struct file_part){0, header->e_shnum ? 0 : UINT64_MAX};
+}
+
+static bool can_open(struct arena *arena, struct elf_file *file)
+{
+    LIST_EACH_OF (const struct symbol_import, import, symbols_imported(arena, file))
+        if (str_glob_any("dlopen dlmopen", import->name))
+            return true;
+    return false;
+}
+
+struct list strings_of(struct facts *facts, const char *path)
+{
+    struct arena *arena = facts->arena;
+    struct elf_file *file = machine_file(facts->machine, path);
+    const char *key = str_printf(arena, "%lx:%lx", file->id.device, file->id.inode);
+    struct list *strings = table_get(&facts->strings, key);
+    if (strings)
+        return *strings;
+    struct scan scan = {.arena = arena};
+    if (file->state == ELF_VALID && can_open(arena, file)) {
+        reader_open(&scan.reader, arena, path, file->id.size);
+        file_search_part(arena, path, constants_of(&scan.reader, &file->header), "lib", take_string,
+                         &scan);
+        reader_close(&scan.reader);
+    }
+    strings = ARENA_NEW(arena, struct list);
+    *strings = scan.strings;
+    table_put(arena, &facts->strings, key, strings);
+    return *strings;
+}

@@ -1,0 +1,36 @@
+#include "doctor/fixes/fix.h"
+
+void fix_add(struct finding *finding, struct fix fix)
+{
+    struct fix *copy = ARENA_NEW(finding->arena, struct fix);
+    *copy = fix;
+    list_add(finding->arena, &finding->fixes, copy);
+}
+
+void fix_advise(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fix_add(finding,
+            (struct fix){FIX_ADVICE, .value = str_vprintf(finding->arena, format, arguments)});
+    va_end(arguments);
+}
+
+void fix_replace(struct finding *finding, const char *variable, const char *before,
+                 const char *value)
+{
+    if (before && !str_equal(before, value))
+        fix_advise(finding, "%s is now %s.", variable, before);
+    fix_add(finding, (struct fix){FIX_SET, variable, .words = list_of(finding->arena, value)});
+}
+
+struct fix fix_command(struct arena *arena, const char *program, ...)
+{
+    struct fix fix = {.kind = FIX_COMMAND};
+    va_list arguments;
+    va_start(arguments, program);
+    for (const char *word = program; word; word = va_arg(arguments, const char *))
+        list_add(arena, &fix.words, word);
+    va_end(arguments);
+    return fix;
+}

@@ -1,0 +1,47 @@
+/* One step of a fix. It stays data until it is printed, so that steps can be merged, and is quoted
+ * only then. */
+#pragma once
+
+#include "doctor/facts/install_env.h"
+#include "doctor/facts/linkline.h"
+#include "doctor/finding.h"
+
+enum fix_kind {
+    FIX_ADVICE,  /* value: a sentence */
+    FIX_COMMAND, /* words */
+    FIX_SET, /* subject: a variable; words: its entries; first; dropped. With none it is unset */
+    FIX_PREPEND,  /* subject: a variable; value: an entry to put first */
+    FIX_RUNPATH,  /* as FIX_SET, for the file that is the subject */
+    FIX_RPATH,    /* likewise, for a file that is to keep DT_RPATH */
+    FIX_UNLOAD,   /* subject: a module; dropped: what that takes out of LD_LIBRARY_PATH */
+    FIX_LINK,     /* subject: the link; value: its target; force: a file is in its way */
+    FIX_INSTALL,  /* env; words: packages with their constraints; force; dropped: names to remove */
+    FIX_REDIRECT, /* subject: a name; value: the file that a rule is to give for it */
+    FIX_RELINK,   /* link: the command, with all the edits that it has by then */
+    FIX_ENABLE,   /* words; it comes last */
+};
+
+struct fix {
+    enum fix_kind kind;
+    const char *subject, *value;
+    struct list words;
+    struct list first, dropped; /* entries to put ahead of `words`, and to take out of them */
+    const struct install_env *env;
+    const struct link_line *link;
+    bool force;
+    bool chained; /* it runs only if the step before it succeeded */
+};
+
+void fix_add(struct finding *finding, struct fix fix);
+void fix_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Gives a variable that holds one value another. `before` is what it holds now, or NULL. */
+void fix_replace(struct finding *finding, const char *variable, const char *before,
+                 const char *value);
+
+/* A FIX_COMMAND of the given words: fix_command(arena, "mv", from, to, NULL). */
+struct fix fix_command(struct arena *arena, const char *program, ...) __attribute__((sentinel));
+
+/* The steps as text to paste into a shell, with advice as comments. Those that change one thing
+ * become one. */
+const char *fix_script(struct arena *arena, struct list fixes);

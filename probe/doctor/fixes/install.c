@@ -1,0 +1,273 @@
+/* Fixes that install a package. See remedies.h. */
+#include "doctor/facts/conda.h"
+#include "doctor/fixes/remedies.h"
+
+#define FIRST_WHEELS "11.7"
+
+int remedy_clashing_major(const struct lookup_context *context)
+{
+    struct arena *arena = context->facts->arena;
+    const struct catalogue_row *row = context->lookup->request.wanted.row;
+    const struct site *site = context->env->site;
+    int cuda = context_major(context);
+    int has = site_cuda_major(site);
+    if (!cuda || !has || has == cuda || !*row->wheel || context->env->installer == INSTALLER_CONDA)
+        return 0;
+    bool shares_files =
+        (cuda <= CUDA_USUAL_MAJOR && has <= CUDA_USUAL_MAJOR) ||
+        (row->suffix == SUFFIX_ALWAYS && site_find(site, catalogue_wheel(arena, row, has)));
+    const char *runtime = catalogue_wheel(arena, catalogue_name("libcudart.so").row, has);
+    return shares_files || !context->owner || distribution_leads_to(arena, context->owner, runtime)
+               ? has
+               : 0;
+}
+
+static void advise_on_clash(const struct lookup_context *context, struct finding *finding, int has)
+{
+    const struct distribution *owner = context->owner;
+    const char *who = owner ? str_printf(finding->arena, "%s %s", owner->name, owner->version)
+                            : "what asks for it";
+    finding_add_evidence(finding, "%s is built for CUDA %d, and this environment has CUDA %d", who,
+                         context_major(context), has);
+    fix_advise(finding,
+               "Replace %s with a build for CUDA %d, or give it an environment of its own. "
+               "Wheels of CUDA %d would clash with those that are here.",
+               who, has, context_major(context));
+}
+
+struct demand {
+    const char *constraint;              /* of all the users together; may be empty */
+    const struct distribution *objector; /* one that rules the release out; or NULL */
+    const char *objection;
+};
+
+/* True if the constraint allows the release or, with `or_later`, any that comes after it. */
+static bool admits(struct arena *arena, const char *constraint, const struct release *release,
+                   bool or_later)
+{
+    LIST_EACH_OF (const char, clause, str_split(arena, or_later ? constraint : NULL, ",")) {
+        struct release bound = release_parse(clause + strspn(clause, "<>=!~"), NULL);
+        if (release_compare(&bound, release, RELEASE_PARTS) >= 0 &&
+            requirement_allows(arena, constraint, &bound))
+            return true;
+    }
+    return requirement_allows(arena, constraint, release);
+}
+
+/* What a site's distributions require of a wheel. Extras count only if nothing else does. */
+static struct demand demand_for(struct arena *arena, const struct site *site, const char *wheel,
+                                const struct release *release, bool or_later)
+{
+    struct demand demand = {0};
+    struct list firm = {0};
+    const char *of_extra = "";
+    for (size_t i = 0; site && i < site->distributions.count; i++) {
+        const struct distribution *user = site->distributions.items[i];
+        LIST_EACH (const struct requirement, requirement, user->requirements) {
+            const char *constraint = requirement->constraint;
+            if (!str_equal(requirement->name, wheel) || !*constraint)
+                continue;
+            bool allows = admits(arena, constraint, release, or_later);
+            if (requirement->extra)
+                of_extra = *of_extra || !allows ? of_extra : constraint;
+            else if (allows)
+                list_add_unique(arena, &firm, constraint);
+            else
+                demand = (struct demand){.objector = user, .objection = constraint};
+        }
+    }
+    demand.constraint = firm.count ? str_join(arena, firm, ",", SIZE_MAX) : of_extra;
+    return demand;
+}
+
+static void add_install(struct finding *finding, const struct install_env *env, const char *name,
+                        const char *constraint, bool force)
+{
+    struct arena *arena = finding->arena;
+    fix_add(finding,
+            (struct fix){FIX_INSTALL,
+                         .words = list_of(arena, str_printf(arena, "%s%s", name, constraint)),
+                         .env = env, .force = force});
+}
+
+void remedy_install_wheel(struct finding *finding, const struct install_env *env, const char *wheel,
+                          const char *constraint)
+{
+    struct arena *arena = finding->arena;
+    if (!installer_takes_wheels(env)) {
+        fix_advise(finding, "Install %s again, in the way that it came.", wheel);
+        return;
+    }
+    const struct distribution *installed = site_find(env->site, wheel);
+    const char *demanded =
+        demand_for(arena, env->site, wheel, &(struct release){0}, false).constraint;
+    struct release has = release_parse(installed ? installed->version : "", NULL);
+    if (installed && strchr(installed->version, '+'))
+        fix_advise(finding, "%s %s is not from PyPI; add the --index-url that it came from:", wheel,
+                   installed->version);
+    if (installed && requirement_allows(arena, demanded, &has))
+        demanded = str_printf(arena, "==%s", installed->version);
+    add_install(finding, env, wheel, *demanded ? demanded : constraint, installed != NULL);
+}
+
+/* The release that the name itself calls for, where packages are numbered as SONAMEs are. */
+static struct release release_of_name(const struct libname *name)
+{
+    return name->row->numbering != NUMBERING_OWN || name->row->family
+               ? release_cut(&name->version, 1)
+               : (struct release){0};
+}
+
+/* True if the requester would find its library in a wheel, or is likely to be led there. */
+static bool context_reaches_wheels(const struct lookup_context *context)
+{
+    struct process *process = context->resolver->process;
+    struct object *requester = context->lookup->request.requester;
+    for (struct object *object = requester; object; object = process_above(process, object)) {
+        const char *path = object == requester && object->links.runpath ? object->links.runpath
+                                                                        : object->links.rpath;
+        if (path && (strstr(path, "nvidia/") ||
+                     (strstr(object->path, "/nvidia/") && strstr(path, "ORIGIN"))))
+            return true;
+    }
+    return !context->facts->command && context->owner &&
+           distribution_leads_to(process->arena, context->owner, context_wheel(context));
+}
+
+static void by_wheel(const struct lookup_context *context, struct finding *finding,
+                     const struct release *release, bool or_later)
+{
+    struct arena *arena = finding->arena;
+    const struct install_env *env = context->env;
+    const char *wheel = context_wheel(context);
+    const struct distribution *installed = site_find(env->site, wheel);
+    struct release has = release_parse(installed ? installed->version : "", NULL);
+    struct demand demand = demand_for(arena, env->site, wheel, release, or_later);
+    const char *own =
+        release->count ? str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text) : "";
+    bool fits =
+        requirement_allows(arena, own, &has) && requirement_allows(arena, demand.constraint, &has);
+    if (demand.objector) {
+        fix_advise(
+            finding,
+            "%s %s requires %s%s, which rules out release %s. Use a release of %s that is built "
+            "for that, or give each an environment of its own.",
+            demand.objector->name, demand.objector->version, wheel, demand.objection, release->text,
+            context->owner ? context->owner->name : path_base(context->lookup->decision.caller));
+        return;
+    }
+    if (!context_major(context) && context->lookup->request.wanted.row->suffix != SUFFIX_NEVER)
+        fix_advise(finding, "This is for CUDA %d; for 13, install %s:", CUDA_USUAL_MAJOR,
+                   catalogue_wheel(arena, context->lookup->request.wanted.row, 13));
+    bool is_exact = str_after(demand.constraint, "==");
+    if (or_later && !release->count && installed && !is_exact)
+        own = str_printf(arena, ">%s", installed->version);
+    else if (installed && fits)
+        own = NULL;
+    if (!own)
+        remedy_install_wheel(finding, env, wheel, "");
+    else if (is_exact || !*own || !*demand.constraint)
+        add_install(finding, env, wheel, is_exact || !*own ? demand.constraint : own, false);
+    else
+        add_install(finding, env, wheel, str_printf(arena, "%s,%s", own, demand.constraint), false);
+    if (!context_reaches_wheels(context) && remedy_can_enable(context))
+        remedy_by_cudaresolve(context, finding);
+}
+
+void remedy_install_conda(struct facts *facts, struct finding *finding,
+                          const struct install_env *env, const char *package, int cuda)
+{
+    struct release has = conda_cuda_release(facts->machine, env->prefix);
+    add_install(finding, env, package, "", false);
+    if (cuda)
+        add_install(finding, env, "cuda-version=",
+                    has.part[0] == cuda ? str_copy(facts->arena, has.text)
+                                        : str_printf(facts->arena, "%d", cuda),
+                    false);
+}
+
+static void by_conda(const struct lookup_context *context, struct finding *finding,
+                     const struct release *release, bool or_later)
+{
+    struct arena *arena = finding->arena;
+    const struct request *request = &context->lookup->request;
+    struct conda_package owner =
+        conda_owner(context->facts->machine, context->env->prefix, path_base(request->name));
+    int cuda = context_major(context);
+    if (owner.name && !or_later) {
+        finding_add_evidence(
+            finding, "the package %s is installed, and its file is gone or damaged", owner.name);
+        add_install(finding, context->env, owner.name, owner.constraint, true);
+        return;
+    }
+    /* Until CUDA 12, one package had the whole toolkit. */
+    if (cuda && cuda < CUDA_USUAL_MAJOR && request->wanted.row->suffix == SUFFIX_BEFORE_13) {
+        add_install(finding, context->env, "cudatoolkit", str_printf(arena, "=%d", cuda), false);
+        return;
+    }
+    remedy_install_conda(context->facts, finding, context->env,
+                         str_printf(arena, "%s%s%s", request->wanted.row->package,
+                                    !release->count ? ""
+                                    : or_later      ? ">="
+                                                    : "=",
+                                    release->text),
+                         or_later ? 0 : cuda);
+}
+
+static bool has_wheel(const struct catalogue_row *row, const struct release *release)
+{
+    struct release first = release_parse(FIRST_WHEELS, NULL);
+    return *row->wheel &&
+           (row->numbering != NUMBERING_CUDA || release_compare(release, &first, 2) >= 0);
+}
+
+static void advise(const struct lookup_context *context, struct finding *finding,
+                   const struct release *release, bool or_later)
+{
+    struct arena *arena = finding->arena;
+    const struct request *request = &context->lookup->request;
+    const struct catalogue_row *row = request->wanted.row;
+    int cuda = context_major(context);
+    const char *what = str_printf(
+        arena, "%s%s%s%s%s", path_base(request->name), release->count > 1 ? ", release " : "",
+        release->count > 1 ? release->text : "", or_later && release->count ? " or later" : "",
+        cuda ? str_printf(arena, ", for CUDA %d", cuda) : "");
+    if (context->env->installer == INSTALLER_BAZEL || context->lookup->decision.answer.undeclared) {
+        fix_advise(finding, "Bazel: add the target that has %s to the program's data or deps.",
+                   what);
+        return;
+    }
+    fix_advise(finding,
+               "Install the package that has %s, and put its directory on the search path.", what);
+    if (*row->package && row->suffix == SUFFIX_BEFORE_13)
+        fix_advise(finding, "In NVIDIA's apt and dnf repositories that is %s-%s-Y, for CUDA %s.Y.",
+                   row->package, cuda ? str_printf(arena, "%d", cuda) : "X",
+                   cuda ? str_printf(arena, "%d", cuda) : "X");
+    if (has_wheel(row, release) && release->count > 1)
+        fix_advise(finding,
+                   or_later ? "The wheel '%s>=%s' has it too." : "The wheel '%s==%s.*' has it too.",
+                   context_wheel(context), release->text);
+}
+
+void remedy_install(const struct lookup_context *context, struct finding *finding,
+                    const struct release *release, bool or_later)
+{
+    const struct libname *wanted = &context->lookup->request.wanted;
+    enum installer installer = context->env->installer;
+    struct release named = release_of_name(wanted);
+    /* TensorRT's bindings go with the libraries of their own release. */
+    if (named.count && wanted->row->family && context->owner &&
+        str_after(context->owner->name, wanted->row->wheel)) {
+        struct release own = release_parse(context->owner->version, NULL);
+        named = own.count >= 2 && own.part[0] == named.part[0] ? release_cut(&own, 2) : named;
+    }
+    release = release->count || or_later ? release : &named;
+    if (installer == INSTALLER_CONDA && *wanted->row->package)
+        by_conda(context, finding, release, or_later);
+    else if (remedy_clashing_major(context))
+        advise_on_clash(context, finding, remedy_clashing_major(context));
+    else if (installer_takes_wheels(context->env) && has_wheel(wanted->row, release))
+        by_wheel(context, finding, release, or_later);
+    else
+        advise(context, finding, release, or_later);
+}

@@ -1,0 +1,216 @@
+#include "doctor/fixes/remedies.h"
+
+#include "base/install.h"
+#include "launch/enabling.h"
+
+enum {
+    MAX_MODULEFILE_SIZE = 1024 * 1024
+};
+
+struct list remedy_cuda_modules(const struct facts *facts)
+{
+    struct list loaded = str_split(facts->arena, facts_variable(facts, "LOADEDMODULES"), ":");
+    struct list modules = {0};
+    LIST_EACH (const char, module, loaded)
+        if (str_glob_any("*[cC][uU][dD][aA]* *[nN][vV][hH][pP][cC]* *hpc[-_]sdk* nvidia/*",
+                         module) &&
+            !strstr(module, "cudaresolve"))
+            list_add(facts->arena, &modules, module);
+    return modules;
+}
+
+/* True if the text has the path, or the prefix that it is a lib directory of, as a whole word. */
+static bool mentions(struct arena *arena, const char *text, const char *dir)
+{
+    const char *targets = path_ancestor(arena, dir, "targets");
+    const char *prefix = path_dir(arena, targets ? targets : dir);
+    LIST_EACH_OF (const char, word, str_split(arena, text, " \t\r\n\"'{}(),:="))
+        if (str_equal(word, dir) || (str_equal(word, prefix) && str_after(path_base(dir), "lib")))
+            return true;
+    return false;
+}
+
+const char *remedy_module_of(const struct facts *facts, const char *dir)
+{
+    struct arena *arena = facts->arena;
+    struct list loaded = str_split(arena, facts_variable(facts, "LOADEDMODULES"), ":");
+    struct list files = str_split(arena, facts_variable(facts, "_LMFILES_"), ":");
+    for (size_t i = 0; dir && i < loaded.count && i < files.count; i++)
+        if (mentions(arena, file_read(arena, files.items[i], MAX_MODULEFILE_SIZE).bytes, dir))
+            return loaded.items[i];
+    /* A modulefile may compute its paths, mostly from its own version. */
+    LIST_EACH_OF (const char, module, remedy_cuda_modules(facts)) {
+        const char *version = strchr(module, '/') ? path_base(module) : NULL;
+        const char *at = dir && version && *version ? strstr(dir, version) : NULL;
+        if (at && at > dir && strchr("/-_", at[-1]) && strchr("/-", at[strlen(version)]))
+            return module;
+    }
+    return NULL;
+}
+
+bool remedy_can_enable(const struct lookup_context *context)
+{
+    const char *program = context->resolver->process->program->path;
+    return context->env->prefix && context->env->python &&
+           context->env->installer != INSTALLER_BAZEL && !context->is_at_start &&
+           !context->is_out_of_reach && (!*program || str_after(path_base(program), "python")) &&
+           context->facts->environment->library;
+}
+
+bool remedy_is_enabled(const struct lookup_context *context)
+{
+    return context->env->site && remedy_can_enable(context) &&
+           enabling_is_on(context->facts->arena, context->env->site->dir);
+}
+
+/* This program, as the user's shell would find it. */
+static const char *own_command(const struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    const char *library = facts->environment->library;
+    const char *own =
+        library ? path_real(arena, install_file(arena, library, "bin/cudaresolve")) : NULL;
+    const char *on_path = program_find(arena, "cudaresolve", facts->environment->search);
+    return !own || (on_path && str_equal(path_real(arena, on_path), own)) ? "cudaresolve" : own;
+}
+
+void remedy_by_cudaresolve(const struct lookup_context *context, struct finding *finding)
+{
+    const struct facts *facts = context->facts;
+    if (!remedy_can_enable(context)) {
+        fix_advise(finding, "Until the cause is gone, start it with: %s run %s", own_command(facts),
+                   facts->command ? facts->command->line : "COMMAND");
+    } else if (!remedy_is_enabled(context)) {
+        struct fix fix =
+            fix_command(facts->arena, own_command(facts), "enable", context->env->prefix, NULL);
+        fix.kind = FIX_ENABLE;
+        fix_add(finding, fix);
+    }
+}
+
+/* The CUDA major of the nearest copy that is for another than `cuda`; or 0. */
+static int other_major_at_hand(const struct lookup_context *context, int cuda)
+{
+    LIST_EACH (const struct rejection, rejection, context->lookup->decision.answer.rejected) {
+        int other =
+            catalogue_only_major(library_majors(facts_library(context->facts, rejection->path)));
+        if (other && other != cuda)
+            return other;
+    }
+    return 0;
+}
+
+/* Returns true if that is the whole fix. */
+static bool switch_module(const struct lookup_context *context, struct finding *finding)
+{
+    struct arena *arena = finding->arena;
+    const struct libname *wanted = &context->lookup->request.wanted;
+    struct list modules = remedy_cuda_modules(context->facts);
+    int cuda = catalogue_only_major(catalogue_majors(wanted));
+    int other = cuda && !catalogue_opener_parts(wanted) ? other_major_at_hand(context, cuda) : 0;
+    if (!other)
+        return false;
+    finding_add_evidence(finding, "it is built for CUDA %d; what is at hand is CUDA %d", cuda,
+                         other);
+    if (context->env->installer != INSTALLER_SYSTEM && !modules.count)
+        return false;
+    fix_advise(finding, "Load a CUDA %d.x module or toolkit, or rebuild with CUDA %d.", cuda,
+               other);
+    if (!modules.count)
+        return false;
+    const char *module = modules.items[modules.count - 1];
+    const char *name = strchr(module, '/') ? path_dir(arena, module) : module;
+    finding_add_evidence(finding, "loaded modules: %s", str_join(arena, modules, ", ", SIZE_MAX));
+    fix_add(finding, fix_command(arena, "module", "switch", module,
+                                 str_printf(arena, "%s/%d", name, cuda), NULL));
+    return true;
+}
+
+void remedy_no_driver(const struct facts *facts, struct finding *finding)
+{
+    if (facts->target.has_module)
+        fix_advise(finding, "The kernel module is loaded, but its libraries are out of reach: put "
+                            "their directory on LD_LIBRARY_PATH, or give the container access.");
+    else
+        fix_advise(finding, "Install the NVIDIA driver, or give the container access to it.");
+}
+
+/* True if libcuda is there, and the wanted part of the driver is not. */
+static bool is_partly_installed(const struct lookup_context *context)
+{
+    const struct request *request = &context->lookup->request;
+    struct found found =
+        search_find(context->resolver->process, request->requester, "libcuda.so.1");
+    return context->fault->code == REASON_NOT_FOUND && !catalogue_is(&request->wanted, ROW_LEAD) &&
+           search_path_of(&found);
+}
+
+static void mend_driver(const struct lookup_context *context, struct finding *finding)
+{
+    const struct reason *fault = context->fault;
+    const struct catalogue_row *row = context->lookup->request.wanted.row;
+    const char *found = context->lookup->decision.found.file.path;
+    if (fault->code == REASON_STUB || (found && strstr(found, "compat")))
+        remedy_drop_entry(context, finding);
+    if (reason_is_module(fault))
+        fix_advise(finding,
+                   "Install the libraries of driver %s. After a driver change, "
+                   "reboot or reload the nvidia kernel module.",
+                   fault->wanted.text);
+    else if (fault->wanted.count)
+        fix_advise(finding, "Install driver %s%s.", fault->wanted.text,
+                   fault->code == REASON_SYMBOLS
+                       ? " or later to run it. Only to link, the toolkit's lib64/stubs will do"
+                       : "");
+    else if (is_partly_installed(context))
+        fix_advise(finding,
+                   "libcuda is here, and this part of the driver is not. Start a container with "
+                   "'%s' added to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the driver's "
+                   "package that has %s.",
+                   *row->package ? row->package : "compute", context->lookup->decision.name);
+    else
+        remedy_no_driver(context->facts, finding);
+}
+
+static void break_tie(const struct decision *decision, struct finding *finding)
+{
+    struct list rejected = decision->answer.rejected;
+    const struct rejection *last = rejected.items[rejected.count - 1];
+    fix_advise(finding, "Remove the release that you do not use, or choose one with a rule:");
+    fix_add(finding, (struct fix){FIX_REDIRECT, decision->name, .value = last->path});
+}
+
+void remedy_lookup(const struct lookup_context *context, struct finding *finding)
+{
+    const struct request *request = &context->lookup->request;
+    const struct decision *decision = &context->lookup->decision;
+    const char *right = decision->answer.file.path;
+    enum reason_code fault = context->fault->code;
+    if (remedy_drop_preload(context, finding))
+        return;
+    const char *found = decision->found.file.path;
+    if (fault == REASON_NOT_FOUND && context->lost_sibling)
+        remedy_install_wheel(finding, context->env, context->owner->name, "");
+    else if (fault == REASON_UNLOADABLE && site_owner(&context->facts->sites, found))
+        remedy_install_wheel(finding, install_env_of(&context->facts->sites, found, NULL),
+                             site_owner(&context->facts->sites, found)->name, "");
+    else if (fault == REASON_UNLOADABLE || !request->wanted.row)
+        fix_advise(finding, "Install a sound %s where the loader looks.", path_base(request->name));
+    else if (fault == REASON_LINKER_SCRIPT && right &&
+             install_env_may_edit(&context->facts->sites, found))
+        fix_add(finding, (struct fix){FIX_LINK, found, right, .force = true});
+    else if (fault == REASON_LINKER_SCRIPT && right)
+        remedy_by_cudaresolve(context, finding);
+    else if (right)
+        remedy_reach(context, finding, right);
+    else if (decision->answer.basis == BASIS_TIE)
+        break_tie(decision, finding);
+    else if (catalogue_is(&request->wanted, ROW_DRIVER))
+        mend_driver(context, finding);
+    else if (fault == REASON_STUB)
+        remedy_drop_entry(context, finding);
+    else if (fault != REASON_NOT_FOUND)
+        remedy_install(context, finding, &context->fault->wanted, fault == REASON_SYMBOLS);
+    else if (!switch_module(context, finding))
+        remedy_install(context, finding, &decision->private_release, false);
+}

@@ -1,0 +1,50 @@
+/* Choosing the lasting fix for a lookup that goes wrong. In order of preference: remove the cause,
+ * install what is missing, have cudaresolve repair it. */
+#pragma once
+
+#include "doctor/facts/lookups.h"
+#include "doctor/fixes/installers.h"
+
+/* Adds it to the finding. */
+void remedy_lookup(const struct lookup_context *context, struct finding *finding);
+
+void remedy_no_driver(const struct facts *facts, struct finding *finding);
+
+/* The loaded environment modules that bring a CUDA toolkit, in load order. */
+struct list remedy_cuda_modules(const struct facts *facts);
+
+/* The one that put a directory on LD_LIBRARY_PATH; or NULL. */
+const char *remedy_module_of(const struct facts *facts, const char *dir);
+
+/* Has the library itself make the repair, for good if it can. */
+void remedy_by_cudaresolve(const struct lookup_context *context, struct finding *finding);
+
+/* True if `cudaresolve enable` covers the lookup's process, or could. */
+bool remedy_can_enable(const struct lookup_context *context);
+bool remedy_is_enabled(const struct lookup_context *context);
+
+/* From path.c. Makes glibc itself take `right` for the name, where that harms nothing. */
+void remedy_reach(const struct lookup_context *context, struct finding *finding, const char *right);
+
+/* Takes the path entry through which glibc found a wrong copy out of the search. */
+void remedy_drop_entry(const struct lookup_context *context, struct finding *finding);
+
+/* Takes a wrong copy out of LD_PRELOAD. Returns false if it did not come from there. */
+bool remedy_drop_preload(const struct lookup_context *context, struct finding *finding);
+
+/* From install.c. `release` is the one to have, or the least; it may be unknown. */
+void remedy_install(const struct lookup_context *context, struct finding *finding,
+                    const struct release *release, bool or_later);
+
+/* Installs a wheel as its env's metadata calls for, or again if it is damaged. `constraint` is for
+ * where nothing does. */
+void remedy_install_wheel(struct finding *finding, const struct install_env *env, const char *wheel,
+                          const char *constraint);
+
+/* Keeps the prefix at its release of that CUDA major, which may be 0. */
+void remedy_install_conda(struct facts *facts, struct finding *finding,
+                          const struct install_env *env, const char *package, int cuda);
+
+/* The CUDA major of the environment's wheels, if the lookup's library is of another that cannot
+ * join them; otherwise 0. */
+int remedy_clashing_major(const struct lookup_context *context);

@@ -1,0 +1,246 @@
+/* A whole tree: finds the programs, libraries and scripts in it, and has each examined. */
+#include "base/sys.h"
+#include "doctor/facts/compilers.h"
+#include "doctor/facts/conda.h"
+#include "doctor/facts/optional.h"
+#include "doctor/input/input.h"
+#include "loader/ldscript.h"
+#include "log/words.h"
+#include "places/manifest.h"
+#include "places/treescan.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LIBRARY_NAMES "*.so *.so.[0-9]*"
+
+struct survey {
+    struct facts *facts;
+    enum source source;
+    const char *dir;
+    struct list pending, files, dangling, sites;
+    struct table seen;
+    size_t entries, loadable;
+    time_t shown;
+    bool progress;
+};
+
+static void show_progress(struct survey *survey, const char *activity, size_t count)
+{
+    if (time(NULL) <= survey->shown || !isatty(STDERR_FILENO))
+        return;
+    survey->shown = time(NULL);
+    survey->progress = true;
+    fprintf(stderr, "\rcudaresolve: %s: %zu files\033[K", activity, count);
+}
+
+/* Programs seldom have a suffix, and that spares most files a stat. */
+static bool may_be_a_program(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return !dot || !str_is_letter(dot[1]) || str_glob_any(".bin .exe .out", dot);
+}
+
+static bool take_entry(void *context, const char *name, unsigned type)
+{
+    struct survey *survey = context;
+    struct arena *arena = survey->facts->arena;
+    bool library = str_glob_any(LIBRARY_NAMES, name);
+    if (++survey->entries % 1024 == 0)
+        show_progress(survey, "scanning", survey->entries);
+    if (type == DT_REG && !library && !may_be_a_program(name))
+        return true;
+    const char *path = path_join(arena, survey->dir, name);
+    struct stat status;
+    if (sys_stat(path, &status) < 0) {
+        list_add(arena, &survey->dangling, path);
+    } else if (S_ISDIR(status.st_mode)) {
+        /* Only in runfiles do links to directories belong to the tree; elsewhere they lead out. */
+        if ((type != DT_LNK || survey->source == SOURCE_RUNFILES) && !str_equal(name, "stubs"))
+            list_add(arena, &survey->pending, path);
+    } else if (S_ISREG(status.st_mode) &&
+               (library || ((status.st_mode & 0111) && may_be_a_program(name)))) {
+        list_add(arena, &survey->files, path);
+    }
+    return survey->entries < TREESCAN_MAX_ENTRIES;
+}
+
+static bool is_new(struct survey *survey, dev_t device, ino_t inode)
+{
+    struct arena *arena = survey->facts->arena;
+    return table_first_time(arena, &survey->seen, str_printf(arena, "%lx:%lx", device, inode));
+}
+
+static void note_unread(struct facts *facts, const char *path, const char *cause)
+{
+    facts_remark(facts, &facts->unread_files,
+                 (struct remark){path_with_real_dir(facts->arena, path), .text = cause});
+}
+
+static void walk(struct survey *survey, const char *root)
+{
+    struct facts *facts = survey->facts;
+    struct stat status;
+    list_add(facts->arena, &survey->pending, root);
+    LIST_EACH (const char, dir, survey->pending) {
+        if (survey->entries >= TREESCAN_MAX_ENTRIES) {
+            facts_cannot_read(facts, root,
+                              "it is over the limit of 5 million entries; name its parts instead");
+            return;
+        }
+        if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
+            continue;
+        survey->dir = dir;
+        int error = file_each_entry(facts->arena, dir, take_entry, survey);
+        if (error && dir == root)
+            facts_cannot_read(facts, dir, str_error(error));
+        else if (error)
+            note_unread(facts, dir, str_error(error));
+        if (dir == root || str_glob_any("site-packages dist-packages", path_base(dir)))
+            list_add(facts->arena, &survey->sites, site_at(&facts->sites, dir));
+    }
+}
+
+/* The program that is taken to open the tree's libraries; or NULL. */
+static const char *host_of(struct facts *facts, const char *dir, enum source source)
+{
+    const char *host = source == SOURCE_RUNFILES
+                           ? str_slice(facts->arena, dir, strlen(dir) - strlen(".runfiles"))
+                           : path_join(facts->arena, dir, "bin/python");
+    return machine_file(facts->machine, host)->interpreter ? host : NULL;
+}
+
+enum pass {
+    PASS_PROGRAMS,
+    PASS_MODULES,
+    PASS_LIBRARIES, /* late, so that a library is judged through its users where it has any */
+    PASS_CUDA
+};
+
+static void examine(struct survey *survey, const char *host, const char *path, enum pass pass)
+{
+    struct facts *facts = survey->facts;
+    const struct elf_file *file = machine_file(facts->machine, path);
+    bool cuda = catalogue_knows(path);
+    bool program = file->state == ELF_VALID && file->interpreter && !file->links.soname;
+    if (pass != (program                             ? PASS_PROGRAMS
+                 : cuda                              ? PASS_CUDA
+                 : str_after(path_base(path), "lib") ? PASS_LIBRARIES
+                                                     : PASS_MODULES) ||
+        !is_new(survey, file->id.device, file->id.inode))
+        return;
+    survey->loadable += file->state == ELF_VALID;
+    if (file->state == ELF_VALID)
+        list_add(facts->arena, &facts->binaries, file);
+    if (program) {
+        simulate_program(facts, path, survey->source);
+    } else if (elf_is_library(file)) {
+        /* A driver that merely lies in a tree, as a toolkit's compat one does, is not in use. */
+        if (!(cuda && catalogue_is(&facts_library(facts, path)->name, ROW_DRIVER)) &&
+            !table_get(&facts->simulated, path_real(facts->arena, path)))
+            simulate_library(facts, host, path, survey->source);
+    } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
+               ldscript_read(facts->arena, path).inputs.count) {
+        input_linker_script(facts, path, NULL, SOURCE_DIRECTORY);
+    } else if (file->state == ELF_ABSENT || file->state == ELF_DAMAGED || cuda) {
+        note_unread(facts, path, words_elf_problem(file));
+    }
+}
+
+struct review {
+    struct arena *arena;
+    const char *dir;
+    struct remark manifest;
+};
+
+static bool review_line(void *context, char *line, size_t length)
+{
+    struct review *review = context;
+    struct manifest_entry entry;
+    if (!manifest_parse_line(line, length, &entry) || *entry.target != '/' ||
+        path_exists(entry.target))
+        return true;
+    list_add(review->arena, &review->manifest.items, str_copy(review->arena, entry.target));
+    review->manifest.is_cuda |= catalogue_knows(entry.name) &&
+                                !path_exists(path_join(review->arena, review->dir, entry.name));
+    return true;
+}
+
+static void note_runfiles(struct facts *facts, const char *dir, struct list dangling)
+{
+    static const char *const ends[] = {"/MANIFEST", "_manifest"};
+    facts_remark(facts, &facts->runfiles, (struct remark){dir, .items = dangling});
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        struct review review = {
+            facts->arena, dir, {.path = str_printf(facts->arena, "%s%s", dir, ends[i])}};
+        file_each_line(facts->arena, review.manifest.path, MANIFEST_MAX_SIZE, review_line, &review);
+        if (review.manifest.items.count)
+            facts_remark(facts, &facts->manifests, review.manifest);
+    }
+}
+
+/* A conda package that has lost a library shows in the links that lead to it. */
+static void note_conda_losses(struct facts *facts, struct list dangling)
+{
+    LIST_EACH (const char, link, dangling) {
+        const char *prefix = catalogue_knows(link) && catalogue_name(link).version.count
+                                 ? conda_prefix_of(facts->arena, link)
+                                 : NULL;
+        struct conda_package owner = prefix ? conda_owner(facts->machine, prefix, path_base(link))
+                                            : (struct conda_package){0};
+        if (owner.name)
+            facts_remark(
+                facts, &facts->conda_losses,
+                (struct remark){link, owner.name, list_of(facts->arena, owner.constraint), true});
+    }
+}
+
+static void note_packages(struct facts *facts, struct list sites)
+{
+    LIST_EACH (const struct site, site, sites) {
+        LIST_EACH (const struct distribution, distribution, site->distributions) {
+            facts_add_distribution(facts, distribution);
+            compilers_of_distribution(facts, distribution);
+        }
+        if (site_cuda_major(site))
+            facts_skip(facts, "what only Python code names, which 'cudaresolve why' sees");
+    }
+}
+
+void input_directory(struct facts *facts, const char *dir)
+{
+    struct arena *arena = facts->arena;
+    char *root = str_copy(arena, path_absolute(arena, dir) ? path_absolute(arena, dir) : dir);
+    for (size_t length = strlen(root); length > 1 && root[length - 1] == '/';)
+        root[--length] = '\0';
+    struct survey survey = {.facts = facts,
+                            .source =
+                                str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY,
+                            .shown = time(NULL) + 1};
+    const char *host = host_of(facts, root, survey.source);
+    walk(&survey, root);
+    list_sort_strings(survey.files);
+    if (survey.source == SOURCE_DIRECTORY)
+        survey.files = optional_leave_out(facts, host, survey.files);
+    if (survey.source == SOURCE_RUNFILES) {
+        note_runfiles(facts, root, survey.dangling);
+        if (host)
+            examine(&survey, NULL, host, PASS_PROGRAMS);
+    }
+    for (enum pass pass = PASS_PROGRAMS; pass <= PASS_CUDA; pass++) {
+        for (size_t i = 0; i < survey.files.count; i++) {
+            show_progress(&survey, "examining", i);
+            examine(&survey, host, survey.files.items[i], pass);
+        }
+    }
+    note_conda_losses(facts, survey.dangling);
+    note_packages(facts, survey.sites);
+    facts_cover(facts, "%s (%zu programs and libraries)", root, survey.loadable);
+    if (survey.progress)
+        fputs("\r\033[K", stderr);
+    LIST_EACH (const char, nested, survey.pending)
+        if (survey.source == SOURCE_DIRECTORY && str_ends(nested, ".runfiles"))
+            input_directory(facts, nested);
+}

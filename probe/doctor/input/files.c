@@ -1,0 +1,149 @@
+/* The files that the user names: tells what each is, and has it examined as that. */
+#include "doctor/facts/archive.h"
+#include "doctor/facts/driver_calls.h"
+#include "doctor/facts/simulation.h"
+#include "doctor/input/input.h"
+#include "loader/ldscript.h"
+#include "log/words.h"
+#include "places/python.h"
+
+static bool is_program(const struct elf_file *file)
+{
+    return file->state == ELF_VALID && file->header.e_type != ET_REL &&
+           file->header.e_type != ET_CORE &&
+           (!elf_is_library(file) || (file->interpreter && !file->links.soname));
+}
+
+/* An interpreter stands for the packages that it can import. */
+static void examine_packages(struct facts *facts, const char *command)
+{
+    struct resolver *resolver = &launch_new(facts->launcher, command, NULL)->resolver;
+    struct request request = request_new(resolver, resolver->process->program, "", false);
+    struct place_query query = request_query(resolver, &request);
+    const char *prefix = install_env_of(&facts->sites, "", resolver->process)->prefix;
+    struct list roots = {0};
+    if (prefix)
+        input_directory(facts, prefix);
+    python_roots(&query, &roots);
+    LIST_EACH (const struct root, root, roots) {
+        const char *site = path_real(facts->arena, root->items.items[0]);
+        if (site && path_is_dir(site) && !(prefix && path_is_under(site, prefix)))
+            input_directory(facts, site);
+    }
+}
+
+static void examine_program(struct facts *facts, const char *path, const struct elf_file *file)
+{
+    list_add(facts->arena, &facts->binaries, file);
+    simulate_program(facts, path, SOURCE_NAMED);
+    list_add(facts->arena, &facts->programs, launch_new(facts->launcher, path, NULL));
+    bool is_python = str_after(path_base(path_real(facts->arena, file->path)), "python");
+    if (is_python)
+        examine_packages(facts, path);
+    else if (!str_equal(path, file->path))
+        facts_skip(facts, "what the script %s starts; 'cudaresolve why' follows that", path);
+    if (is_python || str_equal(path, file->path))
+        facts_cover(facts, "%s", path);
+    const char *runfiles = str_printf(facts->arena, "%s.runfiles", path);
+    if (path_is_dir(runfiles))
+        input_directory(facts, runfiles);
+}
+
+static bool needs_driver(const struct elf_file *file)
+{
+    LIST_EACH (const char, name, file->links.needed)
+        if (str_equal(catalogue_name(name).stem, "libcuda"))
+            return true;
+    return false;
+}
+
+static void examine_unlinked(struct facts *facts, const struct elf_file *file)
+{
+    struct archive archive = archive_read(facts->arena, file->path);
+    if (archive.problem)
+        facts_cannot_read(facts, file->path, archive.problem);
+    else if (archive.is_archive || file->state != ELF_NOT_ELF)
+        facts_cover(facts, "the driver functions that %s calls", file->path);
+    else if (!input_link_file(facts, file->path))
+        facts_cannot_read(
+            facts, file->path,
+            file->id.size
+                ? "it is no ELF file, archive, script or linker script, and has no link command"
+                : words_elf_problem(file));
+    driver_calls_of_file(facts, file->path, NULL);
+    if (str_after(path_base(file->path), "libcudadevrt") &&
+        archive_cuda_release(facts->arena, file->path).count)
+        input_nvcc(facts, (struct list){0}, file->path);
+}
+
+static void examine_file(struct facts *facts, const char *path, const char *host)
+{
+    const struct elf_file *file =
+        program_resolve(facts->machine, path, facts->environment->search).file;
+    if (is_program(file)) {
+        examine_program(facts, path, file);
+    } else if (elf_is_library(file)) {
+        list_add(facts->arena, &facts->binaries, file);
+        simulate_library(facts, host, path, SOURCE_NAMED);
+        facts_cover(facts, "%s", path);
+        if (!needs_driver(file))
+            driver_calls_of_file(facts, path, NULL);
+    } else if (file->state == ELF_FOREIGN && !strstr(path_base(path), ".so")) {
+        list_add(facts->arena, &facts->programs, launch_new(facts->launcher, path, NULL));
+    } else if (file->state == ELF_NOT_ELF && ldscript_read(facts->arena, path).inputs.count) {
+        input_linker_script(facts, path, NULL, SOURCE_NAMED);
+        facts_cover(facts, "%s", path);
+    } else if (file->state == ELF_NOT_ELF || file->state == ELF_VALID) {
+        examine_unlinked(facts, file);
+    } else {
+        facts_cannot_read(facts, file->path, words_elf_problem(file));
+    }
+}
+
+/* A word that is no file here is looked up as the shell would. */
+static const char *located(struct facts *facts, const char *word)
+{
+    const char *path = strchr(word, '/') || path_exists(word)
+                           ? NULL
+                           : program_find(facts->arena, word, facts->environment->search);
+    return path ? path : word;
+}
+
+/* ... or as the loader would. Returns false if it is no library's name. */
+static bool examine_name(struct facts *facts, const char *host, const char *name)
+{
+    if (strchr(name, '/') || path_exists(name) || !str_glob_any("*.so *.so.[0-9]*", name))
+        return false;
+    struct process *process = facts_any_program(facts)->process;
+    struct found found = search_find(process, process->program, name);
+    if (!catalogue_knows(name) && found.file) {
+        examine_file(facts, found.file->path, host);
+    } else if (catalogue_knows(name)) {
+        simulate_names(facts, list_of(facts->arena, name));
+        facts_cover(facts, "%s, as the loader looks it up", name);
+    }
+    return catalogue_knows(name) || found.file;
+}
+
+void input_files(struct facts *facts, struct list words)
+{
+    const char *host = NULL;
+    struct list paths = {0};
+    LIST_EACH (const char, word, words) {
+        const char *path = located(facts, word);
+        if (path_exists(path) && !path_absolute(facts->arena, path)) {
+            facts_cannot_read(facts, path, "the working directory has been deleted");
+            continue;
+        }
+        list_add(facts->arena, &paths, path);
+        if (!host &&
+            is_program(program_resolve(facts->machine, path, facts->environment->search).file))
+            host = path;
+    }
+    LIST_EACH (const char, path, paths) {
+        if (path_is_dir(path))
+            input_directory(facts, path);
+        else if (!examine_name(facts, host, path))
+            examine_file(facts, path, host);
+    }
+}

@@ -1,0 +1,36 @@
+/* The doctor's inputs. Each function reads one kind into the facts, and judges nothing. */
+#pragma once
+
+#include "doctor/facts/journal.h"
+#include "doctor/facts/linkline.h"
+#include "doctor/facts/lookups.h"
+
+/* Files and directories, whatever they hold, and the names of commands and libraries. */
+void input_files(struct facts *facts, struct list words);
+void input_directory(struct facts *facts, const char *dir);
+
+/* What any program that is started in the environment would get. */
+void input_environment(struct facts *facts);
+
+/* A link.txt or a build's output. Returns false if there is no link command in it. */
+bool input_link_file(struct facts *facts, const char *path);
+
+/* The value of --link-line, which may also be the name of such a file. */
+void input_link_line(struct facts *facts, const char *line);
+
+/* `link` is the command that has the script, or NULL. */
+void input_linker_script(struct facts *facts, const char *path, const struct link_line *link,
+                         enum source source);
+
+/* Runs the nvcc on PATH. `dirs` come ahead of its own when it looks for libcudadevrt.a; or else
+ * `archive` is that file. */
+void input_nvcc(struct facts *facts, struct list dirs, const char *archive);
+
+/* What a live process has mapped. */
+void input_pid(struct facts *facts, const char *number);
+
+/* What programs really did. */
+void input_journal(struct facts *facts, const struct journal *journal);
+
+/* Runs cudaresolve-probe. */
+void input_probe(struct facts *facts);

@@ -1,0 +1,80 @@
+/* --link-line: link commands, and the files that they name. */
+#include "doctor/facts/buildlog.h"
+#include "doctor/facts/driver_calls.h"
+#include "doctor/input/input.h"
+#include "loader/ldscript.h"
+
+static void examine_link(struct facts *facts, struct link_line *link)
+{
+    struct arena *arena = facts->arena;
+    struct list dirs = driver_calls_link_dirs(facts, link);
+    bool by_nvcc = link->by_nvcc;
+    if (link->has_sources)
+        facts_skip(facts, "the calls in source files; compile them, and name the objects");
+    if (link->has_expansions)
+        facts_skip(facts, "what shell expansions would add to a link command");
+    list_add(arena, &facts->links, link);
+    if (by_nvcc)
+        input_nvcc(facts, link->dirs, NULL);
+    LIST_EACH (const struct link_input, input, link->inputs) {
+        const char *path = input->file
+                               ? input->file
+                               : link_line_find(arena, dirs, input->library, input->is_static);
+        if (!path && !by_nvcc && catalogue_knows(str_printf(arena, "lib%s.so", input->library)))
+            facts_remark(facts, &facts->absent_options,
+                         (struct remark){input->library, .items = dirs});
+        if (!path)
+            continue;
+        facts_use(facts, catalogue_knows(path) ? path : NULL);
+        if (!path_exists(path)) {
+            facts_skip(facts, "the inputs of a link command that are not here");
+            facts_remark(facts, &facts->absent_inputs, (struct remark){.path = path});
+        } else if (machine_file(facts->machine, path)->state == ELF_NOT_ELF &&
+                   ldscript_read(arena, path).inputs.count) {
+            input_linker_script(facts, path, link, SOURCE_DIRECTORY);
+        } else {
+            driver_calls_of_file(facts, path, link);
+        }
+    }
+}
+
+static bool examine_log(struct facts *facts, const char *source, struct build_log log)
+{
+    struct link_line *last = NULL;
+    LIST_EACH (struct link_line, link, log.links) {
+        if (link->error)
+            facts_cannot_read(facts, source, link->error);
+        else
+            examine_link(facts, last = link);
+    }
+    if (last)
+        driver_calls_undefined(facts, last, log.undefined);
+    if (last)
+        facts_cover(facts, "%zu link command%s in %s", log.links.count,
+                    log.links.count > 1 ? "s" : "", source);
+    return log.links.count > 0;
+}
+
+bool input_link_file(struct facts *facts, const char *path)
+{
+    return examine_log(facts, path, build_log_read(facts->arena, path));
+}
+
+void input_link_line(struct facts *facts, const char *line)
+{
+    struct arena *arena = facts->arena;
+    const char *file = line + (*line == '@');
+    if (machine_file(facts->machine, file)->state == ELF_NOT_ELF && input_link_file(facts, file))
+        return;
+    struct build_log log = build_log_parse(arena, NULL, line);
+    /* It may be only the options, or have a compiler that we do not know. */
+    struct link_line *whole = ARENA_NEW(arena, struct link_line);
+    *whole = link_line_parse(arena, line);
+    if (!log.links.count && (whole->inputs.count || whole->error))
+        list_add(arena, &log.links, whole);
+    if (!examine_log(facts, "--link-line", log))
+        facts_cannot_read(facts, "--link-line",
+                          whole->words.count
+                              ? "it names no object or library, so nothing was examined"
+                              : "the line is empty");
+}

@@ -1,0 +1,189 @@
+/* What programs really did. The log says what was wrong. Each such lookup is also decided again
+ * from the files, which a fix needs. */
+#include "doctor/facts/behaviour.h"
+#include "doctor/input/input.h"
+#include "log/event.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+/* A log without the objects, or without any record of its process, has the caller loaded on paper.
+ */
+static const struct process_record *record_for(struct facts *facts,
+                                               const struct journal_entry *entry)
+{
+    struct process_record *recorded = ARENA_NEW(facts->arena, struct process_record);
+    *recorded = entry->recorded
+                    ? *entry->recorded
+                    : (struct process_record){.variables = facts->environment->variables};
+    const struct site *site =
+        entry->repairable && entry->path ? site_holding(&facts->sites, entry->path) : NULL;
+    /* It may have been on sys.path. */
+    if (site && !recorded->variables.value[VARIABLE_PYTHONPATH])
+        recorded->variables.value[VARIABLE_PYTHONPATH] = site->dir;
+    if (recorded->objects.count)
+        return recorded;
+    struct resolver *resolver = rebuild_process(facts, recorded, (struct list){0});
+    plan_program(resolver);
+    if (elf_is_library(machine_file(facts->machine, entry->caller)))
+        plan_open(resolver, resolver->process->program, entry->caller);
+    LIST_EACH (const struct object, object, resolver->process->objects)
+        if (object != resolver->process->program)
+            list_add(facts->arena, &recorded->objects, object->path);
+    return recorded;
+}
+
+static bool agrees(struct facts *facts, const struct journal_entry *entry,
+                   const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const char *found = decision->found.file.path;
+    bool same_fault = entry->fault
+                          ? str_equal(event_fault(entry->fault), event_fault(context->fault))
+                          : !context->fault;
+    bool same_file = entry->found
+                         ? found && elf_same_file(machine_file(facts->machine, found),
+                                                  machine_file(facts->machine, entry->found))
+                         : !found;
+    return same_fault && same_file && (!entry->repairable || decision_changes(decision));
+}
+
+/* Without glibc's choice in the process, the search shows how it came by that. NULL if the files do
+ * not bear the log out. */
+static struct lookup_context *replay(struct facts *facts, const struct journal_entry *entry)
+{
+    if (*entry->caller && !path_exists(entry->caller))
+        return NULL;
+    const struct process_record *recorded = record_for(facts, entry);
+    const char *taken = entry->repairable ? entry->path : NULL;
+    struct list without = list_of(facts->arena, taken);
+    list_add_unique(facts->arena, &without, entry->found);
+    for (int attempt = 0; attempt <= (entry->found != NULL); attempt++, without.count--) {
+        struct resolver *resolver = rebuild_process(facts, recorded, without);
+        struct lookup_context *context =
+            context_new(facts, resolver, NULL,
+                        rebuild_lookup(resolver, entry->caller, entry->name, entry->needed, taken));
+        struct object *root = context->lookup->request.requester;
+        while (process_parent(resolver->process, root))
+            root = process_parent(resolver->process, root);
+        context->is_at_start = entry->needed && root == resolver->process->program;
+        if (agrees(facts, entry, context))
+            return context;
+    }
+    return NULL;
+}
+
+static struct lookup_context *as_logged(struct facts *facts, const struct journal_visit *visit)
+{
+    const struct journal_entry *entry = visit->entry;
+    struct resolver *resolver = facts_any_program(facts);
+    struct object *caller =
+        process_add(resolver->process, machine_file(facts->machine, entry->caller), NULL);
+    enum action action = !entry->repairable ? ACTION_KEEP
+                         : entry->path      ? ACTION_REDIRECT
+                                            : ACTION_BLOCK;
+    struct lookup lookup = {
+        request_new(resolver, caller, entry->name, entry->needed),
+        .decision = {entry->name, entry->caller, entry->needed, entry->wanted.row != NULL,
+                     .found.file.path = entry->found, .fault = entry->fault,
+                     .answer = {action, .file.path = entry->repairable ? entry->path : NULL}}};
+    struct lookup_context *context =
+        context_new(facts, resolver, NULL, ARENA_COPY(facts->arena, lookup));
+    context->is_at_start = entry->needed;
+    context->is_stale = true;
+    if (!entry->fault)
+        context->logged_text = *visit->error ? visit->error : "it does not load";
+    else if (!entry->has_cause || entry->fault->code == REASON_UNLOADABLE)
+        context->logged_text = entry->reason;
+    return context;
+}
+
+static enum need_level need_of(const struct journal_entry *entry)
+{
+    struct libname caller = catalogue_name(entry->caller);
+    enum opening opening = catalogue_opening(&caller, &entry->wanted);
+    if (!entry->needed &&
+        (opening == OPENS_OPTIONALLY || catalogue_is(&entry->wanted, ROW_OPTIONAL)))
+        return NEED_OPTIONAL;
+    return entry->needed || opening == OPENS_ALWAYS ? NEED_REQUIRED : NEED_GUESSED;
+}
+
+/* Many processes may have made one lookup. It is decided again once, and counts once for each way
+ * in which they went on. */
+static void add_visit(struct facts *facts, struct table *replays, const struct journal_visit *visit,
+                      uint64_t traits)
+{
+    struct arena *arena = facts->arena;
+    const struct journal_entry *entry = visit->entry;
+    const char *key = str_printf(arena, "%p %d", (const void *)entry, !visit->error);
+    if (!table_first_time(arena, &facts->seen, str_printf(arena, "%s %lx", key, traits)))
+        return;
+    struct lookup_context *context = table_get(replays, key);
+    if (!context && (entry->fault || !visit->error))
+        context = replay(facts, entry);
+    if (!context && (entry->fault || visit->error))
+        context = as_logged(facts, visit);
+    if (!context)
+        return;
+    table_put(arena, replays, key, context);
+    context = ARENA_COPY(arena, *context);
+    context->source = SOURCE_LOG;
+    context->need = need_of(entry);
+    context->traits = traits;
+    /* The check of the driver has the process, and more to say. */
+    if (reason_is(context->fault, REASON_DRIVER_TOO_OLD) && !entry->repairable &&
+        !context->is_stale) {
+        facts_add_process(facts, context->resolver, 0, SOURCE_NAMED);
+        context->traits |= HAS_OTHER_CAUSE;
+    }
+    list_add(arena, &facts->lookups, context);
+}
+
+static uint64_t ending_of(const struct command_result *command)
+{
+    if (!command)
+        return 0;
+    /* A shell reports its command's signal as 128 more than its number. */
+    int status = command->status;
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+    return !status || signal == SIGINT || signal == SIGTERM || signal == SIGHUP ? ENDED_WELL
+                                                                                : ENDED_BADLY;
+}
+
+static void add_process(struct facts *facts, struct table *replays,
+                        const struct journal_process *process)
+{
+    LIST_EACH (const struct journal_visit, visit, process->visits) {
+        const struct journal_entry *entry = visit->entry;
+        if (entry->wanted.row && !visit->retracted)
+            facts_use(facts, entry->repaired || !entry->found ? entry->path : entry->found);
+        if (visit->retracted ||
+            (!entry->fault && !(visit->error ? entry->path : (void *)entry->recorded)))
+            continue;
+        add_visit(facts, replays, visit,
+                  entry->fault || visit->error
+                      ? behaviour_around(facts, process, visit) | ending_of(facts->command)
+                      : 0);
+    }
+    if (process->recorded &&
+        table_first_time(facts->arena, &facts->seen,
+                         str_printf(facts->arena, "%p", (const void *)process->recorded)))
+        facts_add_process(facts, rebuild_process(facts, process->recorded, (struct list){0}), 0,
+                          SOURCE_LOG);
+}
+
+void input_journal(struct facts *facts, const struct journal *journal)
+{
+    struct table replays = {0};
+    size_t count = journal->processes.count;
+    LIST_EACH (const struct journal_process, process, journal->processes)
+        add_process(facts, &replays, process);
+    const struct launch *launch =
+        facts->command ? launch_new(facts->launcher, facts->command->program, NULL) : NULL;
+    list_extend(facts->arena, &facts->programs, list_of(facts->arena, launch));
+    if (launch && facts->environment->settings.mode == MODE_OFF)
+        facts_skip(facts, "everything, as the mode is off");
+    else if (launch && (!launch->obstacle || journal->lookups))
+        facts_cover(facts, "the %zu library lookups of this run, in %zu process%s",
+                    journal->lookups, count, count == 1 ? "" : "es");
+}

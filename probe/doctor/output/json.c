@@ -1,0 +1,107 @@
+/* The examination as JSON; cudaresolve(1) lists the fields. */
+#include "common/json.h"
+#include "base/version.h"
+#include "doctor/output/output.h"
+
+#include <sys/wait.h>
+
+static json_t *nodes_json(const struct report *report, struct list nodes)
+{
+    struct arena *arena = report->arena;
+    json_t *array = json_array();
+    // clang-format off
+    LIST_EACH (const struct node, node, nodes)
+        json_array_append_new(array, json_pack("{so so so so sb so so}",
+            "name", json_text(arena, node->name),
+            "path", json_text(arena, node->path),
+            "release", json_text(arena, node->release),
+            "via", json_text(arena, facts_via(report->facts, &node->found)),
+            "run_time", node->at_run_time,
+            "hides", json_texts(arena, node->hides),
+            "children", nodes_json(report, node->children)));
+    // clang-format on
+    return array;
+}
+
+static json_t *finding_json(const struct finding *finding)
+{
+    static const char *const repairers[] = {[REPAIRER_PRELOAD] = "preload", [REPAIRER_RUN] = "run"};
+    struct arena *arena = finding->arena;
+    json_t *others = json_array();
+    LIST_EACH (const struct finding, other, finding->others)
+        json_array_append_new(others, finding_json(other));
+    // clang-format off
+    return json_pack("{ss ss so so so sb ss? so so so* so}",
+        "id", finding_id(finding),
+        "severity", finding_severity(finding),
+        "message", json_text(arena, finding->message),
+        "evidence", json_texts(arena, finding->evidence),
+        "fix", json_text(arena, fix_script(arena, finding->fixes)),
+        "repairable", finding->repairer != REPAIRER_NONE,
+        "repaired_by", repairers[finding->repairer],
+        "library", json_text(arena, finding->library),
+        "repair", json_text(arena, finding->repair),
+        "repaired", finding->fate ? json_boolean(finding->fate == FATE_REPAIRED) : NULL,
+        "others", others);
+    // clang-format on
+}
+
+json_t *output_findings_json(const struct report *report)
+{
+    json_t *findings = json_array();
+    LIST_EACH (const struct finding, finding, report->findings)
+        json_array_append_new(findings, finding_json(finding));
+    return findings;
+}
+
+static json_t *rows_json(struct arena *arena, struct list rows)
+{
+    json_t *array = json_array();
+    // clang-format off
+    LIST_EACH (const struct overview_row, row, rows)
+        json_array_append_new(array, json_pack("{so so so so}",
+            "name", json_text(arena, row->name),
+            "release", json_text(arena, row->release),
+            "path", json_text(arena, row->path),
+            "origin", json_text(arena, row->origin)));
+    // clang-format on
+    return array;
+}
+
+static json_t *command_json(struct arena *arena, const struct command_result *command)
+{
+    int status = command->status;
+    // clang-format off
+    return json_pack("{so so so}",
+        "line", json_text(arena, command->line),
+        "exit", WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
+        "signal", WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
+    // clang-format on
+}
+
+json_t *output_json(const struct report *report)
+{
+    struct arena *arena = report->arena;
+    struct overview overview = report->overview;
+    // clang-format off
+    return json_pack("{si so so so so sO* so* s{so so so so so so} so so so so}",
+        "v", CUDARESOLVE_JSON_VERSION,
+        "findings", output_findings_json(report),
+        "fix", json_text(arena, report->fix),
+        "tree", nodes_json(report, report->facts->trees),
+        "unreadable", json_texts(arena, report->facts->unreadable),
+        "probe", report->facts->probe,
+        "command", report->facts->command ? command_json(arena, report->facts->command) : NULL,
+        "machine",
+            "driver", json_text(arena, overview.driver),
+            "driver_release", json_text(arena, overview.driver_release),
+            "kernel_module", json_text(arena, overview.kernel_module),
+            "gpus", json_texts(arena, overview.gpus),
+            "toolkit", json_text(arena, overview.toolkit),
+            "toolkit_release", json_text(arena, overview.toolkit_release),
+        "libraries", rows_json(arena, overview.rows),
+        "examined", json_texts(arena, report->examined),
+        "skipped", json_texts(arena, report->skipped),
+        "probed", json_texts(arena, report->done_without));
+    // clang-format on
+}
