@@ -1,5 +1,8 @@
 # For fish without modules: source this to preload cudaresolve; run cudaresolve_unload to undo it.
 
+# It may be another release's.
+functions -q cudaresolve_unload; and cudaresolve_unload
+
 function cudaresolve_unload
     set -q _cudaresolve_prefix; or return 0
     set -l at
@@ -12,8 +15,6 @@ function cudaresolve_unload
     set -e _cudaresolve_prefix
     set -e _cudaresolve_library
 end
-
-cudaresolve_unload
 
 set -l prefix (dirname (dirname (dirname (realpath (status filename)))))
 set -l libdir (cat $prefix/share/cudaresolve/libdir 2>/dev/null; or echo lib)
@@ -28,7 +29,7 @@ if test -r $library
     end
     if string match -qr '[ :$]' $library
         echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $library; use cudaresolve run" >&2
-    else
+    else if not contains -- $library (string split : -- $LD_PRELOAD "")
         set -gx LD_PRELOAD (string join -n : -- $library $LD_PRELOAD)
     end
 else

@@ -1,6 +1,9 @@
 # shellcheck shell=sh
 # For sites without modules: source this to preload cudaresolve; run cudaresolve_unload to undo it.
 
+# It may be another release's.
+! command -v cudaresolve_unload >/dev/null || cudaresolve_unload
+
 # Prints the colon-separated list $1 without the entry $2.
 _cudaresolve_without() {
     set -- ":$1:" "$2"
@@ -17,11 +20,11 @@ cudaresolve_unload() {
     unset _cudaresolve_prefix _cudaresolve_library _cudaresolve_bin
 }
 
-cudaresolve_unload
-
-# bash and zsh name the file that they are sourcing; other shells only have it open.
+# bash, ksh93 and zsh name the file that they are sourcing; other shells only have it open.
 # shellcheck disable=SC3028
 _cudaresolve_self=${BASH_SOURCE:-$0}
+# shellcheck disable=SC2016
+case ${KSH_VERSION-} in Version*) eval '_cudaresolve_self=${.sh.file}' ;; esac
 for _cudaresolve_file in "$_cudaresolve_self" "/proc/$$/fd"/*; do
     _cudaresolve_file=$(readlink -f "$_cudaresolve_file" 2>/dev/null) || continue
     case $_cudaresolve_file in
@@ -51,5 +54,8 @@ case $_cudaresolve_library in
 *[\ :$]*)
     echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $_cudaresolve_library; use cudaresolve run" >&2
     ;;
-*) export LD_PRELOAD="$_cudaresolve_library${LD_PRELOAD:+:$LD_PRELOAD}" ;;
+*)
+    LD_PRELOAD=$(_cudaresolve_without "${LD_PRELOAD-}" "$_cudaresolve_library")
+    export LD_PRELOAD="$_cudaresolve_library${LD_PRELOAD:+:$LD_PRELOAD}"
+    ;;
 esac

@@ -6,7 +6,10 @@
  * A program whose parent took the library out of its environment gets it in BEFORE, and is lent the
  * settings: each under its name with an underscore in front. The library removes those, and
  * LD_PRELOAD if that is lent too. Their number is even, so that their room can be given to the
- * auxiliary vector. */
+ * auxiliary vector.
+ *
+ * A tool such as bear or valgrind puts a program of its own in between. That one has the name of
+ * the program that is meant among its arguments, and leaves the handover in place. */
 #pragma once
 
 #include "base/str.h"
@@ -16,8 +19,12 @@
 /* Lent too: the name that ps is to show, which exec has changed. */
 #define HANDOVER_NAME "_CUDARESOLVE_NAME"
 
+/* Lent too: the base names of the file that is meant and of its interpreter, each between slashes.
+ */
+#define HANDOVER_FOR "_CUDARESOLVE_FOR"
+
 #define HANDOVER_LENT_PRELOAD "_CUDARESOLVE_LENT_PRELOAD=1"
-#define HANDOVER_PADDING "_CUDARESOLVE_PADDING=1"
+#define HANDOVER_PADDING "_CUDARESOLVE_PADDING"
 
 static inline bool handover_is_lent(const char *entry)
 {

@@ -2,6 +2,7 @@
  * of a go-between, which executes nothing and has no exit signal. */
 #include "exec/capture.h"
 
+#include "base/file.h"
 #include "base/sys.h"
 
 #include <errno.h>
@@ -69,9 +70,20 @@ static void go_between(void *context)
     sys_call(SYS_wait4, program, 0, 0, 0);
 }
 
+/* After unshare(CLONE_NEWPID), the first child is the new namespace's init, and no other can follow
+ * it. */
+static bool would_be_init(void)
+{
+    static const char link[] = "/proc/thread-self/ns/pid_for_children";
+    struct stat status;
+    return sys_lstat(link, &status) == 0 && !file_is_same(link, "/proc/thread-self/ns/pid");
+}
+
 const char *capture_unseen(struct arena *arena, char *const *words, char *const *environment,
                            const char *dir)
 {
+    if (would_be_init())
+        return NULL;
     long address = sys_call6(SYS_mmap, 0, sizeof(struct capture), PROT_READ | PROT_WRITE,
                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (address <= 0)

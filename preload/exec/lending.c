@@ -31,25 +31,39 @@ char *const *lending_add_settings(struct arena *arena, char *const *entries,
     struct list all = {0};
     for (char *const *at = entries; *at; at++)
         list_add(arena, &all, *at);
-    size_t own = all.count;
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         if (variable_rows[i].role == ROLE_SETTING && parents->value[i])
             list_add(arena, &all,
                      str_printf(arena, "_%s=%s", variable_rows[i].name, parents->value[i]));
-    if ((all.count - own) % 2)
-        list_add(arena, &all, HANDOVER_PADDING);
     if (!environment_preloads(entries))
         list_add(arena, &all, HANDOVER_LENT_PRELOAD);
     list_add(arena, &all, NULL);
     return (char *const *)all.items;
 }
 
-char *const *lending_add_library(struct arena *arena, char *const *entries, const char *library)
+char *const *lending_hand_over(struct arena *arena, char *const *entries, const char *preloads,
+                               const char *path, const char *interpreter)
+{
+    entries = environment_with(arena, entries, "LD_PRELOAD", preloads);
+    if (!handover_parts(preloads).lasting)
+        return entries;
+    entries =
+        environment_with(arena, entries, HANDOVER_FOR,
+                         str_printf(arena, "/%s/%s/", path_base(path), path_base(interpreter)));
+    size_t lent = 0;
+    for (char *const *at = entries; *at; at++)
+        lent += handover_is_lent(*at) + str_equal(*at, HANDOVER_LENT_PRELOAD);
+    return lent % 2 ? environment_with(arena, entries, HANDOVER_PADDING, "1") : entries;
+}
+
+char *const *lending_add_library(struct arena *arena, char *const *entries, const char *library,
+                                 const char *path, const char *interpreter)
 {
     const char *own = environment_preloads(entries);
-    return environment_with(
-        arena, entries, "LD_PRELOAD",
-        str_printf(arena, "%s" HANDOVER_MARK "%s" HANDOVER_MARK, library, own ? own : ""));
+    return lending_hand_over(
+        arena, entries,
+        str_printf(arena, "%s" HANDOVER_MARK "%s" HANDOVER_MARK, library, own ? own : ""), path,
+        interpreter);
 }
 
 /* SIZE_MAX / 4 if one of them is too long. */
@@ -87,7 +101,8 @@ const char *lending_shell_command(struct arena *arena, const char *command, char
                                   const char *library, const struct variables *parents)
 {
     struct buf line = {.arena = arena};
-    entries = lending_add_library(arena, lending_add_settings(arena, entries, parents), library);
+    entries = lending_add_library(arena, lending_add_settings(arena, entries, parents), library,
+                                  "sh", "sh");
     buf_add(&line, "export ");
     for (char *const *at = entries; *at; at++)
         if (handover_is_lent(*at) || str_after(*at, "LD_PRELOAD="))

@@ -14,7 +14,13 @@ bool lending_is_possible(const char *library);
 /* The first adds the parent's settings. The second, which must follow it, adds the library. */
 char *const *lending_add_settings(struct arena *arena, char *const *entries,
                                   const struct variables *parents);
-char *const *lending_add_library(struct arena *arena, char *const *entries, const char *library);
+char *const *lending_add_library(struct arena *arena, char *const *entries, const char *library,
+                                 const char *path, const char *interpreter);
+
+/* Sets LD_PRELOAD. If that is a handover, it is for the file at `path`, which `interpreter` runs.
+ */
+char *const *lending_hand_over(struct arena *arena, char *const *entries, const char *preloads,
+                               const char *path, const char *interpreter);
 
 /* False if the kernel would find these too long. */
 bool lending_fits(char *const *arguments, char *const *entries);

@@ -1,5 +1,6 @@
 #include "exec/prepare.h"
 
+#include "exec/lending.h"
 #include "exec/preload_list.h"
 #include "exec/trace.h"
 #include "loader/generated.h"
@@ -194,7 +195,8 @@ const struct preparation *prepare_program(struct launch *launch)
     preparation->unusable = list.unusable;
     if (list.value)
         preparation->entries =
-            environment_with(arena, environment->entries, "LD_PRELOAD", list.value);
+            lending_hand_over(arena, environment->entries, list.value,
+                              launch->command ? launch->command : "", launch->program.file->path);
     return preparation;
 }
 

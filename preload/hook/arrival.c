@@ -11,6 +11,7 @@ struct arrival {
     struct arena arena;
     const struct start *start;
     bool tells;
+    char *const *arguments;
     struct list lookups;
     const struct event_process *described;
 };
@@ -24,7 +25,7 @@ static void judge(void *context)
     snapshot->resolver.process->objects.count = snapshot->initial_count;
     snapshot->resolver.process->oracle = NULL;
     if (arrival->start->settings.record)
-        record_start(arrival->start, snapshot);
+        record_start(arrival->start, snapshot, arrival->arguments);
     if (!arrival->tells)
         return;
     arrival->described = log_describe(&arrival->start->settings, snapshot->resolver.process);
@@ -45,13 +46,20 @@ static bool has_cuda(const struct start *start)
     return false;
 }
 
-__attribute__((constructor)) static void tell_what_came(void)
+/* libc starts that by itself. The command that it runs is planned. */
+static bool is_shell_of_system(const struct start *start)
+{
+    return start->settings.exec && str_equal(start->executed, "/bin/sh") &&
+           str_equal(start->arguments[1], "-c");
+}
+
+__attribute__((constructor)) static void tell_what_came(int count, char **arguments)
 {
     static const struct notice unchecked = {
         "CUDARESOLVE_STRICT", "the program's own dependencies were loaded before the library",
         "only 'cudaresolve run' checks those"};
     const struct start *start = start_peek();
-    if (start && start->settings.strict &&
+    if (start && start->settings.strict && !is_shell_of_system(start) &&
         !handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting)
         log_notices(start->log, (struct list){(void *[]){(void *)&unchecked}, 1, 1});
     /* After a handover, the launcher has told already. */
@@ -61,7 +69,7 @@ __attribute__((constructor)) static void tell_what_came(void)
     if (!tells && !(start && start->settings.record))
         return;
     int errno_before = errno;
-    struct arrival arrival = {.start = start_get(), .tells = tells};
+    struct arrival arrival = {.start = start_get(), .tells = tells, count ? arguments : NULL};
     /* A program without libdl loads nothing meanwhile. */
     if (!real_run_locked(judge_locked, &arrival))
         judge_locked(&arrival);

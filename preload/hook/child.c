@@ -95,7 +95,7 @@ static void lend_or_plan(struct departure *departure, char *const *entries, cons
         program_may_run(path))
         plan(departure, environment, path);
     else if (lends && !program_obstacle(arena, program, true))
-        departure->entries = lending_add_library(arena, entries, library);
+        departure->entries = lending_add_library(arena, entries, library, path, program->path);
 }
 
 static void prepare(void *context)

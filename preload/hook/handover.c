@@ -1,6 +1,7 @@
 #include "hook/handover.h"
 
 #include "base/handover.h"
+#include "base/path.h"
 #include "base/sys.h"
 #include "hook/mapped.h"
 #include "hook/objects.h"
@@ -55,6 +56,31 @@ static void remove_lent_entries(char **environment, bool with_preload)
             *to++ = *end;
     for (size_t i = 0; i < (size_t)(end - to); i++)
         to[i] = i % 2 && (end - to) % 2 == 0 ? (char *)AT_IGNORE : NULL;
+}
+
+static bool is_named(const char *names, const char *path)
+{
+    const char *base = path_base(path);
+    for (const char *at = names; *base && (at = strstr(at + 1, base));)
+        if (at[-1] == '/' && at[strlen(base)] == '/')
+            return true;
+    return false;
+}
+
+bool handover_is_for_another(char *const *environment, const char *executed, char *const *arguments)
+{
+    const char *names = NULL;
+    /* A restart that is taken by the wrong process would be made again, without end. */
+    bool is_passed_on = false;
+    for (; *environment; environment++) {
+        names = str_after(*environment, HANDOVER_FOR "=/") ? strchr(*environment, '/') : names;
+        is_passed_on |= str_after(*environment, HANDOVER_NAME "=") != NULL;
+    }
+    if (!names || !executed || is_named(names, executed))
+        return false;
+    while (*arguments && *++arguments)
+        is_passed_on |= is_named(names, *arguments);
+    return is_passed_on;
 }
 
 void handover_finish(char **environment, bool may_move)

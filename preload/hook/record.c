@@ -1,9 +1,12 @@
 #include "hook/record.h"
 
 #include "base/frame.h"
+#include "exec/environment.h"
 #include "lock/format.h"
 #include "lock/tree.h"
 #include "log/sink.h"
+
+#include <unistd.h>
 
 enum {
     SLOTS = 1024
@@ -35,18 +38,37 @@ static void record(struct recording *recording, const char *kind, const struct o
     lock_add_field(&line, requester == process->program ? NULL : requester->path);
     lock_add_field(&line, name);
     lock_add_field(&line, file ? path_absolute(process->arena, file) : NULL);
+    lock_add_field(&line, path_absolute(process->arena, "."));
     buf_add(&line, "\n");
     buf_finish(&line);
     sink_write_file(&recording->start->log->sink, recording->start->settings.record, &line);
 }
 
-void record_start(const struct start *start, struct snapshot *snapshot)
+/* The way that led here: a shell's script, and the working directory as the shell spells it. */
+static void record_route(struct recording *recording, char *const *arguments)
+{
+    const struct start *start = recording->start;
+    const struct object *program = recording->process->program;
+    record(recording, "started", program, start->arguments[0], start->executed);
+    record(recording, "directory", program, "PWD",
+           environment_get(environ ? environ : (char *[]){NULL}, "PWD"));
+    if (!arguments ||
+        !str_glob_any("sh ash bash csh dash fish ksh* tcsh zsh", path_base(start->executed)))
+        return;
+    while (*++arguments && !(str_glob("-*c*", *arguments) && !str_after(*arguments, "--")))
+        if (path_exists(*arguments)) {
+            record(recording, "started", program, *arguments, *arguments);
+            return;
+        }
+}
+
+void record_start(const struct start *start, struct snapshot *snapshot, char *const *arguments)
 {
     struct process *process = snapshot->resolver.process;
     struct recording recording = {start, .process = process};
     struct list scope = list_of(process->arena, process->program);
     if (start->executed)
-        record(&recording, "started", process->program, start->arguments[0], start->executed);
+        record_route(&recording, arguments);
     LIST_EACH (struct object, object, process->objects) {
         object->rank = object == process->program;
         /* What the user preloads is no lookup, but its dependencies are. */

@@ -9,7 +9,7 @@
 #include "policy/plan.h"
 
 /* The objects that the program started with. */
-void record_start(const struct start *start, struct snapshot *snapshot);
+void record_start(const struct start *start, struct snapshot *snapshot, char *const *arguments);
 
 /* What a plan will load, or else what it misses. */
 void record_plan(const struct start *start, struct snapshot *snapshot, const struct plan *plan);

@@ -70,7 +70,8 @@ static void capture(bool is_first)
     variables_read(&start.variables, environment);
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         start.variables.value[i] = keep(start.variables.value[i]);
-    handover_finish(environment, is_first && !copies.is_full);
+    if (!handover_is_for_another(environment, start.executed, arguments))
+        handover_finish(environment, is_first && !copies.is_full);
     start.log = &own_log;
     start.settings = settings_read(&start.variables);
     for (const struct link_map *map = objects_own(); map; map = map->l_next) {

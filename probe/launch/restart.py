@@ -81,5 +81,5 @@ def restart(library: bytes, command: bytes) -> None:
         env[b"_CUDARESOLVE_LENT_PRELOAD"] = b"1"
     env[b"LD_PRELOAD"] = b": :".join([fit_for_preload(library), env.get(b"LD_PRELOAD", b""), b""])
     env[b"_CUDARESOLVE_NAME"] = read("/proc/self/comm")[:-1]
-    env[b"_CUDARESOLVE_PADDING"] = b"1"
+    env[b"_CUDARESOLVE_FOR"] = b"/%s/" % os.fsencode(os.path.basename(sys.executable))
     execute(env)

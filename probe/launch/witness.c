@@ -1,10 +1,14 @@
 #include "launch/witness.h"
 
+#include "base/str.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <libgen.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -67,15 +71,34 @@ static bool claim(struct watch *watch, struct question question)
     return saw;
 }
 
-static bool is_stopped(pid_t process)
+/* With `group`, only if it is in that process group. */
+static bool is_stopped_in(const char *stat_file, pid_t group)
 {
     char text[256];
-    snprintf(text, sizeof text, "/proc/%d/stat", process);
-    int fd = open(text, O_RDONLY);
+    int fd = open(stat_file, O_RDONLY);
     ssize_t length = read(fd, text, sizeof text - 1);
     close(fd);
     text[length > 0 ? length : 0] = '\0';
-    return strrchr(text, ')') && strncmp(strrchr(text, ')'), ") T", strlen(") T")) == 0;
+    const char *parent = strrchr(text, ')') ? str_after(strrchr(text, ')'), ") T ") : NULL;
+    return parent && (!group || strtol(parent + strcspn(parent, " "), NULL, 10) == group);
+}
+
+static bool is_stopped(pid_t process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    return is_stopped_in(path, 0);
+}
+
+static bool has_stopped_member(pid_t group)
+{
+    glob_t all = {0};
+    bool has = false;
+    glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &all);
+    for (size_t i = 0; i < all.gl_pathc; i++)
+        has |= is_stopped_in(all.gl_pathv[i], group);
+    globfree(&all);
+    return has;
 }
 
 static void keep_in_step(struct watch *watch)
@@ -96,7 +119,8 @@ static void pass_terminal_on(const struct watch *watch)
     struct stat output;
     if (getpgrp() == watch->supervisor && getpgid(watch->command) == watch->command &&
         tcgetpgrp(STDIN_FILENO) == getpgrp() && fstat(STDOUT_FILENO, &output) == 0 &&
-        !S_ISFIFO(output.st_mode) && tcsetpgrp(STDIN_FILENO, watch->command) == 0)
+        !S_ISFIFO(output.st_mode) && tcsetpgrp(STDIN_FILENO, watch->command) == 0 &&
+        has_stopped_member(watch->command))
         kill(-watch->command, SIGCONT);
 }
 

@@ -17,6 +17,7 @@ enum field {
     FIELD_REQUESTER,
     FIELD_NAME,
     FIELD_FILE,
+    FIELD_DIRECTORY,
     FIELD_COUNT
 };
 
@@ -38,14 +39,16 @@ struct composer {
     struct composition result;
 };
 
-/* A directory outside the tree may have been made from an inherited variable, such as CUDA_HOME. */
-static const char *with_variable(const struct composer *composer, const char *dir)
+/* A directory may have been made from an inherited variable, such as CUDA_HOME. One that holds the
+ * whole tree tells nothing. Returns NULL if there is none. */
+static const char *with_variable(const struct composer *composer, const char *tree, const char *dir)
 {
-    const char *best = dir;
+    const char *best = NULL;
     size_t longest = 1;
     for (char *const *entry = composer->environment->entries; *entry; entry++) {
         const char *value = strchr(*entry, '=') ? strchr(*entry, '=') + 1 : "";
         if (strlen(value) <= longest || *value != '/' || !path_is_under(dir, value) ||
+            (tree && path_is_under(dir, tree) && path_is_under(tree, value)) ||
             str_glob_any("HOME=* PWD=* OLDPWD=* TMPDIR=* XDG_* LD_* *:*=*", *entry))
             continue;
         longest = strlen(value);
@@ -78,9 +81,13 @@ static const char *library_path_of(struct composer *composer, const struct spell
         value = str_printf(arena, "%.*s" FORECAST_INHERITED "%s", (int)(at - padded), value,
                            value + (at - padded) + strlen(given));
     struct list dirs = list_of(arena, given ? NULL : FORECAST_PERHAPS_INHERITED);
-    LIST_EACH_OF (const char, dir, str_split(arena, value, ":"))
+    LIST_EACH_OF (const char, dir, str_split(arena, value, ":")) {
+        const char *variable = with_variable(composer, spelling->tree, dir);
         list_add(arena, &dirs,
-                 *dir == '/' ? with_variable(composer, spell(composer, spelling, dir)) : dir);
+                 variable      ? variable
+                 : *dir == '/' ? spell(composer, spelling, dir)
+                               : dir);
+    }
     return str_join(arena, dirs, ":", SIZE_MAX);
 }
 
@@ -94,8 +101,11 @@ static struct draft *draft_for(struct composer *composer, const char *const *fie
 {
     struct arena *arena = composer->arena;
     const char *tree = field[FIELD_TREE] ? field[FIELD_TREE] : composer->command_tree;
+    const char *dir = path_tidy(arena, field[FIELD_DIRECTORY]);
+    const char *search = environment_anchored(arena, field[FIELD_LIBRARY_PATH],
+                                              dir && !file_is_same(dir, ".") ? dir : NULL);
     const char *key = str_printf(arena, "%s\n%s\n%s", field[FIELD_PROGRAM], tree ? tree : "",
-                                 field[FIELD_LIBRARY_PATH] ? field[FIELD_LIBRARY_PATH] : "");
+                                 search ? search : "");
     struct draft *draft = table_get(&composer->drafts, key);
     if (draft)
         return draft;
@@ -105,7 +115,7 @@ static struct draft *draft_for(struct composer *composer, const char *const *fie
     draft->spelling = spelling_new(arena, tree, lock_path(arena, tree, field[FIELD_PROGRAM]));
     draft->section = (struct lock_section){
         field[FIELD_PROGRAM], tree ? spelling_between(arena, composer->dir, tree) : NULL,
-        .library_path = library_path_of(composer, &draft->spelling, field[FIELD_LIBRARY_PATH]),
+        .library_path = library_path_of(composer, &draft->spelling, search),
         .identity = identity_of(composer, lock_path(arena, tree, field[FIELD_PROGRAM]))};
     return draft;
 }
@@ -119,6 +129,12 @@ static void add_record(struct composer *composer, const char *const *field)
                        str_equal(path_base(requester), LIBRARY_NAME))) ||
         !path_exists(lock_path(arena, field[FIELD_TREE], field[FIELD_PROGRAM])))
         return;
+    if (str_equal(field[FIELD_KIND], "directory")) {
+        if (field[FIELD_FILE] && field[FIELD_DIRECTORY] &&
+            file_is_same(field[FIELD_FILE], field[FIELD_DIRECTORY]))
+            route_add_directory(&composer->route, field[FIELD_FILE]);
+        return;
+    }
     if (str_equal(field[FIELD_KIND], "started")) {
         bool is_script = field[FIELD_FILE] &&
                          machine_file(&composer->machine, field[FIELD_FILE])->state == ELF_NOT_ELF;

@@ -34,6 +34,15 @@ void route_add_link(struct route *route, const char *path)
         add_link(route, path, real);
 }
 
+void route_add_directory(struct route *route, const char *path)
+{
+    struct arena *arena = route->machine->arena;
+    const char *own = environment_get(route->environment->entries, "PWD");
+    if (own && file_is_same(own, ".") && path_is_under(path, own) && own[1])
+        path = str_printf(arena, "%s%s", path_real(arena, "."), path + strlen(own));
+    route_add_link(route, path);
+}
+
 void route_add_start(struct route *route, const char *name, const char *path)
 {
     struct arena *arena = route->machine->arena;

@@ -18,6 +18,9 @@ void route_add_start(struct route *route, const char *name, const char *path);
 /* For an absolute path that the lock spells without the links in it. */
 void route_add_link(struct route *route, const char *path);
 
+/* For a program's $PWD. The links that lead to the command's own directory do not count. */
+void route_add_directory(struct route *route, const char *path);
+
 /* Where a link of the lock in `dir` leads now, and where it led; NULL for nowhere. */
 const char *route_now(struct arena *arena, const struct environment *environment, const char *dir,
                       const struct lock_link *link);

@@ -23,6 +23,14 @@ class Children(FaultCase):
         self.parent = self.host("parent", main="parent.c")
         self.child = self.host("bin/child", main="child.c", needs=[self.runtime])
 
+    def test_child_is_the_first_to_fork_in_a_new_pid_namespace(self):
+        self.need_namespace()
+        source = """#include <unistd.h>
+            __attribute__((constructor)) static void up(void) { if (fork() < 0) _exit(9); }"""
+        program = self.host("bin/forks", needs=[self.runtime], source=source)
+
+        self.ok(TOOL, "run", tool("unshare"), "--pid", program)
+
     def test_every_way_gives_the_process_that_a_sound_program_would_be(self):
         ways = [prefix + way for prefix in ("", "clear-") for way in WAYS + SHELL_WAYS]
         repaired = {way: self.plain(self.parent, way, self.child, **ON) for way in ways}

@@ -18,15 +18,15 @@ class TargetTree(ReportCase):
         self.env["PATH"] = f"{self.root}/bin:{self.env['PATH']}"
         self.env.update(PIP_NO_INDEX=1, PIP_FIND_LINKS=self.root, PIP_NO_CACHE_DIR=1)
 
-    def publish(self, name, version, path, **options):
+    def publish(self, name, version, path, requires="", **options):
         library = self.lib(f"built/{name}/{path}", **options)
         stem = f"{name.replace('-', '_')}-{version}"
         with zipfile.ZipFile(self.at(f"{stem}-py3-none-any.whl"), "w") as wheel:
             wheel.write(library, path)
             info = f"{stem}.dist-info"
-            wheel.writestr(
-                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-            )
+            headers = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+            headers += "".join(f"Requires-Dist: {other}\n" for other in requires.split())
+            wheel.writestr(f"{info}/METADATA", headers)
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
             wheel.writestr(f"{info}/RECORD", f"{path},,\n")
         return library
@@ -45,6 +45,36 @@ class TargetTree(ReportCase):
 
         self.assertIn("=>", self.plain(*command).stdout)
         self.assertEqual(self.at("my deps").stat().st_mode, mode)
+
+    def test_missing_wheel_brings_what_it_requires_and_moves_nothing_else(self):
+        for version in "12.4.5", "12.9.1":
+            self.publish("nvidia-cublas-cu12", version, "nvidia/cublas/lib/libcublas.so.12")
+        self.publish("nvidia-nvjitlink-cu12", "12.4.1", "nvidia/nvjitlink/lib/libnvJitLink.so.12")
+        requires = "nvidia-nvjitlink-cu12 nvidia-cublas-cu12"
+        path = "nvidia/cusparse/lib/libcusparse.so.12"
+        sparse = self.publish("nvidia-cusparse-cu12", "12.3.1", path, requires)
+        runpath = "$ORIGIN/../nvidia/cusparse/lib"
+        self.publish("pkg", "1.0", "pkg/ext.so", needs=[sparse], runpath=runpath)
+        self.ok("pip", "install", "--target", "deps", "pkg", "nvidia-cublas-cu12==12.4.5")
+
+        self.paste(self.examine("deps/pkg/ext.so"))
+
+        self.assertEqual(
+            sorted(path.stem for path in self.at("deps").glob("nvidia_*")),
+            [
+                "nvidia_cublas_cu12-12.4.5",
+                "nvidia_cusparse_cu12-12.3.1",
+                "nvidia_nvjitlink_cu12-12.4.1",
+            ],
+        )
+
+    def test_record_that_an_upgrade_left_behind_is_no_conflict(self):
+        for version in "12.9.1", "12.4.5":
+            self.publish("nvidia-cublas-cu12", version, "nvidia/cublas/lib/libcublas.so.12")
+            self.ok("pip", "install", "-U", "--target", "deps", f"nvidia-cublas-cu12=={version}")
+        self.assertEqual(len(list(self.at("deps").glob("*.dist-info"))), 2)
+
+        self.assertEqual(self.ids(self.examine("deps")), [])
 
     def test_conflict_is_mended_in_the_tree_and_only_once_the_wheel_is_had(self):
         path = "nvidia/nccl/lib/libnccl.so.2"

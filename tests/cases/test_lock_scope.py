@@ -134,6 +134,34 @@ class Check(LockCase):
 
         self.assertEqual(self.drift(), [("changed", "job")])
 
+    def test_script_that_is_given_to_a_shell(self):
+        self.lock("sh", "-e", self.script("").name)
+
+        self.script(f"export LD_LIBRARY_PATH={self.root}/r2/lib")
+
+        self.assertEqual(self.drift(), [("changed", "job")])
+
+    def test_variable_that_leads_into_the_tree(self):
+        self.lib("r1/sdk/libk.so")
+        self.lock(self.script("export LD_LIBRARY_PATH=$SDK"), SDK=self.root / "r1/sdk")
+
+        self.assertEqual(self.drift(SDK=self.root / "r2/lib"), [("other-file", "libk.so")])
+
+    def test_directory_that_is_entered_through_a_link(self):
+        self.link("current", "r1")
+        self.lock("sh", "-c", "cd current; bin/app")
+
+        self.repoint()
+
+        self.assertEqual(self.drift(), [("other-file", "current")])
+
+    def test_relative_path_in_another_directory(self):
+        self.lock("sh", "-c", "cd r1/bin; LD_LIBRARY_PATH=../../first ./app")
+
+        self.lib("first/libk.so")
+
+        self.assertEqual(self.drift(), [("other-file", "libk.so")])
+
     def test_link_to_the_command(self):
         self.link("current", "r1")
         self.lock("env", "current/bin/app")

@@ -1,9 +1,11 @@
 """why and lock come between a command and no signal, job control or terminal."""
 
+import ctypes
 import os
 import pty
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -78,7 +80,7 @@ class Signals(SignalCase):
         children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
         for pid in reversed([job.pid, *map(int, children)]):
             os.kill(pid, signal.SIGUSR1)
-        must("/bin/kill", "-s", signal.SIGRTMAX.value, "-q", 7, job.pid)
+        ctypes.CDLL(None).sigqueue(job.pid, signal.SIGRTMAX.value, ctypes.c_long(7))
 
         lines = [job.stdout.readline() for _ in range(2)]
 
@@ -150,16 +152,27 @@ class Terminal(SignalCase):
 
     def test_command_that_stops_gives_the_prompt_back(self):
         self.shell()
-        self.expect("Stopped", f"{TOOL} why sh -c 'kill -STOP $$; echo $((6*7)); head -1'\n")
+        self.expect("Stopped", f"{TOOL} why sh -c 'kill -STOP $$; echo $((6*7)); read n'\n")
         self.expect("42\r", "fg\n")
         self.expect("Stopped", "\x1a")
-        self.expect("head -1'", "fg\n")
+        self.expect("read n'", "fg\n")
         self.expect("exited with status 0", "a line\n")
 
     def test_command_with_a_group_of_its_own_reads_the_terminal(self):
         self.shell()
         self.expect("up\r", f"{TOOL} why timeout 20 sh -c 'echo up; read n; echo $((n*7))'\n")
         self.expect("42\r", "6\n")
+
+    def test_command_with_a_group_of_its_own_gets_no_signal_for_that(self):
+        code = """import os, signal, time
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])
+os.setpgid(0, 0)
+while os.tcgetpgrp(0) != os.getpid(): time.sleep(0.01)
+time.sleep(0.1)
+print("pending:", len(signal.sigpending()))"""
+        self.shell()
+        self.expect("pending: ", f"{TOOL} why {sys.executable} {self.write('own.py', code)}\n")
+        self.assertEqual(self.expect("\r"), "0")
 
     def test_closing_terminal(self):
         for way in WAYS:

@@ -85,8 +85,13 @@ class Modules(InstalledCase):
         self.module_cycle(f'module() {{ eval "$({tool("tclsh")} {command} bash "$@")"; }}')
 
     def test_shell_wrapper(self):
-        for shell in ("bash", "sh"):
+        for shell in ("bash", "sh", tool("ksh93")):
             self.cycle(shell, "", f". {self.prefix}/share/cudaresolve/env.sh", "cudaresolve_unload", "cudaresolve_unload")
+
+    def test_shell_wrapper_in_a_nested_shell(self):
+        load = f". {self.prefix}/share/cudaresolve/env.sh"
+        done = self.ok("bash", "-c", f"{load}; bash -c '{load}; cudaresolve_unload; echo [$LD_PRELOAD]'")
+        self.assertEqual(done.stdout, "[]\n")
 
     def test_ordinary_work_is_unchanged(self):
         self.write("x.c", "int main(void) { return 0; }")

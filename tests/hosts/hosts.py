@@ -140,15 +140,20 @@ class Host:
     wrapper: Callable = no_words  # the words ahead of the program
     env: Callable = no_variables  # for the program alone
     observe: Callable = output
+    around: Callable = no_words  # the words ahead of the way in
+    hides: str = ""  # a way in whose program it starts behind the hooks' back
+    restarts: bool = True  # an enabled Python can start itself again under it
 
     @property
     def takes_python(self):
         """False for a host that is nothing but its program."""
-        return self.name == "python" or (self.wrapper, self.env) != (no_words, no_variables)
+        is_bare = (self.wrapper, self.env) == (no_words, no_variables)
+        return self.name == "python" or (self.restarts and not is_bare)
 
 
 NO_LEAKS = {"ASAN_OPTIONS": "detect_leaks=0"}
 OWN_OPTIONS = 'const char *__asan_default_options(void) { return "protect_shadow_gap=0"; }'
+VALGRIND = "-q", "--tool=none", "--trace-children=yes"
 RARE_CALLS = "getxattr", "ptrace", "mount", "socket", "statx", "execveat"
 
 HOSTS = [
@@ -179,6 +184,13 @@ HOSTS = [
             system_library("fakechroot/libfakechroot.so"),
         ],
     ),
+    Host(
+        "bear",
+        wrapper=lambda case: ["env"],
+        around=lambda case: [tool("bear"), "--"],
+        hides="child_of_run",
+    ),
+    Host("valgrind", wrapper=lambda case: [tool("valgrind"), *VALGRIND, "env"], restarts=False),
     Host("gdb_pie", in_c("gcc", "-pie", "-fPIE"), debugger, observe=stops_and_output),
     Host("gdb_not_pie", in_c("gcc", "-no-pie"), debugger, observe=stops_and_output),
     Host("seccomp", wrapper=lambda case: sandbox(case, kills=RARE_CALLS)),

@@ -77,6 +77,9 @@ WAYS = [
 
 
 class Hosts(IsolatedCase):
+    def run_(self, *command, **options):
+        return super().run_(*self.host_row.around(self), *command, **options)
+
     def lay_out(self, host, way):
         blas = self.lib("opened/libcublas.so.12", source=returns(blas=20))
         self.lib("opened/libnvrtc.so.12", source=returns(value=30))
@@ -99,7 +102,7 @@ class Hosts(IsolatedCase):
         self.assertRegex(expected.stdout, "plugin 1?20")
         wanted = host.observe(self, expected)
         if repairs:
-            self.search_path(*([] if reaches_linked else ["linked"]))
+            self.search_path(*([] if reaches_linked and way.__name__ != host.hides else ["linked"]))
             self.assertNotEqual(host.observe(self, self.run_(*command, env=env)), wanted)
         self.env["CUDARESOLVE_PATH"] = f"{self.root}/linked:{self.root}/opened"
         self.env["CUDARESOLVE_LOG"] = "off" if repairs else "changes"

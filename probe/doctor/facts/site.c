@@ -50,6 +50,21 @@ static bool take_header(void *context, char *line, size_t length)
     return length > 0;
 }
 
+/* "pip install --upgrade --target" leaves the record of the release that it has replaced. */
+static bool is_replaced(struct list infos, const char *info)
+{
+    size_t length = (size_t)(strrchr(info, '.') - info);
+    struct stat own, status;
+    while (info[length - 1] != '-')
+        length--;
+    LIST_EACH (const char, other, infos)
+        if (other != info && strncasecmp(other, info, length) == 0 && str_is_digit(other[length]) &&
+            stat(info, &own) == 0 && stat(other, &status) == 0 &&
+            file_id_of(&status).changed > file_id_of(&own).changed)
+            return true;
+    return false;
+}
+
 /* `info` is NAME-VERSION.dist-info. */
 static void add_distribution(struct arena *arena, struct site *site, const char *info)
 {
@@ -86,7 +101,8 @@ struct site *site_at(struct sites *sites, const char *dir)
         site->dir = str_copy(arena, dir);
         listing_glob(&sites->machine->listings, dir, "*-*.dist-info", &infos);
         LIST_EACH (const char, info, infos)
-            add_distribution(arena, site, info);
+            if (!is_replaced(infos, info))
+                add_distribution(arena, site, info);
     }
     table_put(arena, &sites->known, dir, site);
     return site;

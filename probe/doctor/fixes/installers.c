@@ -64,11 +64,24 @@ static const char *tree_install_line(struct arena *arena, const struct fix *fix)
     LIST_EACH (const char, name, names)
         list_add_unique(arena, &records,
                         site_find(site, name) ? site_find(site, name)->info : NULL);
+    /* What the new wheels require comes too, at the releases that the tree has. */
+    struct list pins = {0};
+    LIST_EACH (const struct distribution, other, site->distributions)
+        if (!fix->force && !list_has_string(names, other->name) &&
+            str_glob_any("nvidia-* cuda-* cutensor* tensorrt*", other->name))
+            list_add(arena, &pins, str_printf(arena, "%s==%s", other->name, other->version));
     return str_printf(
         arena,
-        "(new=$(mktemp -d) && %s --no-deps --target \"$new\" %s && %s"
+        "(new=$(mktemp -d) && %s%s %s --target \"$new\" %s && %s"
         "cp -R --remove-destination \"$new\"/* %s && rm -r \"$new\")",
-        command(arena, fix->env, "PIP install", (struct list){0}), shell_command(arena, fix->words),
+        pins.count ? str_printf(arena, "printf '%%s\\n' %s >\"$new/.pins\" && ",
+                                shell_command(arena, pins))
+                   : "",
+        command(arena, fix->env, "PIP install", (struct list){0}),
+        fix->force   ? "--no-deps"
+        : pins.count ? "-c \"$new/.pins\""
+                     : "",
+        shell_command(arena, fix->words),
         records.count ? str_printf(arena, "rm -r %s && ", shell_command(arena, records)) : "",
         shell_quote(arena, site->dir));
 }
