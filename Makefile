@@ -17,7 +17,7 @@ STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 
 # What runs at start-up is linked first, so that an idle process touches few of the library's pages.
 CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.[cS],base log loader cuda places policy lock exec))
-HOOK_SOURCES := preload/hook/entry.S $(wildcard preload/hook/*.c)
+HOOK_SOURCES := preload/hook/entry.S $(wildcard preload/hook/*.c preload/hook/*/*.c)
 COMMON_SOURCES := $(wildcard probe/common/*.c)
 PROBE_SOURCES := $(wildcard probe/smoke/*.c)
 TOOL_SOURCES := $(wildcard $(patsubst %,probe/%/*.c,cli launch lock report doctor doctor/*))

@@ -52,15 +52,25 @@ void list_add_unique(struct arena *arena, struct list *list, const char *string)
 }
 
 /* Shell sort: qsort may call the host's malloc. */
-void list_sort_strings(struct list list)
+void list_sort(struct list list, int (*compare)(const void *, const void *))
 {
     for (size_t gap = list.count / 2; gap > 0; gap = gap == 2 ? 1 : gap * 5 / 11) {
         for (size_t i = gap; i < list.count; i++) {
             void *item = list.items[i];
             size_t at = i;
-            for (; at >= gap && strcmp(list.items[at - gap], item) > 0; at -= gap)
+            for (; at >= gap && compare(list.items[at - gap], item) > 0; at -= gap)
                 list.items[at] = list.items[at - gap];
             list.items[at] = item;
         }
     }
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+void list_sort_strings(struct list list)
+{
+    list_sort(list, compare_strings);
 }

@@ -33,6 +33,7 @@ struct list list_of(struct arena *arena, const void *item);
 void list_add(struct arena *arena, struct list *list, const void *item);
 void list_extend(struct arena *arena, struct list *list, struct list more);
 bool list_has(struct list list, const void *item);
+void list_sort(struct list list, int (*compare)(const void *, const void *));
 
 /* For lists of strings. */
 bool list_has_string(struct list list, const char *string);

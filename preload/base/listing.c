@@ -22,7 +22,8 @@ static struct list read_or_recall(struct memo *memo, const char *key, struct rea
     const struct memo_entry *kept = memo ? memo_get(memo, key) : NULL;
     if (kept && memo_is_current(kept))
         return memo_paths(reading->arena, kept);
-    if (memo && !S_ISDIR(memo_stamp(reading->arena, &reading->entry, reading->dir).st_mode))
+    if (memo &&
+        !S_ISDIR(memo_stamp(reading->arena, &reading->entry, reading->dir, MEMO_NEXT).st_mode))
         return (struct list){0};
     file_each_entry(reading->arena, reading->dir, add_if_passing, reading);
     list_sort_strings(reading->entry.paths);

@@ -9,25 +9,31 @@ enum {
     COARSEST_SECONDS = 2
 };
 
-/* Files get their times from the coarse clock; some file systems keep only whole seconds. */
-static bool is_settled(const struct stat *status)
+struct timespec memo_now(void)
 {
     struct timespec now = {0};
-    const struct timespec *changed = &status->st_ctim;
     sys_call(SYS_clock_gettime, CLOCK_REALTIME_COARSE, (long)&now, 0, 0);
-    if (!changed->tv_nsec)
-        return now.tv_sec > changed->tv_sec + COARSEST_SECONDS;
-    return now.tv_sec > changed->tv_sec ||
-           (now.tv_sec == changed->tv_sec && now.tv_nsec > changed->tv_nsec);
+    return now;
 }
 
-struct stat memo_stamp(struct arena *arena, struct memo_entry *entry, const char *path)
+/* Some file systems keep only whole seconds. */
+static bool is_before(struct timespec changed, struct timespec now)
+{
+    if (!changed.tv_nsec)
+        return now.tv_sec > changed.tv_sec + COARSEST_SECONDS;
+    return now.tv_sec > changed.tv_sec ||
+           (now.tv_sec == changed.tv_sec && now.tv_nsec > changed.tv_nsec);
+}
+
+struct stat memo_stamp(struct arena *arena, struct memo_entry *entry, const char *path,
+                       struct timespec read_at)
 {
     struct stat status;
     bool absent = sys_stat(path, &status) < 0;
-    struct stamp *stamp = ARENA_NEW(arena, struct stamp);
-    *stamp = (struct stamp){path, file_id_of(&status), absent || is_settled(&status)};
-    list_add(arena, &entry->stamps, stamp);
+    struct stamp stamp = {path, file_id_of(&status),
+                          absent ||
+                              is_before(status.st_ctim, read_at.tv_sec ? read_at : memo_now())};
+    list_add(arena, &entry->stamps, ARENA_COPY(arena, stamp));
     return status;
 }
 

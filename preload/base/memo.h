@@ -23,8 +23,13 @@ struct memo_entry {
 };
 
 /* Looks at a path, records its state in the entry, and returns its status: zeroed if it is absent.
- * Call this before reading it. */
-struct stat memo_stamp(struct arena *arena, struct memo_entry *entry, const char *path);
+ * `read_at` is a time before it was read, or MEMO_NEXT if that is still to come. */
+#define MEMO_NEXT ((struct timespec){0})
+struct stat memo_stamp(struct arena *arena, struct memo_entry *entry, const char *path,
+                       struct timespec read_at);
+
+/* By the coarse clock, from which files get their times. */
+struct timespec memo_now(void);
 
 /* True if the search would find the same again. Costs one system call for each stamp. */
 bool memo_is_current(const struct memo_entry *entry);

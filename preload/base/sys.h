@@ -64,9 +64,13 @@ static inline bool sys_glibc_is_before(int minor)
     return running && running < minor;
 }
 
+/* For base/watch.h. */
+void sys_note_path(const char *path);
+
 /* Never blocks on a FIFO, takes no terminal and leaks into no child. */
 static inline int sys_open(const char *path, int flags)
 {
+    sys_note_path(path);
     flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
 #ifdef SYS_open
     if (sys_glibc_is_before(GLIBC_OPENAT))
@@ -90,6 +94,7 @@ static inline long sys_pread(int fd, void *data, size_t size, uint64_t offset)
 
 static inline int sys_stat(const char *path, struct stat *status)
 {
+    sys_note_path(path);
     *status = (struct stat){0};
 #ifdef SYS_stat
     if (sys_glibc_is_before(GLIBC_FSTATAT))
@@ -101,7 +106,11 @@ static inline int sys_stat(const char *path, struct stat *status)
 static inline int sys_lstat(const char *path, struct stat *status)
 {
     *status = (struct stat){0};
-    return (int)sys_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)status, AT_SYMLINK_NOFOLLOW);
+    long error = sys_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)status, AT_SYMLINK_NOFOLLOW);
+    /* This call only passes through a directory. */
+    if (!S_ISDIR(status->st_mode))
+        sys_note_path(path);
+    return (int)error;
 }
 
 static inline int sys_fstat(int fd, struct stat *status)
@@ -114,6 +123,7 @@ static inline int sys_fstat(int fd, struct stat *status)
 
 static inline long sys_readlink(const char *path, char *target, size_t size)
 {
+    sys_note_path(path);
 #ifdef SYS_readlink
     if (sys_glibc_is_before(GLIBC_READLINKAT))
         return sys_call(SYS_readlink, (long)path, (long)target, (long)size, 0);
@@ -124,6 +134,7 @@ static inline long sys_readlink(const char *path, char *target, size_t size)
 /* By the real user, and without capabilities that an exec would drop. */
 static inline int sys_access(const char *path, int mode)
 {
+    sys_note_path(path);
 #ifdef SYS_access
     return (int)sys_call(SYS_access, (long)path, mode, 0, 0);
 #else

@@ -3,9 +3,6 @@
 #include "cuda/wheel.h"
 #include "loader/symbols.h"
 
-/* What NVIDIA's stubs of the toolkit's libraries, and of NVML, print when they are called. */
-static const char stub_marks[][48] = {"stub version of", "is a stub library that is attached only"};
-
 /* From a subdirectory of a toolkit, where NVVM and CUPTI are, to its other libraries. */
 #define TOOLKIT_PARTS "*/nvvm/lib64 */extras/CUPTI/lib64"
 
@@ -21,7 +18,7 @@ struct library *library_at(struct inventory *inventory, const char *path)
     struct library *library = table_get(&inventory->libraries, path);
     if (library)
         return library;
-    const char *real = path_real(arena, path);
+    const char *real = machine_real(inventory->machine, path);
     library = ARENA_NEW(arena, struct library);
     library->inventory = inventory;
     library->file = machine_file(inventory->machine, path);
@@ -57,12 +54,19 @@ struct list library_paths_in(struct machine *machine, const char *dir)
     return listing_filtered(&machine->listings, dir, has_cuda_name, "CUDA names");
 }
 
+/* What NVIDIA's stubs of the toolkit's libraries, and of NVML, print when they are called. */
+static bool is_stub_mark(void *context, const char *match, uint64_t offset)
+{
+    (void)context;
+    (void)offset;
+    return str_after(match, "stub version of") ||
+           str_after(match, "stub library that is attached only");
+}
+
 static bool is_marked_as_stub(struct arena *arena, const struct elf_file *file)
 {
-    for (size_t i = 0; i < COUNT_OF(stub_marks) && file->id.size <= MAX_MARKED_STUB_SIZE; i++)
-        if (file_search(arena, file->path, stub_marks[i], NULL, NULL))
-            return true;
-    return false;
+    return file->id.size <= MAX_MARKED_STUB_SIZE &&
+           file_search(arena, file->path, "stub ", is_stub_mark, NULL);
 }
 
 bool library_is_stub(struct library *library)

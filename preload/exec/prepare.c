@@ -172,7 +172,7 @@ const struct preparation *prepare_program(struct launch *launch)
     preparation->launch = launch;
     if (!launch->obstacle && launch->program.file->state == ELF_VALID &&
         settings->mode != MODE_OFF) {
-        if (settings->locked)
+        if (settings->has_lockfile)
             preparation->pins = pins_load(arena, launch->resolver.process, settings->strict);
         make_plan(preparation);
         pins_vouch(&preparation->pins, preparation->launch->resolver.process, &preparation->plan,

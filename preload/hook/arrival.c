@@ -1,11 +1,12 @@
 /* The CUDA libraries that came with the program. It is too late to repair them, but not to tell. */
 #include "base/handover.h"
-#include "hook/record.h"
-#include "hook/snapshot.h"
-#include "log/log.h"
+#include "exec/environment.h"
+#include "hook/dl/snapshot.h"
+#include "lock/record.h"
 #include "policy/plan.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 struct arrival {
     struct arena arena;
@@ -22,17 +23,20 @@ static void judge(void *context)
     struct snapshot *snapshot = snapshot_take(&arrival->arena, arrival->start, NULL, false);
     if (!snapshot)
         return;
-    snapshot->resolver.process->objects.count = snapshot->initial_count;
+    process_roll_back(snapshot->resolver.process, snapshot->initial_count);
     snapshot->resolver.process->oracle = NULL;
     if (arrival->start->settings.record)
-        record_start(arrival->start, snapshot, arrival->arguments);
+        record_start(arrival->start->log, snapshot->resolver.process,
+                     &(struct record_start){
+                         arrival->start->arguments[0], arrival->start->executed, arrival->arguments,
+                         environ ? environment_get(environ, "PWD") : NULL, snapshot->preloads});
     if (!arrival->tells)
         return;
     arrival->described = log_describe(&arrival->start->settings, snapshot->resolver.process);
     arrival->lookups = plan_at_start(&snapshot->resolver);
 }
 
-static void judge_locked(void *context)
+static void judge_guarded(void *context)
 {
     struct arrival *arrival = context;
     snapshot_guard(&arrival->arena, judge, arrival);
@@ -71,8 +75,8 @@ __attribute__((constructor)) static void tell_what_came(int count, char **argume
     int errno_before = errno;
     struct arrival arrival = {.start = start_get(), .tells = tells, count ? arguments : NULL};
     /* A program without libdl loads nothing meanwhile. */
-    if (!real_run_locked(judge_locked, &arrival))
-        judge_locked(&arrival);
+    if (!with_loader_lock(judge_guarded, &arrival))
+        judge_guarded(&arrival);
     LIST_EACH (const struct lookup, lookup, arrival.lookups)
         log_lookup(start->log, EVENT_NEEDED, &lookup->decision,
                    (struct outcome){.result = RESULT_TOO_LATE}, arrival.described);

@@ -130,7 +130,7 @@ __attribute__((used)) static void (*run_waiting_job(void))(void)
 
 __attribute__((visibility("default"), ifunc("run_waiting_job"))) void cudaresolve_locked(void);
 
-bool real_run_locked(void (*work)(void *), void *context)
+bool with_loader_lock(void (*work)(void *), void *context)
 {
     void *(*glibc_dlsym)(void *, const char *) = real_function(REAL_GLIBC_DLSYM);
     struct job job = {work, context, false};

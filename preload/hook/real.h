@@ -51,4 +51,4 @@ const struct link_map *real_map_at(const void *address);
 
 /* Runs work(context) under the loader's own lock, so that no object comes or goes meanwhile. Like
  * any dl* call this clears the thread's pending dlerror. Returns false if it could not be run. */
-bool real_run_locked(void (*work)(void *), void *context);
+bool with_loader_lock(void (*work)(void *), void *context);

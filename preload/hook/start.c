@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "hook/entry.h"
-#include "hook/handover.h"
+#include "hook/exec/handover.h"
 #include "hook/mapped.h"
 #include "loader/process.h"
 #include "loader/program.h"

@@ -7,15 +7,14 @@
 enum {
     MAX_DIR_SIZE = 64 * 1024, /* as stat gives it: a few thousand entries */
     MAX_NAMES = 4096,
-    NAMES_PER_WORD = 2
+    WORDS_PER_NAME = 2
 };
 
 struct dir {
     struct stamp stamp;
     unsigned round;
-    enum dirindex_answer of_listed; /* the answer for a name whose bit is set */
-    uint64_t *bits;                 /* one for each name's hash */
-    size_t words, room;
+    enum dirindex_answer of_listed; /* the answer for a name that is in the set */
+    struct hashset names;
 };
 
 /* A seccomp filter that is fit for glibc's loader may kill a process that lists a directory. */
@@ -43,19 +42,13 @@ static bool read_name(void *context, const char *name, unsigned type)
     return reading->is_simple;
 }
 
-static uint64_t *word_of(const struct dir *dir, uint64_t hash, uint64_t *bit)
-{
-    *bit = UINT64_C(1) << (hash >> 58);
-    return &dir->bits[(hash >> 26) % dir->words];
-}
-
 static void read_dir(struct arena *arena, struct dirindex *index, struct dir *dir, const char *path,
                      const char *subdirs)
 {
     struct reading reading = {arena, subdirs, .is_simple = true};
     struct memo_entry entry = {0};
     dir->of_listed = DIRINDEX_UNKNOWN;
-    struct stat status = memo_stamp(arena, &entry, path);
+    struct stat status = memo_stamp(arena, &entry, path, MEMO_NEXT);
     dir->stamp = *(struct stamp *)entry.stamps.items[0];
     if (!S_ISDIR(status.st_mode)) {
         dir->of_listed = DIRINDEX_ABSENT;
@@ -64,19 +57,16 @@ static void read_dir(struct arena *arena, struct dirindex *index, struct dir *di
     if (status.st_size > MAX_DIR_SIZE || file_each_entry(arena, path, read_name, &reading) ||
         !reading.is_simple)
         return;
-    dir->words = reading.hashes.count / NAMES_PER_WORD + 4;
-    if (dir->words > dir->room) {
-        dir->bits = arena_try(index->arena, 2 * dir->words * sizeof *dir->bits);
-        dir->room = dir->bits ? 2 * dir->words : 0;
+    size_t words = (reading.hashes.count + 1) * WORDS_PER_NAME;
+    if (words > dir->names.count) {
+        void *room = arena_try(index->arena, 2 * words * sizeof(uint64_t));
+        if (!room)
+            return;
+        dir->names = (struct hashset){room, 2 * words};
     }
-    if (!dir->bits)
-        return;
-    memset(dir->bits, 0, dir->words * sizeof *dir->bits);
-    for (size_t i = 0; i < reading.hashes.count; i++) {
-        uint64_t bit;
-        uint64_t *word = word_of(dir, (uintptr_t)reading.hashes.items[i], &bit);
-        *word |= bit;
-    }
+    memset((void *)dir->names.words, 0, dir->names.count * sizeof(uint64_t));
+    LIST_EACH (const void, hash, reading.hashes)
+        hashset_add(dir->names, (uintptr_t)hash);
     dir->of_listed = DIRINDEX_LIKELY;
 }
 
@@ -93,12 +83,8 @@ static const struct dir *current_dir(struct arena *arena, struct dirindex_use *u
 {
     struct dirindex *index = use->index;
     struct dir *dir = table_get(&index->dirs, path);
-    if (dir && (dir->round == index->round || dir->of_listed == DIRINDEX_UNKNOWN))
+    if (dir && (dir->round == index->round || dir->of_listed == DIRINDEX_UNKNOWN || use->is_quick))
         return dir;
-    if (dir && use->trusting) {
-        use->has_trusted = true;
-        return dir;
-    }
     bool is_current = dir && is_unchanged(dir, path);
     if (!is_current && !may_list(arena, use))
         return NULL;
@@ -123,7 +109,5 @@ enum dirindex_answer dirindex_ask(struct arena *arena, struct dirindex_use *use,
     const struct dir *known = *dir == '/' ? current_dir(arena, use, dir, subdirs) : NULL;
     if (!known || known->of_listed != DIRINDEX_LIKELY)
         return known ? known->of_listed : DIRINDEX_UNKNOWN;
-    uint64_t bit;
-    const uint64_t *word = word_of(known, str_hash(0, name), &bit);
-    return *word & bit ? DIRINDEX_LIKELY : DIRINDEX_ABSENT;
+    return hashset_may_have(known->names, str_hash(0, name)) ? DIRINDEX_LIKELY : DIRINDEX_ABSENT;
 }

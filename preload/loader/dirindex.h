@@ -2,6 +2,7 @@
  * model a system call for each name in each directory, all of which glibc then makes again. */
 #pragma once
 
+#include "base/hashset.h"
 #include "base/table.h"
 
 enum {
@@ -18,8 +19,9 @@ struct dirindex {
 /* One lookup's use of it. */
 struct dirindex_use {
     struct dirindex *index; /* NULL until it is wanted, unless one is kept */
-    bool trusting;          /* listings are taken without the check */
-    bool has_trusted;       /* and an answer rested on that */
+    /* Listings are taken without the check, and files are read with elf_peek. That is good enough
+     * only to tell that a load is none of our business. */
+    bool is_quick;
     bool filter_known, filtered;
 };
 

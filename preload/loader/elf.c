@@ -180,11 +180,6 @@ static struct elf_file *read_known(struct arena *arena, const char *path, const 
     return file;
 }
 
-struct elf_file *elf_read_known(struct arena *arena, const char *path, const struct stat *status)
-{
-    return read_known(arena, path, status, NULL);
-}
-
 struct elf_file *elf_peek(struct arena *arena, const char *path)
 {
     return read_known(arena, path, &(struct stat){.st_mode = S_IFREG, .st_size = INT64_MAX}, NULL);

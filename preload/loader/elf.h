@@ -84,9 +84,6 @@ struct elf_file *elf_read_and(struct arena *arena, const char *path, elf_inspect
  * a file that glibc is about to open, as it may be a device. */
 struct elf_file *elf_peek(struct arena *arena, const char *path);
 
-/* For a caller that has just had the file's status. */
-struct elf_file *elf_read_known(struct arena *arena, const char *path, const struct stat *status);
-
 static inline bool elf_is_link_tag(int64_t tag)
 {
     return tag == DT_NEEDED || tag == DT_SONAME || tag == DT_RPATH || tag == DT_RUNPATH ||

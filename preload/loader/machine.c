@@ -31,10 +31,33 @@ struct elf_file *machine_file(struct machine *machine, const char *path)
     struct elf_file *file = table_get(&machine->files, path);
     if (!file) {
         const char *spelled = machine->tidies ? path_tidy(machine->arena, path) : path;
-        file = (machine->peeks ? elf_peek : elf_read)(machine->arena, spelled);
+        file = (machine->index.is_quick ? elf_peek : elf_read)(machine->arena, spelled);
         table_put(machine->arena, &machine->files, path, file);
     }
     return file;
+}
+
+const char *machine_real(struct machine *machine, const char *path)
+{
+    struct arena *arena = machine->arena;
+    const char *real = *path == '/' ? "/" : NULL;
+    LIST_EACH_OF (const char, part, str_split(arena, real ? path : NULL, "/")) {
+        const char *next = *part ? path_join(arena, real, part) : real;
+        const char *known = table_get(&machine->real_paths, next);
+        struct stat status;
+        if (!known && sys_lstat(next, &status) < 0)
+            return NULL;
+        real = known                     ? known
+               : str_equal(part, "..")   ? path_dir(arena, real)
+               : str_equal(part, ".")    ? real
+               : S_ISLNK(status.st_mode) ? path_real(arena, next)
+                                         : next;
+        if (!real)
+            return NULL;
+        if (!known)
+            table_put(arena, &machine->real_paths, next, real);
+    }
+    return real ? real : path_real(arena, path);
 }
 
 static bool has_hwcaps_dirs(struct machine *machine, const char *entry)
@@ -54,16 +77,13 @@ struct list machine_dirs_for(struct machine *machine, const char *entry)
         return *dirs;
     dirs = ARENA_NEW(arena, struct list);
     table_put(arena, &machine->subdirs, entry, dirs);
-    uint64_t hash = str_hash(0, entry);
-    uint64_t *slot = machine->flat_dirs && *entry == '/'
-                         ? &machine->flat_dirs[(hash >> 32) % MACHINE_FLAT_DIRS]
-                         : NULL;
-    bool flat = slot && *slot == hash;
+    bool is_kept = machine->flat_dirs.words && *entry == '/';
+    bool flat = is_kept && hashset_has(machine->flat_dirs, str_hash(0, entry));
     if (!flat && *entry && !path_is_dir(entry))
         return *dirs;
     if (flat || !has_hwcaps_dirs(machine, entry)) {
-        if (slot)
-            *slot = hash;
+        if (is_kept)
+            hashset_add(machine->flat_dirs, str_hash(0, entry));
     } else {
         struct list subdirs = str_split(arena, machine->extra_levels, ":");
         for (size_t i = 0; i < subdirs.count; i++)
@@ -89,30 +109,54 @@ struct list machine_dirs_for_name(struct machine *machine, const char *entry, co
     return list_of(machine->arena, answer == DIRINDEX_LIKELY ? entry : NULL);
 }
 
-/* Nix and Guix build their loaders to read a cache of their own. */
-static const char *cache_path(struct machine *machine)
+static bool is_builtin_dir(const char *text)
 {
+    for (const char *at = text; *at; at++)
+        if (*at <= ' ' || *at > '~')
+            return false;
+    return str_glob("/*/", text) && strstr(text, "/lib");
+}
+
+/* Nix and Guix build their loaders to read a cache of their own. */
+static const char *cache_in(struct file_data loader)
+{
+    const char *at =
+        loader.bytes ? memmem(loader.bytes, loader.size, CACHE_NAME, sizeof CACHE_NAME) : NULL;
+    while (at && at > loader.bytes && at[-1] > ' ' && at[-1] <= '~')
+        at--;
+    return at && *at == '/' && !str_equal(at, CACHE_NAME) ? at : "/etc" CACHE_NAME;
+}
+
+/* The path of the cache, then the default directories. Distributions choose those when they build
+ * ld.so, which holds them as a run of strings that start and end with a slash. */
+static struct list builtin_paths(struct machine *machine)
+{
+    struct arena *arena = machine->arena;
     struct memo *memo = machine->listings.memo;
     const struct memo_entry *kept = memo ? memo_get(memo, CACHE_NAME) : NULL;
-    if (kept)
-        return str_copy(machine->arena, kept->paths.items[0]);
-    const char *path = "/etc" CACHE_NAME;
-    struct file_data data = file_read(machine->arena, machine->loader, MAX_LOADER_SIZE);
-    const char *at =
-        data.bytes ? memmem(data.bytes, data.size, CACHE_NAME, sizeof CACHE_NAME) : NULL;
-    while (at && at > data.bytes && at[-1] > ' ' && at[-1] <= '~')
-        at--;
-    if (at && *at == '/' && !str_equal(at, CACHE_NAME))
-        path = at;
+    if (!machine->builtin_paths.count && kept)
+        machine->builtin_paths = memo_paths(arena, kept);
+    if (machine->builtin_paths.count)
+        return machine->builtin_paths;
+    struct file_data data = file_read(arena, machine->loader, MAX_LOADER_SIZE);
+    struct list paths = list_of(arena, cache_in(data));
+    const char *end = data.bytes ? data.bytes + data.size : NULL;
+    for (const char *at = data.bytes;
+         at && paths.count == 1 && (at = memchr(at, '/', (size_t)(end - at))); at++)
+        for (const char *dir = at; dir < end && is_builtin_dir(dir); dir += strlen(dir) + 1)
+            list_add(arena, &paths, str_slice(arena, dir, strlen(dir) - 1));
+    if (paths.count == 1)
+        list_extend(arena, &paths, str_split(arena, "/lib64:/usr/lib64", ":"));
     if (memo)
-        memo_put(memo, CACHE_NAME, &(struct memo_entry){.paths = list_of(machine->arena, path)});
-    return path;
+        memo_put(memo, CACHE_NAME, &(struct memo_entry){.paths = paths});
+    return machine->builtin_paths = paths;
 }
 
 struct list machine_cache(struct machine *machine)
 {
     if (!machine->cache_read && !machine->no_cache) {
-        struct file_data data = file_read(machine->arena, cache_path(machine), MAX_CACHE_SIZE);
+        struct file_data data =
+            file_read(machine->arena, builtin_paths(machine).items[0], MAX_CACHE_SIZE);
         if (data.bytes)
             machine->cache = ldcache_parse(machine->arena, data.bytes, data.size);
     }
@@ -156,33 +200,10 @@ const char *machine_cached_path(struct machine *machine, const char *name)
     return *path ? path : NULL;
 }
 
-static bool is_builtin_dir(const char *text)
-{
-    for (const char *at = text; *at; at++)
-        if (*at <= ' ' || *at > '~')
-            return false;
-    return str_glob("/*/", text) && strstr(text, "/lib");
-}
-
-/* Distributions choose these when they build ld.so, which holds them as a run of strings that
- * start and end with a slash. */
 struct list machine_default_dirs(struct machine *machine)
 {
-    struct arena *arena = machine->arena;
-    if (machine->default_dirs.count)
-        return machine->default_dirs;
-    struct file_data data = file_read(arena, machine->loader, MAX_LOADER_SIZE);
-    const char *end = data.bytes ? data.bytes + data.size : NULL;
-    for (const char *at = data.bytes; at && at < end && !machine->default_dirs.count; at++) {
-        at = memchr(at, '/', (size_t)(end - at));
-        if (!at)
-            break;
-        for (const char *dir = at; dir < end && is_builtin_dir(dir); dir += strlen(dir) + 1)
-            list_add(arena, &machine->default_dirs, str_slice(arena, dir, strlen(dir) - 1));
-    }
-    if (!machine->default_dirs.count)
-        machine->default_dirs = str_split(arena, "/lib64:/usr/lib64", ":");
-    return machine->default_dirs;
+    struct list paths = builtin_paths(machine);
+    return (struct list){paths.items + 1, paths.count - 1, paths.count - 1};
 }
 
 const char *machine_lib(struct machine *machine)

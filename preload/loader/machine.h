@@ -7,27 +7,22 @@
 #include "loader/dirindex.h"
 #include "loader/elf.h"
 
-enum {
-    MACHINE_FLAT_DIRS = 512
-};
-
 struct machine {
     struct arena *arena;
     const char *loader; /* the path of ld.so */
     int glibc_minor;
-    bool peeks;               /* files are read with elf_peek */
     bool tidies;              /* paths are for people, and need not be as the loader spells them */
     bool no_cache;            /* ld.so --inhibit-cache */
     struct list no_run_paths; /* ld.so --inhibit-rpath */
     const char *extra_levels; /* ld.so --glibc-hwcaps-prepend; or NULL */
-    /* Optional, and outlives the arena: hashes of directories with no hwcaps subdirectory, which
+    /* Optional, and outlives the arena: the directories with no hwcaps subdirectory, which
      * glibc too looks for only once. */
-    uint64_t *flat_dirs;
+    struct hashset flat_dirs;
 
     struct dirindex_use index;
     struct listings listings;
-    struct table files, subdirs, cached;
-    struct list cache, default_dirs;
+    struct table files, real_paths, subdirs, cached;
+    struct list cache, builtin_paths;
     bool cache_read;
 };
 
@@ -36,6 +31,9 @@ struct machine machine_here(struct arena *arena, const char *loader);
 
 /* Never NULL: a missing file has the state ELF_ABSENT. */
 struct elf_file *machine_file(struct machine *machine, const char *path);
+
+/* As path_real. */
+const char *machine_real(struct machine *machine, const char *path);
 
 /* The directories that the loader tries for one search path entry; none if it does not exist. */
 struct list machine_dirs_for(struct machine *machine, const char *entry);

@@ -90,7 +90,7 @@ struct object *process_find_name(const struct process *process, const char *name
     LIST_EACH (struct object, object, process->objects)
         if (process_answers_to(object, name))
             return object;
-    return NULL;
+    return process->find_resident ? process->find_resident(process, name) : NULL;
 }
 
 struct object *process_find_file(struct process *process, const struct elf_file *file)

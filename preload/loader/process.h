@@ -21,7 +21,7 @@ struct object {
     struct list answers; /* the names that it was loaded for, which only we know it by */
     bool repaired;       /* glibc would not have loaded it by itself */
     bool orphan;         /* it was listed, so glibc does not know its parent */
-    bool guest;          /* see policy/guest.h */
+    bool guest;          /* see policy/closure.c */
     bool global;         /* a guest that was opened with RTLD_GLOBAL */
 };
 
@@ -50,6 +50,8 @@ struct process {
     unsigned python_options;
     /* For a live process: the absolute entries of sys.path, if they can be read now. */
     struct list (*python_path)(struct process *process);
+    /* For one whose objects are not all listed: the loaded object of a name, or NULL. */
+    struct object *(*find_resident)(const struct process *process, const char *name);
     process_oracle *oracle; /* NULL where there is only the model */
     void *oracle_state;
     bool oracle_is_free; /* asking costs nothing, so every name is confirmed */
@@ -84,6 +86,12 @@ struct process *process_copy(const struct process *process, size_t count);
 /* Adds an object that is about to be loaded. */
 struct object *process_add(struct process *process, const struct elf_file *file,
                            struct object *parent);
+
+/* Takes back a trial: forgets all but the first `count` objects. */
+static inline void process_roll_back(struct process *process, size_t count)
+{
+    process->objects.count = count;
+}
 
 struct elf_file *process_file(struct process *process, const struct object *object);
 

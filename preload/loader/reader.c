@@ -2,13 +2,26 @@
 
 #include "base/sys.h"
 
+static bool open_with(struct reader *reader, struct arena *arena, const char *path, uint64_t size,
+                      size_t block)
+{
+    *reader = (struct reader){
+        .arena = arena, .fd = arena_open(arena, path, 0), .size = size, .block = block};
+    char *bytes = arena_borrow(arena, READER_BLOCKS * block);
+    for (size_t i = 0; i < READER_BLOCKS; i++)
+        reader->blocks[i].bytes = bytes + i * block;
+    return reader->fd >= 0;
+}
+
 bool reader_open(struct reader *reader, struct arena *arena, const char *path, uint64_t size)
 {
-    *reader = (struct reader){.arena = arena, .fd = arena_open(arena, path, 0), .size = size};
-    char *bytes = arena_borrow(arena, (size_t)READER_BLOCKS * READER_BLOCK);
-    for (size_t i = 0; i < READER_BLOCKS; i++)
-        reader->blocks[i].bytes = bytes + i * READER_BLOCK;
-    return reader->fd >= 0;
+    return open_with(reader, arena, path, size, READER_BLOCK);
+}
+
+bool reader_open_for_tables(struct reader *reader, struct arena *arena, const char *path,
+                            uint64_t size)
+{
+    return open_with(reader, arena, path, size, READER_TABLE_BLOCK);
 }
 
 void reader_close(struct reader *reader)
@@ -28,10 +41,11 @@ static const char *view(struct reader *reader, uint64_t offset, size_t *availabl
         i++;
     if (i == READER_BLOCKS) {
         i = reader->turn++ % READER_BLOCKS;
-        long count = sys_pread(reader->fd, reader->blocks[i].bytes, READER_BLOCK, offset);
-        reader->blocks[i].start = offset;
+        uint64_t start = reader->block == READER_BLOCK ? offset : offset - offset % reader->block;
+        long count = sys_pread(reader->fd, reader->blocks[i].bytes, reader->block, start);
+        reader->blocks[i].start = start;
         reader->blocks[i].length = count > 0 ? (size_t)count : 0;
-        if (count <= 0)
+        if (offset - start >= reader->blocks[i].length)
             return NULL;
     }
     size_t skip = offset - reader->blocks[i].start;

@@ -5,6 +5,7 @@
 
 enum {
     READER_BLOCK = 2048,
+    READER_TABLE_BLOCK = 64 * 1024,
     READER_BLOCKS = 4,
     READER_MAX_STRING = 1024 * 1024
 };
@@ -13,6 +14,7 @@ struct reader {
     struct arena *arena;
     int fd; /* a negated error number if the file did not open */
     uint64_t size;
+    size_t block;
     unsigned turn;
     struct {
         uint64_t start;
@@ -23,6 +25,11 @@ struct reader {
 
 /* The caller has checked that the path is a regular file of this size. */
 bool reader_open(struct reader *reader, struct arena *arena, const char *path, uint64_t size);
+
+/* The same with large blocks, for many reads all over a table. */
+bool reader_open_for_tables(struct reader *reader, struct arena *arena, const char *path,
+                            uint64_t size);
+
 void reader_close(struct reader *reader);
 
 /* Fills `out`, or zeroes it and returns false if the range is not in the file. */

@@ -1,6 +1,7 @@
 #include "loader/symbols.h"
 
 enum {
+    FEW_NAMES = 4,
     MAX_CHAIN = 65536,
     MAX_IMPORTS = 1024 * 1024,
     MAX_IMPORT_BYTES = 64 * 1024 * 1024,
@@ -106,7 +107,8 @@ struct list symbols_lacking(struct arena *arena, const struct elf_file *file, st
     Elf64_Sym symbol;
     if (!names.count || file->state != ELF_VALID)
         return names;
-    reader_open(&reader, arena, file->path, file->id.size);
+    (names.count > FEW_NAMES ? reader_open_for_tables : reader_open)(&reader, arena, file->path,
+                                                                     file->id.size);
     LIST_EACH (const char, name, names)
         if (!find(&reader, file, name, &symbol))
             list_add(arena, &lacking, name);
@@ -188,24 +190,36 @@ static void read_versions(struct reader *reader, const struct elf_file *file,
     }
 }
 
+static int compare_offsets(const void *a, const void *b)
+{
+    const struct symbol_import *x = a, *y = b;
+    return (x->name_offset > y->name_offset) - (x->name_offset < y->name_offset);
+}
+
+/* The names are read in the order in which they lie in the file. */
 static void read_imports(struct reader *reader, struct elf_file *file, struct symbol_import *needs)
 {
     uint64_t bound = import_bound(reader, file);
+    struct list imports = {0};
     size_t bytes = 0;
     Elf64_Sym symbol;
     for (uint64_t i = 1; i < bound && i < MAX_IMPORTS && get_symbol(reader, file, i, &symbol);
          i++) {
         if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) != STB_GLOBAL)
             continue;
-        const char *name = reader_string(reader, file->strings + symbol.st_name);
-        if (!name || (bytes += strlen(name)) > MAX_IMPORT_BYTES)
-            return;
         uint16_t version = 0;
         if (file->versions)
             reader_get(reader, file->versions + i * sizeof version, &version, sizeof version);
-        struct symbol_import *import = ARENA_NEW(reader->arena, struct symbol_import);
-        *import = needs[version < MAX_VERSIONS ? version : 0];
-        import->name = name;
+        struct symbol_import *import =
+            ARENA_COPY(reader->arena, needs[version < MAX_VERSIONS ? version : 0]);
+        import->name_offset = symbol.st_name;
+        list_add(reader->arena, &imports, import);
+    }
+    list_sort(imports, compare_offsets);
+    LIST_EACH (struct symbol_import, import, imports) {
+        import->name = reader_string(reader, file->strings + import->name_offset);
+        if (!import->name || (bytes += strlen(import->name)) > MAX_IMPORT_BYTES)
+            return;
         list_add(reader->arena, &file->imports, import);
     }
 }
@@ -218,7 +232,7 @@ struct list symbols_imported(struct arena *arena, struct elf_file *file)
     size_t size = MAX_VERSIONS * sizeof(struct symbol_import);
     struct symbol_import *needs = memset(arena_borrow(arena, size), 0, size);
     struct reader reader;
-    reader_open(&reader, arena, file->path, file->id.size);
+    reader_open_for_tables(&reader, arena, file->path, file->id.size);
     read_versions(&reader, file, needs);
     read_imports(&reader, file, needs);
     reader_close(&reader);

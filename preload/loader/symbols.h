@@ -7,6 +7,7 @@ struct symbol_import {
     const char *name;
     const char *library; /* the file that its version names; NULL if it has no version */
     const char *version; /* NULL if it has none, or can do without it */
+    uint32_t name_offset;
 };
 
 /* The undefined symbols that are not weak, as struct symbol_import. */

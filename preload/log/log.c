@@ -1,5 +1,6 @@
 #include "log/log.h"
 
+#include "base/hashset.h"
 #include "base/path.h"
 #include "base/sys.h"
 #include "log/words.h"
@@ -8,28 +9,17 @@
 #include <stdatomic.h>
 #include <sys/utsname.h>
 
-enum {
-    SEEN_PROBES = 16
-};
+/* A seed that no event's action is. */
+#define RETRACTED UINT64_MAX
 
 static long pid_of(const struct log *log)
 {
     return log->pid ? log->pid : sys_call(SYS_getpid, 0, 0, 0, 0);
 }
 
-/* A full table errs on the side of repeating a line. */
 static bool first_time(struct log *log, uint64_t hash)
 {
-    hash |= 1;
-    for (uint64_t i = 0; i < SEEN_PROBES; i++) {
-        uint64_t held = 0;
-        if (atomic_compare_exchange_strong(&log->seen[((hash >> 32) + i) % LOG_SEEN_SLOTS], &held,
-                                           hash))
-            return true;
-        if (held == hash)
-            return false;
-    }
-    return true;
+    return hashset_add(HASHSET(log->seen), hash);
 }
 
 static void add_file_name(struct log *log, struct buf *path, const struct event_source *source)
@@ -106,7 +96,7 @@ void log_trace(struct log *log, const struct event *event)
     /* A lookup in a loop is written once. */
     uint64_t hash = (uint64_t)source.pid << 8 | event->action;
     hash = str_hash(str_hash(str_hash(hash, event->name), event->caller), event->reason);
-    if (atomic_exchange(&log->traced[(hash >> 32) % LOG_TRACED_SLOTS], hash) == hash)
+    if (!first_time(log, ~hash))
         return;
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
@@ -138,12 +128,13 @@ static bool is_wanted(struct log *log, const struct event *event)
         return log->settings->level >=
                (event_is_important(event) || event->cuda ? LOG_CUDA : LOG_LIBS);
     /* Once a repair has been retracted, it may yet work for another caller. */
-    uint64_t name = UINT64_C(1) << (str_hash(0, event->name) >> 58);
+    uint64_t name = str_hash(RETRACTED, event->name);
     uint64_t hash = str_hash(str_hash(event->action, event->name), event->path);
     bool is_new_caller =
         event_is_important(event) && first_time(log, str_hash(hash, event->caller));
-    bool is_new = is_new_caller && (first_time(log, hash) || (log->retracted & name));
-    log->retracted |= event->retracts ? name : 0;
+    bool is_new = is_new_caller && (first_time(log, hash) || hashset_has(HASHSET(log->seen), name));
+    if (event->retracts)
+        first_time(log, name);
     return is_new;
 }
 

@@ -7,11 +7,6 @@
 #include "log/settings.h"
 #include "log/sink.h"
 
-enum {
-    LOG_SEEN_SLOTS = 512,
-    LOG_TRACED_SLOTS = 1024
-};
-
 /* One program's log. */
 struct log {
     const struct settings *settings;
@@ -19,9 +14,8 @@ struct log {
     long pid; /* 0 for the process that writes */
     struct sink sink;
     _Atomic bool has_told_of_file;
-    _Atomic uint64_t retracted;
-    char start_dir[PATH_MAX]; /* for a relative log file, as the host may move on */
-    _Atomic uint64_t seen[LOG_SEEN_SLOTS], traced[LOG_TRACED_SLOTS];
+    char start_dir[PATH_MAX];    /* for a relative log file, as the host may move on */
+    _Atomic uint64_t seen[2048]; /* a hash set of what has been written */
 };
 
 /* Starts a zeroed log: it notes which file standard error is, with one system call. The settings

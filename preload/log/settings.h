@@ -37,7 +37,7 @@ struct settings {
     const char *file;   /* with its % codes */
     const char *trace;  /* a file that gets every load as JSON, whatever the log does; or NULL */
     const char *record; /* a file that gets every load, for `cudaresolve lock`; or NULL */
-    bool locked;        /* a lock is to be used */
+    bool has_lockfile;  /* a lock is to be used */
     bool strict;
     const char *rank;
     const char *bad[SETTING_COUNT]; /* the values that were skipped */

@@ -2,11 +2,13 @@
 
 #include "loader/search.h"
 
-static void add_beside(struct arena *arena, const struct object *object, struct list *roots)
+static void add_beside(const struct place_query *query, const struct object *object,
+                       struct list *roots)
 {
+    struct arena *arena = query->arena;
     if (*object->path != '/')
         return;
-    const char *real = path_real(arena, object->path);
+    const char *real = machine_real(query->process->machine, object->path);
     struct list dirs = list_of(arena, path_dir(arena, object->path));
     list_add_unique(arena, &dirs, real ? path_dir(arena, real) : NULL);
     LIST_EACH (const char, dir, dirs)
@@ -25,12 +27,12 @@ void nearby_loaded(const struct place_query *query, struct list *roots)
 
 void nearby_requester(const struct place_query *query, struct list *roots)
 {
-    add_beside(query->arena, query->requester, roots);
+    add_beside(query, query->requester, roots);
 }
 
 void nearby_program(const struct place_query *query, struct list *roots)
 {
-    add_beside(query->arena, query->process->program, roots);
+    add_beside(query, query->process->program, roots);
 }
 
 void nearby_libraries(const struct place_query *query, struct list *roots)
@@ -39,7 +41,7 @@ void nearby_libraries(const struct place_query *query, struct list *roots)
     LIST_EACH (const struct object, object, query->process->objects) {
         const struct library *library = library_of(query->inventory, object);
         if (library && catalogue_is(&library->name, ROW_DRIVER) == driver)
-            add_beside(query->arena, object, roots);
+            add_beside(query, object, roots);
     }
 }
 

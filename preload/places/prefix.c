@@ -109,7 +109,8 @@ static struct list own_paths(const struct place_query *query)
     struct arena *arena = query->arena;
     const char *requester = query->requester->path;
     struct list paths = list_of(arena, requester);
-    list_add_unique(arena, &paths, *requester ? path_real(arena, requester) : NULL);
+    list_add_unique(arena, &paths,
+                    *requester ? machine_real(query->process->machine, requester) : NULL);
     list_extend(arena, &paths, query->process->invoked_as);
     list_add_unique(arena, &paths, query->process->program->path);
     return paths;
@@ -176,7 +177,7 @@ void prefix_default_roots(const struct place_query *query, struct list *roots)
     struct arena *arena = query->arena;
     const struct variables *variables = query->process->variables;
     const char *nvcc = program_find(arena, "nvcc", variables->value[VARIABLE_PATH]);
-    const char *real = nvcc && *nvcc == '/' ? path_real(arena, nvcc) : NULL;
+    const char *real = nvcc && *nvcc == '/' ? machine_real(query->process->machine, nvcc) : NULL;
     struct list named = {0};
     add_default(query, variables_dir(variables, VARIABLE_CUDA_HOME), "[0-9]*.[0-9]*", roots);
     add_default(query, variables_dir(variables, VARIABLE_CUDA_PATH), "[0-9]*.[0-9]*", roots);

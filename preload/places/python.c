@@ -134,7 +134,8 @@ void python_roots(const struct place_query *query, struct list *roots)
     bool isolated = add_venv_sites(query, &sites);
     LIST_EACH (const struct object, object, process->objects)
         list_add_unique(arena, &sites.dirs, python_site_of(arena, object->path));
-    const char *real = *requester->path ? path_real(arena, requester->path) : NULL;
+    const char *real =
+        *requester->path ? machine_real(query->process->machine, requester->path) : NULL;
     if (real)
         list_add_unique(arena, &sites.dirs, python_site_of(arena, real));
     if (!isolated)

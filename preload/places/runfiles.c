@@ -130,7 +130,7 @@ static struct memo_entry make_pass(const struct place_query *query, const struct
     if (pass == RUNFILES_WHOLE)
         return treescan_whole(query, runfiles->dir);
     if (runfiles->manifest)
-        memo_stamp(query->arena, &entry, runfiles->manifest);
+        memo_stamp(query->arena, &entry, runfiles->manifest, MEMO_NEXT);
     read_manifest(&reading, collect_library);
     entry.paths = reading.paths;
     LIST_EACH (const char, dir, reading.dirs)

@@ -7,14 +7,16 @@ void system_search_path(const struct place_query *query, struct list *roots)
 {
     struct arena *arena = query->arena;
     struct list entries = search_entries(query->process, query->requester);
-    const char *shunned = catalogue_is(&query->wanted, ROW_DRIVER)
-                              ? path_real(arena, path_dir(arena, query->requester->path))
-                              : NULL;
+    const char *shunned =
+        catalogue_is(&query->wanted, ROW_DRIVER)
+            ? machine_real(query->process->machine, path_dir(arena, query->requester->path))
+            : NULL;
     struct list dirs = {0};
     LIST_EACH (const struct search_entry, entry, entries) {
         if (entry->via == VIA_CACHE)
             break;
-        if (!shunned || !entry->owner || !str_equal(path_real(arena, entry->dir), shunned))
+        if (!shunned || !entry->owner ||
+            !str_equal(machine_real(query->process->machine, entry->dir), shunned))
             list_add(arena, &dirs, entry->dir);
     }
     root_add(arena, roots, ROOT_DIRS, NULL, dirs);

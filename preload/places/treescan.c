@@ -89,7 +89,7 @@ static bool is_worth_listing(struct scan *scan, const char *dir)
     struct arena *arena = scan->query->arena;
     struct stat status;
     if (scan->stamps)
-        status = memo_stamp(arena, scan->stamps, dir);
+        status = memo_stamp(arena, scan->stamps, dir, MEMO_NEXT);
     else
         sys_stat(dir, &status);
     if (!S_ISDIR(status.st_mode))

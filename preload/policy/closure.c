@@ -2,8 +2,51 @@
 
 #include "loader/walk.h"
 #include "policy/fault.h"
-#include "policy/guest.h"
-#include "policy/kernel.h"
+
+static struct found without_guests(struct process *process, const struct request *request)
+{
+    LIST_EACH (struct object, object, process->objects)
+        if (!object->guest && process_answers_to(object, request->name))
+            return (struct found){.entry.via = VIA_LOADED, .loaded = object};
+    struct found found = search_disk(process, request->requester, request->name);
+    search_confirm(process, request->requester, request->name, &found);
+    return found;
+}
+
+/* A guest is a library that is loaded only because we answered a lookup that would have failed. If
+ * `found` is one, and the requester would have had a copy of its own, this puts that in `found`. */
+static bool guest_make_way(struct resolver *resolver, struct request *request, struct found *found)
+{
+    struct process *process = resolver->process;
+    if (!found->loaded || !found->loaded->guest || request->requester->guest ||
+        strchr(request->name, '/'))
+        return false;
+    struct found own = without_guests(process, request);
+    struct request alone = *request;
+    alone.without_guests = true;
+    const struct elf_file *file = own.loaded ? process_file(process, own.loaded) : own.file;
+    if (!file || !elf_builds_differ(resolver->arena, file, process_file(process, found->loaded)) ||
+        fault_of_choice(resolver, &alone, &own))
+        return false;
+    *request = alone;
+    *found = own;
+    found->forced = true;
+    return true;
+}
+
+/* A global guest of another major, whose symbols would win over those of `found`; or NULL. */
+static const struct object *guest_rival(struct resolver *resolver, const struct request *request,
+                                        const struct found *found)
+{
+    LIST_EACH (const struct object, object, resolver->process->objects) {
+        const struct library *library =
+            object->global ? library_of(resolver->inventory, object) : NULL;
+        if (library && object != found->loaded && search_path_of(found) &&
+            str_equal(library->name.stem, request->wanted.stem))
+            return object;
+    }
+    return NULL;
+}
 
 enum {
     MAX_ROUNDS = 16
@@ -175,9 +218,69 @@ void closure_walk(struct resolver *resolver, struct plan *plan)
         }
         if (!closure.again || round == MAX_ROUNDS)
             break;
-        process->objects.count = objects;
+        process_roll_back(process, objects);
         plan->lookups.count = lookups;
     }
     drop_false_alarms(resolver, plan->lookups);
     plan->obstacle = plan->complete ? NULL : first_obstacle(plan->lookups);
+}
+
+/* The needs that glibc gets to. Each object's `rank` becomes its place in the lookup scope. */
+static struct list rank_objects(struct process *process, struct list roots, struct list *firsts)
+{
+    struct list needs = walk_needs(process, roots);
+    struct list met = {0};
+    LIST_EACH (struct object, object, process->objects)
+        object->rank = SIZE_MAX;
+    LIST_EACH (struct object, root, roots)
+        root->rank = 0;
+    LIST_EACH (struct need, need, needs) {
+        if (need_fails(need))
+            break;
+        list_add(process->arena, &met, need);
+        if (need->object && need->object->rank != SIZE_MAX)
+            continue;
+        list_add(process->arena, firsts, need);
+        if (need->object)
+            need->object->rank = firsts->count;
+    }
+    return met;
+}
+
+/* A listed object is no longer the child of its user, so it passes on nobody's DT_RPATH. */
+static bool loses_its_rpath(struct process *process, const struct need *need, size_t listed)
+{
+    const struct search_entry *entry = &need->found.entry;
+    if (entry->via != VIA_RPATH || entry->owner == process->program)
+        return false;
+    for (struct object *at = need->user; at && at != entry->owner; at = process_above(process, at))
+        if (at->rank && at->rank <= listed)
+            return true;
+    return false;
+}
+
+static bool needs_help(struct process *process, const struct need *need, size_t listed)
+{
+    return need->object && (need->found.forced || loses_its_rpath(process, need, listed));
+}
+
+struct order order_of_load(struct process *process, struct list roots)
+{
+    struct order order = {0};
+    struct table aliases = {0};
+    struct list needs = rank_objects(process, roots, &order.listed);
+    size_t listed = 0;
+    for (size_t before = SIZE_MAX; listed != before;) {
+        before = listed;
+        LIST_EACH (const struct need, need, needs)
+            if (needs_help(process, need, listed) && need->object->rank > listed)
+                listed = need->object->rank;
+    }
+    order.listed.count = listed;
+    LIST_EACH (const struct need, need, needs)
+        if (needs_help(process, need, listed) &&
+            !str_equal(need->object->links.soname, need->name) &&
+            table_first_time(process->arena, &aliases, need->name))
+            list_add(process->arena, &order.aliased, need);
+    return order;
 }

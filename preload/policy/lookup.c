@@ -1,12 +1,10 @@
 #include "policy/lookup.h"
 
 #include "loader/ldscript.h"
-#include "policy/answer.h"
-#include "policy/candidate.h"
 #include "policy/fault.h"
 #include "policy/imports.h"
 #include "policy/override.h"
-#include "policy/runfiles_scope.h"
+#include "policy/request.h"
 #include "policy/selection.h"
 
 enum {

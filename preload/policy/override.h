@@ -14,3 +14,13 @@ struct list override_roots(struct resolver *resolver, const struct request *requ
 
 /* For a missing library that is not CUDA's: looks for its exact name where search rules say. */
 struct answer override_by_search(struct resolver *resolver, const struct request *request);
+
+/* Whether a repair would still work in a copy of the program's runfiles, on another machine. */
+
+/* True for a CUDA library that is not the driver's, not yet loaded, and no runfile. */
+bool runfiles_scope_excludes(struct resolver *resolver, const struct request *request,
+                             const struct elf_file *file);
+
+/* The value of the answer's `undeclared`. */
+bool runfiles_scope_lacks(struct resolver *resolver, const struct request *request,
+                          enum reason_code fault, const struct answer *answer);

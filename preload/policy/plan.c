@@ -3,7 +3,6 @@
 #include "base/frame.h"
 #include "policy/closure.h"
 #include "policy/imports.h"
-#include "policy/order.h"
 
 static void add_step(struct arena *arena, struct plan *plan, struct step model)
 {
@@ -17,7 +16,6 @@ static void add_step(struct arena *arena, struct plan *plan, struct step model)
 void plan_fail(struct arena *arena, struct plan *plan, const char *name)
 {
     plan->steps.count = 0;
-    plan->plain = false;
     add_step(arena, plan, (struct step){STEP_FAIL, .name = name});
 }
 
@@ -96,7 +94,7 @@ OWN_FRAME static void weigh(struct resolver *resolver, struct plan *plan, size_t
     plan->fails_anyway = (request && search_fails(&request->found)) ||
                          !walk_dependencies(alone, plan->first, confirm_dependency, alone);
     if (plan->fails_anyway)
-        alone->objects.count = given;
+        process_roll_back(alone, given);
     plan->veto = plan->complete ? second_major(resolver, plan, alone->objects) : NULL;
 }
 
@@ -115,34 +113,6 @@ static bool plan_dependencies(struct resolver *resolver, struct plan *plan,
     if (first_with(plan, ACTION_REDIRECT))
         weigh(resolver, plan, roots, request);
     return plan->root && !plan->veto && (plan->complete || plan->fails_anyway);
-}
-
-/* Looks through loaded objects too: they may be unloaded before the next call. */
-OWN_FRAME static bool is_plain(struct resolver *resolver, const struct plan *plan)
-{
-    /* What is missing now may be installed, and need CUDA, by the next call. */
-    if (plan->steps.count || !plan->complete || !plan->root)
-        return false;
-    LIST_EACH (const struct lookup, lookup, plan->lookups)
-        if (lookup->decision.cuda || lookup->decision.rule || decision_changes(&lookup->decision))
-            return false;
-    /* What is loaded now may need a search rule once it is not. */
-    const struct lookup *request = plan->lookups.items[0];
-    if (request->found.loaded)
-        LIST_EACH (const struct rule, rule, resolver->rules->rules)
-            if (rule->verb == RULE_SEARCH)
-                return false;
-    struct list closure = list_of(resolver->arena, plan->root);
-    LIST_EACH (const struct object, object, closure) {
-        LIST_EACH (const char, name, object->links.needed) {
-            if (catalogue_knows(name) || rules_match(resolver->rules, name, object->path))
-                return false;
-            const struct object *next = process_find_name(resolver->process, name);
-            if (next && !list_has(closure, next))
-                list_add(resolver->arena, &closure, next);
-        }
-    }
-    return true;
 }
 
 /* Looks at every new object's needs, which is quicker than ordering them. */
@@ -206,7 +176,6 @@ static void plan_found(struct resolver *resolver, struct plan *plan, const struc
     plan->root = walk_admit(process, NULL, name, &attempt->found);
     if (plan_dependencies(resolver, plan, lookup))
         add_load(resolver, plan, name, attempt->found.forced);
-    plan->plain = is_plain(resolver, plan);
 }
 
 static void plan_name(struct resolver *resolver, struct plan *plan, struct object *requester,
@@ -214,26 +183,16 @@ static void plan_name(struct resolver *resolver, struct plan *plan, struct objec
 {
     struct process *process = resolver->process;
     struct attempt *attempt = attempt_new(resolver, requester, name);
-    bool is_cuda = attempt->request.wanted.row;
-    struct dirindex_use *index = &process->machine->index;
-    index->trusting = !is_cuda && !process->oracle_is_free;
     attempt->found = search_find(process, requester, name);
     plan_found(resolver, plan, attempt);
-    index->trusting = false;
-    /* Old listings are good enough only to tell that a load is none of our business. */
-    if (!plan->plain && index->has_trusted) {
-        process->objects.count = plan->first;
-        attempt->found = search_find(process, requester, name);
-        plan_found(resolver, plan, attempt);
-    }
     const struct elf_file *modelled = attempt->found.file;
-    if (!plan->steps.count || is_cuda || !modelled)
+    if (!plan->steps.count || attempt->request.wanted.row || !modelled)
         return;
     /* The root is about to be named by its path, on the model's word alone. */
     search_confirm(process, requester, name, &attempt->found);
     if (attempt->found.file == modelled)
         return;
-    process->objects.count = plan->first;
+    process_roll_back(process, plan->first);
     plan_found(resolver, plan, attempt);
 }
 
@@ -251,7 +210,7 @@ OWN_FRAME static void plan_start(struct resolver *resolver, struct plan *plan)
 static void plan_from(struct resolver *resolver, struct plan *plan, size_t objects,
                       struct object *requester, const char *name)
 {
-    resolver->process->objects.count = objects;
+    process_roll_back(resolver->process, objects);
     if (name)
         plan_name(resolver, plan, requester, name);
     else
@@ -279,11 +238,11 @@ static const struct plan *plan_exactly(struct resolver *resolver, struct object 
     plan_from(resolver, plan, given, requester, name);
     if (!pin || !plan_step(plan, STEP_ALIAS))
         return plan;
-    struct list locked = {0};
-    list_extend(resolver->arena, &locked, process->objects);
+    struct list pinned = {0};
+    list_extend(resolver->arena, &pinned, process->objects);
     process->pin = NULL;
     plan_from(resolver, plan, given, requester, name);
-    if (!are_same_files(process, locked, given)) {
+    if (!are_same_files(process, pinned, given)) {
         process->pin = pin;
         plan_from(resolver, plan, given, requester, name);
     }

@@ -30,7 +30,6 @@ struct plan {
     const struct reason *veto;  /* why the repairs are not made though they would work; or NULL */
     bool fails_anyway;          /* without the repairs, glibc is sure to fail */
     const struct object *guest; /* one that a dependency of this load must win over; or NULL */
-    bool plain; /* no CUDA library and no rule is involved, now or on a later call */
 };
 
 /* Both add what would be loaded to the process. For the program, all the objects that are already

@@ -1,5 +1,25 @@
 #include "policy/request.h"
 
+void majors_add(struct majors *majors, uint32_t bits, const char *witness)
+{
+    int major = catalogue_only_major(bits);
+    if (major && !majors->bits)
+        *majors = (struct majors){.witness = witness, .first = major};
+    majors->bits |= major ? bits : 0;
+}
+
+struct majors majors_of(struct resolver *resolver, struct list objects, size_t first, size_t end)
+{
+    struct majors majors = {0};
+    for (size_t i = first; i < end; i++) {
+        const struct object *object = objects.items[i];
+        struct library *library = library_of(resolver->inventory, object);
+        if (library)
+            majors_add(&majors, library_majors(library), object->path);
+    }
+    return majors;
+}
+
 struct request request_new(struct resolver *resolver, struct object *requester, const char *name,
                            bool needed)
 {
@@ -42,4 +62,23 @@ struct place_query request_query(struct resolver *resolver, const struct request
                                 .wanted = request->wanted,
                                 .in_use = request->in_use,
                                 .is_optional = request_is_optional(request)};
+}
+
+struct decided_file answer_file(struct resolver *resolver, const struct request *request,
+                                const char *path, const struct elf_file *file)
+{
+    struct decided_file decided = {.path = path ? str_copy(resolver->arena, path) : NULL};
+    if (file)
+        decided.id = file->id;
+    if (path && resolver->with_releases && request->wanted.row)
+        decided.release = library_version_text(library_at(resolver->inventory, decided.path));
+    return decided;
+}
+
+struct answer answer_redirect(struct resolver *resolver, const struct request *request,
+                              enum basis basis, const struct elf_file *file)
+{
+    return (struct answer){.action = ACTION_REDIRECT,
+                           .basis = basis,
+                           .file = answer_file(resolver, request, file->path, file)};
 }

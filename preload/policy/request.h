@@ -1,8 +1,33 @@
-/* One name that one object wants. */
+/* One name that one object wants, and what every part of the policy works with. */
 #pragma once
 
+#include "cuda/decision.h"
+#include "cuda/library.h"
 #include "places/query.h"
-#include "policy/majors.h"
+#include "policy/rules.h"
+
+struct resolver {
+    struct arena *arena;
+    struct process *process;
+    struct inventory *inventory;
+    const struct rules *rules;
+    struct memo *memo;
+    struct list *notices; /* gets a struct notice for each limit that a search meets */
+    bool with_releases;   /* decisions name their files' releases, which takes more reading */
+};
+
+/* One process, one CUDA major: which majors a set of objects has. */
+struct majors {
+    uint32_t bits;       /* only of libraries that belong to exactly one */
+    const char *witness; /* the first such library; NULL if there is none */
+    int first;           /* its major */
+};
+
+/* Adds a library that can belong to these majors. */
+void majors_add(struct majors *majors, uint32_t bits, const char *witness);
+
+/* Of the process's objects from index `first` up to `end`. */
+struct majors majors_of(struct resolver *resolver, struct list objects, size_t first, size_t end);
 
 struct request {
     const char *name;
@@ -33,3 +58,10 @@ struct release request_private_release(struct resolver *resolver, const struct r
 
 /* The request as the places take it, without the roots that rules name. */
 struct place_query request_query(struct resolver *resolver, const struct request *request);
+
+/* A file as a decision records it. `file` is NULL for an object that is already loaded. */
+struct decided_file answer_file(struct resolver *resolver, const struct request *request,
+                                const char *path, const struct elf_file *file);
+
+struct answer answer_redirect(struct resolver *resolver, const struct request *request,
+                              enum basis basis, const struct elf_file *file);

@@ -2,9 +2,9 @@
 
 #include "cuda/driver.h"
 #include "places/places.h"
-#include "policy/answer.h"
-#include "policy/candidate.h"
+#include "policy/fault.h"
 #include "policy/override.h"
+#include "policy/request.h"
 
 struct selection {
     struct resolver *resolver;

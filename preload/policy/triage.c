@@ -20,63 +20,65 @@ bool triage_is_system_library(const char *name)
     return name && str_glob_any(system_libraries, name);
 }
 
-bool triage_needs_only_the_system(const struct elf_file *file)
+struct triage {
+    struct process *process;
+    const struct rules *rules;
+    struct list reached;
+    struct table paths;
+};
+
+/* What is loaded now may need a search rule once it is not. */
+static bool may_need_a_rule(const struct triage *triage, const struct found *found)
 {
-    LIST_EACH (const char, name, file->links.needed)
-        if (!triage_is_system_library(name))
-            return false;
+    LIST_EACH (const struct rule, rule, triage->rules->rules)
+        if (rule->verb == RULE_SEARCH)
+            return found->loaded && found->loaded->resident;
+    return false;
+}
+
+static bool follow(struct triage *triage, struct object *user, const char *name, bool needed)
+{
+    if (catalogue_knows(name) || rules_match(triage->rules, name, user->path))
+        return false;
+    if (!triage->rules->rules.count && triage_is_system_library(name))
+        return true;
+    struct found found = search_find(triage->process, user, name);
+    /* What the model misses, glibc may find or the user install, and it may need CUDA. */
+    struct object *object = walk_admit(triage->process, needed ? user : NULL, name, &found);
+    if (!object || found.forced || object->repaired || object->guest ||
+        (!needed && may_need_a_rule(triage, &found)))
+        return false;
+    if (table_first_time(triage->process->arena, &triage->paths, object->path))
+        list_add(triage->process->arena, &triage->reached, object);
     return true;
 }
 
-bool triage_is_plain(struct process *process, struct object *requester, const char *name)
+/* It looks through loaded objects too, as they may be unloaded before the next call. */
+static bool follow_needs(struct triage *triage)
 {
-    if (triage_is_system_library(name))
-        return true;
-    process->machine->index.trusting = process->machine->peeks = true;
-    const struct elf_file *file = search_disk(process, requester, name).file;
-    return file && elf_is_library(file) && triage_needs_only_the_system(file);
+    LIST_EACH (struct object, user, triage->reached)
+        LIST_EACH (const char, name, user->links.needed)
+            if (!follow(triage, user, name, true))
+                return false;
+    return true;
 }
 
-struct triage {
-    const struct rules *rules;
-    bool wanted;
-};
-
-static bool is_worth_following(struct triage *triage, const struct object *user, const char *name)
+bool triage_is_plain(struct process *process, const struct rules *rules, struct object *requester,
+                     const char *name)
 {
-    triage->wanted |= catalogue_knows(name) || rules_match(triage->rules, name, user->path);
-    return !triage->wanted && (triage->rules->rules.count || !triage_is_system_library(name));
+    struct triage triage = {process, .rules = rules};
+    return follow(&triage, requester, name, false) && follow_needs(&triage);
 }
 
-static void follow(struct process *process, struct triage *triage, struct object *user,
-                   const char *name)
+bool triage_is_plain_program(struct machine *machine, const struct variables *variables,
+                             const struct rules *rules, const struct elf_file *program)
 {
-    if (!is_worth_following(triage, user, name))
-        return;
-    struct found found = search_find(process, user, name);
-    /* What the model misses, glibc may find, and it may need CUDA. */
-    triage->wanted |= !walk_admit(process, user, name, &found);
-}
-
-bool triage_wants_a_plan(struct machine *machine, const struct variables *variables,
-                         const struct rules *rules, const struct elf_file *program)
-{
-    struct triage triage = {.rules = rules};
-    struct list preloads = {0};
+    struct process *process = process_new(machine, variables, program->path);
+    struct triage triage = {process, rules, .reached = list_of(machine->arena, process->program)};
     LIST_EACH_OF (const char, name,
                   str_split(machine->arena, variables->value[VARIABLE_LD_PRELOAD], " :"))
-        if (*name && !str_equal(path_base(name), LIBRARY_NAME))
-            list_add(machine->arena, &preloads, name);
-    if (!preloads.count && !rules->rules.count && triage_needs_only_the_system(program))
-        return false;
-    struct process *process = process_new(machine, variables, program->path);
-    LIST_EACH (const char, name, preloads)
-        follow(process, &triage, process->program, name);
-    for (size_t i = 0; i < process->objects.count && !triage.wanted; i++) {
-        struct object *user = process->objects.items[i];
-        LIST_EACH (const char, name, user->links.needed)
-            follow(process, &triage, user, name);
-        triage.wanted |= process->objects.count > WALK_MAX_OBJECTS;
-    }
-    return triage.wanted;
+        if (*name && !str_equal(path_base(name), LIBRARY_NAME) &&
+            !follow(&triage, process->program, name, true))
+            return false;
+    return follow_needs(&triage);
 }

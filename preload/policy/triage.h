@@ -7,12 +7,11 @@
 /* True for the names of common libraries that never lead to CUDA. */
 bool triage_is_system_library(const char *name);
 
-/* True if the file needs no others. */
-bool triage_needs_only_the_system(const struct elf_file *file);
+/* True if nothing that the load leads to is CUDA's, is missing, or has a rule. This adds those
+ * objects to the process. */
+bool triage_is_plain(struct process *process, const struct rules *rules, struct object *requester,
+                     const char *name);
 
-/* True if the name leads to a system library, or to one that needs no others. */
-bool triage_is_plain(struct process *process, struct object *requester, const char *name);
-
-/* False if the program needs no CUDA library, lacks none, and no rule applies to what it needs. */
-bool triage_wants_a_plan(struct machine *machine, const struct variables *variables,
-                         const struct rules *rules, const struct elf_file *program);
+/* The same for the start of a program. */
+bool triage_is_plain_program(struct machine *machine, const struct variables *variables,
+                             const struct rules *rules, const struct elf_file *program);

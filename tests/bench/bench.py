@@ -68,6 +68,7 @@ class Bench(Case):
         self.compare("dlopen by path, repeated", (self.loop, "cycle", self.sample, 500), tools=True)
         self.compare("dlopen by name, 100 new libraries", (self.loop, "first", "lib", 100), **path)
         self.compare("dlopen by path, 100 new libraries", (self.loop, "first", self.root / "many/lib", 100))
+        self.compare("a CUDA name that is missing, repeated", (self.loop, "miss", "libcudart.so.12", 2000), 11)
         self.compare("process start", (self.loop, "start", "/bin/true", 100), base="empty")
 
     def children(self):
@@ -146,6 +147,13 @@ class Bench(Case):
         self.compare("200 libraries on a relative path", (self.loop, "first", "lib", 200), 5, LD_LIBRARY_PATH="many")
 
     def torch(self):
+        def system_calls(**env):
+            settings = [word for name, value in env.items() for word in ("-E", f"{name}={value}")]
+            self.ok("strace", "-f", "-o", "calls", *settings, fetched("torch") / "bin/python", "-c", "import torch")
+            return len(self.at("calls").read_text().splitlines())
+
+        plain, ours = system_calls(), system_calls(**PRELOAD)
+        print(f"import torch: {plain} system calls, {ours} preloaded: {ours / plain:.3f}x", flush=True)
         path = lay_out(self, 50, "site")[0]
         self.three_ways("import torch behind 50 directories", [fetched("torch") / "bin/python", "-c", "import torch"], True, LD_LIBRARY_PATH=path)
 
@@ -176,6 +184,8 @@ class Bench(Case):
 if __name__ == "__main__":
     machine.enter()
     bench = Bench()
-    for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "lookups", "torch", "tools"):
-        getattr(bench, section)()
-    bench.doCleanups()
+    try:
+        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "lookups", "torch", "tools"):
+            getattr(bench, section)()
+    finally:
+        bench.doCleanups()

@@ -40,6 +40,14 @@ class Cost(FaultCase):
                 path_calls(self, TOOL, "run", "--lock", "cudaresolve.lock", program), 600
             )
 
+    def test_repeated_miss_looks_only_for_changes(self):
+        def calls(times):
+            script = ("open", "libcudart.so.12") * times
+            return path_calls(self, host, "system", "sleep 0.02", *script, **PRELOAD)
+
+        host = self.host()
+        self.assertLess((calls(104) - calls(4)) / 100, 60)
+
     def test_no_listing_under_a_seccomp_filter(self):
         self.env["LD_LIBRARY_PATH"] = lay_out(self, 6)[0]
 

@@ -66,6 +66,30 @@ class RepeatedLookups(FaultCase):
         self.assertEqual(self.results(plain), [None, None])
         self.assertEqual(self.results(done), [None, str(right)])
 
+    def test_library_that_is_installed_after_many_misses(self):
+        staged = self.lib("staged/libcublas.so.12")
+        self.link("app/lib64", "../elsewhere")
+        lookup = "open", staged.name
+        for directory in "app/lib", "elsewhere", "home/cuda/lib64":
+            right = self.root / directory / staged.name
+            install = "system", f"mkdir -p {right.parent}; cp {staged} {right}"
+            script = self.host(), "system", "sleep 0.02", *lookup * 4, *install, *lookup
+
+            done = self.preloaded(*script, CUDA_HOME=self.root / "home/cuda")
+            right.unlink()
+            right.parent.rmdir()
+
+            self.assertEqual([bool(r) for r in self.results(done)], [False] * 4 + [True], directory)
+
+    def test_library_that_comes_within_reach_after_many_misses(self):
+        right = self.lib("sdk/libcublas.so.12")
+        neighbour = self.lib("sdk/libcudart.so.12")
+        script = self.host(), "system", "sleep 0.02", *("open", right.name) * 4
+
+        done = self.preloaded(*script, "open", neighbour, "open", right.name)
+
+        self.assertEqual(self.results(done), [None] * 4 + [str(neighbour), str(right)])
+
     def test_library_that_is_installed_within_one_tick_of_the_clock(self):
         """ramfs keeps coarse times, so two changes in quick succession get the same one."""
         self.need_namespace()

@@ -14,8 +14,16 @@ def allowed_includes(layer):
     if layer == "log":
         return {"log", "cuda", "loader", "base"}
     return set(LAYERS[: LAYERS.index(layer) + 1]) | (
-        {"log"} if layer in ("exec", "hook") else set()
+        {"log"} if layer in ("lock", "exec", "hook") else set()
     )
+
+
+def layer_of(path):
+    return path.relative_to(TOP).parts[1]
+
+
+def in_doctor(stage):
+    return [(path, path.read_text()) for path in (TOP / "probe/doctor" / stage).glob("*.[ch]")]
 
 
 def rows(header):
@@ -26,7 +34,27 @@ class Structure(unittest.TestCase):
     def test_includes_point_one_way(self):
         for path in SOURCES:
             included = set(re.findall(r'#include "(\w+)/', path.read_text()))
-            self.assertLessEqual(included, allowed_includes(path.parent.name), path)
+            self.assertLessEqual(included, allowed_includes(layer_of(path)), path)
+
+    def test_doctor_is_a_pipeline(self):
+        may_include = {
+            "facts": {"facts"},
+            "input": {"input", "facts"},
+            "fixes": {"fixes", "facts"},
+            "checks": {"checks", "fixes", "facts"},
+            "output": {"output", "fixes", "facts"},
+        }
+        for stage, allowed in may_include.items():
+            self.assertTrue(in_doctor(stage))
+            for path, text in in_doctor(stage):
+                self.assertLessEqual(
+                    set(re.findall(r'#include "doctor/(\w+)/', text)), allowed, path
+                )
+
+    def test_checks_and_output_neither_read_files_nor_simulate(self):
+        calls = r"\b(path_exists|path_is_dir|stat|fopen|(?:file|listing|sys|simulation)_\w+)\("
+        for path, text in in_doctor("checks") + in_doctor("output"):
+            self.assertEqual(re.findall(calls, text), [], path)
 
     def test_library_uses_only_the_conversions_that_it_has(self):
         call = r"(?:buf|str)_printf\(((?:\"(?:[^\"\\]|\\.)*\"|[^;\"])*);"
@@ -39,7 +67,7 @@ class Structure(unittest.TestCase):
 
     def test_only_the_commands_read_the_processs_own_environment(self):
         readers = {
-            path.parent.name
+            layer_of(path)
             for path in SOURCES + PROGRAMS
             if re.search(r"\b(getenv|setenv)\(|\benviron[,)]", path.read_text())
         }

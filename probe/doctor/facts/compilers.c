@@ -3,7 +3,7 @@
 #include "doctor/facts/strings.h"
 #include "doctor/facts/toolkit.h"
 #include "places/prefix.h"
-#include "policy/majors.h"
+#include "policy/request.h"
 
 static const struct compile_file
     libdevice = {"libdevice.10.bc",  "nvvm/libdevice/libdevice.10.bc lib/libdevice.10.bc",

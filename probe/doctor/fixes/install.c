@@ -170,7 +170,7 @@ static void by_wheel(const struct lookup_context *context, struct finding *findi
         add_install(finding, env, wheel, is_exact || !*own ? demand.constraint : own, false);
     else
         add_install(finding, env, wheel, str_printf(arena, "%s,%s", own, demand.constraint), false);
-    if (!context_reaches_wheels(context))
+    if (!context_reaches_wheels(context) && remedy_can_enable(context))
         remedy_by_cudaresolve(context, finding);
 }
 

@@ -1,0 +1,93 @@
+#include "hook/dl/filter.h"
+
+#include "base/hashset.h"
+#include "base/sys.h"
+#include "hook/dl/interpreter.h"
+#include "policy/triage.h"
+
+static _Atomic uint64_t plain_calls[1024], planned_calls[256];
+
+bool filter_recalls(struct call *call)
+{
+    struct stat status;
+    uint64_t seed = (uintptr_t)call->return_address;
+    /* A path may lead to a new file each time: /proc/self/fd/3, or a plugin that is rebuilt. */
+    if (strchr(call->name, '/') && !strchr(call->name, '$') && sys_stat(call->name, &status) == 0) {
+        seed ^= (status.st_ino << 32) + (uint64_t)(status.st_mtim.tv_nsec + status.st_size);
+        call->is_file = S_ISREG(status.st_mode);
+    }
+    call->key = str_hash(seed * 0x9e3779b97f4a7c15, call->name);
+    return hashset_has(HASHSET(plain_calls), call->key);
+}
+
+/* What a plan depends on besides files: the call, the loaded objects, and Python's path. */
+static const char *state_of(const struct call *call, struct process *process)
+{
+    uint64_t hash = call->key;
+    for (const struct link_map *map = objects_program(); map; map = map->l_next)
+        hash = str_hash(hash ^ map->l_addr, map->l_name);
+    LIST_EACH_OF (const char, entry, interpreter_path(process))
+        hash = str_hash(hash, entry);
+    return str_printf(process->arena, "call %lx", hash);
+}
+
+static bool is_as_before(struct call *call, const struct resolver *resolver)
+{
+    const struct settings *settings = &call->start->settings;
+    if (settings_load_level(settings) >= LOG_CUDA || hashset_add(HASHSET(planned_calls), call->key))
+        return false;
+    call->state = state_of(call, resolver->process);
+    call->watch = ARENA_NEW(resolver->arena, struct watch);
+    const struct memo_entry *kept = memo_get(resolver->memo, call->state);
+    return kept && memo_is_current(kept);
+}
+
+struct examination {
+    struct call *call;
+    bool passes;
+};
+
+static void examine(void *context)
+{
+    struct examination *examination = context;
+    struct call *call = examination->call;
+    struct snapshot *snapshot = snapshot_take_quick(&call->arena, call->start,
+                                                    real_map_at(call->return_address), call->name);
+    const struct resolver *resolver = snapshot ? &snapshot->resolver : NULL;
+    /* A plan tells of errors in the rules. */
+    if (!resolver || resolver->rules->errors.count)
+        return;
+    bool is_plain =
+        triage_is_plain(resolver->process, resolver->rules, snapshot->caller, call->name);
+    if (is_plain)
+        hashset_add(HASHSET(plain_calls), call->key);
+    examination->passes = is_plain || is_as_before(call, resolver);
+}
+
+static void examine_guarded(void *context)
+{
+    snapshot_guard(&((struct examination *)context)->call->arena, examine, context);
+}
+
+bool filter_passes(struct call *call)
+{
+    const struct settings *settings = &call->start->settings;
+    struct examination examination = {.call = call};
+    if (!settings->has_lockfile && !settings->record && settings_load_level(settings) < LOG_LIBS)
+        with_loader_lock(examine_guarded, &examination);
+    return examination.passes;
+}
+
+void filter_learn(struct call *call)
+{
+    struct resolver *resolver = &call->snapshot->resolver;
+    if (call->plan.steps.count)
+        return;
+    if (call->plan.complete && call->plan.root &&
+        triage_is_plain(resolver->process, resolver->rules, call->snapshot->caller, call->name))
+        hashset_add(HASHSET(plain_calls), call->key);
+    struct memo_entry entry = {.stamps =
+                                   call->watch ? watch_stamps(*call->watch) : (struct list){0}};
+    if (entry.stamps.count)
+        memo_put(resolver->memo, call->state, &entry);
+}
