@@ -1,5 +1,7 @@
 """The fixture builder: a test lays out tiny libraries, acts, and names the file it expects."""
 
+import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -33,6 +35,18 @@ STRICT_C = [f"-Werror={name}" for name in (
 
 SP = "venv/lib/python3.12/site-packages"
 SCRATCH = tempfile.TemporaryDirectory(prefix="cudaresolve-objects-")
+LINKED = {}  # the linker's output for inputs that name no test's own files
+
+
+@contextlib.contextmanager
+def exclusive(directory):
+    """For work in a directory that the workers share."""
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def must(*command, **options):
@@ -125,8 +139,14 @@ class Case(unittest.TestCase):
         if runpath is not None or rpath is not None:
             flags = [*flags, "-Xlinker", "-rpath", "-Xlinker", rpath if runpath is None else runpath,
                      "-Wl,--disable-new-dtags" if runpath is None else "-Wl,--enable-new-dtags"]
+        key = repr((objects, flags, [hash(need.read_bytes()) for need in needs]))
+        if key in LINKED and not os.path.lexists(self.at(path)):
+            return self.write(path, LINKED[key], 0o755)
         must(*CC, *objects, "-o", self.at(path), "-Wl,--no-as-needed", *needs, "-Wl,--as-needed",
              "-Wl,--unresolved-symbols=ignore-all", "-Wl,--build-id", *flags)
+        made = self.at(path).read_bytes()
+        if str(self.root) not in key and os.fsencode(tempfile.gettempdir()) not in made:
+            LINKED[key] = made
         return self.at(path)
 
     @staticmethod

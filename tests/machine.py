@@ -1,5 +1,7 @@
-"""A private mount namespace in which the machine has no CUDA, and a loader cache of our own."""
+"""A private mount namespace in which the machine has no CUDA, with an /etc and a /dev of our own."""
 
+import ctypes
+import functools
 import glob
 import os
 import shutil
@@ -9,6 +11,9 @@ import tempfile
 from pathlib import Path
 
 MARK = "TEST_NAMESPACE"
+PRIVATE_ETC = "/etc/.private"
+DEVICES = "null zero full random urandom tty fuse".split()
+CLONE_NEWNS = 0x20000
 LDCONFIG = shutil.which("ldconfig", path="/sbin:/usr/sbin:/usr/bin")
 SYSTEM_DIRS = ["/usr/lib", "/usr/lib64", "/usr/lib/*-linux-gnu", "/usr/lib/*-linux-gnu/nvidia/*",
                "/usr/lib/wsl/lib", "/usr/local/nvidia/lib*", "/run/opengl-driver/lib"]
@@ -41,13 +46,15 @@ def build_cache(*directories):
 
 
 def write_cache(data):
-    """/etc/ld.so.cache is by now a mount of a scratch file."""
-    assert isolated() and os.stat("/etc/ld.so.cache").st_dev == os.stat("/sys/module").st_dev
+    assert isolated() and os.path.exists(PRIVATE_ETC)
     Path("/etc/ld.so.cache").write_bytes(data)
 
 
+plain_cache = functools.cache(build_cache)
+
+
 def set_cache(*directories):
-    write_cache(build_cache(*directories))
+    write_cache(build_cache(*directories) if directories else plain_cache())
 
 
 def set_kernel_module(version):
@@ -58,7 +65,36 @@ def set_kernel_module(version):
         Path("/sys/module/nvidia/version").write_text(version + "\n")
 
 
+def replace(directory, fill):
+    """Covers a directory with a new one, which `fill` makes while it still sees the old."""
+    with tempfile.TemporaryDirectory() as new:
+        mount("-t", "tmpfs", "-o", "mode=755", "none", new)
+        fill(Path(new))
+        mount("--no-mtab", "--move", new, directory)
+
+
+def fill_etc(new):
+    # A user namespace cannot read all of it.
+    subprocess.run(["cp", "-R", "--preserve=mode", "/etc/.", new], capture_output=True)
+    (new / Path(PRIVATE_ETC).name).touch()
+
+
+def fill_dev(new):
+    for name in filter(lambda name: os.path.exists(f"/dev/{name}"), DEVICES):
+        (new / name).touch()
+        mount("--bind", f"/dev/{name}", new / name)
+    (new / "pts").mkdir()
+    mount("-t", "devpts", "-o", "newinstance,ptmxmode=666", "none", new / "pts")
+    (new / "shm").mkdir()
+    mount("-t", "tmpfs", "none", new / "shm")
+    links = {"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}
+    for name, target in links.items():
+        (new / name).symlink_to(target)
+
+
 def prepare():
+    replace("/etc", fill_etc)
+    replace("/dev", fill_dev)
     mount("-t", "tmpfs", "none", "/sys/module")
     toolkits = {os.path.realpath(path) for path in glob.glob("/usr/local/cuda*") + glob.glob("/opt/cuda")}
     for directory in ("/var/cache/ldconfig", "/proc/driver", *toolkits):
@@ -68,9 +104,15 @@ def prepare():
     Path("/sys/module/foreign").write_bytes(b"\x7fELF\x01\x01\x01".ljust(1024, b"\0"))
     for path in system_cuda_files():
         mount("--bind", "/sys/module/foreign", path)
-    Path("/sys/module/cache").write_bytes(build_cache())
-    mount("--bind", "/sys/module/cache", "/etc/ld.so.cache")
     os.environ[MARK] = "ready"
+    set_cache()
+
+
+def separate():
+    """Gives this process a new such namespace, if it is in one."""
+    if isolated():
+        assert ctypes.CDLL(None).unshare(CLONE_NEWNS) == 0
+        prepare()
 
 
 def enter():

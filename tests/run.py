@@ -1,14 +1,82 @@
 #!/usr/bin/env python3
-"""Runs tests: run.py [--on-machine] [-k PATTERN] DIRECTORY-OR-FILE..., relative to tests/."""
+"""Runs tests: run.py [--on-machine] [-k PATTERN] DIRECTORY-OR-FILE..., relative to tests/.
+
+There is a worker for each processor, or TEST_JOBS of them. Each has a mount namespace of its own.
+"""
 
 import argparse
+import collections
+import json
+import os
 import sys
+import tempfile
+import time
+import traceback
 import unittest
 from pathlib import Path
 
 import machine
 
 HERE = Path(__file__).resolve().parent
+SLOW_SECONDS = 30
+
+
+def flatten(suite):
+    for item in suite:
+        yield from flatten(item) if isinstance(item, unittest.TestSuite) else [item]
+
+
+def discover(places, pattern):
+    for place in (HERE / name for name in places):
+        loader = unittest.TestLoader()
+        loader.testNamePatterns = pattern and [f"*{pattern}*"]
+        where = (place, "test_*.py") if place.is_dir() else (place.parent, place.name)
+        yield from flatten(loader.discover(str(where[0]), where[1]))
+
+
+def run_one(test):
+    result, began = unittest.TestResult(), time.monotonic()
+    test.run(result)
+    failures = [f"FAIL: {case}\n{text}" for case, text in result.failures + result.errors]
+    skips = [f"skipped {case.id()}: {reason}" for case, reason in result.skipped]
+    state = "failed" if failures else "skipped" if skips else "passed"
+    print({"failed": "F", "skipped": "s", "passed": "."}[state], end="", flush=True)
+    seconds = time.monotonic() - began
+    slow = [f"{seconds:.0f} s for {test.id()}"] if seconds > SLOW_SECONDS else []
+    return {"state": state, "lines": failures + skips + slow}
+
+
+def work(tests, board):
+    """A test belongs to the worker that makes its file."""
+    machine.separate()
+    for number, test in enumerate(tests):
+        try:
+            file = open(board / str(number), "x")
+        except FileExistsError:
+            continue
+        with file:
+            json.dump(run_one(test), file)
+
+
+def run_all(tests, board):
+    jobs = int(os.environ.get("TEST_JOBS", len(os.sched_getaffinity(0))))
+    os.environ["TEST_JOBS"] = "1"  # for tests that run tests
+    workers = []
+    for _ in range(jobs):
+        workers.append(os.fork())
+        if not workers[-1]:
+            try:
+                work(tests, board)
+            except BaseException:
+                traceback.print_exc()
+            sys.stdout.flush()
+            os._exit(0)
+    for worker in workers:
+        os.waitpid(worker, 0)
+    for number, test in enumerate(tests):
+        file = board / str(number)
+        lost = {"state": "failed", "lines": [f"FAIL: {test}\nits worker has died"]}
+        yield json.loads(file.read_text()) if file.exists() and file.stat().st_size else lost
 
 
 def main():
@@ -19,18 +87,17 @@ def main():
     arguments = parser.parse_args()
     if not arguments.on_machine:
         machine.enter()
-    suite = unittest.TestSuite()
-    for place in (HERE / name for name in arguments.places):
-        loader = unittest.TestLoader()
-        loader.testNamePatterns = arguments.k and [f"*{arguments.k}*"]
-        suite.addTest(loader.discover(str(place), "test_*.py") if place.is_dir() else loader.discover(str(place.parent), place.name))
-    result = unittest.TextTestRunner(stream=sys.stdout).run(suite)
-    for test, reason in result.skipped:
-        print(f"skipped {test.id()}: {reason}")
-    failed = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
-    skipped = {getattr(test, "test_case", test).id() for test, _ in result.skipped} - failed
-    print(f"{result.testsRun - len(failed) - len(skipped)} passed, {len(failed)} failed, {len(skipped)} skipped")
-    return 1 if failed or not result.testsRun else 0
+    began = time.monotonic()
+    tests = list(discover(arguments.places, arguments.k))
+    with tempfile.TemporaryDirectory(prefix="cudaresolve-results-") as board:
+        results = list(run_all(tests, Path(board)))
+    print("", *(line for result in results for line in result["lines"]), sep="\n")
+    count = collections.Counter(result["state"] for result in results)
+    print(
+        f"{count['passed']} passed, {count['failed']} failed, {count['skipped']} skipped"
+        f" in {time.monotonic() - began:.0f} s"
+    )
+    return 1 if count["failed"] or not results else 0
 
 
 if __name__ == "__main__":

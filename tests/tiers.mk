@@ -13,7 +13,7 @@ TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 
 .PHONY: check check-hosts check-real check-frameworks check-deploy check-gpu fuzz bench lint lint-python demo
 
-$(B)/tests/unit: $(call objects,$(wildcard tests/unit/*.c) $(PARSERS)) $(CORE)
+$(B)/tests/unit: $(call objects,$(wildcard tests/unit/*.c) $(PARSERS) probe/doctor/checks/severity.c) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ \
 		$$(pkg-config --libs check 2>/dev/null || echo -lcheck_pic -lsubunit -lrt -lm -pthread) -o $@
@@ -35,7 +35,7 @@ check-deploy: all
 	$(RUN_TESTS) deploy
 
 check-gpu: all
-	$(RUN_TESTS) --on-machine gpu
+	TEST_JOBS=1 $(RUN_TESTS) --on-machine gpu
 
 $(B)/fuzz/fuzzer: tests/fuzz/fuzzer.c $(CORE_SOURCES) $(PARSERS) $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)

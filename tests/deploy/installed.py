@@ -1,16 +1,19 @@
 """An installed tree that has been moved, and real NVRTC that needs it."""
 
-import functools
 import platform
 import shutil
+from pathlib import Path
 
-from harness import BUILD, TOP, IsolatedCase, fetched, must
+from harness import BUILD, SCRATCH, TOP, IsolatedCase, exclusive, fetched, must
 
 
-@functools.lru_cache(maxsize=None)
 def packaged(arch=platform.machine()):
     """The archive and the wheel."""
-    must("make", "-s", "-j2", "-C", TOP, f"B={BUILD}", "wheel", f"ARCH={arch}")
+    made = Path(SCRATCH.name, f"packaged-{arch}")
+    with exclusive(BUILD):
+        if not made.exists():
+            must("make", "-s", "-j2", "-C", TOP, f"B={BUILD}", "wheel", f"ARCH={arch}")
+            made.touch()
     return max(BUILD.glob(f"cudaresolve-*-linux-{arch}.tar.gz")), max(BUILD.glob(f"cudaresolve-*manylinux*{arch}.whl"))
 
 

@@ -27,8 +27,8 @@ class Install(InstalledCase):
         self.assertEqual([path for path in self.prefix.rglob("*") if not path.is_dir()], [])
 
     def test_from_the_tarball_and_from_a_clone(self):
-        must("make", "-s", "-C", TOP, f"B={BUILD}", "dist")
-        self.ok("tar", "xf", max(BUILD.glob("cudaresolve-*[0-9].[0-9].tar.gz")))
+        must("make", "-s", "-C", TOP, f"B={self.root}/dist", "dist")
+        self.ok("tar", "xf", max(self.root.glob("dist/cudaresolve-*[0-9].[0-9].tar.gz")))
         sources = list(self.root.glob("cudaresolve-*"))
         if (TOP / ".git").exists():
             must(tool("git"), "clone", "-q", f"file://{TOP}", self.root / "clone")

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
-from harness import TOOL, IsolatedCase, fetched, tool
+from harness import TOOL, IsolatedCase, fetched, must, tool
 
 NETWORK = "PIP_", "UV_", "SSL_", "CONDA_", "MAMBA_", "CURL_", "REQUESTS_", "HTTP", "NO_PROXY"
 MINUTES = 1200
@@ -33,6 +36,11 @@ nvrtc.compileProgram(nvrtc.createProgram(source, "k.cu", [], []), [])
 """
 
 
+def copy_tree(source, target):
+    is_near = source.stat().st_dev == target.parent.stat().st_dev
+    must("cp", "-al" if is_near else "-a", source, target)
+
+
 class FrameworkCase(IsolatedCase):
     def setUp(self):
         super().setUp()
@@ -41,6 +49,8 @@ class FrameworkCase(IsolatedCase):
         self.env.update({k: v for k, v in os.environ.items() if k.upper().startswith(NETWORK)})
         self.env.pop("CONDA_PREFIX", None)
         self.env.update(UV_CACHE_DIR=cache / "uv-cache", PIP_CACHE_DIR=cache / "pip-cache")
+        self.env.update(CONDA_PKGS_DIRS=cache / "conda-packages")
+        self.kept = cache / "environments"
         self.env["PATH"] += f":{TOOL.parent}:{programs}"
         self.prefix = self.root / "env"
         self.python = self.prefix / "bin/python"
@@ -129,9 +139,23 @@ class ByPip(Wheels, FrameworkCase):
     def setUp(self):
         super().setUp()
         self.ok(sys.executable, "-m", "venv", self.prefix)
+        (self.site,) = self.prefix.glob("lib/python*/site-packages")
+        self.is_fresh = True
 
     def install(self, *packages):
+        """What pip makes of a fresh venv is kept, as that takes minutes."""
+        kept = self.kept / re.sub(r"\W+", "_", " ".join([sys.version.split()[0], *packages]))
+        was_fresh, self.is_fresh = self.is_fresh, False
+        if was_fresh and kept.exists():
+            shutil.rmtree(self.site)
+            return copy_tree(kept, self.site)
         self.ok(self.python, "-m", "pip", "install", "--no-compile", *packages, timeout=MINUTES)
+        if was_fresh:
+            self.kept.mkdir(exist_ok=True)
+            new = Path(tempfile.mkdtemp(dir=self.kept)) / "site"
+            copy_tree(self.site, new)
+            new.rename(kept)
+            new.parent.rmdir()
 
     def uninstall(self, package):
         self.ok(self.python, "-m", "pip", "uninstall", "-y", package)

@@ -1,3 +1,4 @@
+#include "base/hashset.h"
 #include "base/path.h"
 #include "base/release.h"
 #include "base/table.h"
@@ -120,8 +121,21 @@ START_TEST(names_of_variables_fit_their_rows)
 }
 END_TEST
 
+START_TEST(crowded_hash_set_forgets_and_says_so)
+{
+    static _Atomic uint64_t words[33];
+    struct hashset set = HASHSET(words);
+    ck_assert(hashset_add(set, 0) && !hashset_add(set, 0) && !hashset_may_have(set, 1));
+    for (uint64_t hash = 1; hash < 100; hash++)
+        ck_assert(hashset_add(set, hash << 12) && hashset_has(set, hash << 12));
+    for (uint64_t hash = 1; hash < 100; hash++)
+        ck_assert(hashset_may_have(set, hash << 12) && !hashset_has(set, hash));
+}
+END_TEST
+
 void add_base_tests(TCase *tests)
 {
+    tcase_add_test(tests, crowded_hash_set_forgets_and_says_so);
     tcase_add_test(tests, a_variable_that_is_defined_twice_is_read_as_its_reader_does);
     tcase_add_loop_test(tests, names_of_variables_fit_their_rows, 0, VARIABLE_COUNT);
     tcase_add_test(tests, exhaustion_unwinds_and_descriptors_are_closed);

@@ -10,6 +10,8 @@ int main(void)
     add_base_tests(tests);
     add_parser_tests(tests);
     add_catalogue_tests(tests);
+    add_planning_tests(tests);
+    add_severity_tests(tests);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_NORMAL);

@@ -11,3 +11,5 @@ extern struct arena *const arena;
 void add_base_tests(TCase *tests);
 void add_parser_tests(TCase *tests);
 void add_catalogue_tests(TCase *tests);
+void add_planning_tests(TCase *tests);
+void add_severity_tests(TCase *tests);
