@@ -38,17 +38,23 @@ static bool may_need_a_rule(const struct triage *triage, const struct found *fou
 
 static bool follow(struct triage *triage, struct object *user, const char *name, bool needed)
 {
+    if (!triage->rules->rules.count && !strchr(name, '/') && triage_is_system_library(name))
+        return true;
     if (catalogue_knows(name) || rules_match(triage->rules, name, user->path))
         return false;
-    if (!triage->rules->rules.count && triage_is_system_library(name))
-        return true;
-    struct found found = search_find(triage->process, user, name);
+    /* The disk is quicker to ask than a long list of objects, and tells of later calls too. */
+    struct found found = !needed && triage->process->find_resident
+                             ? search_disk(triage->process, user, name)
+                             : (struct found){0};
+    if (!search_path_of(&found))
+        found = search_find(triage->process, user, name);
     /* What the model misses, glibc may find or the user install, and it may need CUDA. */
     struct object *object = walk_admit(triage->process, needed ? user : NULL, name, &found);
     if (!object || found.forced || object->repaired || object->guest ||
         (!needed && may_need_a_rule(triage, &found)))
         return false;
-    if (table_first_time(triage->process->arena, &triage->paths, object->path))
+    if (!triage->reached.count ||
+        table_first_time(triage->process->arena, &triage->paths, object->path))
         list_add(triage->process->arena, &triage->reached, object);
     return true;
 }

@@ -19,7 +19,7 @@ static const char usage[] =
     "       cudaresolve --help | --version\n\n"
     "  why     run a program, then say which CUDA lookups went wrong and how to fix them\n"
     "  run     start a program with its CUDA lookups repaired\n"
-    "  doctor  the same diagnosis from files or a live process, with nothing run\n"
+    "  doctor  the same diagnosis from files or a live process, without running them\n"
     "  enable  repair every later start of a venv's or conda environment's Python\n"
     "  lock    record which libraries a program loads, or check that it still would\n"
     "  report  summarise JSON logs, and find the hosts or ranks that differ\n\n"

@@ -2,6 +2,7 @@
 
 #include "base/hashset.h"
 #include "base/sys.h"
+#include "hook/dl/history.h"
 #include "hook/dl/interpreter.h"
 #include "policy/triage.h"
 
@@ -58,6 +59,7 @@ static void examine(void *context)
     if (!resolver || resolver->rules->errors.count)
         return;
     bool is_plain =
+        !history_may_know(path_base(call->name)) &&
         triage_is_plain(resolver->process, resolver->rules, snapshot->caller, call->name);
     if (is_plain)
         hashset_add(HASHSET(plain_calls), call->key);

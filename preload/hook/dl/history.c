@@ -19,7 +19,7 @@ static struct {
     size_t snapshots;
 } history;
 
-/* The paths of all records, and the names in their `answers`. */
+/* The file names of all records, and the names in their `answers`. */
 static _Atomic uint64_t known_names[512];
 
 bool history_may_know(const char *name)
@@ -58,7 +58,7 @@ void history_apply(struct process *process)
 
 static struct record *record_of(const struct object *object)
 {
-    hashset_add(HASHSET(known_names), str_hash(0, object->loader_name));
+    hashset_add(HASHSET(known_names), str_hash(0, path_base(object->loader_name)));
     /* An object that is about to be loaded starts afresh. */
     struct record *record = current_record(object->loader_name, history.snapshots);
     if (!record) {

@@ -13,6 +13,6 @@ void history_note(const struct process *process, const struct plan *plan, int fl
 /* For the child of a fork, in which the records may be half written. */
 void history_reset(void);
 
-/* False if no repair has ever loaded this path, or a library for this name under another. Takes no
- * lock. */
+/* False if no repair has ever loaded a file of this name, or a library for it under another. Takes
+ * no lock. */
 bool history_may_know(const char *name);

@@ -319,7 +319,7 @@ static struct object *find_resident(const struct process *process, const char *n
     for (const struct link_map *map = objects_program(); map; map = map->l_next)
         if (has_name(map, name)) {
             struct object *object = describe_object(process->arena, map);
-            object->repaired = history_may_know(map->l_name);
+            object->repaired = history_may_know(path_base(map->l_name));
             return object;
         }
     return NULL;
