@@ -17,10 +17,18 @@ def library(size):
 
 
 class Format1(LockCase):
-    def test_fixture(self):
+    def test_format_1(self):
+        self.check("lock-v1.lock", [])
+
+    def test_format_2(self):
+        self.write("job", "#!/bin/sh\n")
+        self.link("current", ".")
+        self.check("lock-v2.lock", [("other-file", "current"), ("changed", "job")])
+
+    def check(self, fixture, route):
         if platform.machine() != "x86_64":
             self.skipTest("the fixture's hashes are of x86-64 files")
-        self.write("app.lock", (FIXTURES / "lock-v1.lock").read_text())
+        self.write("app.lock", (FIXTURES / fixture).read_text())
         self.write("app/my lib/libsmall.so", library(1001))
         self.write("app/my lib/liblarge.so", library(400_000))
         command = self.host(), "open", "libsmall.so", "open", "liblarge.so"
@@ -28,7 +36,7 @@ class Format1(LockCase):
         done = self.locked("--strict", "--log=libs", *command)
 
         self.assertEqual(done.stderr.count("(wanted by host; the lock"), 2, done.stderr)
-        self.assertEqual(self.drift(), [("gone", "tool")])
+        self.assertEqual(self.drift(), [*route, ("gone", "tool")])
 
 
 class Format(LockCase):

@@ -37,7 +37,7 @@ class Fuzz(Case):
         self.fuzz("rules", (FIXTURES / "rules-v1.conf").read_text(), "keep [a-z]*; block x from 'y z'")
 
     def test_lock(self):
-        self.fuzz("lock", (FIXTURES / "lock-v1.lock").read_text())
+        self.fuzz("lock", *(path.read_text() for path in sorted(FIXTURES.glob("*.lock"))))
 
     def test_manifest(self):
         self.fuzz("manifest", "a/libnvrtc-1a2b3c4d.so.12.4 /x/y\r\n a\\sb /c\\bd\nempty \n")

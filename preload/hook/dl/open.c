@@ -134,6 +134,7 @@ static struct reply leave_alone(const struct call *call, const struct decision *
                                 struct outcome *outcome)
 {
     bool watched =
+        call->name &&
         settings_load_level(&call->start->settings) >= (decision->cuda ? LOG_CUDA : LOG_LIBS) &&
         strchr(call->name, '/') && !strchr(call->name, '$') && !(call->flags & RTLD_NOLOAD) &&
         !decision_changes(decision);
@@ -176,7 +177,7 @@ OWN_FRAME static struct reply leave_and_log_name(const struct call *call)
                                                                     : call->start->executed,
                                 .cuda = name && catalogue_knows(name),
                                 .found.via = name && *name ? VIA_UNKNOWN : VIA_PROGRAM};
-    if (name && snapshot_namespace_of(caller) == LM_ID_BASE)
+    if (snapshot_namespace_of(caller) == LM_ID_BASE)
         reply = leave_alone(call, &decision, &outcome);
     if (!outcome.predicted)
         decision.found = (struct loader_choice){.file.path = name, .via = VIA_PATH};

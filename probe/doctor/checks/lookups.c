@@ -112,7 +112,7 @@ static const char *cause_of(const struct lookup_context *context, const struct f
         return str_printf(arena, "unreached %s",
                           context->env->site && context->owner ? context->env->site->dir
                                                                : path_with_real_dir(arena, right));
-    if (!found && context->lost_sibling)
+    if (!found && context->lost_sibling && context->owner)
         return check_cause_of_absence(arena, context->env, context->owner->name);
     if (!found && wanted->row && remedy_clashing_major(context))
         return str_printf(arena, "clash %s",
@@ -200,7 +200,7 @@ static void report_lookup(struct report *report, const struct lookup_context *co
         finding->fate = traits & WAS_REPAIRED ? FATE_REPAIRED : FATE_NOT_REPAIRED;
     finding->repairer = repairer_of(context);
     finding->repair = finding->repairer ? decision->answer.file.path : NULL;
-    if (context->is_stale) {
+    if (context->is_stale || !context->fault) {
         advise_on_log(context, finding);
         return;
     }

@@ -148,14 +148,15 @@ uint64_t behaviour_around(struct facts *facts, const struct journal_process *pro
     const struct journal_entry *add_on = entry->needed ? absent_add_on(process, visit) : NULL;
     bool is_last = was_last(process, visit);
     bool goes_on = went_on(process, visit);
-    return WAS_REPAIRED * entry->repaired | IS_CERTAIN * entry->certain |
-           WAS_ANSWERED * was_answered(process, visit) | WAS_LAST * is_last | WENT_ON * goes_on |
-           WAS_RESPELLED * has_better_spelling(facts, process, entry) |
-           IS_BY_SCRIPT * is_by_script(entry) |
-           IS_DECLARED * (entry->wanted.row && is_declared(facts, entry)) |
-           IS_PLUGINS *
-               (add_on && !is_last &&
-                (goes_on || optional_is_plugin(facts, add_on->caller, add_on->wanted.row))) |
-           HAS_OTHER_CAUSE * (!entry->fault && has_faulty_dependency(process, visit)) |
-           LEADS_TO_CUDA * involves_cuda(process, visit);
+    return trait_if(WAS_REPAIRED, entry->repaired) | trait_if(IS_CERTAIN, entry->certain) |
+           trait_if(WAS_ANSWERED, was_answered(process, visit)) | trait_if(WAS_LAST, is_last) |
+           trait_if(WENT_ON, goes_on) |
+           trait_if(WAS_RESPELLED, has_better_spelling(facts, process, entry)) |
+           trait_if(IS_BY_SCRIPT, is_by_script(entry)) |
+           trait_if(IS_DECLARED, entry->wanted.row && is_declared(facts, entry)) |
+           trait_if(IS_PLUGINS, add_on && !is_last &&
+                                    (goes_on || optional_is_plugin(facts, add_on->caller,
+                                                                   add_on->wanted.row))) |
+           trait_if(HAS_OTHER_CAUSE, !entry->fault && has_faulty_dependency(process, visit)) |
+           trait_if(LEADS_TO_CUDA, involves_cuda(process, visit));
 }

@@ -115,30 +115,33 @@ static uint64_t own_traits(const struct lookup_context *context)
         library_of(context->facts->inventory, context->lookup->request.requester);
     const struct reason *fault = context->fault;
     bool redirects = answer->action == ACTION_REDIRECT;
-    return sources[context->source] | needs[context->need] | FROM_SITE * is_from_site(context) |
-           IS_CUDA * decision->cuda | IS_DRIVER * catalogue_is(wanted, ROW_DRIVER) |
-           IS_KERNEL * catalogue_is(wanted, ROW_KERNEL) |
-           IS_ADD_ON * catalogue_is(wanted, ROW_ADD_ON) |
-           IS_PRIVATE * (catalogue_opener_parts(wanted) > 0) |
-           IS_OWN_PART * (opener && wanted->row && wanted->row->family &&
-                          wanted->row->family == opener->name.row->family &&
-                          !catalogue_is(wanted, ROW_DRIVER) && !answer->rejected.count) |
-           IS_VERSIONED * (wanted->version.count > 0) |
-           IS_BY_PATH * (strchr(decision->name, '/') != NULL) | IS_NEEDED * decision->needed |
-           IS_MISSING * reason_is(fault, REASON_NOT_FOUND) |
-           IS_STUB * reason_is(fault, REASON_STUB) |
-           IS_TOO_OLD * reason_is(fault, REASON_DRIVER_TOO_OLD) |
-           IS_REFUSED *
-               (!fault || fault->code == REASON_UNLOADABLE || fault->code == REASON_LINKER_SCRIPT) |
-           HAS_RIGHT_COPY * redirects | HAS_NEAR_MISS * (answer->rejected.count > 0) |
-           IS_TIE * (answer->basis == BASIS_TIE) |
-           IS_REPAIRABLE * (redirects
-                                ? context->outcome.result == RESULT_AS_DECIDED
-                                : answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE) |
-           LACKS_DRIVER * !context->facts->target.driver.library |
-           OPENS_DRIVER * (opener && catalogue_is(&opener->name, ROW_USES_DRIVER)) |
-           IS_LOST_BY_OWNER * (context->lost_sibling != NULL) |
-           HAS_OWNER * (context->owner != NULL);
+    return sources[context->source] | needs[context->need] |
+           trait_if(FROM_SITE, is_from_site(context)) | trait_if(IS_CUDA, decision->cuda) |
+           trait_if(IS_DRIVER, catalogue_is(wanted, ROW_DRIVER)) |
+           trait_if(IS_KERNEL, catalogue_is(wanted, ROW_KERNEL)) |
+           trait_if(IS_ADD_ON, catalogue_is(wanted, ROW_ADD_ON)) |
+           trait_if(IS_PRIVATE, catalogue_opener_parts(wanted) > 0) |
+           trait_if(IS_OWN_PART, opener && wanted->row && wanted->row->family &&
+                                     wanted->row->family == opener->name.row->family &&
+                                     !catalogue_is(wanted, ROW_DRIVER) && !answer->rejected.count) |
+           trait_if(IS_VERSIONED, wanted->version.count > 0) |
+           trait_if(IS_BY_PATH, strchr(decision->name, '/') != NULL) |
+           trait_if(IS_NEEDED, decision->needed) |
+           trait_if(IS_MISSING, reason_is(fault, REASON_NOT_FOUND)) |
+           trait_if(IS_STUB, reason_is(fault, REASON_STUB)) |
+           trait_if(IS_TOO_OLD, reason_is(fault, REASON_DRIVER_TOO_OLD)) |
+           trait_if(IS_REFUSED, !fault || fault->code == REASON_UNLOADABLE ||
+                                    fault->code == REASON_LINKER_SCRIPT) |
+           trait_if(HAS_RIGHT_COPY, redirects) |
+           trait_if(HAS_NEAR_MISS, answer->rejected.count > 0) |
+           trait_if(IS_TIE, answer->basis == BASIS_TIE) |
+           trait_if(IS_REPAIRABLE,
+                    redirects ? context->outcome.result == RESULT_AS_DECIDED
+                              : answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE) |
+           trait_if(LACKS_DRIVER, !context->facts->target.driver.library) |
+           trait_if(OPENS_DRIVER, opener && catalogue_is(&opener->name, ROW_USES_DRIVER)) |
+           trait_if(IS_LOST_BY_OWNER, context->lost_sibling != NULL) |
+           trait_if(HAS_OWNER, context->owner != NULL);
 }
 
 /* `reached` has the libraries that some file of a site loads, and the packages that have such a
@@ -154,11 +157,12 @@ static uint64_t site_traits(const struct lookup_context *context, const struct t
     bool is_expected =
         owner && provider &&
         (provider == owner || distribution_leads_to(facts->arena, owner, provider->name));
-    return IS_EXPECTED * (is_expected || (right && !is_a_part &&
-                                          table_get(reached, facts_library(facts, right)->real))) |
-           IS_DAMAGED * (installed && distribution_lost_file(installed)) |
-           HAS_WORKING_PART * (owner && table_get(reached, owner->info) &&
-                               !catalogue_knows(context->lookup->decision.caller));
+    return trait_if(IS_EXPECTED,
+                    is_expected || (right && !is_a_part &&
+                                    table_get(reached, facts_library(facts, right)->real))) |
+           trait_if(IS_DAMAGED, installed && distribution_lost_file(installed)) |
+           trait_if(HAS_WORKING_PART, owner && table_get(reached, owner->info) &&
+                                          !catalogue_knows(context->lookup->decision.caller));
 }
 
 /* Two executables never share a process. */

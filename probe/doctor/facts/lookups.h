@@ -71,6 +71,11 @@ enum trait {
     ENDED_BADLY = UINT64_C(1) << 45,
 };
 
+static inline uint64_t trait_if(enum trait trait, bool holds)
+{
+    return holds ? trait : 0;
+}
+
 struct lookup_context {
     struct facts *facts;
     struct resolver *resolver;
