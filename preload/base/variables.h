@@ -21,6 +21,7 @@ enum variable_role {
     ROW(CUDARESOLVE_LOG_FORMAT, ROLE_SETTING, "")                                                  \
     ROW(CUDARESOLVE_LOG_FILE, ROLE_SETTING, "")                                                    \
     ROW(CUDARESOLVE_EXEC, ROLE_SETTING, "")                                                        \
+    ROW(CUDARESOLVE_CALLS, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_TRACE, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_SCOPE, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_LOCK, ROLE_SETTING, "")                                                        \
@@ -32,6 +33,7 @@ enum variable_role {
     ROW(LD_LIBRARY_PATH, ROLE_LOADER, "")                                                          \
     ROW(LD_PRELOAD, ROLE_LOADER, "")                                                               \
     ROW(LD_AUDIT, ROLE_LOADER, "")                                                                 \
+    ROW(CUDA_VISIBLE_DEVICES, ROLE_OTHER, "")                                                      \
     ROW(HOME, ROLE_OTHER, "")                                                                      \
     ROW(PATH, ROLE_OTHER, "")                                                                      \
     ROW(PYTHONUSERBASE, ROLE_OTHER, "")                                                            \

@@ -45,18 +45,18 @@ bool driver_is_wsl(void)
     return path_exists(DRIVER_WSL_DIR "/libcuda.so.1") && !driver_module_is_loaded();
 }
 
-struct list driver_cards(struct machine *machine)
+struct list driver_card_fields(struct machine *machine, const char *label)
 {
     struct arena *arena = machine->arena;
     struct list cards = {0};
     listing_glob(&machine->listings, PROC_DIR, "gpus/*/information", &cards);
     for (size_t i = 0; i < cards.count; i++) {
         char *text = file_read(arena, cards.items[i], MAX_VERSION_FILE).bytes;
-        char *model = text ? strstr(text, "Model:") : NULL;
-        model = model ? model + strlen("Model:") : str_copy(arena, "");
-        while (*model == ' ' || *model == '\t')
-            model++;
-        cards.items[i] = *model ? str_split(arena, model, "\n").items[0] : model;
+        char *value = text ? strstr(text, label) : NULL;
+        value = value ? value + strlen(label) : str_copy(arena, "");
+        while (*value == ' ' || *value == '\t')
+            value++;
+        cards.items[i] = *value ? str_split(arena, value, "\n").items[0] : value;
     }
     return cards;
 }
@@ -88,7 +88,8 @@ bool driver_serves_module(struct arena *arena, const struct elf_file *file,
 
 const char *driver_for_major(int major)
 {
-    static const char minimum[][12] = {"410.48", "450.80.02", "525", "580"};
+    static const char minimum[DRIVER_NEWEST_MAJOR - 9][12] = {"410.48", "450.36.06", "525.60.13",
+                                                              "580.65.06"};
     return major >= 10 && (size_t)(major - 10) < COUNT_OF(minimum) ? minimum[major - 10] : NULL;
 }
 

@@ -5,7 +5,8 @@
 #include "loader/machine.h"
 
 enum {
-    DRIVER_LOWEST = 100 /* a lower number is no driver's version */
+    DRIVER_NEWEST_MAJOR = 13, /* of CUDA, for driver_for_major */
+    DRIVER_LOWEST = 100       /* a lower number is no driver's version */
 };
 
 #define DRIVER_WSL_DIR "/usr/lib/wsl/lib"
@@ -18,8 +19,13 @@ struct release driver_module_release(struct arena *arena);
 /* True if the GPU is reached through Windows, whose libraries are then the only ones that work. */
 bool driver_is_wsl(void);
 
-/* The model of each GPU that the kernel module has. */
-struct list driver_cards(struct machine *machine);
+/* What the kernel module says of each of its GPUs after a label; "" where it says nothing. */
+struct list driver_card_fields(struct machine *machine, const char *label);
+
+static inline struct list driver_cards(struct machine *machine)
+{
+    return driver_card_fields(machine, "Model:");
+}
 
 /* If all the machine's GPUs refuse forward compatibility, the model of one; otherwise NULL. */
 const char *driver_consumer_card(struct machine *machine);
@@ -28,7 +34,7 @@ const char *driver_consumer_card(struct machine *machine);
 bool driver_serves_module(struct arena *arena, const struct elf_file *file,
                           const struct release *own, const struct release *module);
 
-/* The lowest driver on which a CUDA major runs; NULL if that is not known. */
+/* The lowest driver on which the first release of a CUDA major runs; NULL if that is not known. */
 const char *driver_for_major(int major);
 
 struct driver_debut {

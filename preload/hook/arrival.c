@@ -2,6 +2,7 @@
 #include "base/handover.h"
 #include "exec/environment.h"
 #include "hook/dl/snapshot.h"
+#include "hook/driver/linked.h"
 #include "lock/record.h"
 #include "policy/plan.h"
 
@@ -66,6 +67,8 @@ __attribute__((constructor)) static void tell_what_came(int count, char **argume
     if (start && start->settings.strict && !is_shell_of_system(start) &&
         !handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting)
         log_notices(start->log, (struct list){(void *[]){(void *)&unchecked}, 1, 1});
+    if (start && start->settings.calls && has_cuda(start))
+        linked_wrap();
     /* After a handover, the launcher has told already. */
     bool tells = start && settings_load_level(&start->settings) != LOG_OFF &&
                  !handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting &&

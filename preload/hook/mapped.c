@@ -1,9 +1,11 @@
 #include "hook/mapped.h"
 
+#include "base/file.h"
 #include "loader/symbols.h"
 
 enum {
-    VERSION_HIDDEN = 0x8000
+    VERSION_HIDDEN = 0x8000,
+    MAX_MAPS_SIZE = 16 * 1024 * 1024
 };
 
 const Elf64_Dyn *mapped_entry(const struct link_map *map, Elf64_Sxword tag)
@@ -66,4 +68,40 @@ void *mapped_address(const struct link_map *map, const char *name)
     struct mapped_symbols tables = mapped_symbols(map);
     const Elf64_Sym *symbol = mapped_find(&tables, name);
     return symbol ? (void *)(map->l_addr + symbol->st_value) : NULL;
+}
+
+struct mapping {
+    struct arena *arena;
+    uintptr_t address;
+    const char *path;
+};
+
+static uintptr_t read_hex(const char **text)
+{
+    uintptr_t value = 0;
+    for (; str_is_word(**text); ++*text)
+        value = value * 16 + (uintptr_t)(str_is_digit(**text) ? **text - '0' : **text - 'a' + 10);
+    return value;
+}
+
+static bool pass_mapping(void *context, char *line, size_t length)
+{
+    struct mapping *mapping = context;
+    (void)length;
+    const char *at = line;
+    uintptr_t first = read_hex(&at);
+    at += *at == '-';
+    if (mapping->address < first || mapping->address >= read_hex(&at))
+        return true;
+    if (str_ends(line, " (deleted)"))
+        *strrchr(line, ' ') = '\0';
+    mapping->path = strchr(at, '/') ? str_copy(mapping->arena, strchr(at, '/')) : NULL;
+    return false;
+}
+
+const char *mapped_path(struct arena *arena, const struct link_map *map)
+{
+    struct mapping mapping = {arena, (uintptr_t)map->l_ld, NULL};
+    file_each_line(arena, "/proc/self/maps", MAX_MAPS_SIZE, pass_mapping, &mapping);
+    return mapping.path;
 }

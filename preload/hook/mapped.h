@@ -1,5 +1,7 @@
-/* The tables of a loaded object, read in place. This takes no lock and no memory. */
+/* The tables of a loaded object, read in place. This takes no lock. */
 #pragma once
+
+#include "base/arena.h"
 
 #include <link.h>
 
@@ -21,3 +23,7 @@ const Elf64_Sym *mapped_find(const struct mapped_symbols *tables, const char *na
 
 /* The address of that definition; or NULL. */
 void *mapped_address(const struct link_map *map, const char *name);
+
+/* The real path of a loaded object; or NULL. Unlike readlink, which would tell the program's, these
+ * system calls are ones that glibc's loader makes too. */
+const char *mapped_path(struct arena *arena, const struct link_map *map);

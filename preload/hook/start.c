@@ -60,6 +60,8 @@ static void capture(bool is_first)
             return;
         if (entry->a_type == AT_EXECFN)
             start.executed = keep((const char *)entry->a_un.a_val);
+        if (entry->a_type == AT_PAGESZ)
+            start.page_size = entry->a_un.a_val;
         if (entry->a_type == AT_BASE)
             start.through_loader = !entry->a_un.a_val;
     }
@@ -110,7 +112,8 @@ static void set_up(void)
     /* From now on, what we have no interest in costs one jump. */
     for (enum real_function function = 0; function < REAL_HOOKED; function++) {
         bool opens = function == REAL_DLOPEN || function == REAL_DLMOPEN;
-        bool traced = function == REAL_DLERROR && start.settings.trace;
+        bool traced =
+            function == REAL_DLERROR ? start.settings.trace != NULL : start.settings.calls;
         if (real_function(function) &&
             (!active || (!opens && !traced && start.settings.level < LOG_CUDA)))
             entry_targets[function] = real_function(function);

@@ -12,6 +12,7 @@ struct start {
     const char *executed;       /* the path given to execve */
     const char *arguments[2];
     unsigned python_options;
+    size_t page_size;
     const struct link_map *last_object; /* of those that came with the program */
     bool through_loader;                /* started as "ld.so PROGRAM" */
 };

@@ -260,3 +260,21 @@ bool elf_builds_differ(struct arena *arena, const struct elf_file *a, const stru
         return x.size != y.size || memcmp(x.bytes, y.bytes, x.size) != 0;
     return a->id.size != b->id.size;
 }
+
+struct file_part elf_constants(struct arena *arena, const struct elf_file *file)
+{
+    const Elf64_Ehdr *header = &file->header;
+    struct file_part part = {0, file->state == ELF_VALID && header->e_shnum ? 0 : UINT64_MAX};
+    struct reader reader;
+    Elf64_Shdr names, section;
+    reader_open(&reader, arena, file->path, file->id.size);
+    reader_get(&reader, header->e_shoff + header->e_shstrndx * sizeof names, &names, sizeof names);
+    for (size_t i = 0;
+         i < header->e_shnum && !part.size &&
+         reader_get(&reader, header->e_shoff + i * sizeof section, &section, sizeof section);
+         i++)
+        if (reader_string_equals(&reader, names.sh_offset + section.sh_name, ".rodata"))
+            part = (struct file_part){section.sh_offset, section.sh_size};
+    reader_close(&reader);
+    return part;
+}

@@ -113,3 +113,7 @@ bool elf_builds_differ(struct arena *arena, const struct elf_file *a, const stru
 
 /* The file offset of a virtual address; 0 if the file does not hold it. */
 uint64_t elf_offset(const struct elf_file *file, uint64_t address);
+
+/* Where its strings are, as most of a large library is code and symbols. Without section headers,
+ * that is all of it. */
+struct file_part elf_constants(struct arena *arena, const struct elf_file *file);

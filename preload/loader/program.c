@@ -149,3 +149,15 @@ bool program_rejects_preload(enum obstacle obstacle)
 {
     return obstacles[obstacle].rejects_preload;
 }
+
+const char *program_escape(struct arena *arena, const char *path, const struct elf_file *file)
+{
+    enum obstacle obstacle = program_obstacle(arena, file, true);
+    if (str_glob_any(
+            "apptainer bazel* bwrap docker enroot kubectl nerdctl podman sbatch singularity ssh "
+            "sudo systemd-run",
+            path_base(path)))
+        return "it may have its work done elsewhere, or without the library";
+    return obstacle && !str_after(path_base(path), "ldconfig") ? program_obstacle_words(obstacle)
+                                                               : NULL;
+}

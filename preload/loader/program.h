@@ -36,6 +36,9 @@ enum obstacle program_obstacle(struct arena *arena, const struct elf_file *file,
 /* A clause about the program, such as "it is statically linked". */
 const char *program_obstacle_words(enum obstacle obstacle);
 
+/* Why the library will not see all that a program does, as such a clause; or NULL. */
+const char *program_escape(struct arena *arena, const char *path, const struct elf_file *file);
+
 /* True if the program's loader would stumble over the library, rather than ignore it. */
 bool program_rejects_preload(enum obstacle obstacle);
 

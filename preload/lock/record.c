@@ -33,7 +33,8 @@ static void record(struct recording *recording, const char *kind, const struct o
     lock_add_field(&line, path_absolute(process->arena, "."));
     buf_add(&line, "\n");
     buf_finish(&line);
-    sink_write_file(&recording->log->sink, recording->log->settings->record, &line);
+    sink_write_records(&recording->log->sink, recording->log->settings->record, &line,
+                       recording->log->program);
 }
 
 /* The way that led here: a shell's script, and the working directory as the shell spells it. */

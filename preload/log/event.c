@@ -11,10 +11,10 @@ enum {
     SYMBOLS_SHOWN = 20
 };
 
-static const char kinds[][8] = {
+static const char kinds[][12] = {
     [EVENT_DLOPEN] = "dlopen", [EVENT_DLMOPEN] = "dlmopen", [EVENT_NEEDED] = "needed",
     [EVENT_DLSYM] = "dlsym",   [EVENT_DLVSYM] = "dlvsym",   [EVENT_DLERROR] = "dlerror",
-    [EVENT_NOTICE] = "notice",
+    [EVENT_NOTICE] = "notice", [EVENT_CALL] = "call",       [EVENT_UNWATCHED] = "unwatched",
 };
 
 static const struct {
@@ -159,7 +159,7 @@ static void add_field(struct buf *line, const char *key, const char *value)
     buf_add_json(line, value);
 }
 
-static void add_optional_field(struct buf *line, const char *key, const char *value)
+void event_add_field(struct buf *line, const char *key, const char *value)
 {
     if (value && *value)
         add_field(line, key, value);
@@ -178,12 +178,12 @@ static void add_candidates(struct buf *line, struct list rejected)
     buf_add(line, "]");
 }
 
-static void add_paths(struct buf *line, const char *key, struct list paths)
+void event_add_texts(struct buf *line, const char *key, struct list texts)
 {
     buf_printf(line, ",\"%s\":[", key);
-    for (size_t i = 0; i < paths.count; i++) {
+    for (size_t i = 0; i < texts.count; i++) {
         buf_add(line, i ? "," : "");
-        buf_add_json(line, paths.items[i]);
+        buf_add_json(line, texts.items[i]);
     }
     buf_add(line, "]");
 }
@@ -193,13 +193,13 @@ static void add_cause(struct buf *line, const struct reason *cause)
     struct list symbols = cause->symbols;
     symbols.count = symbols.count < SYMBOLS_SHOWN ? symbols.count : SYMBOLS_SHOWN;
     buf_printf(line, ",\"cause\":{\"code\":\"%s\"", faults[cause->code].code);
-    add_optional_field(line, "has", cause->has.text);
-    add_optional_field(line, "wanted", cause->wanted.text);
-    add_optional_field(line, "other", cause->other);
+    event_add_field(line, "has", cause->has.text);
+    event_add_field(line, "wanted", cause->wanted.text);
+    event_add_field(line, "other", cause->other);
     if (cause->major)
         buf_printf(line, ",\"major\":%d", cause->major);
     if (symbols.count)
-        add_paths(line, "symbols", symbols);
+        event_add_texts(line, "symbols", symbols);
     buf_add(line, "}");
 }
 
@@ -207,12 +207,12 @@ static void add_process(struct buf *line, const struct event_process *process, b
 {
     buf_printf(line, ",\"process\":{\"python_options\":%u", process->python_options);
     add_field(line, "executable", process->executable);
-    add_paths(line, "invoked_as", process->invoked_as);
+    event_add_texts(line, "invoked_as", process->invoked_as);
     if (in_full)
-        add_paths(line, "objects", process->objects);
+        event_add_texts(line, "objects", process->objects);
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         if (in_full || i == VARIABLE_LD_LIBRARY_PATH)
-            add_optional_field(line, variable_rows[i].name, process->variables->value[i]);
+            event_add_field(line, variable_rows[i].name, process->variables->value[i]);
     buf_add(line, "}");
 }
 
@@ -227,22 +227,23 @@ void event_as_json(struct buf *line, const struct event *event, const struct eve
     add_field(line, "action", actions[event->action].key);
     add_field(line, "path", event->path);
     add_field(line, "reason", event->reason);
-    add_optional_field(line, "release", event->release);
-    add_optional_field(line, "found", event->found);
-    add_optional_field(line, "via", event->via);
-    add_optional_field(line, "fault", event->fault);
+    event_add_field(line, "release", event->release);
+    event_add_field(line, "found", event->found);
+    event_add_field(line, "via", event->via);
+    event_add_field(line, "fault", event->fault);
     if (event->cause)
         add_cause(line, event->cause);
-    add_optional_field(line, "retracts", event->retracts);
+    event_add_field(line, "retracts", event->retracts);
     buf_printf(line, ",\"certain\":%s,\"predicted\":%s", event->certain ? "true" : "false",
                event->predicted ? "true" : "false");
     if (event->rejected.count)
         add_candidates(line, event->rejected);
     if (event->process)
         add_process(line, event->process, event->in_full);
+    buf_add(line, event->more_fields ? event->more_fields : "");
     buf_printf(line, ",\"pid\":%ld", source->pid);
     add_field(line, "host", source->host);
-    add_optional_field(line, "rank", source->rank);
-    add_optional_field(line, "program", source->program);
+    event_add_field(line, "rank", source->rank);
+    event_add_field(line, "program", source->program);
     buf_printf(line, ",\"time\":%ld.%06ld}\n", (long)now.tv_sec, now.tv_nsec / 1000);
 }

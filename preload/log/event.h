@@ -11,6 +11,8 @@ enum event_kind {
     EVENT_DLVSYM,
     EVENT_DLERROR,
     EVENT_NOTICE,
+    EVENT_CALL,
+    EVENT_UNWATCHED,
 };
 
 enum event_action {
@@ -40,6 +42,7 @@ struct event {
     bool cuda, certain, predicted;
     struct list rejected;                /* struct rejection */
     const struct event_process *process; /* may be NULL */
+    const char *more_fields;             /* as JSON, each after a comma; or NULL */
     bool in_full;                        /* with all the variables and objects of that */
 };
 
@@ -69,3 +72,7 @@ static inline bool event_is_important(const struct event *event)
 
 void event_as_text(struct buf *line, const struct event *event);
 void event_as_json(struct buf *line, const struct event *event, const struct event_source *source);
+
+/* For `more_fields`. The first adds nothing for a value that is NULL or empty. */
+void event_add_field(struct buf *line, const char *key, const char *value);
+void event_add_texts(struct buf *line, const char *key, struct list texts);

@@ -93,16 +93,16 @@ void log_trace(struct log *log, const struct event *event)
     if (!log->settings->trace)
         return;
     struct event_source source = {"", log->program, NULL, pid_of(log)};
-    /* A lookup in a loop is written once. */
+    /* A loop is written only until it comes round again. */
     uint64_t hash = (uint64_t)source.pid << 8 | event->action;
     hash = str_hash(str_hash(str_hash(hash, event->name), event->caller), event->reason);
-    if (!first_time(log, ~hash))
+    hash = str_hash(hash, event->more_fields);
+    if (!first_time(log, hash * 31 + atomic_exchange(&log->last_traced, hash)))
         return;
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
     event_as_json(&line, event, &source);
-    if (!line.failed)
-        sink_write_file(&log->sink, log->settings->trace, &line);
+    sink_write_records(&log->sink, log->settings->trace, &line, log->program);
     arena_release(&arena);
 }
 
@@ -206,7 +206,7 @@ void log_start(struct log *log, const struct settings *settings, const char *pro
 {
     log->settings = settings;
     log->program = program;
-    if (settings->level != LOG_OFF)
+    if (settings->level != LOG_OFF || settings->trace || settings->record)
         sink_note_stderr(&log->sink);
 }
 

@@ -14,6 +14,7 @@ struct log {
     long pid; /* 0 for the process that writes */
     struct sink sink;
     _Atomic bool has_told_of_file;
+    _Atomic uint64_t last_traced;
     char start_dir[PATH_MAX];    /* for a relative log file, as the host may move on */
     _Atomic uint64_t seen[2048]; /* a hash set of what has been written */
 };
@@ -36,6 +37,13 @@ bool log_lookup(struct log *log, enum event_kind kind, const struct decision *de
 
 /* Adds the event to the trace, if there is one. */
 void log_trace(struct log *log, const struct event *event);
+
+/* Tells the trace of a program whose work it will not have, if there is a reason for that. */
+static inline void log_unwatched(struct log *log, const char *path, const char *reason)
+{
+    if (reason)
+        log_trace(log, &(struct event){.kind = EVENT_UNWATCHED, .name = path, .reason = reason});
+}
 
 /* Writes the event whatever the level. */
 void log_event(struct log *log, const struct event *event);

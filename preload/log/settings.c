@@ -17,6 +17,7 @@ static const struct setting_row {
                        LOG_CHANGES},
     [SETTING_FORMAT] = {VARIABLE_CUDARESOLVE_LOG_FORMAT, {"text", "json"}, 0},
     [SETTING_EXEC] = {VARIABLE_CUDARESOLVE_EXEC, {"off", "on"}, 0},
+    [SETTING_CALLS] = {VARIABLE_CUDARESOLVE_CALLS, {"off", "on"}, 0},
     [SETTING_STRICT] = {VARIABLE_CUDARESOLVE_STRICT, {"off", "on"}, 0},
     [SETTING_FILE] = {VARIABLE_CUDARESOLVE_LOG_FILE, {""}, 0},
 };
@@ -47,6 +48,7 @@ struct settings settings_read(const struct variables *variables)
     settings.level = (enum log_level)read_word(variables, &settings, SETTING_LEVEL);
     settings.json = read_word(variables, &settings, SETTING_FORMAT) == 1;
     settings.exec = read_word(variables, &settings, SETTING_EXEC) == 1;
+    settings.calls = read_word(variables, &settings, SETTING_CALLS) == 1;
     const char *file = variables->value[rows[SETTING_FILE].variable];
     if (file && !has_valid_codes(file))
         settings.bad[SETTING_FILE] = file;

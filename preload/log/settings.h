@@ -24,6 +24,7 @@ enum setting {
     SETTING_LEVEL,
     SETTING_FORMAT,
     SETTING_EXEC,
+    SETTING_CALLS,
     SETTING_STRICT,
     SETTING_FILE,
     SETTING_COUNT
@@ -34,6 +35,7 @@ struct settings {
     enum log_level level;
     bool json;
     bool exec;          /* the programs that the process starts get plans too */
+    bool calls;         /* the driver's set-up functions are watched */
     const char *file;   /* with its % codes */
     const char *trace;  /* a file that gets every load as JSON, whatever the log does; or NULL */
     const char *record; /* a file that gets every load, for `cudaresolve lock`; or NULL */

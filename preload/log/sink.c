@@ -7,6 +7,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <time.h>
 
 enum {
@@ -110,4 +112,39 @@ int sink_write_file(struct sink *sink, const char *path, const struct buf *line)
     int error = write_quietly(sink, fd, &status, line);
     sys_close(fd);
     return error;
+}
+
+static bool send_to_watcher(const char *path, const struct buf *message)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const char *end = path_base(path) - 1;
+    const char *name = end;
+    while (name > path && name[-1] != '/' && (size_t)(end - name) + 1 < sizeof address.sun_path)
+        name--;
+    memcpy(address.sun_path + 1, name, (size_t)(end - name));
+    long fd = sys_call(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, 0);
+    long sent =
+        sys_call6(SYS_sendto, fd, (long)message->text, (long)message->length, MSG_NOSIGNAL,
+                  (long)&address, (long)offsetof(struct sockaddr_un, sun_path) + 1 + (end - name));
+    sys_close((int)fd);
+    return sent > 0 || sent == -EAGAIN;
+}
+
+void sink_write_records(struct sink *sink, const char *path, const struct buf *line,
+                        const char *program)
+{
+    int error = line->failed ? ENOMEM : sink_write_file(sink, path, line);
+    if (!error || atomic_exchange(&sink->has_lost, true))
+        return;
+    struct buf message = {.arena = line->arena};
+    buf_printf(&message, "%s ", path_base(path));
+    size_t secret = message.length;
+    buf_add_printable(&message, program);
+    buf_printf(&message, " could not write its records: %s", str_error(error < 0 ? EACCES : error));
+    if (message.failed || send_to_watcher(path, &message))
+        return;
+    struct buf text = {.arena = line->arena};
+    buf_printf(&text, "cudaresolve: %s\n", message.text + secret);
+    if (!text.failed)
+        sink_write_stderr(sink, &text);
 }

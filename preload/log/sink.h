@@ -10,7 +10,7 @@
 struct sink {
     _Atomic uint64_t stderr_identity;
     _Atomic uint64_t vetted_path;
-    _Atomic bool stalled;
+    _Atomic bool stalled, has_lost;
 };
 
 /* Notes which file standard error is. Lines go there only for as long as it stays that file. */
@@ -24,3 +24,10 @@ enum {
     SINK_FOREIGN_LINK = -1
 };
 int sink_write_file(struct sink *sink, const char *path, const struct buf *line);
+
+/* The same for the scratch file of `why` or `lock`, which must learn of any line that is lost. So
+ * the first loss is sent to the abstract socket that is named as the file's directory is. The
+ * message is the file's name, which is a secret, then a space and the cause. If that fails too, as
+ * in another network namespace, it goes to standard error. */
+void sink_write_records(struct sink *sink, const char *path, const struct buf *line,
+                        const char *program);

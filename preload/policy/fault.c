@@ -1,7 +1,9 @@
 #include "policy/fault.h"
 
 #include "cuda/driver.h"
+#include "cuda/runtime.h"
 #include "loader/ldscript.h"
+#include "places/drivers.h"
 #include "policy/family.h"
 #include "policy/imports.h"
 #include "policy/override.h"
@@ -44,6 +46,27 @@ const struct reason *kernel_too_old(struct resolver *resolver, struct library *l
                   .wanted = least, .major = majors.first, .other = majors.witness);
 }
 
+/* Reading the requester takes time, so it is done only where a forward-compatible driver is
+ * installed, and the machine's own is too old for some CUDA major. */
+static struct majors static_major(struct resolver *resolver, const struct request *request)
+{
+    struct majors majors = {0};
+    struct list roots = {0};
+    struct place_query query = request_query(resolver, request);
+    struct release module = driver_module_release(resolver->arena);
+    struct release newest = release_parse(driver_for_major(DRIVER_NEWEST_MAJOR), NULL);
+    if (!request->needed && catalogue_is(&request->wanted, ROW_LEAD) &&
+        release_compare(&module, &newest, 1) < 0)
+        drivers_compat_roots(&query, &roots);
+    int major = roots.count ? runtime_linked_into(resolver->arena, process_file(resolver->process,
+                                                                                request->requester))
+                                  .part[0]
+                            : 0;
+    if (major)
+        majors_add(&majors, 1U << major, request->requester->path);
+    return majors;
+}
+
 static const struct reason *kernel_fault(struct resolver *resolver, const struct request *request,
                                          struct library *library)
 {
@@ -56,7 +79,9 @@ static const struct reason *kernel_fault(struct resolver *resolver, const struct
     struct majors majors = majors_of(resolver, objects, 0, objects.count);
     majors_add(&majors, library_linked_majors(&request->requester->links),
                request->requester->path);
-    return kernel_too_old(resolver, library, majors.bits ? majors : request->expected);
+    majors = majors.bits ? majors : request->expected;
+    return kernel_too_old(resolver, library,
+                          majors.bits ? majors : static_major(resolver, request));
 }
 
 static const struct reason *private_part_fault(struct resolver *resolver,

@@ -236,6 +236,8 @@ static struct reply open_hook(enum real_function function, Lmid_t space, const c
     bool logged = settings_load_level(&start->settings) >= LOG_LIBS ||
                   (start->settings.level == LOG_CUDA && !loads && name && catalogue_knows(name));
     hook_logged = false;
+    if (start->settings.trace && loads && ((flags & RTLD_DEEPBIND) || space != LM_ID_BASE))
+        log_unwatched(start->log, name, "it was opened with RTLD_DEEPBIND or dlmopen");
     return call.log_only && !logged && !may_be_ours ? pass_on(function) : examine(&call);
 }
 

@@ -58,44 +58,6 @@ Lmid_t snapshot_namespace_of(const struct link_map *map)
     return map && private->real == map ? private->space : LM_ID_BASE;
 }
 
-struct mapping {
-    struct arena *arena;
-    uintptr_t address;
-    const char *path;
-};
-
-static uintptr_t read_hex(const char **text)
-{
-    uintptr_t value = 0;
-    for (; str_is_word(**text); ++*text)
-        value = value * 16 + (uintptr_t)(str_is_digit(**text) ? **text - '0' : **text - 'a' + 10);
-    return value;
-}
-
-static bool pass_mapping(void *context, char *line, size_t length)
-{
-    struct mapping *mapping = context;
-    (void)length;
-    const char *at = line;
-    uintptr_t first = read_hex(&at);
-    at += *at == '-';
-    if (mapping->address < first || mapping->address >= read_hex(&at))
-        return true;
-    if (str_ends(line, " (deleted)"))
-        *strrchr(line, ' ') = '\0';
-    mapping->path = strchr(at, '/') ? str_copy(mapping->arena, strchr(at, '/')) : NULL;
-    return false;
-}
-
-/* The real path of a loaded object; or NULL. Unlike readlink, which would tell the program's, these
- * system calls are ones that glibc's loader makes too. */
-static const char *mapped_path(struct arena *arena, const struct link_map *map)
-{
-    struct mapping mapping = {arena, (uintptr_t)map->l_ld, NULL};
-    file_each_line(arena, "/proc/self/maps", MAX_PROC_FILE, pass_mapping, &mapping);
-    return mapping.path;
-}
-
 /* A relative name held in the directory that the host was in at the time. */
 static const char *anchored(struct arena *arena, const struct link_map *map, const char *name)
 {

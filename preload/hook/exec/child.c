@@ -114,6 +114,8 @@ static void prepare(void *context)
         return;
     struct machine machine = machine_here(arena, NULL);
     const struct elf_file *program = program_resolve(&machine, path, NULL).file;
+    if (departure->start->settings.trace && program_may_run(path))
+        log_unwatched(departure->start->log, path, program_escape(arena, path, program));
     departure->entries =
         lending_take_back(arena, entries, objects_own_path(), dir, program->state == ELF_FOREIGN);
     if (departure->entries || !departure->start->settings.exec)
