@@ -2,7 +2,8 @@
 RUN_TESTS = TEST_BUILD='$(B)' python3 tests/run.py
 FUZZ_SECONDS ?= 10
 FUZZ_CC ?= clang
-PARSERS := probe/doctor/facts/archive.c probe/doctor/facts/linkline.c probe/common/shell.c \
+PARSERS := probe/doctor/facts/archive.c probe/doctor/facts/fatbin.c probe/doctor/facts/releases.c \
+	 probe/doctor/facts/linkline.c probe/common/shell.c \
 	probe/doctor/facts/buildlog.c probe/doctor/facts/requirement.c \
 	preload/hook/format.c
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')

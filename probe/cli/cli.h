@@ -16,6 +16,7 @@
 enum {
     EXIT_FOUND = 1,
     EXIT_USAGE = 2,
+    EXIT_UNKNOWN = 3,
     EXIT_OURS = 125,
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127,

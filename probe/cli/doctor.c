@@ -12,6 +12,8 @@ static const char usage[] =
     "Say which CUDA libraries will load, what is wrong, and how to fix it. Takes programs,\n"
     "libraries, objects, archives, linker scripts, build logs and directories, and runs none of\n"
     "those. With no argument it examines the environment, and runs nvcc.\n\n"
+    "  --gpu ARCH,...    judge for these GPUs, such as sm_86 or 8.6, and not for this machine\n"
+    "  --driver VERSION  judge for this driver, such as 535 or 535.183.01; likewise\n"
     "  --pid PID         examine what a live process has mapped\n"
     "  --link-line LINE  examine a link command; may be repeated\n"
     "  --probe           add the result of cudaresolve-probe\n"
@@ -37,7 +39,9 @@ int cli_conclude(const struct report *report, FILE *stream, bool json, bool verb
         cli_complain(report->arena, "%s", complaint);
     if (report->facts->unreadable.count)
         return EXIT_USAGE;
-    return report_count(report, SEVERITY_ERROR) ? EXIT_FOUND : 0;
+    return report->verdict == VERDICT_FAULTY    ? EXIT_FOUND
+           : report->verdict == VERDICT_UNKNOWN ? EXIT_UNKNOWN
+                                                : 0;
 }
 
 int cli_doctor(struct arena *arena, int argc, char **argv)
@@ -45,11 +49,14 @@ int cli_doctor(struct arena *arena, int argc, char **argv)
     static const struct option known[] = {{"json", no_argument, NULL, 'j'},
                                           {"verbose", no_argument, NULL, 'v'},
                                           {"probe", no_argument, NULL, 'p'},
+                                          {"gpu", required_argument, NULL, 'g'},
+                                          {"driver", required_argument, NULL, 'd'},
                                           {"pid", required_argument, NULL, 'i'},
                                           {"link-line", required_argument, NULL, 'l'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct inputs inputs = {0};
+    struct target target = {0};
     bool json = false;
     bool verbose = false;
     for (int option; (option = getopt_long(argc, argv, "hv", known, NULL)) != -1;) {
@@ -57,9 +64,21 @@ int cli_doctor(struct arena *arena, int argc, char **argv)
             return option == 'h' ? fputs(usage, stdout) < 0 : EXIT_USAGE;
         if (option == 'l' || option == 'i')
             list_add(arena, option == 'l' ? &inputs.link_lines : &inputs.pids, optarg);
+        const char *complaint = option == 'g'   ? target_name_gpus(arena, &target, optarg)
+                                : option == 'd' ? target_name_driver(arena, &target, optarg)
+                                                : NULL;
+        if (complaint) {
+            cli_complain(arena, "--%s: %s", option == 'g' ? "gpu" : "driver", complaint);
+            return EXIT_USAGE;
+        }
         json |= option == 'j';
         verbose |= option == 'v';
         inputs.with_probe |= option == 'p';
+    }
+    inputs.target = target.is_named ? &target : NULL;
+    if (inputs.target && inputs.with_probe) {
+        cli_complain(arena, "--probe tests this machine, and --gpu and --driver name another");
+        return EXIT_USAGE;
     }
     for (int i = optind; i < argc; i++)
         list_add(arena, &inputs.paths, argv[i]);

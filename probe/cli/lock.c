@@ -91,6 +91,13 @@ static int record(struct arena *arena, char **argv, const struct run_options *op
                             *argv, program, watched.lines, path_dir(arena, path));
     if (watched.lines)
         fclose(watched.lines);
+    if (!watched.status && watched.losses.count) {
+        cli_complain(arena,
+                     "%s; so %s is not written. Set TMPDIR to a directory with room that the whole "
+                     "command can reach",
+                     (const char *)watched.losses.items[0], output);
+        return EXIT_USAGE;
+    }
     if (!watched.status)
         return write_lock(arena, path, made);
     if (watched.status == -1)

@@ -25,6 +25,7 @@ static const struct flag {
     {"rule", ";", VARIABLE_CUDARESOLVE_RULES, false},
     {"config", NULL, VARIABLE_CUDARESOLVE_CONFIG, true},
     {"lock", NULL, VARIABLE_CUDARESOLVE_LOCK, true},
+    {"calls", NULL, VARIABLE_CUDARESOLVE_CALLS, false},
     {"strict", NULL, VARIABLE_CUDARESOLVE_STRICT, false},
 };
 
@@ -112,8 +113,8 @@ struct run_options options_read(struct arena *arena, int argc, char **argv, char
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         known[i + 1] = (struct option){
             flags[i].name,
-            flags[i].variable == VARIABLE_CUDARESOLVE_STRICT ? no_argument : required_argument,
-            NULL, (int)i + 1};
+            str_glob_any("calls strict", flags[i].name) ? no_argument : required_argument, NULL,
+            (int)i + 1};
     bool reports = kind != OPTIONS_RUN;
     if (reports)
         memcpy(known + COUNT_OF(flags) + 1, of_reports,

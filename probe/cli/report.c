@@ -62,7 +62,8 @@ static void read_argument(struct reading *reading, const char *path)
 static bool has_open_error(const struct report *report)
 {
     LIST_EACH (const struct finding, finding, report->findings)
-        if (finding->severity == SEVERITY_ERROR && finding->fate == FATE_NOT_REPAIRED)
+        if (finding->severity == SEVERITY_ERROR &&
+            (finding->fate == FATE_NOT_REPAIRED || finding->is_refusal))
             return true;
     return false;
 }
@@ -74,8 +75,7 @@ static void set_apart(struct tally *tally, const struct finding *finding)
         finding->library ? table_get(&tally->subject_keys, path_base(finding->library)) : NULL;
     for (size_t i = 0; subject && i < subject->variants.count; i++) {
         struct variant *variant = subject->variants.items[i];
-        variant->verdict =
-            variant->verdict == VERDICT_PROBED ? VERDICT_UNANSWERED : variant->verdict;
+        variant->ending = variant->ending == ENDING_PROBED ? ENDING_UNANSWERED : variant->ending;
     }
     LIST_EACH (const struct finding, other, finding->others)
         set_apart(tally, other);
@@ -95,6 +95,9 @@ static void print(struct reading *reading, const struct report *report, bool jso
     }
     json_t *summary = summary_json(&reading->tally);
     json_object_set_new(summary, "findings", output_findings_json(report));
+    json_object_set_new(
+        summary, "verdict",
+        json_string(tally_has_faults(&reading->tally) ? "faulty" : output_verdict(report)));
     json_object_set_new(summary, "fix", json_text(report->arena, report->fix));
     json_print(report->arena, stdout, summary);
 }

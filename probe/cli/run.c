@@ -18,6 +18,7 @@ static const char usage[] =
     "  --log LEVEL          off, changes (default), cuda, libs or all\n"
     "  --log-file FILE      %p pid, %h host, %r rank, %e program (default: standard error)\n"
     "  --log-format FORMAT  text (default) or json\n"
+    "  --calls              also log the driver's failed set-up calls\n"
     "  --scope SCOPE        all (default), or runfiles: take no library from outside them\n"
     "  --path DIR           look for CUDA libraries here first; may be repeated\n"
     "  --rules RULES        rules, split by ';'; may be repeated (also --rule)\n"

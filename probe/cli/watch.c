@@ -5,7 +5,10 @@
 #include "loader/program.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 struct command {
@@ -39,21 +42,66 @@ const char *watch_find(struct arena *arena, const char *subcommand, char **argv,
     return NULL;
 }
 
+/* The command's processes may become any user, and a stranger must add nothing. So anyone may write
+ * the file, and nobody can learn its name but from the command's environment. */
+static const char *make_scratch_file(struct arena *arena, char *dir)
+{
+    uint64_t secret[2];
+    int random = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+    bool is_secret = read(random, secret, sizeof secret) == sizeof secret;
+    close(random);
+    if (!is_secret || !mkdtemp(dir))
+        return NULL;
+    const char *path = str_printf(arena, "%s/%016lx%016lx", dir, secret[0], secret[1]);
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0);
+    if (fd >= 0 && fchmod(fd, 0622) == 0 && close(fd) == 0 && chmod(dir, 0711) == 0)
+        return path;
+    rmdir(dir);
+    return NULL;
+}
+
+/* log/sink.h has the protocol. */
+static int listen_for_losses(const char *dir)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = strlen(path_base(dir));
+    memcpy(address.sun_path + 1, path_base(dir), length);
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    (void)!bind(fd, (struct sockaddr *)&address,
+                (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length));
+    return fd;
+}
+
+static struct list read_losses(struct arena *arena, int fd, const char *path)
+{
+    struct list losses = {0};
+    char message[512];
+    for (ssize_t length; (length = recv(fd, message, sizeof message - 1, 0)) >= 0;) {
+        message[length] = '\0';
+        const char *cause = str_after(message, str_printf(arena, "%s ", path_base(path)));
+        list_add_unique(arena, &losses, cause ? str_copy(arena, cause) : NULL);
+    }
+    close(fd);
+    return losses;
+}
+
 struct watched watch_command(struct arena *arena, char **argv, char *const *entries,
                              const char *variable)
 {
     const char *base = environment_get(environ, "TMPDIR");
     char *dir = str_printf(arena, "%s/cudaresolve-XXXXXX", base && *base == '/' ? base : "/tmp");
-    if (!mkdtemp(dir)) {
+    const char *path = make_scratch_file(arena, dir);
+    FILE *lines = path ? fopen(path, "re") : NULL;
+    if (!lines) {
         cli_complain(arena, "%s: %s", path_dir(arena, dir), strerror(errno));
         return (struct watched){.status = -1};
     }
-    const char *path = path_join(arena, dir, "trace");
+    int listener = listen_for_losses(dir);
     struct command command = {arena, argv, environment_with(arena, entries, variable, path)};
     struct supervised end = supervisor_run(start_command, &command, argv, path);
     if (end.status == -1)
         cli_complain(arena, "cannot start a process: %s", strerror(errno));
-    struct watched watched = {end.status, end.signal, fopen(path, "re")};
+    struct watched watched = {end.status, end.signal, lines, read_losses(arena, listener, path)};
     unlink(path);
     rmdir(dir);
     return watched;

@@ -12,15 +12,16 @@
 
 static const char usage[] =
     "Usage: cudaresolve why [OPTION...] [--] COMMAND...\n"
-    "Run COMMAND and its children with repairs on; then say which CUDA lookups went wrong, and "
-    "how\n"
-    "to fix them. The report goes to standard error.\n\n"
+    "Run COMMAND and its children with repairs on; then say what became of CUDA, what went wrong,\n"
+    "and how to fix it. The report goes to standard error.\n\n"
     "  --mode observe     make no repairs\n"
     "  -o, --output FILE  write the report there\n"
     "  --json             as JSON\n"
     "  -v, --verbose      with all the evidence\n\n"
     "The options of 'cudaresolve run' apply too.\n"
-    "Exit status: 0 no error found; 1 errors found; 2 usage, or COMMAND cannot be run.\n";
+    "Exit status: 0 sound; 1 errors found; 2 usage, or COMMAND cannot be run; 3 COMMAND failed "
+    "and\n"
+    "no cause was found, or records were lost.\n";
 
 static int watch(struct arena *arena, char **argv, const char *program,
                  const struct run_options *options, FILE *report)
@@ -36,11 +37,12 @@ static int watch(struct arena *arena, char **argv, const char *program,
                                      watched.status};
     const struct environment *environment =
         environment_new(arena, options->entries, cli_library(arena));
-    struct journal journal = {arena, .variables = &environment->variables};
-    if (watched.lines) {
-        log_read(watched.lines, journal_add, &journal);
-        fclose(watched.lines);
-    }
+    struct journal journal = {arena, .variables = &environment->variables,
+                              .losses = watched.losses};
+    struct log_reading reading = log_read(watched.lines, journal_add, &journal);
+    fclose(watched.lines);
+    if (reading.skipped && !journal.losses.count)
+        list_add(arena, &journal.losses, "some records were cut off");
     const struct report *examined =
         doctor_examine(arena, environment, &(struct inputs){.journal = &journal, &command});
     if (report == stderr && !options->json)
@@ -54,6 +56,8 @@ int cli_why(struct arena *arena, int argc, char **argv)
 {
     char *const *entries = environment_with(arena, environ, "CUDARESOLVE_MODE", NULL);
     entries = environment_with(arena, entries, "CUDARESOLVE_EXEC", NULL);
+    if (!environment_get(entries, "CUDARESOLVE_CALLS"))
+        entries = environment_with(arena, entries, "CUDARESOLVE_CALLS", "on");
     if (!environment_get(entries, "CUDARESOLVE_LOG") &&
         !environment_get(entries, "CUDARESOLVE_LOG_FILE"))
         entries = environment_with(arena, entries, "CUDARESOLVE_LOG", "off");

@@ -25,3 +25,29 @@ void json_print(struct arena *arena, FILE *stream, json_t *value)
     putc('\n', stream);
     json_decref(value);
 }
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+json_int_t json_get_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+const char *json_keep_text(struct arena *arena, const json_t *object, const char *key)
+{
+    return json_get_text(object, key) ? str_copy(arena, json_get_text(object, key)) : NULL;
+}
+
+struct list json_keep_texts(struct arena *arena, const json_t *object, const char *key)
+{
+    struct list texts = {0};
+    const json_t *text;
+    size_t i;
+    json_array_foreach (json_object_get(object, key), i, text)
+        if (json_is_string(text))
+            list_add(arena, &texts, str_copy(arena, json_string_value(text)));
+    return texts;
+}

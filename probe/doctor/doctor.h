@@ -12,6 +12,7 @@ struct inputs {
     struct list pids, link_lines;
     const struct journal *journal;        /* what logs or a trace say; or NULL */
     const struct command_result *command; /* the run that the trace is of; or NULL */
+    const struct target *target;          /* in place of this machine; or NULL */
     bool with_probe;
 };
 

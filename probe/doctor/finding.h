@@ -10,12 +10,15 @@
     ROW(BUILTINS_MISSING, "builtins-missing")                                                      \
     ROW(COMPILE_FILE_MISMATCH, "compile-file-mismatch")                                            \
     ROW(COMPILE_FILE_MISSING, "compile-file-missing")                                              \
+    ROW(DRIVER_ERROR, "driver-error")                                                              \
     ROW(DRIVER_MISMATCH, "driver-mismatch")                                                        \
     ROW(DRIVER_MISSING, "driver-missing")                                                          \
     ROW(DRIVER_NOT_CACHED, "driver-not-cached")                                                    \
     ROW(DRIVER_SYMBOL_MISSING, "driver-symbol-missing")                                            \
     ROW(DRIVER_TOO_OLD, "driver-too-old")                                                          \
     ROW(EXECUTABLE_STACK, "executable-stack")                                                      \
+    ROW(GPU_HIDDEN, "gpu-hidden")                                                                  \
+    ROW(GPU_UNREACHABLE, "gpu-unreachable")                                                        \
     ROW(INPUT_UNREADABLE, "input-unreadable")                                                      \
     ROW(LIBRARY_MISSING, "library-missing")                                                        \
     ROW(LIBRARY_REPLACED, "library-replaced")                                                      \
@@ -23,8 +26,11 @@
     ROW(LINK_ORDER, "link-order")                                                                  \
     ROW(LINKER_SCRIPT, "linker-script")                                                            \
     ROW(MIXED_RELEASE, "mixed-release")                                                            \
+    ROW(NO_KERNEL_IMAGE, "no-kernel-image")                                                        \
     ROW(PRELOAD_INEFFECTIVE, "preload-ineffective")                                                \
     ROW(PROBE_FAILED, "probe-failed")                                                              \
+    ROW(PTX_COMPILED, "ptx-compiled")                                                              \
+    ROW(PTX_TOO_NEW, "ptx-too-new")                                                                \
     ROW(RUNFILES_DANGLING, "runfiles-dangling")                                                    \
     ROW(RUNFILES_STALE_MANIFEST, "runfiles-stale-manifest")                                        \
     ROW(SHADOWED, "shadowed")                                                                      \
@@ -69,6 +75,7 @@ struct finding {
     const char *library; /* the name that was looked up, or NULL */
     const char *repair;  /* the file that the library would load, or NULL */
     enum fate fate;
+    bool is_refusal;    /* by the driver, in a run */
     struct list others; /* the struct finding of other libraries, with the same cause */
 };
 

@@ -4,6 +4,12 @@
 #include "doctor/facts/overview.h"
 #include "doctor/fixes/fix.h"
 
+enum verdict {
+    VERDICT_SOUND,
+    VERDICT_FAULTY,
+    VERDICT_UNKNOWN /* the command failed and no cause was found, or the run was not seen whole */
+};
+
 struct report {
     struct arena *arena;
     struct facts *facts;
@@ -13,6 +19,9 @@ struct report {
     struct table by_message, by_cause;
 
     /* Once it is finished. */
+    enum verdict verdict;
+    const char *outcome;           /* what became of CUDA in a run, as a clause */
+    struct list ruled_out, unseen; /* phrases, for a run */
     struct overview overview;
     const char *fix; /* one script for all errors, and for the warnings too */
 };

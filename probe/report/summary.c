@@ -12,13 +12,13 @@ enum {
 
 static const struct {
     const char *key, *heading; /* with no heading, the text has it among the findings */
-} sections[VERDICT_COUNT] = {
-    [VERDICT_LOADED] = {"loaded", "Loaded"},
-    [VERDICT_REDIRECTED] = {"redirected", "Redirected"},
-    [VERDICT_BLOCKED] = {"blocked", "Blocked"},
-    [VERDICT_FAULT] = {"faults", "Missed or wrong, and not repaired"},
-    [VERDICT_UNANSWERED] = {"unanswered", NULL},
-    [VERDICT_PROBED] = {"probed", "Asked for and not found, to no harm that the log shows"},
+} sections[ENDING_COUNT] = {
+    [ENDING_LOADED] = {"loaded", "Loaded"},
+    [ENDING_REDIRECTED] = {"redirected", "Redirected"},
+    [ENDING_BLOCKED] = {"blocked", "Blocked"},
+    [ENDING_FAULT] = {"faults", "Missed or wrong, and not repaired"},
+    [ENDING_UNANSWERED] = {"unanswered", NULL},
+    [ENDING_PROBED] = {"probed", "Asked for and not found, to no harm that the log shows"},
 };
 
 static const char *source_names(const struct tally *tally, const struct source_set *set)
@@ -57,31 +57,31 @@ static void write_variant(struct buf *out, const struct tally *tally, const char
         text =
             str_printf(arena, "%s [%zu of %zu]", text, variant->sources.size, tally->sources.count);
     add_line(out, "  ", text);
-    if (variant->verdict != VERDICT_LOADED && variant->reason)
+    if (variant->ending != ENDING_LOADED && variant->reason)
         add_line(out, "      ", variant->reason);
-    if (variant->verdict == VERDICT_FAULT && variant->sources.size < tally->sources.count)
+    if (variant->ending == ENDING_FAULT && variant->sources.size < tally->sources.count)
         add_line(out, "      in ", source_names(tally, &variant->sources));
 }
 
 /* A variant has no sources left if they all took it back. */
-static bool is_listed(const struct variant *variant, enum verdict verdict)
+static bool is_listed(const struct variant *variant, enum ending ending)
 {
-    return variant->verdict == verdict && variant->sources.size > 0;
+    return variant->ending == ending && variant->sources.size > 0;
 }
 
 /* Optional lookups, and libraries that are not CUDA's, are folded into one line. */
-static void write_section(struct buf *out, const struct tally *tally, enum verdict verdict)
+static void write_section(struct buf *out, const struct tally *tally, enum ending ending)
 {
     struct buf body = {.arena = tally->arena};
     struct list folded = {0};
     LIST_EACH (const struct subject, subject, tally->subjects) {
-        bool fold = verdict == VERDICT_PROBED ||
-                    (verdict == VERDICT_LOADED && !catalogue_knows(subject->name) &&
+        bool fold = ending == ENDING_PROBED ||
+                    (ending == ENDING_LOADED && !catalogue_knows(subject->name) &&
                      !str_glob_any("libnvrtc* libcuda cudaresolve-probe", subject->name));
         bool seen = false;
         LIST_EACH (const struct variant, variant, subject->variants) {
-            seen |= is_listed(variant, verdict);
-            if (is_listed(variant, verdict) && !fold)
+            seen |= is_listed(variant, ending);
+            if (is_listed(variant, ending) && !fold)
                 write_variant(&body, tally, subject->name, variant);
         }
         if (seen && fold)
@@ -90,7 +90,7 @@ static void write_section(struct buf *out, const struct tally *tally, enum verdi
     if (folded.count)
         add_line(&body, "  ", str_join(tally->arena, folded, ", ", OTHERS_SHOWN));
     if (body.length)
-        buf_printf(out, "\n%s:\n%s", sections[verdict].heading, buf_finish(&body));
+        buf_printf(out, "\n%s:\n%s", sections[ending].heading, buf_finish(&body));
 }
 
 static void write_text(struct buf *out, const struct tally *tally, struct list differences)
@@ -100,9 +100,9 @@ static void write_text(struct buf *out, const struct tally *tally, struct list d
                "Logs: %zu. Processes or ranks: %zu. Records: %zu. Cut-off or foreign lines "
                "skipped: %zu.\n",
                tally->files, tally->sources.count, tally->records, tally->skipped);
-    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        if (sections[verdict].heading)
-            write_section(out, tally, verdict);
+    for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
+        if (sections[ending].heading)
+            write_section(out, tally, ending);
     if (tally->symbols)
         buf_printf(out, "\nSymbol lookups: %zu, of which %zu found nothing.\n", tally->symbols,
                    tally->missing_symbols);
@@ -131,13 +131,13 @@ const char *summary_text(const struct tally *tally)
     return buf_finish(&out);
 }
 
-static json_t *section_json(const struct tally *tally, enum verdict verdict)
+static json_t *section_json(const struct tally *tally, enum ending ending)
 {
     struct arena *arena = tally->arena;
     json_t *items = json_array();
     LIST_EACH (const struct subject, subject, tally->subjects) {
         LIST_EACH (const struct variant, variant, subject->variants) {
-            if (!is_listed(variant, verdict))
+            if (!is_listed(variant, ending))
                 continue;
             // clang-format off
             json_array_append_new(items, json_pack("{so so so so sI sI}",
@@ -188,8 +188,8 @@ json_t *summary_json(const struct tally *tally)
         "symbols", (json_int_t)tally->symbols,
         "missing_symbols", (json_int_t)tally->missing_symbols);
     // clang-format on
-    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        json_object_set_new(summary, sections[verdict].key, section_json(tally, verdict));
+    for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
+        json_object_set_new(summary, sections[ending].key, section_json(tally, ending));
     json_object_set_new(summary, "notices", json_texts(tally->arena, tally->notices));
     LIST_EACH (const struct difference, difference, differences)
         json_array_append_new(items, difference_json(tally, difference));

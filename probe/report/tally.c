@@ -9,7 +9,7 @@ enum {
 
 struct occurrence {
     const char *name, *path, *release, *reason;
-    enum verdict verdict;
+    enum ending ending;
 };
 
 static bool source_set_has(const struct source_set *set, size_t number)
@@ -75,12 +75,12 @@ static void count(struct tally *tally, const struct writer *source, struct occur
 {
     const char *name = path_base(seen.name);
     tally->key.length = 0;
-    buf_printf(&tally->key, "%s\n%d\n%s\n%s", name, (int)seen.verdict, seen.path ? seen.path : "",
+    buf_printf(&tally->key, "%s\n%d\n%s\n%s", name, (int)seen.ending, seen.path ? seen.path : "",
                seen.release ? seen.release : "");
     struct variant *variant = table_get(&tally->variant_keys, buf_finish(&tally->key));
     if (!variant) {
         variant = ARENA_NEW(tally->arena, struct variant);
-        *variant = (struct variant){.verdict = seen.verdict,
+        *variant = (struct variant){.ending = seen.ending,
                                     .path = keep(tally, seen.path),
                                     .release = keep(tally, seen.release),
                                     .reason = keep(tally, seen.reason)};
@@ -97,7 +97,7 @@ static void retract(struct tally *tally, const struct writer *source, const char
 {
     LIST_EACH_OF (struct variant, variant, subject_of(tally, path_base(name))->variants) {
         struct source_set *set = &variant->sources;
-        if (variant->verdict != VERDICT_REDIRECTED || !str_equal(variant->path, path) ||
+        if (variant->ending != ENDING_REDIRECTED || !str_equal(variant->path, path) ||
             !source_set_has(set, source->number))
             continue;
         set->words[source->number / 64] &= ~(UINT64_C(1) << source->number % 64);
@@ -110,26 +110,25 @@ static bool add_lookup(struct tally *tally, const json_t *record)
 {
     const char *action = text_of(record, "action");
     struct occurrence seen = {text_of(record, "name"), text_of(record, "path"),
-                              text_of(record, "release"), text_of(record, "reason"),
-                              VERDICT_LOADED};
+                              text_of(record, "release"), text_of(record, "reason"), ENDING_LOADED};
     if (!seen.name || !action)
         return false;
     if (str_after(action, "would-")) {
         seen.path = text_of(record, "found");
         seen.release = NULL;
-        seen.verdict = text_of(record, "fault") ? VERDICT_FAULT : VERDICT_LOADED;
+        seen.ending = text_of(record, "fault") ? ENDING_FAULT : ENDING_LOADED;
     } else if (str_equal(action, "redirect")) {
-        seen.verdict = VERDICT_REDIRECTED;
+        seen.ending = ENDING_REDIRECTED;
     } else if (str_equal(action, "block")) {
-        seen.verdict = VERDICT_BLOCKED;
+        seen.ending = ENDING_BLOCKED;
     } else if (json_is_true(json_object_get(record, "certain")) || str_equal(action, "failed")) {
-        seen.verdict = VERDICT_FAULT;
+        seen.ending = ENDING_FAULT;
     }
     const struct writer *source = source_of(tally, record);
     if (text_of(record, "retracts"))
         retract(tally, source, seen.name, text_of(record, "retracts"));
-    if (seen.verdict == VERDICT_LOADED && !seen.path)
-        seen.verdict = VERDICT_PROBED;
+    if (seen.ending == ENDING_LOADED && !seen.path)
+        seen.ending = ENDING_PROBED;
     if (!str_equal(action, "keep") || seen.path)
         count(tally, source, seen);
     return true;
@@ -144,7 +143,7 @@ static void add_symbol(struct tally *tally, const json_t *record)
     tally->missing_symbols += str_equal(text_of(record, "action"), "missing");
     if (name && text_of(record, "fault"))
         count(tally, source,
-              (struct occurrence){name, .reason = text_of(record, "reason"), VERDICT_PROBED});
+              (struct occurrence){name, .reason = text_of(record, "reason"), ENDING_PROBED});
 }
 
 static void add_probe(struct tally *tally, const json_t *record)
@@ -157,7 +156,7 @@ static void add_probe(struct tally *tally, const json_t *record)
             count(tally, source,
                   (struct occurrence){text_of(library, "name"), text_of(library, "path"),
                                       text_of(library, "version"), "seen by the probe",
-                                      VERDICT_LOADED});
+                                      ENDING_LOADED});
     struct occurrence seen = {.name = "cudaresolve-probe", .path = "passed"};
     if (!json_is_true(json_object_get(record, "passed"))) {
         const char *fields[] = {text_of(record, "stage"), text_of(record, "error"),
@@ -166,7 +165,7 @@ static void add_probe(struct tally *tally, const json_t *record)
             fields[i] = fields[i] ? fields[i] : "?";
         const char *reason = str_printf(tally->arena, "stage %s: %s; %s; %s", fields[0], fields[1],
                                         fields[2], fields[3]);
-        seen = (struct occurrence){seen.name, text_of(record, "id"), NULL, reason, VERDICT_FAULT};
+        seen = (struct occurrence){seen.name, text_of(record, "id"), NULL, reason, ENDING_FAULT};
     }
     count(tally, source, seen);
 }
@@ -184,7 +183,9 @@ bool tally_add(struct tally *tally, const json_t *record)
         add_symbol(tally, record);
     else if (str_equal(event, "probe"))
         add_probe(tally, record);
-    else if (!str_glob_any("notice dlerror", event))
+    else if (str_equal(event, "call"))
+        source_of(tally, record);
+    else if (!str_glob_any("notice dlerror unwatched", event))
         return false;
     if (str_equal(event, "notice") && reason && tally->notices.count < MAX_NOTICES &&
         table_first_time(tally->arena, &tally->notice_keys, reason))
@@ -206,7 +207,7 @@ bool tally_has_faults(const struct tally *tally)
 {
     LIST_EACH (const struct subject, subject, tally->subjects)
         LIST_EACH (const struct variant, variant, subject->variants)
-            if (variant->verdict == VERDICT_FAULT)
+            if (variant->ending == ENDING_FAULT)
                 return true;
     return false;
 }

@@ -20,19 +20,19 @@ struct writer {
     long pid;
 };
 
-enum verdict {
-    VERDICT_LOADED,
-    VERDICT_REDIRECTED,
-    VERDICT_BLOCKED,
-    VERDICT_FAULT,      /* a certain fault that was not repaired */
-    VERDICT_UNANSWERED, /* a question to which, by the rest of the log, the answer mattered */
-    VERDICT_PROBED,     /* a lookup that failed and was only a question */
-    VERDICT_COUNT
+enum ending {
+    ENDING_LOADED,
+    ENDING_REDIRECTED,
+    ENDING_BLOCKED,
+    ENDING_FAULT,      /* a certain fault that was not repaired */
+    ENDING_UNANSWERED, /* a question to which, by the rest of the log, the answer mattered */
+    ENDING_PROBED,     /* a lookup that failed and was only a question */
+    ENDING_COUNT
 };
 
 /* One way in which lookups of a name ended. */
 struct variant {
-    enum verdict verdict;
+    enum ending ending;
     const char *path, *release, *reason;
     size_t lines;
     struct source_set sources;

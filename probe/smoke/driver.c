@@ -11,61 +11,70 @@
 #include <unistd.h>
 
 enum {
+    ERROR_NO_DEVICE = 100,
     ATTRIBUTE_MAJOR = 75,
     ATTRIBUTE_MINOR = 76
 };
 
-/* A stub cannot even name its error. */
-static const struct {
-    int code;
-    enum cause cause;
-    const char *name;
-} errors[] = {
-    {34, CAUSE_STUB, "CUDA_ERROR_STUB_LIBRARY"},
-    {-1, CAUSE_STUB, "-1, from an early stub"},
-    {35, CAUSE_TOO_OLD, "CUDA_ERROR_INSUFFICIENT_DRIVER"},
-    {36, CAUSE_TOO_OLD, "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER"},
-    {46, CAUSE_BUSY, "CUDA_ERROR_DEVICE_UNAVAILABLE"},
-    {100, CAUSE_NO_GPU, "CUDA_ERROR_NO_DEVICE"},
-    {221, CAUSE_NO_JIT, "CUDA_ERROR_JIT_COMPILER_NOT_FOUND"},
-    {222, CAUSE_TOO_OLD, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"},
-    {802, CAUSE_NOT_READY, "CUDA_ERROR_SYSTEM_NOT_READY"},
-    {803, CAUSE_MISMATCH, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"},
-    {804, CAUSE_NO_FORWARD_COMPATIBILITY, "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE"},
-};
+/* What NVRTC would make of the kernel, for a probe without one. Any driver since 384 compiles it.
+ */
+static const char own_ptx[] =
+    ".version 6.0\n.target sm_35\n.address_size 64\n"
+    ".visible .entry " KERNEL_NAME "(.param .u64 out) {\n"
+    ".reg .u32 i; .reg .u64 at; .reg .f32 x, sine, root, power;\n"
+    "mov.u32 i, %tid.x; cvt.rn.f32.u32 x, i; mul.f32 x, x, 0.015625;\n"
+    "sin.approx.f32 sine, x; sqrt.rn.f32 root, x;\n"
+    "mul.f32 power, x, -1.44269504; ex2.approx.f32 power, power;\n"
+    "fma.rn.f32 x, root, power, sine;\n"
+    "ld.param.u64 at, [out]; mad.wide.u32 at, i, 4, at; st.f32 [at], x; ret;\n}\n";
 
 static struct {
     void *handle;
     int cuda_version;
     int device, major, minor;
     void *function;
+    struct arena arena;
+    struct list gpus;
 } driver;
 
-static bool fail_with(struct probe *probe, const char *call, int code)
+static struct call_event note_call(struct probe *probe, const char *function, int code)
+{
+    struct arena *arena = &driver.arena;
+    struct machine machine = machine_here(arena, NULL);
+    struct call_event call = {function,
+                              probe->result->stage <= STAGE_DEVICES ? CALL_START : CALL_CONTEXT,
+                              code,
+                              .cuda = driver.cuda_version,
+                              driver.gpus,
+                              -1,
+                              .variables = surroundings_variables(arena, environ)};
+    if (code)
+        call.surroundings =
+            ARENA_COPY(arena, *(struct surroundings[]){surroundings_here(&machine, environ)});
+    snprintf(probe->result->call, sizeof probe->result->call, "{\"name\":\"%s\"%s}", function,
+             call_fields(arena, &call));
+    return call;
+}
+
+static bool fail_with(struct probe *probe, const char *function, int code)
 {
     int (*error_name)(int, const char **) = dlsym(driver.handle, "cuGetErrorName");
-    enum cause cause = CAUSE_DRIVER;
-    const char *name = NULL;
-    for (size_t i = 0; i < COUNT_OF(errors); i++) {
-        if (errors[i].code == code) {
-            cause = errors[i].cause;
-            name = errors[i].name;
-        }
-    }
+    struct call_event call = note_call(probe, function, code);
+    struct cause cause = cause_of(&driver.arena, &call);
+    const char *name = cause.error;
     if (!name && (!error_name || error_name(code, &name) != 0 || !name))
         name = "an unknown error";
-    result_note(probe->result, "%s returned %d", call, code);
-    struct release module = versions_kernel_module();
-    if ((cause == CAUSE_MISMATCH || cause == CAUSE_NO_FORWARD_COMPATIBILITY) && module.count)
-        result_note(probe->result, "; the kernel module is %s", module.text);
-    return result_fail(probe->result, cause, name);
+    result_note(probe->result, "%s returned %d", function, code);
+    if (cause.kind == CAUSE_DRIVER_MISMATCH && call.surroundings->module.count)
+        result_note(probe->result, "; the kernel module is %s", call.surroundings->module.text);
+    return result_fail_by(probe->result, &cause, name);
 }
 
 static bool lack(struct probe *probe, const char *call)
 {
     result_note(probe->result, "libcuda lacks %s", call);
     return result_fail(probe->result,
-                       probe->result->stage <= STAGE_INIT ? CAUSE_BAD_DRIVER : CAUSE_TOO_OLD,
+                       probe->result->stage <= STAGE_INIT ? FAILURE_BAD_DRIVER : FAILURE_TOO_OLD,
                        "dlsym failed");
 }
 
@@ -114,7 +123,8 @@ bool stage_load_driver(struct probe *probe)
         const char *error = dlerror();
         bool absent = str_after(error, name) && strstr(error, "No such file");
         result_note(result, "%s", error);
-        return result_fail(result, absent ? CAUSE_NO_DRIVER : CAUSE_BAD_DRIVER, "dlopen failed");
+        return result_fail(result, absent ? FAILURE_NO_DRIVER : FAILURE_BAD_DRIVER,
+                           "dlopen failed");
     }
     result_set_path(result, LIBRARY_DRIVER, versions_path_of(driver.handle));
     struct release release = versions_release_of(result->libraries[LIBRARY_DRIVER].path);
@@ -134,7 +144,7 @@ bool stage_init(struct probe *probe)
     const char *least = driver_for_major(probe->nvrtc_major);
     result_note(probe->result, "NVRTC is of CUDA %d, which needs driver %s", probe->nvrtc_major,
                 least ? least : "of its own generation");
-    return result_fail(probe->result, CAUSE_TOO_OLD, "CUDA_ERROR_INSUFFICIENT_DRIVER");
+    return result_fail(probe->result, FAILURE_TOO_OLD, "CUDA_ERROR_INSUFFICIENT_DRIVER");
 }
 
 bool stage_devices(struct probe *probe)
@@ -142,7 +152,7 @@ bool stage_devices(struct probe *probe)
     int count = 0;
     CALL("cuDeviceGetCount", (int *), &count);
     if (!count)
-        return result_fail(probe->result, CAUSE_NO_GPU, "CUDA_ERROR_NO_DEVICE");
+        return fail_with(probe, "cuDeviceGetCount", ERROR_NO_DEVICE);
     for (int i = 0; i < count; i++) {
         int device = 0, major = 0, minor = 0;
         char name[128] = "";
@@ -151,14 +161,18 @@ bool stage_devices(struct probe *probe)
         CALL("cuDeviceGetAttribute", (int *, int, int), &major, ATTRIBUTE_MAJOR, device);
         CALL("cuDeviceGetAttribute", (int *, int, int), &minor, ATTRIBUTE_MINOR, device);
         result_note(probe->result, "%s%d: %s (sm_%d%d)", i ? ", " : "", i, name, major, minor);
+        list_add(&driver.arena, &driver.gpus,
+                 ARENA_COPY(&driver.arena,
+                            ((struct gpu){str_copy(&driver.arena, name), major * 10 + minor})));
         if (i == probe->options->device) {
             driver.device = device;
             driver.major = major;
             driver.minor = minor;
         }
     }
+    note_call(probe, "cuInit", 0);
     return probe->options->device < count ||
-           result_fail(probe->result, CAUSE_NO_SUCH_DEVICE, "CUDA_ERROR_INVALID_DEVICE");
+           result_fail(probe->result, FAILURE_NO_SUCH_DEVICE, "CUDA_ERROR_INVALID_DEVICE");
 }
 
 /* NVRTC's default target is about the oldest that it has. */
@@ -177,13 +191,15 @@ bool stage_module(struct probe *probe)
     void *module = NULL;
     CALL("cuDevicePrimaryCtxRetain", (void **, int), &context, driver.device);
     CALL("cuCtxSetCurrent", (void *), context);
-    const char *cubin = compile_cubin(driver.major, driver.minor);
-    if (!cubin && driver.major * 10 + driver.minor < oldest_architecture(probe)) {
+    const char *cubin = probe->nvrtc_major ? compile_cubin(driver.major, driver.minor) : NULL;
+    const char *ptx = probe->nvrtc_major ? probe->ptx : own_ptx;
+    if (!cubin && probe->nvrtc_major &&
+        driver.major * 10 + driver.minor < oldest_architecture(probe)) {
         result_note(probe->result, "NVRTC %d.%d cannot compile for sm_%d%d", probe->nvrtc_major,
                     probe->nvrtc_minor, driver.major, driver.minor);
-        return result_fail(probe->result, CAUSE_GPU_TOO_OLD, "NVRTC_ERROR_INVALID_OPTION");
+        return result_fail(probe->result, FAILURE_GPU_TOO_OLD, "NVRTC_ERROR_INVALID_OPTION");
     }
-    CALL("cuModuleLoadData", (void **, const void *), &module, cubin ? cubin : probe->ptx);
+    CALL("cuModuleLoadData", (void **, const void *), &module, cubin ? cubin : ptx);
     CALL("cuModuleGetFunction", (void **, void *, const char *), &driver.function, module,
          KERNEL_NAME);
     result_note(probe->result, "%s on device %d", cubin ? "cubin" : "PTX", probe->options->device);

@@ -25,6 +25,8 @@ static const char usage[] =
     "  --nvrtc LIB     open this libnvrtc (default: the newest name that loads)\n"
     "  --driver LIB    open this driver (default: libcuda.so.1)\n"
     "  --compile-only  stop before the driver; needs no GPU\n"
+    "  --driver-only   start at the driver; needs no NVRTC\n"
+    "  --list          only start the driver, and list the GPUs\n"
     "  --device N      run on GPU N (default: 0)\n"
     "  --timeout S     give each stage S seconds (default: 60)\n"
     "  --json          print one line of JSON\n"
@@ -61,6 +63,8 @@ static struct options read_options(int argc, char **argv)
         {"nvrtc", required_argument, NULL, 'n'},
         {"driver", required_argument, NULL, 'r'},
         {"compile-only", no_argument, NULL, 'c'},
+        {"driver-only", no_argument, NULL, 'o'},
+        {"list", no_argument, NULL, 'l'},
         {"device", required_argument, NULL, 'd'},
         {"timeout", required_argument, NULL, 't'},
         {"json", no_argument, NULL, 'j'},
@@ -68,7 +72,7 @@ static struct options read_options(int argc, char **argv)
         {"version", no_argument, NULL, 'V'},
         {0},
     };
-    struct options options = {.timeout = DEFAULT_TIMEOUT};
+    struct options options = {.last = STAGE_VERIFY, .timeout = DEFAULT_TIMEOUT};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if ((option == 'n' || option == 'r') && !*optarg)
             usage_error("a library needs a name, not", optarg);
@@ -76,8 +80,10 @@ static struct options read_options(int argc, char **argv)
             options.nvrtc = optarg;
         else if (option == 'r')
             options.driver = optarg;
-        else if (option == 'c')
-            options.compile_only = true;
+        else if (option == 'c' || option == 'l')
+            options.last = option == 'c' ? STAGE_BUILTINS : STAGE_DEVICES;
+        else if (option == 'o')
+            options.first = STAGE_LOAD_DRIVER;
         else if (option == 'j')
             options.json = true;
         else if (option == 'd')
@@ -91,6 +97,10 @@ static struct options read_options(int argc, char **argv)
         else
             usage_error(NULL, NULL);
     }
+    if (options.last == STAGE_DEVICES)
+        options.first = STAGE_LOAD_DRIVER;
+    if (options.first > options.last)
+        usage_error("--compile-only does not go with", "--driver-only");
     if (optind < argc)
         usage_error("unexpected argument", argv[optind]);
     return options;
@@ -99,12 +109,20 @@ static struct options read_options(int argc, char **argv)
 static _Noreturn void run_stages(const struct options *options, struct result *result)
 {
     static struct probe probe;
-    int count = options->compile_only ? STAGE_LOAD_DRIVER : STAGE_COUNT;
     probe = (struct probe){.options = options, .result = result};
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(STDERR_FILENO, STDOUT_FILENO); /* stubs print */
-    while (result->stage < count && stages[result->stage](&probe))
-        result->stage++;
+    /* The driver is tested even without a working NVRTC. */
+    for (enum stage stage = options->first; stage <= options->last; stage++) {
+        result->stage = (int)stage;
+        result->passed[stage] = stages[stage](&probe);
+        if (result->passed[stage])
+            continue;
+        if (stage > STAGE_BUILTINS)
+            break;
+        probe.nvrtc_major = 0;
+        stage = STAGE_BUILTINS;
+    }
     result->finished = true;
     fflush(stdout);
     _exit(0);
@@ -133,17 +151,17 @@ static void watch(pid_t child, const struct options *options, struct result *res
         }
         usleep(2000);
     }
-    if (result->finished || result->stage == STAGE_COUNT)
+    if (result->finished || result->passed[options->last])
         return;
     if (now() - started > options->timeout) {
         result_note(result, "no answer in %g s", options->timeout);
-        result_fail(result, CAUSE_HANG, "timed out");
+        result_fail(result, FAILURE_HANG, "timed out");
     } else if (WIFSIGNALED(status)) {
         result_note(result, "killed by signal %d", WTERMSIG(status));
-        result_fail(result, CAUSE_CRASH, strsignal(WTERMSIG(status)));
+        result_fail(result, FAILURE_CRASH, strsignal(WTERMSIG(status)));
     } else {
         result_note(result, "exit status %d", WEXITSTATUS(status));
-        result_fail(result, CAUSE_CRASH, "a library called exit");
+        result_fail(result, FAILURE_CRASH, "a library called exit");
     }
 }
 

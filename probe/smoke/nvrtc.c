@@ -41,7 +41,7 @@ static void *open_nvrtc(struct probe *probe)
 {
     const char *name = probe->options->nvrtc;
     void *handle = name ? dlopen(name, RTLD_NOW) : NULL;
-    int supported = name || probe->options->compile_only ? 0 : driver_peek_major(probe);
+    int supported = name || probe->options->last == STAGE_BUILTINS ? 0 : driver_peek_major(probe);
     for (size_t i = 0; supported && !handle && i < COUNT_OF(usual_names); i++) {
         int major = catalogue_name(usual_names[i]).version.part[0];
         handle = major && major <= supported ? dlopen(usual_names[i], RTLD_NOW) : NULL;
@@ -58,7 +58,7 @@ bool stage_load_nvrtc(struct probe *probe)
     struct result *result = probe->result;
     void *handle = open_nvrtc(probe);
     if (!handle)
-        return result_fail(result, CAUSE_NO_NVRTC, "dlopen failed");
+        return result_fail(result, FAILURE_NO_NVRTC, "dlopen failed");
     result_set_path(result, LIBRARY_NVRTC, versions_path_of(handle));
     nvrtc.version = dlsym(handle, "nvrtcVersion");
     nvrtc.error_name = dlsym(handle, "nvrtcGetErrorString");
@@ -71,10 +71,10 @@ bool stage_load_nvrtc(struct probe *probe)
         (struct output){dlsym(handle, "nvrtcGetCUBINSize"), dlsym(handle, "nvrtcGetCUBIN")};
     if (!nvrtc.version || !nvrtc.create || !nvrtc.compile || !nvrtc.ptx.get) {
         result_note(result, "the library lacks NVRTC's functions");
-        return result_fail(result, CAUSE_NO_NVRTC, "dlsym failed");
+        return result_fail(result, FAILURE_NO_NVRTC, "dlsym failed");
     }
     if (nvrtc.version(&probe->nvrtc_major, &probe->nvrtc_minor) != 0 || !probe->nvrtc_major)
-        return result_fail(result, CAUSE_NVRTC_STUB, "nvrtcVersion failed");
+        return result_fail(result, FAILURE_NVRTC_STUB, "nvrtcVersion failed");
     snprintf(result->libraries[LIBRARY_NVRTC].version, sizeof result->libraries->version, "%d.%d",
              probe->nvrtc_major, probe->nvrtc_minor);
     result_note(result, "NVRTC %d.%d", probe->nvrtc_major, probe->nvrtc_minor);
@@ -147,8 +147,8 @@ bool stage_compile(struct probe *probe)
         result_note(result, "%.*s", (int)strcspn(log, "\n"), log);
     free(log);
     const char *name = error && nvrtc.error_name ? nvrtc.error_name(error) : NULL;
-    enum cause cause = error == NVRTC_ERROR_BUILTINS ? CAUSE_BUILTINS_MISSING : CAUSE_COMPILE;
-    return result_fail(result, agree ? cause : CAUSE_BUILTINS_MISMATCH,
+    enum failure cause = error == NVRTC_ERROR_BUILTINS ? FAILURE_BUILTINS_MISSING : FAILURE_COMPILE;
+    return result_fail(result, agree ? cause : FAILURE_BUILTINS_MISMATCH,
                        name ? name : "NVRTC gave no PTX");
 }
 
@@ -159,7 +159,7 @@ bool stage_builtins(struct probe *probe)
     if (!builtins_agree(probe)) {
         result_note(result, "release %s, but NVRTC is %d.%d", version, probe->nvrtc_major,
                     probe->nvrtc_minor);
-        return result_fail(result, CAUSE_BUILTINS_MISMATCH, "the releases differ");
+        return result_fail(result, FAILURE_BUILTINS_MISMATCH, "the releases differ");
     }
     if (*version)
         result_note(result, "release %s", version);
@@ -177,7 +177,7 @@ bool stage_verify(struct probe *probe)
         double expected = sin(x) + sqrt(x) * exp(-x);
         if (!(fabs(probe->values[i] - expected) < 1e-4)) {
             result_note(probe->result, "value %d is %g, not %g", i, probe->values[i], expected);
-            return result_fail(probe->result, CAUSE_WRONG_NUMBERS, "the values differ");
+            return result_fail(probe->result, FAILURE_WRONG_NUMBERS, "the values differ");
         }
     }
     result_note(probe->result, "%d values match the CPU's", KERNEL_VALUES);

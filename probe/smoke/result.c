@@ -16,67 +16,43 @@ static const char *const stage_names[STAGE_COUNT] = {
 static const char *const library_names[LIBRARY_COUNT] = {"libnvrtc", "libnvrtc-builtins",
                                                          "libcuda"};
 
-static const struct explanation {
+static const struct {
     const char *id, *cause, *remedy;
 } explanations[] = {
-    [CAUSE_NO_NVRTC] = {"no-nvrtc", "the loader finds no usable libnvrtc",
-                        "name it with --nvrtc, or install it (pip install nvidia-cuda-nvrtc)"},
-    [CAUSE_NVRTC_STUB] = {"nvrtc-stub", "this libnvrtc is a stub, good only for linking",
-                          "take the stubs directory off LD_LIBRARY_PATH and the run path"},
-    [CAUSE_BUILTINS_MISSING] = {"builtins-missing",
-                                "libnvrtc cannot open libnvrtc-builtins: the program's RUNPATH "
-                                "does not apply to it",
-                                "preload libcudaresolve.so, or put the directory of the builtins "
-                                "on LD_LIBRARY_PATH"},
-    [CAUSE_BUILTINS_MISMATCH] = {"builtins-mismatch",
-                                 "libnvrtc opened the builtins of another release",
-                                 "preload libcudaresolve.so, or put the builtins of NVRTC's own "
-                                 "release first on LD_LIBRARY_PATH"},
-    [CAUSE_COMPILE] = {"compile-failed", "NVRTC rejects a sound kernel, so it may be damaged",
-                       "run cudaresolve doctor on libnvrtc, or install it again"},
-    [CAUSE_NO_DRIVER] = {"no-driver", "no NVIDIA driver is installed, or the loader cannot see it",
-                         "install the driver, or start the container with GPU access; use "
-                         "--compile-only on a machine without a GPU"},
-    [CAUSE_BAD_DRIVER] = {"driver-unloadable", "libcuda is there, but is not a usable driver",
-                          "run cudaresolve doctor, or install the driver again"},
-    [CAUSE_STUB] = {"stub-driver", "this libcuda is the toolkit's stub, good only for linking",
-                    "take the stubs directory off LD_LIBRARY_PATH and the run path, or preload "
-                    "libcudaresolve.so"},
-    [CAUSE_NO_GPU] = {"no-gpu", "the driver works, but sees no GPU",
-                      "check nvidia-smi and CUDA_VISIBLE_DEVICES, and ask the scheduler or the "
-                      "container for a GPU"},
-    [CAUSE_NO_SUCH_DEVICE] = {"no-such-device", "--device names a GPU that is not there",
-                              "choose one of those listed"},
-    [CAUSE_TOO_OLD] = {"driver-too-old", "the driver is too old for this CUDA release",
-                       "upgrade the driver, or use a CUDA release that it supports"},
-    [CAUSE_MISMATCH] = {"driver-mismatch", "libcuda does not match the kernel module",
-                        "take any compat directory off LD_LIBRARY_PATH, or preload "
-                        "libcudaresolve.so; after a driver upgrade, reboot"},
-    [CAUSE_NO_FORWARD_COMPATIBILITY] =
-        {"driver-mismatch",
-         "libcuda is newer than the kernel module, and this GPU does not support forward "
-         "compatibility",
-         "take the compat directory off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d, or preload "
-         "libcudaresolve.so; after a driver upgrade, reboot"},
-    [CAUSE_GPU_TOO_OLD] =
+    [FAILURE_NO_NVRTC] = {"no-nvrtc", "the loader finds no usable libnvrtc",
+                          "name it with --nvrtc, or install it (pip install nvidia-cuda-nvrtc)"},
+    [FAILURE_NVRTC_STUB] = {"nvrtc-stub", "this libnvrtc is a stub, good only for linking",
+                            "take the stubs directory off LD_LIBRARY_PATH and the run path"},
+    [FAILURE_BUILTINS_MISSING] = {"builtins-missing",
+                                  "libnvrtc cannot open libnvrtc-builtins: the program's RUNPATH "
+                                  "does not apply to it",
+                                  "preload libcudaresolve.so, or put the directory of the builtins "
+                                  "on LD_LIBRARY_PATH"},
+    [FAILURE_BUILTINS_MISMATCH] = {"builtins-mismatch",
+                                   "libnvrtc opened the builtins of another release",
+                                   "preload libcudaresolve.so, or put the builtins of NVRTC's own "
+                                   "release first on LD_LIBRARY_PATH"},
+    [FAILURE_COMPILE] = {"compile-failed", "NVRTC rejects a sound kernel, so it may be damaged",
+                         "run cudaresolve doctor on libnvrtc, or install it again"},
+    [FAILURE_NO_DRIVER] = {"no-driver",
+                           "no NVIDIA driver is installed, or the loader cannot see it",
+                           "install the driver, or start the container with GPU access; use "
+                           "--compile-only on a machine without a GPU"},
+    [FAILURE_BAD_DRIVER] = {"driver-unloadable", "libcuda is there, but is not a usable driver",
+                            "run cudaresolve doctor, or install the driver again"},
+    [FAILURE_NO_SUCH_DEVICE] = {"no-such-device", "--device names a GPU that is not there",
+                                "choose one of those listed"},
+    [FAILURE_TOO_OLD] = {"driver-too-old", "the driver is too old for this CUDA release",
+                         "upgrade the driver, or use a CUDA release that it supports"},
+    [FAILURE_GPU_TOO_OLD] =
         {"gpu-too-old", "this NVRTC no longer supports the GPU's architecture",
          "use an older CUDA major: 12 for sm_50 to sm_72, 11 for sm_35 and sm_37"},
-    [CAUSE_BUSY] =
-        {"gpu-busy",
-         "the GPU is in exclusive or prohibited compute mode, and is not free for this process",
-         "see with nvidia-smi which process holds it; wait for that, or choose another --device"},
-    [CAUSE_NO_JIT] = {"no-ptx-jit", "the driver cannot open libnvidia-ptxjitcompiler",
-                      "install the whole driver, or mount that library into the container"},
-    [CAUSE_NOT_READY] = {"not-ready", "the system is not ready",
-                         "start nvidia-fabricmanager, in the driver's own version"},
-    [CAUSE_DRIVER] = {"driver-error", "the driver reports an error",
-                      "check nvidia-smi and the kernel log, and that nvidia_uvm is loaded"},
-    [CAUSE_WRONG_NUMBERS] = {"wrong-numbers", "the kernel ran, and computed wrong values",
-                             "check the GPU's health with nvidia-smi -q"},
-    [CAUSE_CRASH] = {"crash", "a library crashed or exited in this stage",
-                     "run cudaresolve doctor to look for libraries of mixed releases"},
-    [CAUSE_HANG] = {"timeout", "this stage did not finish in time",
-                    "raise --timeout; if nvidia-smi hangs too, the driver or the GPU is stuck"},
+    [FAILURE_WRONG_NUMBERS] = {"wrong-numbers", "the kernel ran, and computed wrong values",
+                               "check the GPU's health with nvidia-smi -q"},
+    [FAILURE_CRASH] = {"crash", "a library crashed or exited in this stage",
+                       "run cudaresolve doctor to look for libraries of mixed releases"},
+    [FAILURE_HANG] = {"timeout", "this stage did not finish in time",
+                      "raise --timeout; if nvidia-smi hangs too, the driver or the GPU is stuck"},
 };
 
 void result_note(struct result *result, const char *format, ...)
@@ -89,11 +65,23 @@ void result_note(struct result *result, const char *format, ...)
     va_end(arguments);
 }
 
-bool result_fail(struct result *result, enum cause cause, const char *error)
+bool result_fail_by(struct result *result, const struct cause *cause, const char *error)
 {
-    result->cause = cause;
-    snprintf(result->error, sizeof result->error, "%s", error);
+    struct explanation *why = &result->failures[result->stage];
+    snprintf(why->id, sizeof why->id, "%s", cause->id);
+    snprintf(why->error, sizeof why->error, "%s", error);
+    snprintf(why->cause, sizeof why->cause, "%s", cause->message);
+    snprintf(why->remedy, sizeof why->remedy, "%s", cause->remedy);
     return false;
+}
+
+bool result_fail(struct result *result, enum failure failure, const char *error)
+{
+    return result_fail_by(result,
+                          &(struct cause){.id = explanations[failure].id,
+                                          .message = explanations[failure].cause,
+                                          explanations[failure].remedy},
+                          error);
 }
 
 void result_set_path(struct result *result, enum library library, const char *path)
@@ -103,23 +91,29 @@ void result_set_path(struct result *result, enum library library, const char *pa
         snprintf(real, PATH_MAX, "%s", path);
 }
 
-int result_exit_status(const struct result *result)
-{
-    if (result->cause == CAUSE_NO_DRIVER || result->cause == CAUSE_NO_GPU)
-        return 3;
-    return result->cause != CAUSE_NONE;
-}
-
 static bool has_failed(const struct result *result, int stage)
 {
-    return stage == result->stage && result->cause;
+    return *result->failures[stage].id;
+}
+
+/* The last stage if none has. */
+static int first_to_fail(const struct result *result)
+{
+    int stage = 0;
+    while (stage < STAGE_COUNT - 1 && !has_failed(result, stage))
+        stage++;
+    return stage;
+}
+
+int result_exit_status(const struct result *result)
+{
+    const char *id = result->failures[first_to_fail(result)].id;
+    return str_glob_any("no-driver no-gpu", id) ? 3 : *id != '\0';
 }
 
 static const char *status_of(const struct result *result, int stage)
 {
-    if (stage < result->stage)
-        return "passed";
-    return has_failed(result, stage) ? "failed" : "skipped";
+    return result->passed[stage] ? "passed" : has_failed(result, stage) ? "failed" : "skipped";
 }
 
 static const char *printable(struct arena *arena, const char *string)
@@ -141,13 +135,17 @@ void result_print_text(struct arena *arena, const struct result *result)
             printf("%s %s: %s\n", library_names[i], *version ? version : "(version unknown)",
                    printable(arena, result->libraries[i].path));
     }
-    const struct explanation *why = &explanations[result->cause];
-    if (result->cause)
-        printf("Stage %s failed: %s\n  cause:  %s [%s]\n  remedy: %s\n", stage_names[result->stage],
-               result->error, why->cause, why->id, why->remedy);
-    else
-        puts(result->stage == STAGE_COUNT ? "NVRTC compiles, and the kernel runs."
-                                          : "NVRTC compiles.");
+    for (const struct explanation *why = result->failures; why < result->failures + STAGE_COUNT;
+         why++)
+        if (*why->id)
+            printf("Stage %s failed: %s\n  cause:  %s [%s]\n  remedy: %s\n",
+                   stage_names[why - result->failures], why->error, printable(arena, why->cause),
+                   why->id, why->remedy);
+    bool compiles = result->passed[STAGE_BUILTINS];
+    if (result->passed[STAGE_VERIFY])
+        puts(compiles ? "NVRTC compiles, and the kernel runs." : "The driver runs a kernel.");
+    else if (!result_exit_status(result))
+        puts(compiles ? "NVRTC compiles." : "The driver starts.");
 }
 
 static json_t *text_or_null(struct arena *arena, const char *text)
@@ -157,7 +155,7 @@ static json_t *text_or_null(struct arena *arena, const char *text)
 
 void result_print_json(struct arena *arena, const struct result *result)
 {
-    const struct explanation *why = &explanations[result->cause];
+    const struct explanation *why = &result->failures[first_to_fail(result)];
     json_t *stages = json_array();
     json_t *libraries = json_array();
     struct variables variables;
@@ -176,21 +174,22 @@ void result_print_json(struct arena *arena, const struct result *result)
                 "name", library_names[i],
                 "path", json_text(arena, result->libraries[i].path),
                 "version", text_or_null(arena, result->libraries[i].version)));
-    json_print(arena, stdout, json_pack("{si ss sb si si so so ss? ss? so ss? ss? so so so}",
+    json_print(arena, stdout, json_pack("{si ss sb si si so so ss? so so so so so so so so*}",
         "v", CUDARESOLVE_JSON_VERSION,
         "event", "probe",
-        "passed", !result->cause,
+        "passed", !*why->id,
         "exit", result_exit_status(result),
         "pid", getpid(),
         "host", text_or_null(arena, host),
         "rank", json_text(arena, variables_rank(&variables)),
-        "stage", result->cause ? stage_names[result->stage] : NULL,
-        "id", why->id,
-        "error", text_or_null(arena, result->error),
-        "cause", why->cause,
-        "remedy", why->remedy,
+        "stage", *why->id ? stage_names[first_to_fail(result)] : NULL,
+        "id", text_or_null(arena, why->id),
+        "error", text_or_null(arena, why->error),
+        "cause", text_or_null(arena, why->cause),
+        "remedy", text_or_null(arena, why->remedy),
         "ptx_hash", text_or_null(arena, result->ptx_hash),
         "stages", stages,
-        "libraries", libraries));
+        "libraries", libraries,
+        "call", json_loads(result->call, 0, NULL)));
     // clang-format on
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/buf.h"
+#include "common/cause.h"
 
 #include <linux/limits.h>
 #include <stdatomic.h>
@@ -20,29 +20,22 @@ enum stage {
     STAGE_COUNT
 };
 
-enum cause {
-    CAUSE_NONE,
-    CAUSE_NO_NVRTC,
-    CAUSE_NVRTC_STUB,
-    CAUSE_BUILTINS_MISSING,
-    CAUSE_BUILTINS_MISMATCH,
-    CAUSE_COMPILE,
-    CAUSE_NO_DRIVER,
-    CAUSE_BAD_DRIVER,
-    CAUSE_STUB,
-    CAUSE_NO_GPU,
-    CAUSE_NO_SUCH_DEVICE,
-    CAUSE_TOO_OLD,
-    CAUSE_MISMATCH,
-    CAUSE_NO_FORWARD_COMPATIBILITY,
-    CAUSE_GPU_TOO_OLD,
-    CAUSE_BUSY,
-    CAUSE_NO_JIT,
-    CAUSE_NOT_READY,
-    CAUSE_DRIVER,
-    CAUSE_WRONG_NUMBERS,
-    CAUSE_CRASH,
-    CAUSE_HANG,
+/* Those that common/cause.h does not have. */
+enum failure {
+    FAILURE_NONE,
+    FAILURE_NO_NVRTC,
+    FAILURE_NVRTC_STUB,
+    FAILURE_BUILTINS_MISSING,
+    FAILURE_BUILTINS_MISMATCH,
+    FAILURE_COMPILE,
+    FAILURE_NO_DRIVER,
+    FAILURE_BAD_DRIVER,
+    FAILURE_NO_SUCH_DEVICE,
+    FAILURE_TOO_OLD,
+    FAILURE_GPU_TOO_OLD,
+    FAILURE_WRONG_NUMBERS,
+    FAILURE_CRASH,
+    FAILURE_HANG,
 };
 
 enum library {
@@ -57,10 +50,13 @@ enum {
 };
 
 struct result {
-    atomic_int stage; /* the one that is running or failed; those before it passed */
-    bool finished;
-    enum cause cause;
-    char error[64];
+    atomic_int stage; /* the one that is running */
+    bool finished, passed[STAGE_COUNT];
+    struct explanation {
+        char id[24]; /* empty unless the stage has failed */
+        char error[64], cause[1024], remedy[512];
+    } failures[STAGE_COUNT];
+    char call[DETAIL_SIZE]; /* the fields of the driver's start, or of its call that failed */
     char details[STAGE_COUNT][DETAIL_SIZE];
     struct {
         char path[PATH_MAX];
@@ -72,7 +68,8 @@ struct result {
 struct options {
     const char *nvrtc;
     const char *driver;
-    bool compile_only, json;
+    enum stage first, last;
+    bool json;
     int device;
     double timeout;
 };
@@ -81,7 +78,8 @@ struct options {
 void result_note(struct result *result, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Returns false, for the stage to return. */
-bool result_fail(struct result *result, enum cause cause, const char *error);
+bool result_fail(struct result *result, enum failure failure, const char *error);
+bool result_fail_by(struct result *result, const struct cause *cause, const char *error);
 
 /* Records the real path of a loaded library. */
 void result_set_path(struct result *result, enum library library, const char *path);

@@ -1,6 +1,5 @@
 #include "smoke/versions.h"
 
-#include "cuda/driver.h"
 #include "cuda/library.h"
 
 #include <dlfcn.h>
@@ -8,7 +7,7 @@
 
 struct question {
     struct arena arena;
-    const char *path; /* NULL for the kernel module */
+    const char *path;
     struct release release;
 };
 
@@ -23,8 +22,7 @@ static void answer(void *context)
     struct question *question = context;
     struct machine machine = machine_here(&question->arena, NULL);
     struct inventory inventory = {.machine = &machine};
-    question->release = question->path ? *library_version(library_at(&inventory, question->path))
-                                       : driver_module_release(&question->arena);
+    question->release = *library_version(library_at(&inventory, question->path));
 }
 
 struct release versions_release_of(const char *path)
@@ -33,9 +31,4 @@ struct release versions_release_of(const char *path)
     arena_guard(&question.arena, answer, &question);
     arena_release(&question.arena);
     return question.release;
-}
-
-struct release versions_kernel_module(void)
-{
-    return versions_release_of(NULL);
 }

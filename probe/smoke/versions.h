@@ -5,4 +5,3 @@
 
 const char *versions_path_of(void *handle);
 struct release versions_release_of(const char *path);
-struct release versions_kernel_module(void);

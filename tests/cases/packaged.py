@@ -8,12 +8,16 @@ from faults import FaultCase
 from harness import TOOL, tool
 
 SITE = f"env/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
+STATUSES = {"sound": 0, "faulty": 1, "unknown": 3}
 
 
 class ReportCase(FaultCase):
     def read(self, done, text):
         report = json.loads(text)
-        self.assertEqual(done.returncode, 1 if self.ids(report, "error") else 0, text)
+        self.assertEqual(done.returncode, STATUSES[report["verdict"]], text)
+        self.assertEqual(report["verdict"] == "faulty", bool(self.ids(report, "error")), text)
+        if report["verdict"] == "sound" and "command" in report:
+            self.assertEqual(report["command"]["exit"], 0, text)
         return report
 
     def examine(self, *arguments, **env):

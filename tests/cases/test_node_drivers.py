@@ -64,6 +64,14 @@ class ForwardCompatibility(FaultCase):
         self.assertFalse(self.gets(self.plain(host, "list", self.root), self.compat))
         self.assertTrue(self.gets(self.started(host, "list", self.root), self.compat))
 
+    def test_compat_is_taken_for_a_static_runtime(self):
+        self.search_path(self.node("535.183.01").parent)
+        self.env["CUDA_HOME"] = self.root / "cuda"
+        text = "CUDA driver version is insufficient for CUDA runtime version"
+
+        self.leaves(self.host(source=holds(text, "cuLibraryLoadData")), "open", DRIVER)
+        self.repairs(self.compat, self.host(source=holds(text, "cuGreenCtxGetId")), "open", DRIVER)
+
     def test_compat_is_not_taken_without_need(self):
         self.search_path(self.node("535.183.01").parent)
         self.env["CUDA_HOME"] = self.root / "cuda"
@@ -72,7 +80,7 @@ class ForwardCompatibility(FaultCase):
     def test_compat_is_not_taken_where_it_cannot_serve(self):
         self.search_path(self.node("560.35.03").parent)
         log = self.leaves(self.of_cuda_13(), "open", DRIVER)
-        self.assertIn("of CUDA 13, needs 580 or later", log)
+        self.assertIn("of CUDA 13, needs 580.65.06 or later", log)
 
     def test_compat_is_no_driver_for_a_machine_without_one(self):
         self.leaves(self.of_cuda_13(), "open", DRIVER)

@@ -46,7 +46,11 @@ class ProbeCase(IsolatedCase):
 
     def assert_fails(self, result, stage, cause, status=1, detail=""):
         self.assertEqual((result["stage"], result["id"], result["exit"]), (stage, cause, status))
-        self.assert_stages(result, *["passed"] * STAGES.index(stage), "failed")
+        statuses = ["passed"] * STAGES.index(stage) + ["failed"]
+        # The driver is tested all the same.
+        if len(statuses) <= 3 and cause != "crash":
+            statuses += ["skipped"] * (3 - len(statuses)) + ["passed"] * 6
+        self.assert_stages(result, *statuses)
         self.assertIn(detail, self.detail(result, stage))
         for field in ("error", "cause", "remedy"):
             self.assertTrue(result[field], field)
@@ -77,6 +81,16 @@ class Passing(ProbeCase):
 
         self.assert_stages(result, "passed", "passed", "passed")
         self.assertEqual(result["exit"], 0)
+
+    def test_driver_alone_needs_no_nvrtc(self):
+        self.nvrtc.unlink()
+
+        alone, listed = self.probe("--driver-only"), self.probe("--list")
+
+        self.assert_stages(alone, *["skipped"] * 3, *["passed"] * 6)
+        self.assert_stages(listed, *["skipped"] * 3, *["passed"] * 3)
+        self.assertEqual((alone["exit"], listed["exit"]), (0, 0))
+        self.assertEqual([gpu["arch"] for gpu in listed["call"]["gpus"]], [80, 90])
 
     def test_newest_nvrtc_unless_one_is_named(self):
         newest = self.lib("cuda/libnvrtc.so.13", source=fixture("nvrtc.c"))
@@ -300,15 +314,16 @@ class Text(ProbeCase):
         self.assertEqual(done.returncode, 1)
         self.assertEqual(
             self.stage_lines(done),
-            [("passed", "load-nvrtc"), ("FAILED", "compile")]
-            + [("skipped", stage) for stage in STAGES[2:]],
+            [("passed", "load-nvrtc"), ("FAILED", "compile"), ("skipped", "builtins")]
+            + [("passed", stage) for stage in STAGES[3:]],
         )
         self.assertEqual(
-            done.stdout.splitlines()[-3:],
+            done.stdout.splitlines()[-4:],
             [
                 "Stage compile failed: NVRTC_ERROR_BUILTIN_OPERATION_FAILURE",
                 f"  cause:  {result['cause']} [builtins-missing]",
                 f"  remedy: {result['remedy']}",
+                "The driver runs a kernel.",
             ],
         )
 

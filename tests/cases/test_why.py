@@ -24,8 +24,10 @@ class Why(ReportCase):
             TOOL, "why", *command, input="typed\n", env={"TMPDIR": self.at("t/x").parent}
         )
 
-        self.assertEqual((done.returncode, done.stdout), (0, "typed\n"))
-        self.assertRegex(done.stderr, "^own\n\nsh .* failed with status 3: it looked up no CUDA")
+        self.assertEqual((done.returncode, done.stdout), (3, "typed\n"))
+        self.assertRegex(
+            done.stderr, "^own\n\nsh .* failed with status 3, and never called the CUDA"
+        )
         self.assertEqual(list(self.at("t").iterdir()), [])
 
     def test_each_fault_is_marked_repaired_or_not(self):
@@ -136,7 +138,8 @@ class Why(ReportCase):
     def test_mode_off_clears_nothing(self):
         done = self.run_(TOOL, "why", "--mode", "off", self.host(), "open", RUNTIME)
 
-        self.assertIn("nothing was examined", done.stderr)
+        self.assertEqual(done.returncode, 3)
+        self.assertIn("Not seen: anything, as the mode is off", done.stderr)
 
 
 class Logs(ReportCase):

@@ -62,7 +62,8 @@ class FrameworkCase(IsolatedCase):
         report = json.loads(text)
         report["graver"] = [f for f in report["findings"] if f["severity"] != "note"]
         has_error = any(f["severity"] == "error" for f in report["graver"])
-        self.assertEqual(done.returncode, int(has_error), text)
+        has_failed = report.get("command", {"exit": 0})["exit"] != 0
+        self.assertEqual(done.returncode, 1 if has_error else 3 * has_failed, text)
         return report
 
     def examine(self):

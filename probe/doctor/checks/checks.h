@@ -14,6 +14,8 @@ check check_lookups;
 check check_hidden_copies, check_clashes, check_stacks; /* copies.c */
 check check_compile_files;
 check check_driver, check_driver_cached;
+check check_calls, check_start;
+check check_refusals, check_code;
 check check_link_order, check_link_inputs, check_linker_scripts; /* link.c */
 check check_toolkit;
 check check_driver_symbols;

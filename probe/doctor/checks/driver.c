@@ -1,7 +1,13 @@
 /* The driver against the kernel module, and against the CUDA release that is to run on it. */
 #include "cuda/driver.h"
 #include "doctor/checks/checks.h"
+#include "doctor/facts/code.h"
+#include "doctor/facts/releases.h"
 #include "doctor/fixes/remedies.h"
+
+enum {
+    FIRST_WHOLE_MAJOR = 12 /* before it, the minor release decides the least driver */
+};
 
 /* Only a compat package may be newer than the module. */
 static void report_newer_than_module(struct report *report, const struct driver_facts *facts)
@@ -53,32 +59,85 @@ void check_driver_cached(struct report *report)
     fix_replace(finding, "TRITON_LIBCUDA_PATH", facts_variable(facts, "TRITON_LIBCUDA_PATH"), dir);
 }
 
-static void check_release(struct report *report, const struct process_facts *facts)
+/* `what` is of that release, and needs the driver. */
+static void check_release(struct report *report, const struct release *have, struct release cuda,
+                          const char *what, enum severity severity)
 {
-    struct library *driver = facts->driver.library;
-    const struct release *have = driver && library_version(driver)->count
-                                     ? library_version(driver)
-                                     : &report->facts->target.module;
-    bool is_sure = driver || (facts->source != SOURCE_DIRECTORY && facts->source != SOURCE_LOG);
-    LIST_EACH (const struct object, object, facts->process->objects) {
-        struct library *library = library_of(report->facts->inventory, object);
-        int cuda = library ? catalogue_only_major(library_majors(library)) : 0;
-        struct release least =
-            release_parse(driver_for_major(cuda) ? driver_for_major(cuda) : "", NULL);
-        if (release_compare(have, &least, 3) >= 0)
-            continue;
-        struct finding *finding =
-            report_add(report, FINDING_DRIVER_TOO_OLD, is_sure ? SEVERITY_ERROR : SEVERITY_WARNING,
-                       "CUDA %d needs driver %s or later, and this machine has %s", cuda,
-                       least.text, have->text);
-        finding_add_evidence(finding, "%s is of CUDA %d", object->path, cuda);
-        finding_add_evidence(finding, "the driver is %s",
-                             driver ? driver->real : "the kernel module's");
-        fix_advise(finding, "Upgrade the driver to %s or later, or use an older CUDA release.",
-                   least.text);
-        fix_advise(finding,
-                   "On a data-centre GPU, NVIDIA's cuda-compat package for CUDA %d also serves.",
-                   cuda);
+    struct release least = releases_least_driver(cuda);
+    int major = cuda.part[0];
+    if (release_compare(have, &least, 3) >= 0)
+        return;
+    struct finding *finding = report_add(
+        report, FINDING_DRIVER_TOO_OLD, severity, "CUDA %s needs driver %s or later, and %s has %s",
+        major < FIRST_WHOLE_MAJOR ? cuda.text : release_cut(&cuda, 1).text, least.text,
+        report->facts->target.is_named ? "the target" : "this machine", have->text);
+    finding_add_evidence(finding, "%s", what);
+    remedy_old_driver(report->facts, finding, cuda, have);
+}
+
+static enum severity severity_in(const struct facts *facts, const struct process_facts *process)
+{
+    bool has_driver = false;
+    LIST_EACH (const struct library, library, facts->libraries)
+        has_driver |= str_equal(library->name.stem, "libcuda");
+    if (process->source == SOURCE_SEARCH_PATH)
+        return facts->distributions.count ? SEVERITY_NOTE : SEVERITY_ERROR;
+    if (process->source == SOURCE_LOG)
+        return facts_has_failed(facts) ||
+                       (has_driver && !(process->calls && process->calls->context))
+                   ? SEVERITY_ERROR
+                   : SEVERITY_WARNING;
+    return process->driver.library || facts->target.is_named || process->source != SOURCE_DIRECTORY
+               ? SEVERITY_ERROR
+               : SEVERITY_WARNING;
+}
+
+static void check_process(struct report *report, const struct process_facts *process)
+{
+    struct facts *facts = report->facts;
+    struct library *driver = process->driver.library;
+    const struct release *have = driver && library_version(driver)->count ? library_version(driver)
+                                 : facts->target.is_named                 ? &facts->target.release
+                                                                          : &facts->target.module;
+    LIST_EACH (const struct object, object, process->process->objects) {
+        struct driver_need need = code_need_of(facts, object);
+        if (need.cuda.count)
+            check_release(report, have, need.cuda,
+                          str_printf(report->arena,
+                                     need.is_static ? "%s has the runtime of CUDA %s linked in"
+                                                    : "%s is of CUDA %s",
+                                     object->path, need.cuda.text),
+                          severity_in(facts, process));
+    }
+}
+
+/* This machine's driver runs its own GPUs, and its lack of a function shows in its file. */
+static void check_named_target(struct report *report)
+{
+    const struct target *target = &report->facts->target;
+    LIST_EACH (const struct gpu, gpu, target->gpus) {
+        struct release least = releases_own_driver(releases_first_cuda(gpu->arch));
+        int last = releases_last_driver(gpu->arch);
+        if (release_compare(&target->release, &least, 1) < 0)
+            fix_advise(report_add(report, FINDING_DRIVER_TOO_OLD, SEVERITY_ERROR,
+                                  "sm_%d needs driver %d or later, and the target has %s",
+                                  gpu->arch, least.part[0], target->release.text),
+                       "Upgrade the driver to %d or later.", least.part[0]);
+        else if (last && target->release.part[0] > last)
+            fix_advise(report_add(report, FINDING_GPU_UNREACHABLE, SEVERITY_ERROR,
+                                  "driver %s no longer supports sm_%d", target->release.text,
+                                  gpu->arch),
+                       "Keep such nodes on driver %d.", last);
+    }
+    LIST_EACH (const struct remark, file, report->facts->newest_imports) {
+        const struct driver_debut *debut = driver_debut_of(file->text);
+        struct release least = release_parse(debut->driver, NULL);
+        if (release_compare(&target->release, &least, 1) < 0)
+            fix_advise(report_add(report, FINDING_DRIVER_SYMBOL_MISSING, SEVERITY_ERROR,
+                                  "%s calls %s, which driver %s lacks", file->path, file->text,
+                                  target->release.text),
+                       "Install driver %s or later, or build with a CUDA before %s.", debut->driver,
+                       debut->cuda);
     }
 }
 
@@ -87,6 +146,8 @@ void check_driver(struct report *report)
     LIST_EACH (const struct process_facts, process, report->facts->processes) {
         if (process->driver.awaits_reboot)
             report_newer_than_module(report, &process->driver);
-        check_release(report, process);
+        check_process(report, process);
     }
+    if (report->facts->target.is_named)
+        check_named_target(report);
 }

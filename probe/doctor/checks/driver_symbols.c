@@ -1,13 +1,13 @@
 /* Code built with newer CUDA headers than the libcuda that it is linked against. */
 #include "doctor/checks/checks.h"
-#include "doctor/facts/driver_calls.h"
+#include "doctor/facts/driver_imports.h"
 #include "log/words.h"
 
 enum {
     SYMBOLS_SHOWN = 20
 };
 
-static void add_link_fix(struct finding *finding, const struct driver_calls *calls)
+static void add_link_fix(struct finding *finding, const struct driver_imports *calls)
 {
     struct arena *arena = finding->arena;
     struct link_line *link = calls->link;
@@ -46,7 +46,7 @@ static void add_link_fix(struct finding *finding, const struct driver_calls *cal
     fix_add(finding, (struct fix){FIX_RELINK, .link = link});
 }
 
-static void report_calls(struct report *report, const struct driver_calls *calls)
+static void report_calls(struct report *report, const struct driver_imports *calls)
 {
     struct arena *arena = report->arena;
     struct library *library = calls->driver;
@@ -82,7 +82,7 @@ static void report_calls(struct report *report, const struct driver_calls *calls
 void check_driver_symbols(struct report *report)
 {
     /* The linker's own word is for where the objects are gone, or on another machine. */
-    LIST_EACH (const struct driver_calls, calls, report->facts->driver_calls)
+    LIST_EACH (const struct driver_imports, calls, report->facts->driver_imports)
         if (calls->path || (!calls->link->front.count && !report_count(report, SEVERITY_ERROR)))
             report_calls(report, calls);
 }

@@ -147,6 +147,8 @@ static const char *result_words(const struct lookup_context *context)
     const char *why = facts_reason(context->facts, context->fault);
     if (decision->found.file.path)
         return str_printf(arena, "gets %s: %s", decision->found.file.path, why);
+    if (context->is_stale)
+        return why;
     if (context->traits & HAS_RIGHT_COPY)
         return str_printf(arena, "%s, though it is installed", why);
     bool found_nowhere = decision->answer.basis == BASIS_NO_COPY &&
@@ -201,6 +203,8 @@ static void report_lookup(struct report *report, const struct lookup_context *co
     finding->repairer = repairer_of(context);
     finding->repair = finding->repairer ? decision->answer.file.path : NULL;
     if (context->is_stale || !context->fault) {
+        if (context->logged_reason && !context->logged_text)
+            finding_add_evidence(finding, "the log says: %s", context->logged_reason);
         advise_on_log(context, finding);
         return;
     }
@@ -237,12 +241,18 @@ void check_lookups(struct report *report)
         uint64_t traits = context->traits;
         enum weight weight =
             context->fault || context->logged_text ? severity_of(traits) : WEIGHT_NONE;
+        /* Another machine has a driver of its own, unless the program brings a stub along. */
+        if (report->facts->target.is_named && (traits & IS_DRIVER) &&
+            !((traits & IS_STUB) && context->lookup->found.entry.owner))
+            continue;
         if (is_run_without_driver(context)) {
             bool is_guess =
                 (traits & WAS_ANSWERED) || (traits & (IS_BY_PATH | LACKS_DRIVER)) == IS_BY_PATH;
             weight = is_guess ? WEIGHT_NONE : WEIGHT_NO_DRIVER;
             wanted_driver |=
-                !is_guess && (traits & ENDED_BADLY) && (traits & (IS_NEEDED | WAS_LAST));
+                !is_guess && (((traits & ENDED_BADLY) && (traits & (IS_NEEDED | WAS_LAST))) ||
+                              (report->facts->command && report->facts->target.has_module &&
+                               !(traits & IS_OPTIONAL)));
         }
         if (weight == WEIGHT_NO_DRIVER)
             check_report_no_driver(report, false);
@@ -256,5 +266,5 @@ void check_lookups(struct report *report)
         wanted_driver &= finding->severity != SEVERITY_ERROR || finding->fate == FATE_REPAIRED;
     if (wanted_driver)
         finding_add_evidence(check_report_no_driver(report, true),
-                             "the last thing that the program looked for was libcuda");
+                             "the program looked for libcuda, and never got it");
 }

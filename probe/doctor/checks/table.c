@@ -3,9 +3,11 @@
 /* What a check works from: a list of the facts, which must not be empty. */
 #define OF(list) offsetof(struct facts, list)
 enum {
-    ALWAYS = 0,
-    IN_THIS_SHELL = 1,
-    WITH_THE_PROBE = 2
+    ALWAYS,
+    IN_THIS_SHELL,
+    WITH_A_DRIVER,
+    WITH_A_GPU,
+    WITH_THE_PROBE
 };
 
 /* A finding may join an earlier one with the same cause, so the most telling come first. Rows with
@@ -26,12 +28,16 @@ static const struct {
     {"library lookups", OF(lookups), check_stacks},
     {NULL, OF(script_gaps), check_linker_scripts},
     {NULL, OF(conda_losses), check_conda_files},
-    {"packages", OF(distributions), check_requirements},
     {NULL, OF(compile_needs), check_compile_files},
-    {"the driver's release", OF(processes), check_driver},
+    {"packages", OF(distributions), check_requirements},
+    {"the driver's release", WITH_A_DRIVER, check_driver},
     {NULL, ALWAYS, check_driver_cached},
     {"nvcc", OF(toolkits), check_toolkit},
-    {NULL, OF(driver_calls), check_driver_symbols},
+    {NULL, OF(driver_imports), check_driver_symbols},
+    {NULL, OF(refusals), check_refusals},
+    {"the driver's answers", OF(histories), check_calls},
+    {NULL, ALWAYS, check_start},
+    {"GPU code", WITH_A_GPU, check_code},
     {NULL, OF(replaced), check_replaced},
     {NULL, OF(unread_files), check_unread_files},
     {"settings", IN_THIS_SHELL, check_preload},
@@ -43,6 +49,11 @@ static bool is_at_hand(const struct facts *facts, size_t needs)
 {
     if (needs > WITH_THE_PROBE)
         return ((const struct list *)(const void *)((const char *)facts + needs))->count;
+    if (needs == WITH_A_DRIVER)
+        return facts->target.is_named ? facts->target.release.count > 0
+                                      : facts->processes.count > 0;
+    if (needs == WITH_A_GPU)
+        return facts->builds.count && target_has_architectures(&facts->target);
     return needs == IN_THIS_SHELL ? facts->is_of_this_shell : needs == ALWAYS || facts->probe;
 }
 
@@ -60,6 +71,9 @@ struct report *checks_run(struct facts *facts)
     }
     list_extend(arena, &report->examined, facts->covered);
     list_extend(arena, &report->skipped, facts->skipped);
+    if (facts->builds.count && !facts->command && !target_has_architectures(&facts->target))
+        list_add(arena, &report->skipped,
+                 "whether the GPU code fits, as no GPU is known; name one with --gpu");
     if (made.count)
         list_add(arena, &report->examined,
                  str_printf(arena, "checked: %s", str_join(arena, made, ", ", SIZE_MAX)));

@@ -3,32 +3,17 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "cuda/catalogue.h"
+#include "doctor/facts/fatbin.h"
+#include "doctor/facts/releases.h"
 #include "log/words.h"
 
 #include <ar.h>
 #include <stdlib.h>
 
-#define FATBIN_MAGIC "\x50\xed\x55\xba"
 #define THIN_MAGIC "!<thin>\n"
 
 enum {
-    FATBIN_PTX = 1,
-    MAX_FATBIN_ENTRIES = 1024,
     MAX_SYMBOLS = 50 * 1000 * 1000
-};
-
-struct fatbin_header {
-    uint32_t magic;
-    uint16_t version, header_size;
-    uint64_t size;
-};
-
-struct fatbin_entry {
-    uint16_t kind, version;
-    uint32_t header_size;
-    uint64_t size;
-    uint32_t compressed_size, options;
-    uint16_t isa_minor, isa_major;
 };
 
 struct scan {
@@ -37,7 +22,6 @@ struct scan {
     struct list undefined;
     struct table seen, defined;
     uint64_t budget;
-    struct release release;
 };
 
 static void read_symbols(struct scan *scan, uint64_t start, const Elf64_Shdr *table,
@@ -86,21 +70,39 @@ static bool read_object(struct scan *scan, uint64_t start)
     return true;
 }
 
-static const char *read_members(struct scan *scan)
+static struct list list_objects(struct reader *reader, bool *is_damaged)
 {
+    struct list starts = {0};
     struct ar_hdr header;
-    for (uint64_t at = SARMAG; at < scan->reader.size;) {
+    char magic[SARMAG];
+    reader_get(reader, 0, magic, sizeof magic);
+    if (memcmp(magic, ARMAG, SARMAG) != 0)
+        return list_of(reader->arena, ARENA_NEW(reader->arena, uint64_t));
+    for (uint64_t at = SARMAG; at < reader->size && !*is_damaged;) {
         char digits[sizeof header.ar_size + 1] = "";
-        if (!reader_get(&scan->reader, at, &header, sizeof header) ||
-            memcmp(header.ar_fmag, ARFMAG, sizeof header.ar_fmag) != 0)
-            return "the archive is truncated or damaged";
+        *is_damaged = !reader_get(reader, at, &header, sizeof header) ||
+                      memcmp(header.ar_fmag, ARFMAG, sizeof header.ar_fmag) != 0;
         uint64_t size = strtoul(memcpy(digits, header.ar_size, sizeof header.ar_size), NULL, 10);
         at += sizeof header;
-        if (size > scan->reader.size - at || !read_object(scan, at))
-            return "the archive is truncated or damaged";
+        *is_damaged |= size > reader->size - at;
+        if (!*is_damaged)
+            list_add(reader->arena, &starts, ARENA_COPY(reader->arena, at));
         at += size + size % 2;
     }
-    return NULL;
+    return starts;
+}
+
+struct list archive_objects(struct reader *reader)
+{
+    return list_objects(reader, &(bool){false});
+}
+
+static const char *read_members(struct scan *scan)
+{
+    bool is_damaged = false;
+    LIST_EACH_OF (const uint64_t, start, list_objects(&scan->reader, &is_damaged))
+        is_damaged |= !read_object(scan, *start);
+    return is_damaged ? "the archive is truncated or damaged" : NULL;
 }
 
 struct archive archive_read(struct arena *arena, const char *path)
@@ -132,42 +134,29 @@ struct archive archive_read(struct arena *arena, const char *path)
     return archive;
 }
 
-static struct release release_of_isa(struct arena *arena, int major, int minor)
-{
-    /* PTX 6.3 came with CUDA 10.0, and 8.5 served both 12.5 and 12.6. */
-    int cuda_minor = major == 6 ? minor - 3 : major == 8 && minor > 5 ? minor + 1 : minor;
-    if (major < 6 || major > 30 || cuda_minor < 0)
-        return (struct release){0};
-    return release_parse(str_printf(arena, "%d.%d", major + 4, cuda_minor), NULL);
-}
+struct dating {
+    struct reader reader;
+    struct release release;
+};
 
-static bool read_fatbin(void *context, const char *match, uint64_t offset)
+static bool date_container(void *context, const char *match, uint64_t offset)
 {
-    struct scan *scan = context;
-    struct fatbin_header header;
-    struct fatbin_entry entry;
-    memcpy(&header, match, sizeof header);
-    uint64_t at = 0;
-    for (int i = 0;
-         header.version == 1 && i < MAX_FATBIN_ENTRIES && at < header.size &&
-         reader_get(&scan->reader, offset + header.header_size + at, &entry, sizeof entry);
-         i++) {
-        if (entry.kind == FATBIN_PTX) {
-            scan->release = release_of_isa(scan->reader.arena, entry.isa_major, entry.isa_minor);
-            return scan->release.count > 0;
-        }
-        if (!entry.header_size)
-            break;
-        at += entry.header_size + entry.size;
-    }
-    return false;
+    struct dating *dating = context;
+    struct gpu_code code = {0};
+    (void)match;
+    fatbin_read_run(&dating->reader, offset, dating->reader.size - offset, 1, &code);
+    LIST_EACH (const struct gpu_parts, parts, code.parts)
+        LIST_EACH (const struct gpu_image, image, parts->images)
+            dating->release =
+                image->is_ptx ? releases_cuda_of_ptx(image->ptx_version) : dating->release;
+    return dating->release.count;
 }
 
 struct release archive_cuda_release(struct arena *arena, const char *path)
 {
-    struct scan scan = {0};
-    reader_open(&scan.reader, arena, path, elf_read(arena, path)->id.size);
-    file_search(arena, path, FATBIN_MAGIC, read_fatbin, &scan);
-    reader_close(&scan.reader);
-    return scan.release;
+    struct dating dating = {0};
+    reader_open(&dating.reader, arena, path, elf_read(arena, path)->id.size);
+    file_search(arena, path, "\x50\xed\x55\xba", date_container, &dating);
+    reader_close(&dating.reader);
+    return dating.release;
 }

@@ -1,10 +1,20 @@
 #include "doctor/facts/facts.h"
 
+#include "doctor/facts/code.h"
 #include "doctor/facts/compilers.h"
+#include "launch/capture.h"
 #include "loader/ldcache.h"
 #include "log/words.h"
 
-struct facts *facts_new(struct arena *arena, const struct environment *environment)
+#include <signal.h>
+#include <sys/wait.h>
+
+enum {
+    TOOL_SECONDS = 10
+};
+
+struct facts *facts_new(struct arena *arena, const struct environment *environment,
+                        const struct target *target)
 {
     struct facts *facts = ARENA_NEW(arena, struct facts);
     struct launcher *launcher = launcher_new(arena, environment);
@@ -16,11 +26,31 @@ struct facts *facts_new(struct arena *arena, const struct environment *environme
                             .sites.machine = &launcher->machine};
     facts->machine->tidies = true;
     struct process *any = facts_any_program(facts)->process;
-    facts->target = target_of_this_machine(facts->inventory, any);
+    facts->target = target ? *target : target_of_this_machine(facts->inventory, any);
     LIST_EACH_OF (const char, entry, str_split(arena, facts_variable(facts, "LD_PRELOAD"), " :"))
         if (*entry && !search_disk(any, any->program, entry).entry.via)
             list_add(arena, &facts->lost_preloads, entry);
     return facts;
+}
+
+bool facts_has_failed(const struct facts *facts)
+{
+    int status = facts->command ? facts->command->status : 0;
+    /* A shell reports its command's signal as 128 more than its number. */
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+    return status && signal != SIGINT && signal != SIGTERM && signal != SIGHUP;
+}
+
+const char *facts_demangled(struct facts *facts, const char *symbol)
+{
+    const char *tool = symbol && str_after(symbol, "_Z")
+                           ? program_find(facts->arena, "c++filt", facts->environment->search)
+                           : NULL;
+    const char *text =
+        tool ? capture(facts->arena, (char *const *)(const char *[]){tool, symbol, NULL},
+                       (char *const[]){NULL}, false, TOOL_SECONDS)
+             : NULL;
+    return text && *text ? str_slice(facts->arena, text, strcspn(text, "\n")) : symbol;
 }
 
 PRINTF_LIKE(3, 0)
@@ -72,23 +102,28 @@ void facts_add_distribution(struct facts *facts, const struct distribution *dist
         list_add(facts->arena, &facts->distributions, distribution);
 }
 
-void facts_add_process(struct facts *facts, struct resolver *resolver, size_t first,
-                       enum source source)
+struct process_facts *facts_add_process(struct facts *facts, struct resolver *resolver,
+                                        size_t first, enum source source)
 {
     struct process *process = resolver->process;
     bool has_cuda = false;
-    for (size_t i = 0; i < process->objects.count; i++)
-        has_cuda |= library_of(facts->inventory, process->objects.items[i]) != NULL;
+    for (size_t i = 0; i < process->objects.count; i++) {
+        const struct object *object = process->objects.items[i];
+        has_cuda |= library_of(facts->inventory, object) != NULL;
+        if (i >= first && *object->path && source != SOURCE_SEARCH_PATH &&
+            !list_has(facts->perhaps_loaded, object))
+            has_cuda |= code_add_file(facts, object->path, source) != NULL;
+    }
     for (size_t i = first; has_cuda && i < process->objects.count; i++)
         facts_add_distribution(
             facts, site_owner(&facts->sites, ((struct object *)process->objects.items[i])->path));
     compilers_of_process(facts, resolver, first);
-    if (has_cuda)
-        list_add(facts->arena, &facts->processes,
-                 ARENA_COPY(facts->arena,
-                            ((struct process_facts){
-                                process, source,
-                                target_driver_of(&facts->target, facts->inventory, process)})));
+    if (!has_cuda)
+        return NULL;
+    struct process_facts added = {
+        process, source, .driver = target_driver_of(&facts->target, facts->inventory, process)};
+    list_add(facts->arena, &facts->processes, ARENA_COPY(facts->arena, added));
+    return facts->processes.items[facts->processes.count - 1];
 }
 
 struct resolver *facts_any_program(struct facts *facts)

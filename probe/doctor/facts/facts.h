@@ -1,17 +1,20 @@
 /* All that the inputs have shown. Nothing here judges it. */
 #pragma once
 
+#include "doctor/facts/calls.h"
+#include "doctor/facts/fatbin.h"
 #include "doctor/facts/install_env.h"
 #include "doctor/facts/target.h"
 #include "exec/launch.h"
 
 /* How a file came to be examined, which tells how sure it is to be loaded as we take it to be. */
 enum source {
-    SOURCE_NAMED,     /* the user named it */
-    SOURCE_RUNFILES,  /* it is in a runfiles tree, where all is there to be used */
-    SOURCE_DIRECTORY, /* it lies in a directory; its host may load other things first */
-    SOURCE_MAPPED,    /* a live process has it */
-    SOURCE_LOG,       /* a process logged the lookup */
+    SOURCE_NAMED,       /* the user named it */
+    SOURCE_RUNFILES,    /* it is in a runfiles tree, where all is there to be used */
+    SOURCE_DIRECTORY,   /* it lies in a directory; its host may load other things first */
+    SOURCE_SEARCH_PATH, /* any program could load it, and none is known to */
+    SOURCE_MAPPED,      /* a live process has it */
+    SOURCE_LOG,         /* a process logged the lookup */
 };
 
 /* A line of the tree of what will load. */
@@ -36,6 +39,16 @@ struct process_facts {
     struct process *process;
     enum source source;
     struct driver_facts driver;
+    const struct call_history *calls; /* of a real one; or NULL */
+};
+
+/* GPU code that the driver would not take. */
+struct refusal {
+    const struct call_history *history;
+    const struct call_event *call;
+    const char *kernel;        /* as in its source; or NULL */
+    const struct build *build; /* or NULL */
+    struct gpu_code code;
 };
 
 /* An entry of a linker script that leads to no file. */
@@ -64,27 +77,35 @@ struct facts {
     bool is_of_this_shell;                /* not so for logs, which may come from anywhere */
     bool is_of_any_program;               /* that this shell may start */
 
-    struct list lookups;       /* struct lookup_context */
-    struct list clashes;       /* struct clash */
-    struct list processes;     /* struct process_facts */
-    struct list programs;      /* struct launch: those that the user would start */
-    struct list binaries;      /* struct elf_file */
-    struct list distributions; /* struct distribution: those of the files that are examined */
-    struct list compile_needs; /* struct compile_need */
-    struct list links;         /* struct link_line */
-    struct list driver_calls;  /* struct driver_calls */
-    struct list script_gaps;   /* struct script_gap */
-    struct list toolkits;      /* struct toolkit */
-    struct list lost_preloads; /* the entries of LD_PRELOAD that lead to no file */
-    struct json_t *probe;      /* the probe's result, or NULL */
+    struct list lookups;           /* struct lookup_context */
+    struct list clashes;           /* struct clash */
+    struct list processes;         /* struct process_facts */
+    struct list programs;          /* struct launch: those that the user would start */
+    struct list binaries;          /* struct elf_file */
+    struct list distributions;     /* struct distribution: those of the files that are examined */
+    struct list compile_needs;     /* struct compile_need */
+    struct list links;             /* struct link_line */
+    struct list driver_imports;    /* struct driver_imports */
+    struct list perhaps_loaded;    /* the struct object that a simulation only guesses at */
+    struct list builds;            /* struct build */
+    struct list histories;         /* struct call_history */
+    struct list refusals;          /* struct refusal */
+    struct list losses, unwatched; /* as in struct journal */
+    struct list script_gaps;       /* struct script_gap */
+    struct list toolkits;          /* struct toolkit */
+    struct list lost_preloads;     /* the entries of LD_PRELOAD that lead to no file */
+    struct json_t *probe;          /* the probe's result, or NULL */
     bool preload_helps_probe;
+    struct json_t *kernel_trial; /* the same for the driver alone, after a run that failed */
 
     /* These hold struct remark. */
-    struct list runfiles;       /* a tree; items: its dangling links */
-    struct list manifests;      /* a manifest; items: its targets that are gone */
-    struct list conda_losses;   /* a dangling link; text: its package; items: the exact release */
-    struct list replaced;       /* a mapped library that has been removed */
-    struct list unread_files;   /* a file in a directory; text: why */
+    struct list runfiles;     /* a tree; items: its dangling links */
+    struct list manifests;    /* a manifest; items: its targets that are gone */
+    struct list conda_losses; /* a dangling link; text: its package; items: the exact release */
+    struct list
+        newest_imports;       /* a file that is linked against libcuda; text: its newest function */
+    struct list replaced;     /* a mapped library that has been removed */
+    struct list unread_files; /* a file in a directory; text: why */
     struct list absent_inputs;  /* a file on a link line */
     struct list absent_options; /* the NAME of a -lNAME; items: the directories searched */
 
@@ -93,10 +114,18 @@ struct facts {
     struct list covered, skipped; /* phrases: what was read, and what was not */
     struct list unreadable;       /* messages about inputs that could not be examined */
 
-    struct table seen, simulated, run_time_names, strings;
+    struct table seen, simulated, run_time_names, strings, builds_by_file;
 };
 
-struct facts *facts_new(struct arena *arena, const struct environment *environment);
+/* Without a target, that is this machine. */
+struct facts *facts_new(struct arena *arena, const struct environment *environment,
+                        const struct target *target);
+
+/* True if there was a command, and it failed by itself. */
+bool facts_has_failed(const struct facts *facts);
+
+/* A symbol as it is in the source, if c++filt is at hand. */
+const char *facts_demangled(struct facts *facts, const char *symbol);
 
 void facts_cannot_read(struct facts *facts, const char *path, const char *cause);
 void facts_cover(struct facts *facts, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -109,9 +138,10 @@ void facts_use(struct facts *facts, const char *path);
 /* The distribution may be NULL. */
 void facts_add_distribution(struct facts *facts, const struct distribution *distribution);
 
-/* Takes in the objects from index `first` on: their packages, and what they compile with. */
-void facts_add_process(struct facts *facts, struct resolver *resolver, size_t first,
-                       enum source source);
+/* Takes in the objects from index `first` on: their packages, their GPU code, and what they compile
+ * with. Returns NULL if the process has no CUDA. */
+struct process_facts *facts_add_process(struct facts *facts, struct resolver *resolver,
+                                        size_t first, enum source source);
 
 /* A new process of an unknown program, started in the environment. */
 struct resolver *facts_any_program(struct facts *facts);

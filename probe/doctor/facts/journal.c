@@ -1,32 +1,11 @@
 #include "doctor/facts/journal.h"
 
+#include "common/json.h"
 #include "log/event.h"
-
-static const char *text_of(const json_t *record, const char *key)
-{
-    return json_string_value(json_object_get(record, key));
-}
-
-static const char *kept(struct journal *journal, const json_t *record, const char *key)
-{
-    const char *text = text_of(record, key);
-    return text ? str_copy(journal->arena, text) : NULL;
-}
 
 static const char *kept_path(struct journal *journal, const json_t *record, const char *key)
 {
-    return path_tidy(journal->arena, kept(journal, record, key));
-}
-
-static struct list paths_of(struct arena *arena, const json_t *array)
-{
-    struct list paths = {0};
-    const json_t *path;
-    size_t i;
-    json_array_foreach (array, i, path)
-        if (json_is_string(path))
-            list_add(arena, &paths, str_copy(arena, json_string_value(path)));
-    return paths;
+    return path_tidy(journal->arena, json_keep_text(journal->arena, record, key));
 }
 
 /* A log has only the search path. A trace has every variable, and the objects. */
@@ -36,15 +15,15 @@ static struct process_record *recorded_process(struct journal *journal, const js
         return NULL;
     struct process_record *recorded = ARENA_NEW(journal->arena, struct process_record);
     const json_t *objects = json_object_get(process, "objects");
-    *recorded = (struct process_record){
-        kept(journal, process, "executable"),
-        paths_of(journal->arena, json_object_get(process, "invoked_as")),
-        paths_of(journal->arena, objects),
-        (unsigned)json_integer_value(json_object_get(process, "python_options")),
-        *journal->variables};
+    *recorded = (struct process_record){json_keep_text(journal->arena, process, "executable"),
+                                        json_keep_texts(journal->arena, process, "invoked_as"),
+                                        json_keep_texts(journal->arena, process, "objects"),
+                                        (unsigned)json_get_number(process, "python_options"),
+                                        *journal->variables};
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         if (i == VARIABLE_LD_LIBRARY_PATH || (objects && i != VARIABLE_LD_PRELOAD))
-            recorded->variables.value[i] = kept(journal, process, variable_rows[i].name);
+            recorded->variables.value[i] =
+                json_keep_text(journal->arena, process, variable_rows[i].name);
     return recorded;
 }
 
@@ -52,15 +31,15 @@ static struct process_record *recorded_process(struct journal *journal, const js
 static const struct reason *fault_of(struct journal *journal, const json_t *record)
 {
     const json_t *cause = json_object_get(record, "cause");
-    const char *has = text_of(cause, "has");
-    const char *wanted = text_of(cause, "wanted");
+    const char *has = json_get_text(cause, "has");
+    const char *wanted = json_get_text(cause, "wanted");
     enum reason_code code;
-    if (!event_fault_code(text_of(cause, "code"), text_of(record, "fault"), &code))
+    if (!event_fault_code(json_get_text(cause, "code"), json_get_text(record, "fault"), &code))
         return NULL;
     return REASON(journal->arena, code, release_parse(has ? has : "", NULL),
-                  release_parse(wanted ? wanted : "", NULL), text_of(cause, "other"),
-                  .symbols = paths_of(journal->arena, json_object_get(cause, "symbols")),
-                  .major = (int)json_integer_value(json_object_get(cause, "major")));
+                  release_parse(wanted ? wanted : "", NULL), json_get_text(cause, "other"),
+                  .symbols = json_keep_texts(journal->arena, cause, "symbols"),
+                  .major = (int)json_get_number(cause, "major"));
 }
 
 /* `keys` names the fields that make the key. */
@@ -69,7 +48,8 @@ static const char *key_of(struct journal *journal, const json_t *record, const c
     journal->key.arena = journal->arena;
     journal->key.length = 0;
     for (; *keys; keys++)
-        buf_printf(&journal->key, "%s\n", text_of(record, *keys) ? text_of(record, *keys) : "");
+        buf_printf(&journal->key, "%s\n",
+                   json_get_text(record, *keys) ? json_get_text(record, *keys) : "");
     return buf_finish(&journal->key);
 }
 
@@ -77,7 +57,7 @@ static struct journal_process *process_of(struct journal *journal, const json_t 
 {
     struct arena *arena = journal->arena;
     key_of(journal, record, (const char *const[]){"host", NULL});
-    buf_printf(&journal->key, "%lld", json_integer_value(json_object_get(record, "pid")));
+    buf_printf(&journal->key, "%lld", json_get_number(record, "pid"));
     struct journal_process *process = table_get(&journal->process_keys, buf_finish(&journal->key));
     if (!process) {
         process = ARENA_NEW(arena, struct journal_process);
@@ -96,7 +76,7 @@ static struct journal_entry *entry_of(struct journal *journal, const json_t *rec
     struct journal_entry *entry = table_get(&journal->entry_keys, key);
     if (entry)
         return entry;
-    const char *action = text_of(record, "action");
+    const char *action = json_get_text(record, "action");
     const char *caller = kept_path(journal, record, "caller");
     entry = ARENA_NEW(arena, struct journal_entry);
     *entry = (struct journal_entry){
@@ -106,9 +86,9 @@ static struct journal_entry *entry_of(struct journal *journal, const json_t *rec
         kept_path(journal, record, "found"),
         fault_of(journal, record),
         json_object_get(record, "cause") != NULL,
-        kept(journal, record, "reason"),
-        catalogue_name(text_of(record, "name")),
-        .needed = str_equal(text_of(record, "event"), "needed"),
+        json_keep_text(journal->arena, record, "reason"),
+        catalogue_name(json_get_text(record, "name")),
+        .needed = str_equal(json_get_text(record, "event"), "needed"),
         .certain = json_is_true(json_object_get(record, "certain")),
         .repairable = str_glob_any("*redirect *block", action),
         .repaired = str_glob_any("redirect block", action),
@@ -140,11 +120,12 @@ static struct journal_visit *visit(struct journal *journal, struct journal_proce
 static void add_lookup(struct journal *journal, const json_t *record, bool needed)
 {
     struct journal_process *process = process_of(journal, record);
-    const char *name = path_tidy(journal->arena, text_of(record, "name"));
-    const char *retracted = path_tidy(journal->arena, text_of(record, "retracts"));
-    bool failed = str_equal(text_of(record, "action"), "failed");
+    const char *name = path_tidy(journal->arena, json_get_text(record, "name"));
+    const char *retracted = path_tidy(journal->arena, json_get_text(record, "retracts"));
+    bool failed = str_equal(json_get_text(record, "action"), "failed");
     journal->lookups++;
     process->loads += !needed && !retracted;
+    process->calls.ends_on_a_miss &= !catalogue_knows(name);
     process->latest = needed ? process->latest : NULL;
     LIST_EACH (struct journal_visit, earlier, process->visits) {
         if (!retracted)
@@ -152,22 +133,52 @@ static void add_lookup(struct journal *journal, const json_t *record, bool neede
         earlier->retracted |= earlier->entry->repaired && str_equal(earlier->entry->name, name) &&
                               str_equal(earlier->entry->path, retracted);
     }
-    if (!catalogue_knows(name) && !failed && !(needed && text_of(record, "fault")))
+    if (!catalogue_knows(name) && !failed && !(needed && json_get_text(record, "fault")))
         return;
     struct journal_visit *made = visit(journal, process, entry_of(journal, record));
     made->error = failed && !made->error ? "" : made->error;
     process->latest = needed ? process->latest : made;
 }
 
-bool journal_add(void *journal, const json_t *record)
+/* Each rank of a job has the same calls, and one copy of those is enough. */
+static void add_call(struct journal *journal, const json_t *record)
 {
-    const char *event = text_of(record, "event");
-    if (str_equal(event, "dlerror") && text_of(record, "reason")) {
+    static const char *const own[] = {"pid", "host", "rank", "time"};
+    struct call_history *history = &process_of(journal, record)->calls;
+    json_t *common = json_deep_copy(record);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        json_object_del(common, own[i]);
+    char *key = json_dumps(common, 0);
+    struct call_event *call = key ? table_get(&journal->entry_keys, key) : NULL;
+    if (!call)
+        table_put(journal->arena, &journal->entry_keys, key ? key : "",
+                  call = call_read(journal->arena, record));
+    free(key);
+    json_decref(common);
+    history->program =
+        history->program ? history->program : json_keep_text(journal->arena, record, "program");
+    call_history_add(journal->arena, history, call);
+}
+
+bool journal_add(void *context, const json_t *record)
+{
+    struct journal *journal = context;
+    const char *event = json_get_text(record, "event");
+    if (str_equal(event, "call")) {
+        add_call(journal, record);
+    } else if (str_equal(event, "unwatched") && json_get_text(record, "name") &&
+               json_get_text(record, "reason")) {
+        list_add_unique(journal->arena, &journal->unwatched,
+                        str_printf(journal->arena, "what %s did, as %s",
+                                   path_base(json_get_text(record, "name")),
+                                   json_get_text(record, "reason")));
+    } else if (str_equal(event, "dlerror") && json_get_text(record, "reason")) {
         struct journal_visit *latest = process_of(journal, record)->latest;
-        bool is_of_the_load = latest && !strstr(text_of(record, "reason"), "undefined symbol");
+        bool is_of_the_load =
+            latest && !strstr(json_get_text(record, "reason"), "undefined symbol");
         if (latest && (latest->error ? !*latest->error : is_of_the_load))
-            latest->error = kept(journal, record, "reason");
-    } else if (event && text_of(record, "name") && text_of(record, "action") &&
+            latest->error = json_keep_text(journal->arena, record, "reason");
+    } else if (event && json_get_text(record, "name") && json_get_text(record, "action") &&
                str_glob_any("dlopen dlmopen needed", event)) {
         add_lookup(journal, record, str_equal(event, "needed"));
     }

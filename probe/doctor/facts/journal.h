@@ -3,6 +3,7 @@
  * Memory follows the distinct lookups and the processes, not the lines. */
 #pragma once
 
+#include "doctor/facts/calls.h"
 #include "doctor/facts/process_record.h"
 
 #include <jansson.h>
@@ -32,6 +33,7 @@ struct journal_visit {
 struct journal_process {
     struct list visits;
     size_t loads;
+    struct call_history calls;
     struct journal_visit *latest;          /* of the last dlopen; NULL if that is not kept */
     const struct process_record *recorded; /* the last one */
 };
@@ -43,7 +45,9 @@ struct journal {
     struct table process_keys, entry_keys, visit_keys;
     struct buf key;
     size_t lookups;
+    struct list unwatched; /* phrases for the programs whose work may not be here */
+    struct list losses;    /* sentences for records that are lost */
 };
 
 /* A log_visitor for a struct journal. */
-bool journal_add(void *journal, const json_t *record);
+bool journal_add(void *context, const json_t *record);

@@ -101,6 +101,14 @@ static bool is_from_site(const struct lookup_context *context)
            context->env->site && !catalogue_is(&context->lookup->request.wanted, ROW_DRIVER);
 }
 
+static bool lacks_capability(const struct facts *facts, const struct libname *wanted)
+{
+    const char *given = facts_variable(facts, "NVIDIA_DRIVER_CAPABILITIES");
+    given = given || !facts_variable(facts, "NVIDIA_VISIBLE_DEVICES") ? given : "compute,utility";
+    return given && catalogue_is(wanted, ROW_DRIVER) && *wanted->row->package &&
+           !strstr(given, wanted->row->package) && !strstr(given, "all");
+}
+
 static uint64_t own_traits(const struct lookup_context *context)
 {
     static const uint64_t sources[] = {[SOURCE_NAMED] = FROM_NAMED_FILE,
@@ -141,6 +149,7 @@ static uint64_t own_traits(const struct lookup_context *context)
            trait_if(LACKS_DRIVER, !context->facts->target.driver.library) |
            trait_if(OPENS_DRIVER, opener && catalogue_is(&opener->name, ROW_USES_DRIVER)) |
            trait_if(IS_LOST_BY_OWNER, context->lost_sibling != NULL) |
+           trait_if(LACKS_CAPABILITY, lacks_capability(context->facts, wanted)) |
            trait_if(HAS_OWNER, context->owner != NULL);
 }
 

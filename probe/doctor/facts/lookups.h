@@ -36,39 +36,41 @@ enum trait {
     LACKS_DRIVER = UINT64_C(1) << 18,     /* the target has no libcuda at all */
     OPENS_DRIVER = UINT64_C(1) << 19,     /* the requester is a library that opens libcuda itself */
     IS_LOST_BY_OWNER = UINT64_C(1) << 20, /* the requester's own wheel lists the file */
+    LACKS_CAPABILITY = UINT64_C(1)
+                       << 21, /* a container was started without this part of the driver */
 
     /* Where it comes from. */
-    FROM_NAMED_FILE = UINT64_C(1) << 21,
-    FROM_DIRECTORY = UINT64_C(1) << 22,
-    FROM_SITE = UINT64_C(1) << 23, /* a directory's file that is in site-packages */
-    FROM_LIVE_PROCESS = UINT64_C(1) << 24,
-    FROM_LOG = UINT64_C(1) << 25,
-    IS_REQUIRED = UINT64_C(1) << 26,
-    IS_GUESSED = UINT64_C(1) << 27,
-    IS_OPTIONAL = UINT64_C(1) << 28,
-    IS_HYPOTHETICAL = UINT64_C(1) << 29, /* nothing is known to make this lookup */
+    FROM_NAMED_FILE = UINT64_C(1) << 22,
+    FROM_DIRECTORY = UINT64_C(1) << 23,
+    FROM_SITE = UINT64_C(1) << 24, /* a directory's file that is in site-packages */
+    FROM_LIVE_PROCESS = UINT64_C(1) << 25,
+    FROM_LOG = UINT64_C(1) << 26,
+    IS_REQUIRED = UINT64_C(1) << 27,
+    IS_GUESSED = UINT64_C(1) << 28,
+    IS_OPTIONAL = UINT64_C(1) << 29,
+    IS_HYPOTHETICAL = UINT64_C(1) << 30, /* nothing is known to make this lookup */
 
     /* The requester's package. */
-    HAS_OWNER = UINT64_C(1) << 30,
-    IS_EXPECTED = UINT64_C(1) << 31, /* it declares the right copy's wheel, or another loads that */
-    IS_DAMAGED = UINT64_C(1) << 32,  /* the library's own wheel is installed, and has lost files */
-    HAS_WORKING_PART = UINT64_C(1) << 33, /* other CUDA modules of the package load */
-    IS_DECLARED = UINT64_C(1) << 34,      /* it requires the library's wheel */
+    HAS_OWNER = UINT64_C(1) << 31,
+    IS_EXPECTED = UINT64_C(1) << 32, /* it declares the right copy's wheel, or another loads that */
+    IS_DAMAGED = UINT64_C(1) << 33,  /* the library's own wheel is installed, and has lost files */
+    HAS_WORKING_PART = UINT64_C(1) << 34, /* other CUDA modules of the package load */
+    IS_DECLARED = UINT64_C(1) << 35,      /* it requires the library's wheel */
 
     /* What a real process did around it. */
-    WAS_REPAIRED = UINT64_C(1) << 35,
-    WAS_ANSWERED = UINT64_C(1) << 36, /* it got the library after all, by this name or another */
-    WAS_LAST = UINT64_C(1) << 37,     /* it looked for no other library afterwards */
-    WENT_ON = UINT64_C(1) << 38, /* it then loaded another CUDA library, or went to the driver */
-    WAS_RESPELLED = UINT64_C(1) << 39, /* it missed the library under a more telling name too */
-    IS_BY_SCRIPT = UINT64_C(1) << 40,  /* through ctypes or the like */
+    WAS_REPAIRED = UINT64_C(1) << 36,
+    WAS_ANSWERED = UINT64_C(1) << 37, /* it got the library after all, by this name or another */
+    WAS_LAST = UINT64_C(1) << 38,     /* it looked for no other library afterwards */
+    WENT_ON = UINT64_C(1) << 39, /* it then loaded another CUDA library, or went to the driver */
+    WAS_RESPELLED = UINT64_C(1) << 40, /* it missed the library under a more telling name too */
+    IS_BY_SCRIPT = UINT64_C(1) << 41,  /* through ctypes or the like */
     IS_PLUGINS =
-        UINT64_C(1) << 41, /* a dependency of a plugin for an add-on that is not installed */
+        UINT64_C(1) << 42, /* a dependency of a plugin for an add-on that is not installed */
     HAS_OTHER_CAUSE =
-        UINT64_C(1) << 42, /* another fact has the cause, such as a dependency that fails */
-    LEADS_TO_CUDA = UINT64_C(1) << 43, /* the same load has a CUDA library */
-    ENDED_WELL = UINT64_C(1) << 44,
-    ENDED_BADLY = UINT64_C(1) << 45,
+        UINT64_C(1) << 43, /* another fact has the cause, such as a dependency that fails */
+    LEADS_TO_CUDA = UINT64_C(1) << 44, /* the same load has a CUDA library */
+    ENDED_WELL = UINT64_C(1) << 45,
+    ENDED_BADLY = UINT64_C(1) << 46,
 };
 
 static inline uint64_t trait_if(enum trait trait, bool holds)
@@ -93,7 +95,8 @@ struct lookup_context {
     const struct distribution *owner; /* likewise; or NULL */
 
     /* For a lookup from a log. */
-    bool is_stale;           /* the files here do not bear it out, so `lookup` is the log's word */
+    bool is_stale; /* the files here do not bear it out, so `lookup` is the log's word */
+    const char *logged_reason; /* its whole account */
     const char *logged_text; /* its words for what went wrong, where it has no `fault` with them */
 
     /* lookups_settle adds to the first, and fills in the rest. */

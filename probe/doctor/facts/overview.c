@@ -1,5 +1,8 @@
 #include "doctor/facts/overview.h"
 
+#include "cuda/driver.h"
+#include "doctor/facts/code.h"
+#include "doctor/facts/releases.h"
 #include "doctor/facts/toolkit.h"
 
 static const char *text_of(struct arena *arena, struct release release)
@@ -13,7 +16,7 @@ static struct library *driver_of(struct facts *facts)
     LIST_EACH (struct library, library, facts->libraries)
         if (str_equal(library->name.stem, "libcuda") && (!driver || library_is_stub(driver)))
             driver = library;
-    return driver ? driver : facts->target.driver.library;
+    return facts->target.is_named ? NULL : driver ? driver : facts->target.driver.library;
 }
 
 static const char *toolkit_of(struct facts *facts)
@@ -62,7 +65,8 @@ static struct list rows_of(struct facts *facts, const struct library *driver)
     struct list rows = {0};
     struct table by_key = {0};
     LIST_EACH_OF (struct library, library, leading_libraries(facts)) {
-        if (driver && str_equal(library->real, driver->real))
+        if ((driver && str_equal(library->real, driver->real)) ||
+            (facts->target.is_named && catalogue_is(&library->name, ROW_DRIVER)))
             continue;
         const char *path = library->file->path;
         const struct distribution *owner = site_owner(&facts->sites, path);
@@ -82,14 +86,47 @@ static struct list rows_of(struct facts *facts, const struct library *driver)
     return rows;
 }
 
+static struct release newest_need(struct facts *facts)
+{
+    struct release newest = {0};
+    LIST_EACH (const struct process_facts, process, facts->processes) {
+        LIST_EACH (const struct object, object, process->process->objects) {
+            struct release cuda = process->source == SOURCE_SEARCH_PATH
+                                      ? (struct release){0}
+                                      : code_need_of(facts, object).cuda;
+            int order = release_compare(&cuda, &newest, 2);
+            newest = order > 0 || (!order && cuda.count > newest.count) ? cuda : newest;
+        }
+    }
+    return newest;
+}
+
+static struct release least_driver(const struct facts *facts, struct release cuda)
+{
+    struct release least = releases_least_driver(cuda);
+    LIST_EACH (const struct remark, file, facts->newest_imports) {
+        struct release needed = release_parse(driver_debut_of(file->text)->driver, NULL);
+        least = needed.part[0] > least.part[0] ? needed : least;
+    }
+    return least;
+}
+
 struct overview overview_make(struct facts *facts)
 {
     struct arena *arena = facts->arena;
     struct library *driver = driver_of(facts);
     const char *toolkit = toolkit_of(facts);
+    struct release needed = newest_need(facts);
+    struct release cuda = driver && !facts->histories.count && !facts->target.start
+                              ? releases_cuda_of_driver(*library_version(driver))
+                              : facts->target.cuda;
     return (struct overview){
+        .cuda = text_of(arena, cuda),
+        .needed_cuda = text_of(arena, needed),
+        .needed_driver = text_of(arena, least_driver(facts, needed)),
         .driver = driver ? driver->file->path : NULL,
-        .driver_release = !driver                   ? NULL
+        .driver_release = facts->target.is_named    ? text_of(arena, facts->target.release)
+                          : !driver                 ? NULL
                           : library_is_stub(driver) ? "stub"
                                                     : library_version_text(driver),
         .kernel_module = text_of(arena, facts->target.module),

@@ -12,7 +12,9 @@ struct overview_row {
 /* A string is NULL where there is no such thing. */
 struct overview {
     const char *driver, *driver_release, *kernel_module;
-    struct list gpus; /* their models */
+    const char *cuda;                        /* the highest release that the driver supports */
+    struct list gpus;                        /* struct gpu */
+    const char *needed_cuda, *needed_driver; /* by what was examined */
     const char *toolkit, *toolkit_release;
     struct list rows; /* one for each library; its parts count as one with it */
 };

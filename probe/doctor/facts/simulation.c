@@ -105,6 +105,15 @@ static void settle(struct process *process)
         object->resident = true;
 }
 
+/* A program that holds a library's name with its version is taken to want that very release. */
+static bool is_only_perhaps(const struct facts *facts, const struct plan *plan,
+                            enum need_level need, const struct lookup *lookup)
+{
+    const struct libname *wanted = &((const struct lookup *)plan->lookups.items[0])->request.wanted;
+    return need == NEED_OPTIONAL || list_has(facts->perhaps_loaded, lookup->request.requester) ||
+           (need == NEED_GUESSED && (!wanted->version.count || catalogue_is(wanted, ROW_ADD_ON)));
+}
+
 static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,
                       bool is_at_start)
 {
@@ -125,6 +134,8 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
             draw(simulation, context);
         if (object && need == NEED_OPTIONAL && !object->resident)
             list_add(facts->arena, &simulation->optional, object);
+        if (object && !object->resident && is_only_perhaps(facts, plan, need, lookup))
+            list_add(facts->arena, &facts->perhaps_loaded, object);
         list_add(facts->arena, &facts->lookups, context);
     }
     settle(simulation->resolver->process);
@@ -184,7 +195,9 @@ static bool finish(struct simulation *simulation, size_t first, struct node *roo
                        opens_of(facts, process, object,
                                 i == first || !is_system_file(facts, object->path)));
     }
-    facts_add_process(facts, simulation->resolver, first, simulation->source);
+    facts_add_process(facts, simulation->resolver, first,
+                      root->path || simulation->source != SOURCE_NAMED ? simulation->source
+                                                                       : SOURCE_SEARCH_PATH);
     return prune(root);
 }
 

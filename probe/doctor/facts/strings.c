@@ -33,22 +33,6 @@ static bool take_string(void *context, const char *match, uint64_t offset)
     return false;
 }
 
-/* Most of a large library is code, device code and symbols. Without section headers, all is read.
- */
-static struct file_part constants_of(struct reader *reader, const Elf64_Ehdr *header)
-{
-    Elf64_Shdr names;
-    Elf64_Shdr section;
-    reader_get(reader, header->e_shoff + header->e_shstrndx * sizeof names, &names, sizeof names);
-    for (size_t i = 0;
-         i < header->e_shnum &&
-         reader_get(reader, header->e_shoff + i * sizeof section, &section, sizeof section);
-         i++)
-        if (reader_string_equals(reader, names.sh_offset + section.sh_name, ".rodata"))
-            return (struct file_part){section.sh_offset, section.sh_size};
-    return (struct file_part){0, header->e_shnum ? 0 : UINT64_MAX};
-}
-
 static bool can_open(struct arena *arena, struct elf_file *file)
 {
     LIST_EACH_OF (const struct symbol_import, import, symbols_imported(arena, file))
@@ -68,8 +52,7 @@ struct list strings_of(struct facts *facts, const char *path)
     struct scan scan = {.arena = arena};
     if (file->state == ELF_VALID && can_open(arena, file)) {
         reader_open(&scan.reader, arena, path, file->id.size);
-        file_search_part(arena, path, constants_of(&scan.reader, &file->header), "lib", take_string,
-                         &scan);
+        file_search_part(arena, path, elf_constants(arena, file), "lib", take_string, &scan);
         reader_close(&scan.reader);
     }
     strings = ARENA_NEW(arena, struct list);

@@ -1,6 +1,8 @@
 #include "doctor/fixes/remedies.h"
 
 #include "base/install.h"
+#include "common/cause.h"
+#include "doctor/facts/releases.h"
 #include "launch/enabling.h"
 
 enum {
@@ -128,11 +130,36 @@ static bool switch_module(const struct lookup_context *context, struct finding *
 
 void remedy_no_driver(const struct facts *facts, struct finding *finding)
 {
+    struct list variables = surroundings_variables(facts->arena, facts->environment->entries);
+    const char *step = cause_container_step(variables, surroundings_is_container(variables));
+    const char *given = facts_variable(facts, "NVIDIA_DRIVER_CAPABILITIES");
+    if (given && !strstr(given, "compute") && !strstr(given, "all"))
+        step = "Start the container with 'compute' added to NVIDIA_DRIVER_CAPABILITIES.";
+    if (step)
+        fix_advise(finding, "%s", step);
+    /* A container that has no variable of NVIDIA's may be meant to bring its own libraries. */
+    if (step && variables.count)
+        return;
     if (facts->target.has_module)
-        fix_advise(finding, "The kernel module is loaded, but its libraries are out of reach: put "
-                            "their directory on LD_LIBRARY_PATH, or give the container access.");
+        fix_advise(finding,
+                   "The kernel module is loaded, but its libraries are out of reach: install those "
+                   "of driver %s, or put "
+                   "their directory on LD_LIBRARY_PATH.",
+                   facts->target.module.text);
     else
-        fix_advise(finding, "Install the NVIDIA driver, or give the container access to it.");
+        fix_advise(finding, "Install the NVIDIA driver%s.", step ? " on the host" : "");
+}
+
+void remedy_old_driver(const struct facts *facts, struct finding *finding, struct release cuda,
+                       const struct release *have)
+{
+    struct release fits = releases_cuda_of_driver(*have);
+    fix_advise(finding, "Upgrade the driver to %s or later, or use a build for CUDA %s.",
+               releases_least_driver(cuda).text, !fits.count ? "of its time" : fits.text);
+    fix_advise(finding,
+               "On a data-centre GPU, NVIDIA's cuda-compat package for CUDA %d also serves.",
+               cuda.part[0]);
+    (void)facts;
 }
 
 /* True if libcuda is there, and the wanted part of the driver is not. */
@@ -152,7 +179,13 @@ static void mend_driver(const struct lookup_context *context, struct finding *fi
     const char *found = context->lookup->decision.found.file.path;
     if (fault->code == REASON_STUB || (found && strstr(found, "compat")))
         remedy_drop_entry(context, finding);
-    if (reason_is_module(fault))
+    if (reason_is_module(fault) && release_compare(&fault->has, &fault->wanted, 3) > 0 &&
+        !(found && strstr(found, "compat")))
+        fix_advise(
+            finding,
+            "Reboot, or reload the nvidia kernel module, to finish the upgrade to driver %s.",
+            fault->has.text);
+    else if (reason_is_module(fault))
         fix_advise(finding,
                    "Install the libraries of driver %s. After a driver change, "
                    "reboot or reload the nvidia kernel module.",

@@ -10,6 +10,9 @@ void remedy_lookup(const struct lookup_context *context, struct finding *finding
 
 void remedy_no_driver(const struct facts *facts, struct finding *finding);
 
+void remedy_old_driver(const struct facts *facts, struct finding *finding, struct release cuda,
+                       const struct release *have);
+
 /* The loaded environment modules that bring a CUDA toolkit, in load order. */
 struct list remedy_cuda_modules(const struct facts *facts);
 

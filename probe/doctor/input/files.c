@@ -1,6 +1,7 @@
 /* The files that the user names: tells what each is, and has it examined as that. */
 #include "doctor/facts/archive.h"
-#include "doctor/facts/driver_calls.h"
+#include "doctor/facts/code.h"
+#include "doctor/facts/driver_imports.h"
 #include "doctor/facts/simulation.h"
 #include "doctor/input/input.h"
 #include "loader/ldscript.h"
@@ -59,9 +60,12 @@ static bool needs_driver(const struct elf_file *file)
 
 static void examine_unlinked(struct facts *facts, const struct elf_file *file)
 {
+    size_t unread = facts->unreadable.count;
     struct archive archive = archive_read(facts->arena, file->path);
     if (archive.problem)
         facts_cannot_read(facts, file->path, archive.problem);
+    else if (code_add_file(facts, file->path, SOURCE_NAMED) || facts->unreadable.count > unread)
+        facts_cover(facts, "%s", file->path);
     else if (archive.is_archive || file->state != ELF_NOT_ELF)
         facts_cover(facts, "the driver functions that %s calls", file->path);
     else if (!input_link_file(facts, file->path))
@@ -70,7 +74,7 @@ static void examine_unlinked(struct facts *facts, const struct elf_file *file)
             file->id.size
                 ? "it is no ELF file, archive, script or linker script, and has no link command"
                 : words_elf_problem(file));
-    driver_calls_of_file(facts, file->path, NULL);
+    driver_imports_of_file(facts, file->path, NULL);
     if (str_after(path_base(file->path), "libcudadevrt") &&
         archive_cuda_release(facts->arena, file->path).count)
         input_nvcc(facts, (struct list){0}, file->path);
@@ -87,7 +91,9 @@ static void examine_file(struct facts *facts, const char *path, const char *host
         simulate_library(facts, host, path, SOURCE_NAMED);
         facts_cover(facts, "%s", path);
         if (!needs_driver(file))
-            driver_calls_of_file(facts, path, NULL);
+            driver_imports_of_file(facts, path, NULL);
+    } else if (file->state == ELF_FOREIGN && code_add_file(facts, path, SOURCE_NAMED)) {
+        facts_cover(facts, "the GPU code in %s", path);
     } else if (file->state == ELF_FOREIGN && !strstr(path_base(path), ".so")) {
         list_add(facts->arena, &facts->programs, launch_new(facts->launcher, path, NULL));
     } else if (file->state == ELF_NOT_ELF && ldscript_read(facts->arena, path).inputs.count) {

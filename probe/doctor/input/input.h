@@ -34,3 +34,9 @@ void input_journal(struct facts *facts, const struct journal *journal);
 
 /* Runs cudaresolve-probe. */
 void input_probe(struct facts *facts);
+
+/* Has the probe list the GPUs, if the machine has any, and a driver. */
+void input_gpus(struct facts *facts);
+
+/* Has the probe run a kernel, with the driver and the variables that the command had. */
+void input_kernel_trial(struct facts *facts);

@@ -1,13 +1,13 @@
 /* --link-line: link commands, and the files that they name. */
 #include "doctor/facts/buildlog.h"
-#include "doctor/facts/driver_calls.h"
+#include "doctor/facts/driver_imports.h"
 #include "doctor/input/input.h"
 #include "loader/ldscript.h"
 
 static void examine_link(struct facts *facts, struct link_line *link)
 {
     struct arena *arena = facts->arena;
-    struct list dirs = driver_calls_link_dirs(facts, link);
+    struct list dirs = driver_imports_link_dirs(facts, link);
     bool by_nvcc = link->by_nvcc;
     if (link->has_sources)
         facts_skip(facts, "the calls in source files; compile them, and name the objects");
@@ -33,7 +33,7 @@ static void examine_link(struct facts *facts, struct link_line *link)
                    ldscript_read(arena, path).inputs.count) {
             input_linker_script(facts, path, link, SOURCE_DIRECTORY);
         } else {
-            driver_calls_of_file(facts, path, link);
+            driver_imports_of_file(facts, path, link);
         }
     }
 }
@@ -48,7 +48,7 @@ static bool examine_log(struct facts *facts, const char *source, struct build_lo
             examine_link(facts, last = link);
     }
     if (last)
-        driver_calls_undefined(facts, last, log.undefined);
+        driver_imports_undefined(facts, last, log.undefined);
     if (last)
         facts_cover(facts, "%zu link command%s in %s", log.links.count,
                     log.links.count > 1 ? "s" : "", source);

@@ -1,5 +1,5 @@
 /* A ".so" that is a linker script, and names a file that is gone. */
-#include "doctor/facts/driver_calls.h"
+#include "doctor/facts/driver_imports.h"
 #include "doctor/input/input.h"
 #include "loader/ldscript.h"
 #include "policy/selection.h"
@@ -54,7 +54,7 @@ void input_linker_script(struct facts *facts, const char *path, const struct lin
 {
     struct arena *arena = facts->arena;
     struct ldscript script = ldscript_read(arena, path);
-    struct list dirs = driver_calls_link_dirs(facts, link);
+    struct list dirs = driver_imports_link_dirs(facts, link);
     bool sound = true;
     list_extend(arena, &dirs, script.search_dirs);
     list_add(arena, &dirs, path_dir(arena, path));

@@ -1,9 +1,9 @@
-/* --probe: the probe's result, without the preload; and whether the preload changes it. */
+/* What the probe shows: with --probe, all its stages; otherwise the GPUs, or whether a kernel runs.
+ */
 #include "base/install.h"
+#include "common/json.h"
 #include "doctor/input/input.h"
 #include "launch/capture.h"
-
-#include <jansson.h>
 
 enum {
     PROBE_SECONDS = 600
@@ -24,36 +24,83 @@ static const char *find_nvrtc(struct list nodes)
     return NULL;
 }
 
-/* A new reference; NULL if the probe gave no result. */
-static json_t *run(struct facts *facts, const char *probe, bool preloaded)
+/* A new reference; NULL if the probe gave no result. The options end at the first NULL. */
+static json_t *run(struct facts *facts, char *const *entries, bool preloaded,
+                   const char *const options[3])
 {
     struct arena *arena = facts->arena;
-    const char *nvrtc = find_nvrtc(facts->trees);
-    const char *words[] = {probe, "--json", nvrtc ? "--nvrtc" : NULL, nvrtc, NULL};
-    char *const *entries =
-        environment_with(arena, facts->environment->entries, "CUDARESOLVE_LOG", "off");
+    const char *library = facts->environment->library;
+    const char *probe = library ? install_file(arena, library, "bin/cudaresolve-probe") : NULL;
+    const char *words[] = {probe, "--json", options[0], options[1], options[2], NULL};
+    entries = environment_with(arena, entries, "CUDARESOLVE_LOG", "off");
     entries = environment_with(arena, entries, "CUDARESOLVE_MODE", preloaded ? NULL : "off");
     if (preloaded)
-        entries = environment_with(arena, entries, "LD_PRELOAD", facts->environment->library);
-    const char *line = capture(arena, (char *const *)words, entries, false, PROBE_SECONDS);
+        entries = environment_with(arena, entries, "LD_PRELOAD", library);
+    const char *line =
+        probe ? capture(arena, (char *const *)words, entries, false, PROBE_SECONDS) : NULL;
     return line ? json_loads(line, 0, NULL) : NULL;
+}
+
+static void take_start(struct facts *facts, const json_t *result)
+{
+    if (json_object_get(result, "call"))
+        target_take_start(&facts->target, call_read(facts->arena, json_object_get(result, "call")));
 }
 
 void input_probe(struct facts *facts)
 {
-    const char *library = facts->environment->library;
-    const char *probe =
-        library ? install_file(facts->arena, library, "bin/cudaresolve-probe") : NULL;
-    bool is_installed = probe && path_exists(probe);
-    facts->probe = is_installed ? run(facts, probe, false) : NULL;
+    const char *nvrtc = find_nvrtc(facts->trees);
+    const char *const options[3] = {nvrtc ? "--nvrtc" : NULL, nvrtc};
+    facts->probe = run(facts, facts->environment->entries, false, options);
     if (!facts->probe)
         facts_cannot_read(facts, "cudaresolve-probe",
-                          is_installed ? "it gave no result"
-                                       : "it is not installed beside this program");
-    if (!json_integer_value(json_object_get(facts->probe, "exit")))
+                          "it is not installed beside this program, or gave no result");
+    if (!json_get_number(facts->probe, "exit")) {
+        take_start(facts, facts->probe);
         return;
-    json_t *repaired = run(facts, probe, true);
+    }
+    json_t *repaired = run(facts, facts->environment->entries, true, options);
     facts->preload_helps_probe = repaired && !json_equal(json_object_get(repaired, "stage"),
                                                          json_object_get(facts->probe, "stage"));
     json_decref(repaired);
+}
+
+void input_gpus(struct facts *facts)
+{
+    struct library *driver = facts->target.driver.library;
+    const char *holder = surroundings_holder(facts->machine);
+    if (!holder || (str_equal(holder, "nvidia") && !facts->target.gpus.count) || !driver ||
+        library_is_stub(driver))
+        return;
+    json_t *result = run(facts, facts->environment->entries, true,
+                         (const char *const[3]){"--list", "--timeout", "20"});
+    take_start(facts, result);
+    json_decref(result);
+}
+
+void input_kernel_trial(struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    char *const *entries = facts->environment->entries;
+    const char *driver = NULL;
+    const struct call_event *start = NULL;
+    LIST_EACH (const struct library, library, facts->libraries)
+        driver = str_equal(library->name.stem, "libcuda") ? library->file->path : driver;
+    LIST_EACH (const struct call_history, history, facts->histories)
+        start = history->start ? history->start : start;
+    LIST_EACH_OF (const char, entry,
+                  start ? surroundings_variables(arena, entries) : (struct list){0})
+        entries =
+            environment_with(arena, entries, str_slice(arena, entry, strcspn(entry, "=")), NULL);
+    LIST_EACH_OF (const char, entry, start ? start->variables : (struct list){0})
+        if (strchr(entry, '='))
+            entries = environment_with(arena, entries, str_slice(arena, entry, strcspn(entry, "=")),
+                                       strchr(entry, '=') + 1);
+    facts->kernel_trial =
+        run(facts, entries, true,
+            (const char *const[3]){"--driver-only", driver ? "--driver" : NULL, driver});
+    if (!start && str_glob_any("init devices", json_get_text(facts->kernel_trial, "stage")
+                                                   ? json_get_text(facts->kernel_trial, "stage")
+                                                   : "init"))
+        take_start(facts, facts->kernel_trial);
 }

@@ -1,11 +1,13 @@
 /* What programs really did. The log says what was wrong. Each such lookup is also decided again
  * from the files, which a fix needs. */
 #include "doctor/facts/behaviour.h"
+#include "doctor/facts/code.h"
 #include "doctor/input/input.h"
 #include "log/event.h"
 
-#include <signal.h>
-#include <sys/wait.h>
+enum {
+    MAX_DEMANGLED = 16
+};
 
 /* A log without the objects, or without any record of its process, has the caller loaded on paper.
  */
@@ -91,6 +93,7 @@ static struct lookup_context *as_logged(struct facts *facts, const struct journa
         context_new(facts, resolver, NULL, ARENA_COPY(facts->arena, lookup));
     context->is_at_start = entry->needed;
     context->is_stale = true;
+    context->logged_reason = entry->reason;
     if (!entry->fault)
         context->logged_text = *visit->error ? visit->error : "it does not load";
     else if (!entry->has_cause || entry->fault->code == REASON_UNLOADABLE)
@@ -139,15 +142,32 @@ static void add_visit(struct facts *facts, struct table *replays, const struct j
     list_add(arena, &facts->lookups, context);
 }
 
-static uint64_t ending_of(const struct command_result *command)
+static uint64_t ending_of(const struct facts *facts)
 {
-    if (!command)
-        return 0;
-    /* A shell reports its command's signal as 128 more than its number. */
-    int status = command->status;
-    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
-    return !status || signal == SIGINT || signal == SIGTERM || signal == SIGHUP ? ENDED_WELL
-                                                                                : ENDED_BADLY;
+    return !facts->command ? 0 : facts_has_failed(facts) ? ENDED_BADLY : ENDED_WELL;
+}
+
+static void add_calls(struct facts *facts, const struct call_history *history)
+{
+    struct arena *arena = facts->arena;
+    if (!history->program)
+        return;
+    list_add(arena, &facts->histories, history);
+    if (history->start && !target_has_architectures(&facts->target))
+        target_take_start(&facts->target, history->start);
+    facts->target.start = NULL;
+    LIST_EACH (const struct call_event, call, history->failures)
+        if (call->step == CALL_CODE &&
+            table_first_time(arena, &facts->seen, str_printf(arena, "%p", (const void *)call)))
+            list_add(arena, &facts->refusals,
+                     ARENA_COPY(arena, ((struct refusal){
+                                           history, call,
+                                           facts->refusals.count < MAX_DEMANGLED
+                                               ? facts_demangled(facts, call->kernel)
+                                               : call->kernel,
+                                           call->file ? code_add_file(facts, call->file, SOURCE_LOG)
+                                                      : NULL,
+                                           code_of_call(facts, call)})));
 }
 
 static void add_process(struct facts *facts, struct table *replays,
@@ -157,19 +177,25 @@ static void add_process(struct facts *facts, struct table *replays,
         const struct journal_entry *entry = visit->entry;
         if (entry->wanted.row && !visit->retracted)
             facts_use(facts, entry->repaired || !entry->found ? entry->path : entry->found);
+        if (entry->wanted.row && *entry->caller && facts->command)
+            code_add_file(facts, entry->caller, SOURCE_LOG);
         if (visit->retracted ||
             (!entry->fault && !(visit->error ? entry->path : (void *)entry->recorded)))
             continue;
         add_visit(facts, replays, visit,
                   entry->fault || visit->error
-                      ? behaviour_around(facts, process, visit) | ending_of(facts->command)
+                      ? behaviour_around(facts, process, visit) | ending_of(facts)
                       : 0);
     }
-    if (process->recorded &&
-        table_first_time(facts->arena, &facts->seen,
-                         str_printf(facts->arena, "%p", (const void *)process->recorded)))
-        facts_add_process(facts, rebuild_process(facts, process->recorded, (struct list){0}), 0,
-                          SOURCE_LOG);
+    add_calls(facts, &process->calls);
+    if (!process->recorded ||
+        !table_first_time(facts->arena, &facts->seen,
+                          str_printf(facts->arena, "%p", (const void *)process->recorded)))
+        return;
+    struct process_facts *added = facts_add_process(
+        facts, rebuild_process(facts, process->recorded, (struct list){0}), 0, SOURCE_LOG);
+    if (added)
+        added->calls = &process->calls;
 }
 
 void input_journal(struct facts *facts, const struct journal *journal)
@@ -181,8 +207,16 @@ void input_journal(struct facts *facts, const struct journal *journal)
     const struct launch *launch =
         facts->command ? launch_new(facts->launcher, facts->command->program, NULL) : NULL;
     list_extend(facts->arena, &facts->programs, list_of(facts->arena, launch));
+    facts->losses = journal->losses;
+    list_extend(facts->arena, &facts->unwatched, journal->unwatched);
+    const char *escape =
+        launch ? program_escape(facts->arena, launch->command, launch->program.file) : NULL;
+    if (escape)
+        list_add_unique(
+            facts->arena, &facts->unwatched,
+            str_printf(facts->arena, "what %s did, as %s", path_base(launch->command), escape));
     if (launch && facts->environment->settings.mode == MODE_OFF)
-        facts_skip(facts, "everything, as the mode is off");
+        list_add(facts->arena, &facts->unwatched, "anything, as the mode is off");
     else if (launch && (!launch->obstacle || journal->lookups))
         facts_cover(facts, "the %zu library lookups of this run, in %zu process%s",
                     journal->lookups, count, count == 1 ? "" : "es");

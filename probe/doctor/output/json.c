@@ -79,13 +79,27 @@ static json_t *command_json(struct arena *arena, const struct command_result *co
     // clang-format on
 }
 
+const char *output_verdict(const struct report *report)
+{
+    static const char *const words[] = {"sound", "faulty", "unknown"};
+    return words[report->verdict];
+}
+
 json_t *output_json(const struct report *report)
 {
     struct arena *arena = report->arena;
     struct overview overview = report->overview;
+    struct list models = {0};
+    struct list architectures = {0};
+    LIST_EACH (const struct gpu, gpu, overview.gpus) {
+        list_add(arena, &architectures, gpu->arch ? str_printf(arena, "sm_%d", gpu->arch) : NULL);
+        list_add(arena, &models,
+                 gpu->name ? gpu->name : architectures.items[architectures.count - 1]);
+    }
     // clang-format off
-    return json_pack("{si so so so so sO* so* s{so so so so so so} so so so so}",
+    return json_pack("{si ss so so so so sO* so* s{so so so so so so so so} so so so so so so so so}",
         "v", CUDARESOLVE_JSON_VERSION,
+        "verdict", output_verdict(report),
         "findings", output_findings_json(report),
         "fix", json_text(arena, report->fix),
         "tree", nodes_json(report, report->facts->trees),
@@ -96,10 +110,16 @@ json_t *output_json(const struct report *report)
             "driver", json_text(arena, overview.driver),
             "driver_release", json_text(arena, overview.driver_release),
             "kernel_module", json_text(arena, overview.kernel_module),
-            "gpus", json_texts(arena, overview.gpus),
+            "cuda", json_text(arena, overview.cuda),
+            "gpus", json_texts(arena, models),
+            "architectures", json_texts(arena, architectures),
             "toolkit", json_text(arena, overview.toolkit),
             "toolkit_release", json_text(arena, overview.toolkit_release),
         "libraries", rows_json(arena, overview.rows),
+        "code", output_code_json(report),
+        "least_driver", json_text(arena, overview.needed_driver),
+        "ruled_out", json_texts(arena, report->ruled_out),
+        "unseen", json_texts(arena, report->unseen),
         "examined", json_texts(arena, report->examined),
         "skipped", json_texts(arena, report->skipped),
         "probed", json_texts(arena, report->done_without));

@@ -16,6 +16,12 @@ const char *output_text(const struct report *report, struct style style);
 /* Only the errors and warnings, and the fix; "" if there are none. */
 const char *output_problems(const struct report *report, struct style style);
 
+/* From code.c: what each build holds, and with several GPUs, how it fares on each. */
+void output_code(struct buf *out, const struct report *report, struct style style);
+json_t *output_code_json(const struct report *report);
+
+const char *output_verdict(const struct report *report);
+
 /* From tree.c. */
 void output_trees(struct buf *out, const struct report *report);
 

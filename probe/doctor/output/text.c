@@ -50,17 +50,26 @@ static const char *verdict(const struct report *report)
         return str_printf(
             arena, "%s%s%s", plural(arena, errors, "problem"),
             repaired ? str_printf(arena, ", %zu repaired for this run", repaired) : "", also);
+    if (report->verdict == VERDICT_UNKNOWN)
+        return str_printf(arena, "%s%s",
+                          report->facts->command->status ? "no cause was found"
+                                                         : "not all of the run was seen",
+                          also);
     if (!report->facts->covered.count)
         return str_printf(arena, "nothing was examined%s", also);
-    if (!report->facts->libraries.count && !report->findings.count && !report->done_without.count)
+    if (warnings)
+        return plural(arena, warnings, "warning");
+    if (!report->facts->libraries.count && !report->facts->builds.count &&
+        !report->findings.count && !report->done_without.count)
         return report->facts->command ? "it looked up no CUDA library"
                                       : "nothing that was examined names a CUDA library";
-    return str_printf(arena, "no problem found%s%s",
-                      report->facts->command ? " with its CUDA libraries"
-                      : report->facts->unreadable.count || report->facts->skipped.count
-                          ? " in what was examined"
-                          : "",
-                      also);
+    return report->facts->unreadable.count ||
+                   (report->facts->skipped.count && !report->facts->command) ||
+                   report->unseen.count ||
+                   (report->facts->builds.count && !report->facts->command &&
+                    !target_has_architectures(&report->facts->target))
+               ? "no problem found in what was examined"
+               : "no problem found";
 }
 
 static void write_verdict(struct buf *out, const struct report *report)
@@ -74,7 +83,8 @@ static void write_verdict(struct buf *out, const struct report *report)
                        ? str_printf(out->arena, "%.*s...", COMMAND_SHOWN, line)
                        : line,
                    "");
-        output_add(out, " ", ending_words(out->arena, command->status), ": ");
+        output_add(out, " ", ending_words(out->arena, command->status), ", ");
+        output_add(out, "", report->outcome, ": ");
     } else if (str_is_letter(*words)) {
         *words = (char)(*words & ~0x20);
     }
@@ -150,21 +160,41 @@ static void write_fix(struct buf *out, const struct report *report)
 static const char *gpu_words(struct arena *arena, struct list gpus)
 {
     struct list models = {0};
-    LIST_EACH (const char, model, gpus)
-        list_add_unique(arena, &models, model);
-    const char *all = str_join(arena, models, ", ", SIZE_MAX);
-    return !gpus.count                 ? "none seen"
-           : gpus.count > models.count ? str_printf(arena, "%s (%zu in all)", all, gpus.count)
-                                       : all;
+    LIST_EACH (const struct gpu, gpu, gpus)
+        list_add_unique(arena, &models,
+                        !gpu->arch ? gpu->name
+                                   : str_printf(arena, "%s%ssm_%d", gpu->name ? gpu->name : "",
+                                                gpu->name ? ", " : "", gpu->arch));
+    const char *all = str_join(arena, models, "; ", SIZE_MAX);
+    return gpus.count > models.count ? str_printf(arena, "%s (%zu in all)", all, gpus.count)
+           : gpus.count              ? all
+                                     : NULL;
 }
 
-static void write_overview(struct buf *out, const struct overview *overview, struct style style)
+static void write_overview(struct buf *out, const struct report *report, struct style style)
 {
-    buf_add(out, overview->driver ? "\nDriver  " : "\nDriver   none");
-    output_add(out, " ", overview->driver_release, "");
+    const struct overview *overview = &report->overview;
+    bool is_named = report->facts->target.is_named;
+    buf_add(out, overview->driver || overview->driver_release ? "\nDriver  "
+                 : is_named                                   ? "\nDriver   not named"
+                                                              : "\nDriver   none");
+    output_add(out, " ", overview->driver_release, overview->cuda ? "," : "");
+    output_add(out, " up to CUDA ", overview->driver || is_named ? overview->cuda : NULL,
+               overview->driver ? ":" : "");
     output_add(out, " ", overview->driver, "");
-    output_add(out, "; kernel module ", overview->kernel_module, "");
-    output_add(out, "\nGPU      ", gpu_words(out->arena, overview->gpus), "\nToolkit ");
+    output_add(out, "; kernel module ",
+               str_equal(overview->kernel_module, overview->driver_release)
+                   ? NULL
+                   : overview->kernel_module,
+               "");
+    output_add(out, "\nGPU      ",
+               overview->gpus.count ? gpu_words(out->arena, overview->gpus)
+               : is_named           ? "not named"
+                                    : "none seen",
+               "\n");
+    output_add(out, "Needs    driver ", overview->needed_driver, " or later");
+    output_add(out, ", for CUDA ", overview->needed_driver ? overview->needed_cuda : NULL, "");
+    buf_add(out, overview->needed_driver ? "\nToolkit " : "Toolkit ");
     output_add(out, " ", overview->toolkit_release, "");
     output_add(out, " ", overview->toolkit ? overview->toolkit : "none", "\n");
     for (size_t i = 0, end; i < overview->rows.count; i = end) {
@@ -208,10 +238,10 @@ static void write_probe(struct buf *out, const json_t *result)
 const char *output_text(const struct report *report, struct style style)
 {
     struct buf out = {.arena = report->arena};
-    struct overview overview = report->overview;
     write_verdict(&out, report);
     write_findings(&out, report, SEVERITY_NOTE, style);
-    write_overview(&out, &overview, style);
+    write_overview(&out, report, style);
+    output_code(&out, report, style);
     if (report->facts->probe)
         write_probe(&out, report->facts->probe);
     if (style.verbose)
@@ -219,6 +249,8 @@ const char *output_text(const struct report *report, struct style style)
     buf_add(&out, "\n");
     write_phrases(&out, "Examined: ", report->examined, "; ", style);
     write_phrases(&out, "Skipped: ", report->skipped, "; ", style);
+    write_phrases(&out, "Ruled out: ", report->ruled_out, "; ", style);
+    write_phrases(&out, "Not seen: ", report->unseen, "; ", style);
     write_phrases(&out, "Unreadable: ", report->facts->unreadable, "; ", style);
     write_phrases(&out, "Asked for, and done without: ", report->done_without, ", ", style);
     write_fix(&out, report);

@@ -1,11 +1,11 @@
-#include "doctor/facts/driver_calls.h"
+#include "doctor/facts/driver_imports.h"
 
 #include "cuda/driver.h"
 #include "doctor/facts/archive.h"
 #include "loader/symbols.h"
 #include "places/prefix.h"
 
-struct list driver_calls_link_dirs(struct facts *facts, const struct link_line *link)
+struct list driver_imports_link_dirs(struct facts *facts, const struct link_line *link)
 {
     struct arena *arena = facts->arena;
     struct list dirs = {0};
@@ -34,7 +34,7 @@ static struct list called_in(struct facts *facts, const char *path)
 /* The libcuda that the linker takes; with no line, the one that it would take for -lcuda. */
 static const char *linked_driver(struct facts *facts, const struct link_line *link)
 {
-    struct list dirs = driver_calls_link_dirs(facts, link);
+    struct list dirs = driver_imports_link_dirs(facts, link);
     if (!link)
         return link_line_find(facts->arena, dirs, "cuda", false);
     LIST_EACH (const struct link_input, input, link->inputs) {
@@ -86,7 +86,7 @@ static struct list linked_with(struct facts *facts, const char *path, const stru
     }
     if (!link)
         return paths;
-    struct list dirs = driver_calls_link_dirs(facts, link);
+    struct list dirs = driver_imports_link_dirs(facts, link);
     LIST_EACH (const struct link_input, input, link->inputs) {
         const char *file =
             input->file ? input->file
@@ -118,14 +118,14 @@ static struct list defined_by_none(struct facts *facts, struct list paths, struc
     return symbols;
 }
 
-static void add_calls(struct facts *facts, struct driver_calls calls, struct list lacking)
+static void add_calls(struct facts *facts, struct driver_imports calls, struct list lacking)
 {
     if (!lacking.count)
         return;
     list_sort_strings(lacking);
     calls.lacking = lacking;
     calls.stub = sufficient_stub(facts, calls.link, lacking);
-    list_add(facts->arena, &facts->driver_calls, ARENA_COPY(facts->arena, calls));
+    list_add(facts->arena, &facts->driver_imports, ARENA_COPY(facts->arena, calls));
 }
 
 static void compare(struct facts *facts, const char *path, struct link_line *link,
@@ -141,11 +141,11 @@ static void compare(struct facts *facts, const char *path, struct link_line *lin
         list_add(facts->arena, driver_debut_of(symbol) ? &dated : &undated, symbol);
     if (undated.count)
         undated = defined_by_none(facts, linked_with(facts, path, link), undated);
-    add_calls(facts, (struct driver_calls){path, link, .driver = library}, dated);
-    add_calls(facts, (struct driver_calls){path, link, .driver = library}, undated);
+    add_calls(facts, (struct driver_imports){path, link, .driver = library}, dated);
+    add_calls(facts, (struct driver_imports){path, link, .driver = library}, undated);
 }
 
-void driver_calls_of_file(struct facts *facts, const char *path, struct link_line *link)
+void driver_imports_of_file(struct facts *facts, const char *path, struct link_line *link)
 {
     struct list calls = called_in(facts, path);
     if (!calls.count)
@@ -161,7 +161,7 @@ void driver_calls_of_file(struct facts *facts, const char *path, struct link_lin
         compare(facts, path, NULL, search_path_of(&found), calls);
 }
 
-void driver_calls_undefined(struct facts *facts, struct link_line *link, struct list symbols)
+void driver_imports_undefined(struct facts *facts, struct link_line *link, struct list symbols)
 {
     struct list calls = {0};
     LIST_EACH (const char, symbol, symbols)

@@ -1,0 +1,148 @@
+/* The driver's refusals to start, or to give a process a GPU. */
+#include "doctor/facts/calls.h"
+#include "common/cause.h"
+#include "cuda/driver.h"
+#include "doctor/checks/checks.h"
+
+static const enum finding_kind kinds[] = {
+    [CAUSE_GPU_HIDDEN] = FINDING_GPU_HIDDEN,
+    [CAUSE_GPU_UNREACHABLE] = FINDING_GPU_UNREACHABLE,
+    [CAUSE_DRIVER_STUB] = FINDING_STUB_DRIVER,
+    [CAUSE_DRIVER_MISMATCH] = FINDING_DRIVER_MISMATCH,
+    [CAUSE_DRIVER_TOO_OLD] = FINDING_DRIVER_TOO_OLD,
+    [CAUSE_NO_KERNEL_IMAGE] = FINDING_NO_KERNEL_IMAGE,
+    [CAUSE_PTX_TOO_NEW] = FINDING_PTX_TOO_NEW,
+    [CAUSE_DRIVER_ERROR] = FINDING_DRIVER_ERROR,
+};
+
+/* A shell's step helps only if the value is this shell's. */
+static void mend_variable(const struct facts *facts, const struct call_event *call,
+                          const struct cause *cause, struct finding *finding)
+{
+    const char *name = cause->variable;
+    const char *value = surroundings_get(call->variables, name);
+    const char *own =
+        surroundings_get(surroundings_variables(facts->arena, facts->environment->entries), name);
+    bool is_inherited = facts->is_of_this_shell && (value ? str_equal(value, own) : !own);
+    if (value && cause->kind == CAUSE_GPU_HIDDEN && call->surroundings &&
+        call->surroundings->set_visible_devices)
+        finding_add_evidence(finding, "the program set it itself");
+    else if (value && facts->is_of_this_shell)
+        finding_add_evidence(
+            finding,
+            is_inherited ? "it is set in this shell%s"
+                         : "it is set by the command, not in this shell%s",
+            surroundings_get(call->variables, "SLURM_JOB_ID") ? ", in a job of Slurm's" : "");
+    if (!is_inherited)
+        fix_advise(finding, value ? "Change that where it is set. %s" : "%s", cause->remedy);
+    else if (cause->kind != CAUSE_GPU_HIDDEN)
+        fix_add(finding, (struct fix){FIX_PREPEND, name, .value = cause->value});
+    else
+        fix_add(finding, (struct fix){FIX_SET, name, .words = list_of(facts->arena, cause->value)});
+}
+
+static void report_refusal(struct report *report, const char *program,
+                           const struct call_event *call, enum severity severity)
+{
+    struct cause cause = cause_of(report->arena, call);
+    enum finding_kind kind = kinds[cause.kind];
+    const char *seen =
+        str_printf(report->arena, "in %s, %s returned %d%s%s", program, call->function, call->code,
+                   cause.error ? ", " : "", cause.error ? cause.error : "");
+    /* The files have shown these in more detail. */
+    LIST_EACH (struct finding, earlier, report->findings) {
+        if (earlier->kind != kind || cause.kind < CAUSE_DRIVER_STUB ||
+            cause.kind > CAUSE_DRIVER_TOO_OLD || earlier->fate == FATE_REPAIRED)
+            continue;
+        earlier->severity = severity < earlier->severity ? severity : earlier->severity;
+        earlier->is_refusal = true;
+        list_add_unique(report->arena, &earlier->evidence, seen);
+        return;
+    }
+    struct finding *finding = report_add(report, kind, severity, "%s", cause.message);
+    finding->is_refusal = true;
+    finding_add_evidence(finding, "%s", seen);
+    if (cause.may_be_meant && cause.variable && severity != SEVERITY_ERROR)
+        fix_advise(finding, "Unless it is meant to run without a GPU:");
+    if (cause.variable)
+        mend_variable(report->facts, call, &cause, finding);
+    else
+        fix_advise(finding, "%s", cause.remedy);
+}
+
+static void check_failure(struct report *report, const struct call_history *history,
+                          const struct call_event *call)
+{
+    const struct facts *facts = report->facts;
+    struct cause cause = cause_of(report->arena, call);
+    bool others_ran = false;
+    LIST_EACH (const struct call_history, other, facts->histories)
+        others_ran |= call_history_has_started(other) && (other != history || other->context);
+    /* A program may count GPUs by asking for one too many, or try code that it can do without. */
+    if (cause.kind == CAUSE_NO_KERNEL_IMAGE || cause.kind == CAUSE_PTX_TOO_NEW ||
+        (!facts_has_failed(facts) &&
+         (call->step == CALL_DEVICE || (call->step == CALL_CODE && cause.is_vague))))
+        return;
+    enum severity severity =
+        cause.may_be_meant && others_ran ? SEVERITY_NOTE
+        : facts_has_failed(facts)        ? SEVERITY_ERROR
+        : cause.may_be_meant || (others_ran && call->step != CALL_CODE && facts->command)
+            ? SEVERITY_WARNING
+            : SEVERITY_ERROR;
+    report_refusal(report, history->program ? history->program : "a process", call, severity);
+}
+
+/* A runtime asks for every function that it knows. Only a miss at which the process gave up counts.
+ */
+static void check_miss(struct report *report, const struct call_history *history)
+{
+    if (!history->ends_on_a_miss || history->failures.count ||
+        report_count(report, SEVERITY_ERROR) ||
+        (history->context && !facts_has_failed(report->facts)))
+        return;
+    const struct call_event *call = history->misses.items[history->misses.count - 1];
+    const struct driver_debut *debut = driver_debut_of(call->function);
+    if (!debut)
+        return;
+    struct finding *finding =
+        report_add(report, FINDING_DRIVER_SYMBOL_MISSING,
+                   facts_has_failed(report->facts) ? SEVERITY_ERROR : SEVERITY_WARNING,
+                   "%s asks for %s, which the driver lacks",
+                   call->caller ? path_base(call->caller) : "the program", call->function);
+    finding_add_evidence(finding, "that came with CUDA %s and driver %s", debut->cuda,
+                         debut->driver);
+    finding_add_evidence(finding, "it was the last thing that the process asked of the driver");
+    fix_advise(finding, "Install driver %s or later, or use a build for a CUDA before %s.",
+               debut->driver, debut->cuda);
+}
+
+void check_calls(struct report *report)
+{
+    LIST_EACH (const struct call_history, history, report->facts->histories)
+        LIST_EACH (const struct call_event, call, history->failures)
+            check_failure(report, history, call);
+    LIST_EACH (const struct call_history, history, report->facts->histories)
+        check_miss(report, history);
+}
+
+/* Files are often examined where they are not to run, so only the machine's own fault is an error.
+ */
+void check_start(struct report *report)
+{
+    const struct facts *facts = report->facts;
+    const struct call_event *call = facts->target.start;
+    if (!call || !call->code)
+        return;
+    bool has_wanted_it = false;
+    LIST_EACH (const struct library, library, facts->libraries)
+        has_wanted_it |= str_equal(library->name.stem, "libcuda");
+    LIST_EACH (const struct call_history, history, facts->histories)
+        has_wanted_it &= !history->start;
+    bool is_meant = cause_of(report->arena, call).may_be_meant;
+    enum severity severity = facts->command
+                                 ? (has_wanted_it && !is_meant ? SEVERITY_ERROR : SEVERITY_NOTE)
+                             : !facts->is_of_any_program ? SEVERITY_NOTE
+                             : is_meant                  ? SEVERITY_WARNING
+                                                         : SEVERITY_ERROR;
+    report_refusal(report, "the probe", call, severity);
+}
