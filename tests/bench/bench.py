@@ -157,6 +157,12 @@ class Bench(Case):
         path = lay_out(self, 50, "site")[0]
         self.three_ways("import torch behind 50 directories", [fetched("torch") / "bin/python", "-c", "import torch"], True, LD_LIBRARY_PATH=path)
 
+    def launches(self):
+        """Only on request, as it needs a GPU."""
+        must("nvcc", "-arch=native", Path(__file__).with_name("launch.cu"), "-o", self.at("launch"))
+        pairs = [[self.figures(*before, "./launch")[0] for before in ((), (TOOL, "why"))] for _ in range(9)]
+        print(f"a kernel launch: {statistics.median(plain for plain, _ in pairs):.0f} ns, under why {statistics.median(why / plain for plain, why in pairs):.3f}x")
+
     def tools(self):
         lines = (FIXTURES / "log-v1.jsonl").read_text().splitlines()[:6]
         for logs, repeat in ((1000, 4), (10_000, 4), (1000, 40)):
@@ -182,7 +188,8 @@ class Bench(Case):
 
 
 if __name__ == "__main__":
-    machine.enter()
+    if "launches" not in sys.argv:
+        machine.enter()
     bench = Bench()
     try:
         for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "lookups", "torch", "tools"):

@@ -2,8 +2,10 @@
 #include "base/file.h"
 #include "common/shell.h"
 #include "cuda/catalogue.h"
+#include "cuda/runtime.h"
 #include "doctor/facts/archive.h"
 #include "doctor/facts/buildlog.h"
+#include "doctor/facts/fatbin.h"
 #include "doctor/facts/requirement.h"
 #include "loader/image.h"
 #include "loader/ldcache.h"
@@ -99,6 +101,19 @@ static void fuzz_archive(void)
     archive_cuda_release(&arena, path);
 }
 
+static void fuzz_fatbin(void)
+{
+    struct reader reader;
+    struct gpu_code code = {0};
+    const struct elf_file *file = elf_read(&arena, as_file());
+    reader_open(&reader, &arena, file->path, file->id.size);
+    fatbin_read_run(&reader, 0, file->id.size, SIZE_MAX, &code);
+    LIST_EACH_OF (const uint64_t, start, archive_objects(&reader))
+        fatbin_read_elf(&reader, *start, &code);
+    reader_close(&reader);
+    runtime_linked_into(&arena, file);
+}
+
 /* A response file could be any file of the machine's, so paths are kept in this directory. */
 static void fuzz_linkline(void)
 {
@@ -131,7 +146,7 @@ static void parse(void *context)
         void (*run)(void);
     } parsers[] = {PARSER(elf),         PARSER(ldcache), PARSER(rules),    PARSER(manifest),
                    PARSER(ldscript),    PARSER(archive), PARSER(linkline), PARSER(buildlog),
-                   PARSER(requirement), PARSER(lock)};
+                   PARSER(requirement), PARSER(lock),    PARSER(fatbin)};
     text = str_slice(&arena, context, length);
     for (size_t i = 0; i < COUNT_OF(parsers); i++) {
         if (str_equal(getenv("FUZZ_PARSER"), parsers[i].name)) {

@@ -3,8 +3,10 @@
 import os
 import shutil
 import struct
+from pathlib import Path
 
 import machine
+from gpu_code import fatbin, holding, static_runtime
 from harness import BUILD, FIXTURES, Case, calls, compiled, must
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", 10))
@@ -50,6 +52,12 @@ class Fuzz(Case):
         must("ar", "rc", self.at("x.a"), member)
         fatbin = struct.pack("<IHHQHHIQIIHH", 0xBA55ED50, 1, 16, 64, 1, 257, 64, 0, 0, 0, 2, 7)
         self.fuzz("archive", self.at("x.a").read_bytes(), member.read_bytes() + fatbin)
+
+    def test_fatbin(self):
+        parts = [fatbin("sm_80", "compute_90a"), fatbin("sm_100f")]
+        member = Path(compiled(holding(*parts) + static_runtime("cuLibraryLoadData")))
+        must("ar", "rc", self.at("x.a"), member)
+        self.fuzz("fatbin", b"".join(parts), member.read_bytes(), self.at("x.a").read_bytes())
 
     def test_linkline(self):
         self.write("more", "-lm @more")

@@ -1,6 +1,7 @@
 """On a machine with a GPU, a CUDA toolkit, and PyTorch, CuPy and JAX in the running Python."""
 
 import importlib.util
+import itertools
 import json
 import os
 import shutil
@@ -105,10 +106,10 @@ class Gpu(Case):
                 self.assertEqual(self.work(name, TOOL, "run", "--strict", "--lock=cudaresolve.lock"), (plain, []))
 
     def test_why_clears_each_framework(self):
-        for name in ("torch", "cupy", "jax"):
-            self.ok(TOOL, "why", "--json", "-o", "why.json", sys.executable, WORKLOADS, name, timeout=300)
+        for name, loading in itertools.product(("torch", "cupy", "jax"), ("LAZY", "EAGER")):
+            self.run_(TOOL, "why", "--json", "-o", "why.json", sys.executable, WORKLOADS, name, timeout=300, env={"CUDA_MODULE_LOADING": loading})
             report = json.loads(self.at("why.json").read_text())
-            self.assertEqual((report["command"]["exit"], [f for f in report["findings"] if f["severity"] != "note"]), (0, []), name)
+            self.assertEqual((report["command"]["exit"], [f for f in report["findings"] if f["severity"] != "note"]), (0, []), (name, loading))
             self.assertTrue(report["machine"]["driver_release"] and report["libraries"])
 
     def test_doctor_finds_no_error(self):
@@ -117,6 +118,14 @@ class Gpu(Case):
         self.assertLessEqual(len(self.ok(TOOL, "doctor", sys.executable).stdout.splitlines()), 40)
         self.assert_sound(CUDA)
         self.assert_sound("--probe")
+
+    def test_frameworks_against_other_gpus(self):
+        site = self.site_of("torch")
+        for package in site / "torch", site / "cupy", *site.glob("jax_plugins"):
+            with self.subTest(package.name):
+                self.assert_sound("--gpu=sm_75,sm_80,sm_86,sm_89,sm_90,sm_100,sm_120", "--driver=580", package)
+                self.finding(self.doctor("--gpu=sm_60", "--driver=580", package), "no-kernel-image")
+                self.finding(self.doctor("--driver=575", package), "driver-too-old")
 
     def test_run_starts_a_cuda_program(self):
         source = self.write("k.cu", "#include <cuda.h>\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); return cuInit(0) || cudaDeviceSynchronize(); }")
