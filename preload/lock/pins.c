@@ -176,7 +176,7 @@ void pins_vouch(const struct pins *pins, struct process *process, struct plan *p
             lock_leaves_to_node(decision->caller, NULL))
             continue;
         const struct pin *pin = pin_of_file(process, pins, path);
-        if (!pin && pins->strict)
+        if (!pin && pins->strict && plan->complete)
             notice_add(process->arena, notices, path, "the lock does not have it",
                        "it is loaded unchecked");
         if (pin && !is_as_locked(process, (struct pinning){pins, notices}, pin) && pins->strict)

@@ -158,6 +158,11 @@ class Drivers(PackagedCase):
         self.only(self.examine(app), "driver-too-old")
         self.only(self.why(app, "open", "libcuda.so.1"), "driver-too-old")
 
+    def test_file_that_names_no_runtime_is_dated_by_its_ptx(self):
+        plugin = self.lib("k.so", source=holding(fatbin("sm_90", "compute_90/9.0")))
+
+        self.assertEqual([self.too_old(plugin, d) for d in ("575", "580")], [True, False])
+
     def test_compiler_needs_no_driver(self):
         self.search_path(self.driver("system", "575.57.08").parent, "cuda")
         self.lib("cuda/libnvrtc.so.13")

@@ -84,6 +84,12 @@ class Strict(LockCase):
 
         self.assertNotIn("=>", self.locked("--strict", *script).stdout)
 
+    def test_load_that_fails_as_it_did_is_not_told(self):
+        command = self.host(), "open", self.lib("site/plugin.so", None, ["libabsent.so"])
+        self.lock(*command)
+
+        self.assertEqual(self.locked("--strict", *command).stderr, "")
+
     def test_what_it_cannot_vouch_for_is_told(self):
         self.lock(self.host())
         new = self.lib("site/libnew.so")

@@ -78,8 +78,10 @@ static void check_refusal(struct report *report, const struct refusal *refusal)
     struct list gpus = gpus_of(arena, report->facts, refusal->history);
     const struct gpu *gpu = gpus.count ? gpus.items[0] : NULL;
     struct release cuda = report->facts->target.cuda;
-    /* Eager loading offers the driver every part, also those that are for other GPUs. */
-    bool is_offer = is_set(call, "CUDA_MODULE_LOADING", "EAGER") && !call->kernel && call->address;
+    /* Eager loading offers the driver every part, also those that are for other GPUs; cuDNN then
+     * asks for each of their kernels too. */
+    bool is_offer = is_set(call, "CUDA_MODULE_LOADING", "EAGER") && call->address &&
+                    (!call->kernel || (build && build->is_nvidias));
     if (is_offer && (!build || !gpu || build->is_nvidias ||
                      code_fit_for(&build->code, gpu->arch, cuda, false).fit <= FIT_COMPILED))
         return;
@@ -141,6 +143,8 @@ static void check_build(struct report *report, const struct build *build)
     const struct target *target = &report->facts->target;
     struct list gpus[FITS] = {0};
     struct code_fit fits[FITS] = {0};
+    if (build->is_add_on && build->source != SOURCE_NAMED)
+        return;
     LIST_EACH (const struct gpu, gpu, target->gpus) {
         struct code_fit fit = code_fit_for(&build->code, gpu->arch, target->cuda, target->only_ptx);
         if (!gpu->arch)
@@ -155,7 +159,7 @@ static void check_build(struct report *report, const struct build *build)
                        fit.failing, fit.parts, build->title, gpu->arch);
     }
     for (enum fit fit = FIT_PTX_TOO_NEW; fit < FITS; fit++) {
-        if (!gpus[fit].count || (build->is_add_on && build->source != SOURCE_NAMED))
+        if (!gpus[fit].count)
             continue;
         struct finding *finding =
             report_misfit(report, build, build->title, &build->code, gpus[fit], fits[fit],

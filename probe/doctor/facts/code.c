@@ -105,6 +105,19 @@ static struct release static_runtime_of(struct facts *facts, const struct elf_fi
     return runtime_linked_into(facts->arena, file);
 }
 
+/* The CUDA major that compiled it, for a file that opens its runtime by a name that it makes up. */
+static struct release compiler_of(const struct gpu_code *code)
+{
+    struct release newest = {0};
+    LIST_EACH (const struct gpu_parts, parts, code->parts)
+        LIST_EACH (const struct gpu_image, image, parts->images)
+            if (image->is_ptx &&
+                (!newest.count || release_compare(&image->ptx_version, &newest, 2) > 0))
+                newest = image->ptx_version;
+    struct release cuda = releases_cuda_of_ptx(newest);
+    return cuda.count ? release_cut(&cuda, 1) : cuda;
+}
+
 static void note_newest_import(struct facts *facts, struct elf_file *file)
 {
     const char *newest = NULL;
@@ -127,14 +140,13 @@ static const char *key_of(struct arena *arena, const char *kind, const struct el
 struct driver_need code_need_of(struct facts *facts, const struct object *object)
 {
     struct library *library = library_of(facts->inventory, object);
-    const struct release *runtime =
+    const struct driver_need *need =
         table_get(&facts->builds_by_file,
-                  key_of(facts->arena, "runtime", machine_file(facts->machine, object->path)));
+                  key_of(facts->arena, "need", machine_file(facts->machine, object->path)));
     if (list_has(facts->perhaps_loaded, object))
         return (struct driver_need){.is_static = false};
     if (!library)
-        return runtime ? (struct driver_need){*runtime, true}
-                       : (struct driver_need){.is_static = false};
+        return need ? *need : (struct driver_need){.is_static = false};
     int major = catalogue_only_major(library_majors(library));
     if (!major || str_glob_any("libnvrtc* libnvJitLink libnvvm libnvfatbin libnvToolsExt libnvtx*",
                                library->name.stem))
@@ -160,8 +172,8 @@ struct build *code_add_file(struct facts *facts, const char *path, enum source s
     read_code(arena, file, &code);
     struct release runtime = static_runtime_of(facts, file);
     note_newest_import(facts, file);
-    table_put(arena, &facts->builds_by_file, key_of(arena, "runtime", file),
-              ARENA_COPY(arena, runtime));
+    struct driver_need need = {runtime.count ? runtime : compiler_of(&code), runtime.count};
+    table_put(arena, &facts->builds_by_file, key_of(arena, "need", file), ARENA_COPY(arena, need));
     if (code.problem && (source == SOURCE_NAMED || facts->target.is_named))
         facts_cannot_read(facts, file->path, code.problem);
     else if (code.problem)
@@ -184,6 +196,7 @@ struct build *code_add_file(struct facts *facts, const char *path, enum source s
         build->path = file->path;
     }
     int major = catalogue_only_major(library_linked_majors(&file->links));
+    major = major ? major : need.cuda.part[0];
     if (runtime.count && (!build->runtime_path || release_compare(&runtime, &build->cuda, 2) > 0)) {
         build->cuda = runtime;
         build->runtime_path = file->path;

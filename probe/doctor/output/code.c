@@ -39,9 +39,13 @@ static const char *short_list(struct arena *arena, struct list names)
 static struct list builds_to_show(const struct report *report, bool with_nvidias)
 {
     struct list shown = {0};
+    struct table seen = {0};
     for (int pass = 0; pass < 2 && (!pass || with_nvidias || !shown.count); pass++)
         LIST_EACH (const struct build, build, report->facts->builds)
-            if (build->code.parts.count && build->is_nvidias == pass)
+            if (build->code.parts.count && build->is_nvidias == pass &&
+                table_first_time(report->arena, &seen,
+                                 str_printf(report->arena, "%s %s", build->title,
+                                            code_words(report->arena, &build->code))))
                 list_add(report->arena, &shown, build);
     return shown;
 }
