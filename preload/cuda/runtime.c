@@ -4,7 +4,7 @@
 
 enum {
     /* The runtime's own constants lie together. Further off, the names may be another's. */
-    REACH = 96 * 1024
+    REACH = 256 * 1024
 };
 
 static bool take_offset(void *found, const char *match, uint64_t offset)

@@ -110,16 +110,24 @@ static struct list node_paths(struct machine *machine)
     return paths;
 }
 
+static uint64_t limit_of(int resource)
+{
+    uint64_t limit[2] = {0};
+    sys_call(SYS_prlimit64, 0, resource, 0, (long)limit);
+    return limit[0] == UINT64_MAX ? 0 : limit[0];
+}
+
 struct surroundings surroundings_here(struct machine *machine, char *const *environment)
 {
     struct arena *arena = machine->arena;
-    uint64_t limit[2] = {0};
+
     struct surroundings here = {
         surroundings_variables(arena, environment), .holder = surroundings_holder(machine),
         driver_module_release(arena), driver_card_fields(machine, "GPU UUID:")};
     here.in_container = surroundings_is_container(here.variables);
-    sys_call(SYS_prlimit64, 0, RLIMIT_AS, 0, (long)limit);
-    here.address_limit = limit[0] == UINT64_MAX ? 0 : limit[0];
+    here.address_limit = limit_of(RLIMIT_AS);
+    here.data_limit = limit_of(RLIMIT_DATA);
+    here.file_limit = limit_of(RLIMIT_NOFILE);
     LIST_EACH_OF (const char, path,
                   str_equal(here.holder, "nvidia") ? node_paths(machine) : (struct list){0})
         list_add(arena, &here.nodes,

@@ -27,8 +27,8 @@ struct surroundings {
     bool set_visible_devices; /* the program itself has changed CUDA_VISIBLE_DEVICES */
     bool is_forked;           /* since its parent started the driver */
     bool has_asan, in_container;
-    uint64_t address_limit; /* 0 for none */
-    struct list nodes;      /* struct device_node: the control node, each GPU's, and UVM's */
+    uint64_t address_limit, data_limit, file_limit; /* 0 for none */
+    struct list nodes; /* struct device_node: the control node, each GPU's, and UVM's */
 
     /* The kernel's driver for the cards: nvidia, nouveau, vfio-pci, wsl or tegra; "none" if a card
      * has none; NULL if there is no card. */

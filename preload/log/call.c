@@ -14,9 +14,9 @@ static void add_surroundings(struct buf *line, const struct surroundings *here)
 {
     buf_printf(line,
                ",\"surroundings\":{\"set_visible_devices\":%s,\"forked\":%s,\"asan\":%s,"
-               "\"container\":%s,\"address_limit\":%lu",
+               "\"container\":%s,\"address_limit\":%lu,\"data_limit\":%lu,\"file_limit\":%lu",
                truth(here->set_visible_devices), truth(here->is_forked), truth(here->has_asan),
-               truth(here->in_container), here->address_limit);
+               truth(here->in_container), here->address_limit, here->data_limit, here->file_limit);
     event_add_field(line, "holder", here->holder);
     event_add_field(line, "module", here->module.text);
     event_add_texts(line, "uuids", here->uuids);

@@ -11,6 +11,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+enum {
+    MAX_ENVIRONMENT_SIZE = 4 * 1024 * 1024,
+    GRACE_STEPS = 6,
+    GRACE_STEP_MICROSECONDS = 50000
+};
+
 struct command {
     struct arena *arena;
     char **argv;
@@ -85,6 +91,34 @@ static struct list read_losses(struct arena *arena, int fd, const char *path)
     return losses;
 }
 
+/* The name of a process that has the scratch file in its environment; or NULL. */
+static const char *survivor(struct arena *arena, const char *path)
+{
+    struct list processes = {0};
+    listing_glob(&(struct listings){.arena = arena}, "/proc", "[0-9]*", &processes);
+    LIST_EACH (const char, process, processes) {
+        struct arena scratch = {.escape = arena->escape};
+        struct file_data variables =
+            file_read(&scratch, path_join(&scratch, process, "environ"), MAX_ENVIRONMENT_SIZE);
+        bool has_it =
+            variables.bytes && memmem(variables.bytes, variables.size, path, strlen(path));
+        arena_release(&scratch);
+        const char *program = has_it ? path_real(arena, path_join(arena, process, "exe")) : NULL;
+        if (program)
+            return path_base(program);
+    }
+    return NULL;
+}
+
+/* Helpers, such as Python's resource tracker, end a moment after their parent. */
+static const char *lasting_survivor(struct arena *arena, const char *path)
+{
+    const char *name = survivor(arena, path);
+    for (int i = 0; name && i < GRACE_STEPS && usleep(GRACE_STEP_MICROSECONDS) == 0; i++)
+        name = survivor(arena, path);
+    return name;
+}
+
 struct watched watch_command(struct arena *arena, char **argv, char *const *entries,
                              const char *variable)
 {
@@ -101,7 +135,9 @@ struct watched watch_command(struct arena *arena, char **argv, char *const *entr
     struct supervised end = supervisor_run(start_command, &command, argv, path);
     if (end.status == -1)
         cli_complain(arena, "cannot start a process: %s", strerror(errno));
-    struct watched watched = {end.status, end.signal, lines, read_losses(arena, listener, path)};
+    const char *left = end.signal ? NULL : lasting_survivor(arena, path);
+    struct watched watched = {end.status, end.signal, lines, read_losses(arena, listener, path),
+                              left};
     unlink(path);
     rmdir(dir);
     return watched;

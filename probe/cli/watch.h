@@ -10,7 +10,8 @@ struct watched {
     int status;  /* as from waitpid; -1, with a message, if the command could not be started */
     int signal;  /* for supervisor_end_by, once all is written */
     FILE *lines; /* what was appended, for the caller to close; NULL with the status -1 */
-    struct list losses; /* sentences, for what could not be */
+    struct list losses;   /* sentences, for what could not be */
+    const char *survivor; /* a program that it has left running; or NULL */
 };
 
 /* The command's file; NULL, with a message, if it cannot be run. */

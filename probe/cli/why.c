@@ -41,6 +41,10 @@ static int watch(struct arena *arena, char **argv, const char *program,
                               .losses = watched.losses};
     struct log_reading reading = log_read(watched.lines, journal_add, &journal);
     fclose(watched.lines);
+    if (watched.survivor)
+        list_add(
+            arena, &journal.unwatched,
+            str_printf(arena, "what %s goes on to do, as it is still running", watched.survivor));
     if (reading.skipped && !journal.losses.count)
         list_add(arena, &journal.losses, "some records were cut off");
     const struct report *examined =

@@ -2,6 +2,10 @@
 
 #define VISIBLE "CUDA_VISIBLE_DEVICES"
 
+enum {
+    FILES_FOR_THE_DRIVER = 64
+};
+
 struct evidence {
     struct arena *arena;
     const struct call_event *call;
@@ -58,10 +62,12 @@ static bool blame_variable(const struct evidence *evidence, struct cause *cause,
 {
     cause->message =
         str_printf(evidence->arena, VISIBLE " is '%s', which %s", variable(evidence, VISIBLE), why);
-    cause->remedy = lacks_slurm_gpus(evidence) ? slurm_step
-                                               : "Unset " VISIBLE
-                                                 ", or give it the index of a GPU, such as 0.";
-    cause->variable = lacks_slurm_gpus(evidence) ? NULL : VISIBLE;
+    /* That is Slurm's word for a job with no GPU, whose others' GPUs are not to be taken. */
+    bool by_slurm =
+        lacks_slurm_gpus(evidence) || str_equal(variable(evidence, VISIBLE), "NoDevFiles");
+    cause->remedy =
+        by_slurm ? slurm_step : "Unset " VISIBLE ", or give it the index of a GPU, such as 0.";
+    cause->variable = by_slurm ? NULL : VISIBLE;
     return true;
 }
 
@@ -252,14 +258,40 @@ static bool runs_under_asan(const struct evidence *evidence, struct cause *cause
 /* The driver reserves addresses for all of the GPU's memory and the host's. */
 static bool has_address_limit(const struct evidence *evidence, struct cause *cause)
 {
-    if (!evidence->here->address_limit)
+    const struct surroundings *here = evidence->here;
+    char option = here->address_limit ? 'v' : 'd';
+    uint64_t limit = here->address_limit ? here->address_limit : here->data_limit;
+    cause->message = str_printf(
+        evidence->arena, "the %s is limited to %lu MiB (ulimit -%c), and the driver reserves more",
+        here->address_limit ? "address space" : "data segment", limit >> 20, option);
+    cause->remedy = str_printf(evidence->arena,
+                               "Start it with 'ulimit -%c unlimited'. If a scheduler sets the "
+                               "limit, ask it for resident memory instead.",
+                               option);
+    return limit;
+}
+
+static bool has_few_files(const struct evidence *evidence, struct cause *cause)
+{
+    cause->message =
+        str_printf(evidence->arena,
+                   "the process may open only %lu files (ulimit -n), and the driver opens dozens",
+                   evidence->here->file_limit);
+    cause->remedy = "Start it with 'ulimit -n 1024'.";
+    return evidence->here->file_limit && evidence->here->file_limit < FILES_FOR_THE_DRIVER;
+}
+
+static bool has_bad_order(const struct evidence *evidence, struct cause *cause)
+{
+    const char *order = variable(evidence, "CUDA_DEVICE_ORDER");
+    if (!order || str_glob_any("FASTEST_FIRST PCI_BUS_ID", order))
         return false;
     cause->message = str_printf(
-        evidence->arena,
-        "the address space is limited to %lu MiB (ulimit -v), and the driver reserves more",
-        evidence->here->address_limit >> 20);
-    cause->remedy = "Start it with 'ulimit -v unlimited'. If a scheduler sets the limit, ask it "
-                    "for resident memory instead.";
+        evidence->arena, "CUDA_DEVICE_ORDER is '%s', which is neither PCI_BUS_ID nor FASTEST_FIRST",
+        order);
+    cause->remedy = "Set CUDA_DEVICE_ORDER=PCI_BUS_ID.";
+    cause->variable = "CUDA_DEVICE_ORDER";
+    cause->value = "PCI_BUS_ID";
     return true;
 }
 
@@ -290,6 +322,11 @@ static const struct {
      "Check nvidia-smi and dmesg, and ask the scheduler or the container for a GPU."},
     {101, CAUSE_GPU_HIDDEN, "no-such-device", "CUDA_ERROR_INVALID_DEVICE", .detect = asks_past_the_last},
     {101, CAUSE_GPU_HIDDEN, "driver-error", "CUDA_ERROR_INVALID_DEVICE", .detect = names_one_twice},
+    {101, CAUSE_GPU_HIDDEN, "driver-error", "CUDA_ERROR_INVALID_DEVICE", .detect = has_bad_order},
+    {999, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_UNKNOWN", .detect = has_few_files},
+    {304, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OPERATING_SYSTEM", .detect = has_few_files},
+    {304, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OPERATING_SYSTEM", .detect = has_address_limit},
+    {2, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OUT_OF_MEMORY", .detect = has_few_files},
     {999, CAUSE_GPU_UNREACHABLE, "driver-error", "CUDA_ERROR_UNKNOWN", .detect = lacks_any_node},
     {304, CAUSE_GPU_UNREACHABLE, "driver-error", "CUDA_ERROR_OPERATING_SYSTEM", .detect = lacks_any_node},
     {304, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OPERATING_SYSTEM", NULL, "the system refuses a call of the driver's",
@@ -308,6 +345,13 @@ static const struct {
     {46, CAUSE_GPU_UNREACHABLE, "gpu-busy", "CUDA_ERROR_DEVICE_UNAVAILABLE", NULL,
      "the GPU is in exclusive or prohibited compute mode, and is not free for this process",
      "See with nvidia-smi which process holds it; wait for that, or choose another GPU."},
+    {200, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_INVALID_IMAGE", NULL,
+     "the GPU code is damaged, or of a later CUDA major than the driver",
+     "Build it again, with a CUDA release that the driver supports, and clear any cache of compiled kernels."},
+    {218, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_INVALID_PTX", NULL,
+     "the PTX does not compile for this GPU", "Run ptxas on it, with this GPU's -arch, to see why."},
+    {301, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_FILE_NOT_FOUND", NULL,
+     "the file with the GPU code is not there", "Deploy that file, or start the program where it is."},
     {209, CAUSE_NO_KERNEL_IMAGE, "driver-error", "CUDA_ERROR_NO_BINARY_FOR_GPU", NULL, "the program has no code for this GPU",
      "Build it for this GPU's architecture."},
     {221, CAUSE_DRIVER_ERROR, "no-ptx-jit", "CUDA_ERROR_JIT_COMPILER_NOT_FOUND", NULL, "the driver cannot open libnvidia-ptxjitcompiler",

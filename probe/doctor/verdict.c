@@ -27,7 +27,8 @@ static struct progress progress_of(const struct facts *facts)
     LIST_EACH (const struct library, library, facts->libraries)
         progress.is_wanted |= str_equal(library->name.stem, "libcuda");
     LIST_EACH (const struct call_history, history, facts->histories) {
-        progress.has_failed |= history->failures.count > 0;
+        LIST_EACH (const struct call_event, failure, history->failures)
+            progress.has_failed |= failure->step != CALL_CODE;
         progress.has_started |= call_history_has_started(history);
         progress.with_context = history->context || (history->has_code && !progress.with_context)
                                     ? history
@@ -84,7 +85,8 @@ static void list_what_is_known(struct report *report, struct progress progress)
                        json_get_text(trial, "cause")));
     if (progress.has_started)
         list_add(arena, &report->unseen,
-                 "errors in launches, copies and allocations, which are not watched");
+                 "errors in launches, copies and allocations, and what the runtime or a framework "
+                 "refuses by itself, such as a GPU past the last");
     list_add(arena, &report->unseen, "faults in the program's own code");
 }
 

@@ -195,6 +195,23 @@ class Causes(GpuCase):
 
         self.says(self.why(*command, ANSWERS="cuInit=2"), "driver-error", "ulimit -v", "3906 MiB")
 
+    def test_other_limits(self):
+        for limit, code in ("-d 200000", 2), ("-n 20", 304):
+            command = "sh", "-c", f"ulimit {limit}; {self.app} init"
+            report = self.why(*command, ANSWERS=f"cuInit={code}")
+            self.says(report, "driver-error", f"ulimit {limit[:2]}")
+
+    def test_device_order(self):
+        report = self.why(self.app, "init", ANSWERS="cuInit=101", CUDA_DEVICE_ORDER="PCI")
+
+        self.says(report, "gpu-hidden", "export CUDA_DEVICE_ORDER=PCI_BUS_ID")
+
+    def test_code_that_the_program_has_a_substitute_for(self):
+        steps, env = ("init", "ptx", "kernel"), {"ANSWERS": "cuModuleLoadData=218"}
+
+        self.says(self.why(self.app, *steps[:2], **env), "driver-error", "PTX does not compile")
+        self.assertEqual(self.ids(self.why(self.app, *steps, **env)), [])
+
     def test_asan(self):
         app = self.host("asan", main="caller.c", flags=["-fsanitize=address"])
         self.env.update(ANSWERS="cuInit=2", ASAN_OPTIONS="detect_leaks=0")
@@ -295,6 +312,13 @@ class Verdict(GpuCase):
         show = 'stat -c %a "${CUDARESOLVE_TRACE%/*}"; echo "${CUDARESOLVE_TRACE##*/}"'
 
         self.assertRegex(self.ok(TOOL, "why", "sh", "-c", show).stdout, "^711\n[0-9a-f]{32}\n$")
+
+    def test_child_that_is_still_running(self):
+        report = self.why("sh", "-c", "sleep 60 >log 2>&1 & echo $! >pid")
+        os.kill(int(self.at("pid").read_text()), 9)
+
+        self.assertEqual(report["verdict"], "unknown")
+        self.assertIn("what sleep goes on to do", report["unseen"][0])
 
     def test_work_that_the_library_cannot_see(self):
         docker = self.write("bin/docker", "#!/bin/sh\n", 0o755)

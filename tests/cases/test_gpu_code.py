@@ -1,9 +1,10 @@
 """GPU code and static runtimes, against the GPUs and the driver that they are to run on."""
 
 import struct
+import sys
 
 from gpu_code import fatbin, holding, static_runtime
-from harness import TOOL, calls, compiled, must
+from harness import TOOL, calls, compiled, fixture, must
 from packaged import SITE, PackagedCase
 from with_gpu import GpuCase
 
@@ -124,6 +125,31 @@ class Forecast(PackagedCase):
             self.assertEqual(done.returncode, 2)
             self.assertIn("its GPU code is damaged or cut off", done.stderr)
 
+    def test_stripped_section_headers_are_never_cleared(self):
+        data = bytearray(self.host(source=holding(fatbin("sm_80"))).read_bytes())
+        data[60:64] = bytes(4)
+
+        done = self.run_(TOOL, "doctor", "--gpu=sm_90", self.write("bare", bytes(data), 0o755))
+
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("section headers", done.stderr)
+
+    def test_loose_files_in_a_directory_count_together(self):
+        self.write("app/kernels/a.fatbin", fatbin("sm_80"))
+        self.write("app/kernels/b.fatbin", fatbin("sm_90"))
+
+        self.assertEqual(self.fits("app", "sm_75,sm_80,sm_90"), "fails native native")
+
+    def test_build_that_is_named_for_the_environments_release(self):
+        runtime = self.nvidia("cuda-runtime", "libcudart.so.12", "12.4.127")
+        builds = [
+            self.lib(f"{SITE}/bits/libbits_cuda{name}.so", needs=[runtime], source=holding(code))
+            for name, code in ((124, fatbin("sm_90")), (128, fatbin("sm_90", "sm_120")))
+        ]
+        self.wheel("bits", "1", *builds)
+
+        self.assertEqual(self.fits("env", "sm_90,sm_120"), "native fails")
+
     def test_bad_targets(self):
         for option in "--gpu=A100", "--gpu=", "--gpu=8.61", "--driver=12.4", "--driver=535x":
             done = self.run_(TOOL, "doctor", option, self.host())
@@ -206,6 +232,17 @@ class Runs(GpuCase):
 
         self.assertEqual(self.ids(sound), [])
         self.says(unfit, "no-kernel-image", severity="warning")
+
+    def test_nvidias_library_asks_for_kernels_of_other_gpus(self):
+        source = fixture("caller.c"), holding(fatbin("sm_100"), fatbin(*BROAD), fatbin(*BROAD))
+        flags = "-shared", "-Wl,-soname,libnccl.so.2", "-ldl"
+        nccl = self._link("libnccl.so.2", list(map(compiled, source)), [], None, None, flags)
+        steps = "(c.c_char_p * 4)(b'init', b'context', b'kernel')"
+        code = f"import ctypes as c; c.CDLL('{nccl}').run_steps({steps})"
+
+        report = self.why(sys.executable, "-c", code, ANSWERS="cuLibraryGetKernel=209")
+
+        self.assertEqual(self.ids(report), [])
 
     def test_forced_compiling_without_ptx(self):
         self.env.update(ANSWERS="cuLibraryGetKernel=209", CUDA_FORCE_PTX_JIT=1)

@@ -102,6 +102,7 @@ class Driver(Case):
             self.assert_names(
                 "gpu-hidden", "hides", self.app, severity="warning", CUDA_VISIBLE_DEVICES=value
             )
+        self.assert_names("gpu-hidden", "CUDA_DEVICE_ORDER", self.app, CUDA_DEVICE_ORDER="PCI")
         for flags in ["-cudart=shared"], ["-DLINKED", "-lcuda"]:
             app = build("-arch=native", *flags)
             self.assert_works(app)
@@ -120,6 +121,10 @@ class Driver(Case):
 
     def test_addresses(self):
         self.assert_names("driver-error", "ulimit -v", "sh", "-c", f"ulimit -v 4000000; {self.app}")
+        for limit in "-d 20000", "-n 16":
+            self.assert_names(
+                "driver-error", f"ulimit {limit[:2]}", "sh", "-c", f"ulimit {limit}; {self.app}"
+            )
         asan = build("-arch=native", "-Xcompiler=-fsanitize=address")
         self.env["ASAN_OPTIONS"] = "detect_leaks=0"
         self.assert_names("driver-error", "protect_shadow_gap=0", asan)

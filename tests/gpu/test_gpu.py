@@ -106,7 +106,7 @@ class Gpu(Case):
                 self.assertEqual(self.work(name, TOOL, "run", "--strict", "--lock=cudaresolve.lock"), (plain, []))
 
     def test_why_clears_each_framework(self):
-        for name, loading in itertools.product(("torch", "cupy", "jax"), ("LAZY", "EAGER")):
+        for name, loading in itertools.product(("torch", "nccl", "cupy", "jax"), ("LAZY", "EAGER")):
             self.run_(TOOL, "why", "--json", "-o", "why.json", sys.executable, WORKLOADS, name, timeout=300, env={"CUDA_MODULE_LOADING": loading})
             report = json.loads(self.at("why.json").read_text())
             self.assertEqual((report["command"]["exit"], [f for f in report["findings"] if f["severity"] != "note"]), (0, []), (name, loading))

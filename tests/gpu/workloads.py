@@ -18,6 +18,17 @@ def torch_work():
             torch.fft.fft(x).abs().sum().item(), torch.linalg.inv(square).sum().item()]
 
 
+def nccl_work():
+    import torch
+    import torch.distributed as group
+
+    group.init_process_group("nccl", store=group.HashStore(), rank=0, world_size=1)
+    x = torch.ones(4, device="cuda")
+    group.all_reduce(x)
+    group.destroy_process_group()
+    return [x.sum().item()]
+
+
 def cupy_work():
     import cupy
 

@@ -54,3 +54,11 @@ class RealCode(IsolatedCase):
             build = self.assert_as_cuobjdump(self.at(name))
             self.assertEqual(build["cubins"] + build["ptx"], list(codes))
         self.assertRegex(build["cuda"], r"12\.[89]")
+
+    def test_link_step_adds_no_code(self):
+        nvcc = fetched("nvcc-12.9") / "bin/nvcc", "-ccbin", "g++"
+        must(*nvcc, "-arch=sm_90", "-c", self.write("k.cu", KERNEL), "-o", self.at("k.o"))
+        runtime = next(fetched("nvcc-12.9").rglob("libcudart_static.a"))
+        must(*nvcc, f"-L{runtime.parent}", self.at("k.o"), "-o", self.at("k"))
+
+        self.finding(self.doctor("--gpu=sm_52", "k"), "no-kernel-image")

@@ -62,6 +62,8 @@ static void report_refusal(struct report *report, const char *program,
     struct finding *finding = report_add(report, kind, severity, "%s", cause.message);
     finding->is_refusal = true;
     finding_add_evidence(finding, "%s", seen);
+    if (call->file)
+        finding_add_evidence(finding, "the file is %s", call->file);
     if (cause.may_be_meant && cause.variable && severity != SEVERITY_ERROR)
         fix_advise(finding, "Unless it is meant to run without a GPU:");
     if (cause.variable)
@@ -81,7 +83,8 @@ static void check_failure(struct report *report, const struct call_history *hist
     /* A program may count GPUs by asking for one too many, or try code that it can do without. */
     if (cause.kind == CAUSE_NO_KERNEL_IMAGE || cause.kind == CAUSE_PTX_TOO_NEW ||
         (!facts_has_failed(facts) &&
-         (call->step == CALL_DEVICE || (call->step == CALL_CODE && cause.is_vague))))
+         (call->step == CALL_DEVICE ||
+          (call->step == CALL_CODE && (cause.is_vague || list_has(history->made_up_for, call))))))
         return;
     enum severity severity =
         cause.may_be_meant && others_ran ? SEVERITY_NOTE

@@ -78,12 +78,19 @@ static void check_refusal(struct report *report, const struct refusal *refusal)
     struct list gpus = gpus_of(arena, report->facts, refusal->history);
     const struct gpu *gpu = gpus.count ? gpus.items[0] : NULL;
     struct release cuda = report->facts->target.cuda;
-    /* Eager loading offers the driver every part, also those that are for other GPUs; cuDNN then
-     * asks for each of their kernels too. */
-    bool is_offer = is_set(call, "CUDA_MODULE_LOADING", "EAGER") && call->address &&
-                    (!call->kernel || (build && build->is_nvidias));
-    if (is_offer && (!build || !gpu || build->is_nvidias ||
-                     code_fit_for(&build->code, gpu->arch, cuda, false).fit <= FIT_COMPILED))
+    /* Eager loading offers the driver every part, also those that are for other GPUs. NCCL and
+     * cuDNN ask for each of their kernels, to learn which there are. */
+    bool is_offer =
+        call->address && ((build && build->is_nvidias) ||
+                          (is_set(call, "CUDA_MODULE_LOADING", "EAGER") && !call->kernel));
+    if (is_offer &&
+        (!build || !gpu || (build->is_nvidias && !build->code.parts.count) ||
+         code_fit_for(&build->code, gpu->arch, cuda, report->facts->target.only_ptx).fit <=
+             FIT_COMPILED))
+        return;
+    /* A program may try one file after the other. */
+    if (!call->address && list_has(refusal->history->made_up_for, call) &&
+        !facts_has_failed(report->facts))
         return;
     struct code_fit fit = code_fit_for(&refusal->code, gpu ? gpu->arch : 0, cuda, false);
     /* Code that is made as the program runs may have been one of several tries. */
@@ -180,7 +187,8 @@ static void check_build(struct report *report, const struct build *build)
                                       build->title, names_of(arena, gpus[FIT_COMPILED]));
     note->library = build->title;
     rebuild_advise(note, build, &build->code, gpus[FIT_COMPILED]);
-    report_set_cause(report, note, "compiled at start");
+    report_set_cause(report, note,
+                     str_printf(arena, "compiled for %s", names_of(arena, gpus[FIT_COMPILED])));
 }
 
 void check_code(struct report *report)

@@ -156,7 +156,7 @@ struct release archive_cuda_release(struct arena *arena, const char *path)
 {
     struct dating dating = {0};
     reader_open(&dating.reader, arena, path, elf_read(arena, path)->id.size);
-    file_search(arena, path, "\x50\xed\x55\xba", date_container, &dating);
+    file_search(arena, path, FATBIN_MAGIC, date_container, &dating);
     reader_close(&dating.reader);
     return dating.release;
 }

@@ -11,6 +11,8 @@ static struct surroundings *read_surroundings(struct arena *arena, json_t *objec
                                 json_is_true(json_object_get(object, "asan")),
                                 json_is_true(json_object_get(object, "container")),
                                 (uint64_t)json_get_number(object, "address_limit"),
+                                (uint64_t)json_get_number(object, "data_limit"),
+                                (uint64_t)json_get_number(object, "file_limit"),
                                 .holder = json_keep_text(arena, object, "holder"),
                                 release_parse(module ? module : "", NULL),
                                 json_keep_texts(arena, object, "uuids")};
@@ -67,6 +69,9 @@ void call_history_add(struct arena *arena, struct call_history *history,
     }
     history->context = call->step == CALL_CONTEXT ? call : history->context;
     history->has_code |= call->step == CALL_CODE;
+    LIST_EACH (const struct call_event, failure, history->failures)
+        if (call->step == CALL_CODE && failure->step == CALL_CODE)
+            list_add(arena, &history->made_up_for, failure);
     size_t kept = 0;
     LIST_EACH (struct call_event, failure, history->failures)
         if (failure->step > call->step || failure->step == CALL_CODE)

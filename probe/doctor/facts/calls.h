@@ -7,9 +7,10 @@
 
 struct call_history {
     const char *program;
-    struct list failures;             /* struct call_event; a later success takes one back */
-    struct list misses;               /* the same, for functions that the driver lacks */
-    const struct call_event *start;   /* the last, whatever came of it; or NULL */
+    struct list failures;           /* struct call_event; a later success takes one back */
+    struct list misses;             /* the same, for functions that the driver lacks */
+    struct list made_up_for;        /* the failures to load code, after which other code did load */
+    const struct call_event *start; /* the last, whatever came of it; or NULL */
     const struct call_event *context; /* the last that was made; or NULL */
     bool has_code;                    /* the driver has taken some */
     bool ends_on_a_miss;

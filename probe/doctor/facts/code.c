@@ -80,10 +80,14 @@ static struct build *build_for(struct facts *facts, const struct elf_file *file,
     const char *title = row                               ? row->wheel
                         : owner && source != SOURCE_NAMED ? owner->name
                                                           : path_base(file->path);
+    /* A program chooses among the loose files in a directory. */
+    bool is_loose = source != SOURCE_NAMED && !elf_is_library(file) && !file->interpreter && !owner;
+    title = is_loose ? str_printf(arena, "%s/", path_base(path_dir(arena, file->path))) : title;
     const char *key = str_printf(arena, "build %s %s", title,
-                                 row     ? path_dir(arena, library->real)
-                                 : owner ? owner->info
-                                         : file->path);
+                                 row        ? path_dir(arena, library->real)
+                                 : owner    ? owner->info
+                                 : is_loose ? path_dir(arena, file->path)
+                                            : file->path);
     struct build *build = table_get(&facts->seen, key);
     if (build)
         return build;
@@ -174,6 +178,9 @@ struct build *code_add_file(struct facts *facts, const char *path, enum source s
     note_newest_import(facts, file);
     struct driver_need need = {runtime.count ? runtime : compiler_of(&code), runtime.count};
     table_put(arena, &facts->builds_by_file, key_of(arena, "need", file), ARENA_COPY(arena, need));
+    if (code.lacks_sections && file_search(arena, path, FATBIN_MAGIC, NULL, NULL))
+        code.problem =
+            "its section headers are stripped or cut off, so its GPU code cannot be read";
     if (code.problem && (source == SOURCE_NAMED || facts->target.is_named))
         facts_cannot_read(facts, file->path, code.problem);
     else if (code.problem)

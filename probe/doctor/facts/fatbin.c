@@ -10,7 +10,10 @@ enum {
     KIND_CUBIN = 2,
     FLAG_ONE_GPU = 0x100000,
     FLAG_FAMILY = 0x200000,
-    CUBIN_ONE_GPU = 0x800, /* in e_flags, before ABI 8 */
+    CUBIN_ONE_GPU = 0x800,        /* in e_flags, before ABI 8 */
+    ATTRIBUTE_ONE_GPU = 0x010902, /* from then on, the first word of this section */
+    SECTION_COMPAT = SHT_LOPROC + 0x86,
+    MAX_HOLLOW_CUBIN = 8192,
     MAX_ENTRIES = 4096,
     MAX_ARCH = 1000,
     MAX_PADDING = 4096,
@@ -94,6 +97,38 @@ static void add_image(struct arena *arena, struct list *images, const struct ent
     list_add(arena, images, ARENA_COPY(arena, image));
 }
 
+static bool get_section(struct reader *reader, uint64_t start, const Elf64_Ehdr *header,
+                        size_t index, Elf64_Shdr *section)
+{
+    return index < header->e_shnum &&
+           reader_get(reader, start + header->e_shoff + index * sizeof *section, section,
+                      sizeof *section);
+}
+
+/* nvcc's link step adds a cubin with no code, for its default architecture. */
+static bool is_hollow(struct reader *reader, uint64_t start, uint64_t size)
+{
+    Elf64_Ehdr header;
+    Elf64_Shdr section;
+    if (size > MAX_HOLLOW_CUBIN || !reader_get(reader, start, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_shnum > size / sizeof section)
+        return false;
+    for (size_t i = 0; get_section(reader, start, &header, i, &section); i++)
+        if (section.sh_flags & SHF_ALLOC && section.sh_size)
+            return false;
+    return true;
+}
+
+static bool is_for_one_gpu(struct reader *reader, uint64_t start, const Elf64_Ehdr *header)
+{
+    Elf64_Shdr section;
+    uint32_t word = 0;
+    for (size_t i = 0; get_section(reader, start, header, i, &section); i++)
+        if (section.sh_type == SECTION_COMPAT)
+            reader_get(reader, start + section.sh_offset, &word, sizeof word);
+    return word == ATTRIBUTE_ONE_GPU;
+}
+
 static bool read_entries(struct reader *reader, uint64_t at, uint64_t size, struct gpu_code *code)
 {
     struct list images = {0};
@@ -108,7 +143,8 @@ static bool read_entries(struct reader *reader, uint64_t at, uint64_t size, stru
             continue;
         if (entry.arch >= MAX_ARCH)
             return false;
-        add_image(reader->arena, &images, &entry);
+        if (entry.kind == KIND_PTX || !is_hollow(reader, at + entry.header_size, entry.size))
+            add_image(reader->arena, &images, &entry);
     }
     fatbin_add(reader->arena, code, images);
     return true;
@@ -147,23 +183,23 @@ void fatbin_read_run(struct reader *reader, uint64_t at, uint64_t size, size_t m
 void fatbin_read_elf(struct reader *reader, uint64_t start, struct gpu_code *code)
 {
     Elf64_Ehdr header;
-    Elf64_Shdr names, section;
+    Elf64_Shdr names = {0}, section;
     if (!reader_get(reader, start, &header, sizeof header) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
         return;
     if (header.e_machine == EM_CUDA) {
         bool is_old = header.e_ident[EI_ABIVERSION] < 8;
-        struct gpu_image image = {
-            .arch = (int)(header.e_flags >> (is_old ? 0 : 8) & 0xff),
-            .form = {is_old && (header.e_flags & CUBIN_ONE_GPU) ? 'a' : '\0'}};
+        struct gpu_image image = {.arch = (int)(header.e_flags >> (is_old ? 0 : 8) & 0xff),
+                                  .form = {(is_old ? header.e_flags & CUBIN_ONE_GPU
+                                                   : is_for_one_gpu(reader, start, &header))
+                                               ? 'a'
+                                               : '\0'}};
         fatbin_add(reader->arena, code, list_of(reader->arena, ARENA_COPY(reader->arena, image)));
         return;
     }
-    uint64_t table = start + header.e_shoff;
-    reader_get(reader, table + header.e_shstrndx * sizeof names, &names, sizeof names);
-    for (size_t i = 0; i < header.e_shnum &&
-                       reader_get(reader, table + i * sizeof section, &section, sizeof section);
-         i++) {
+    if (!get_section(reader, start, &header, header.e_shstrndx, &names) && header.e_type != ET_REL)
+        code->lacks_sections = true;
+    for (size_t i = 0; get_section(reader, start, &header, i, &section); i++) {
         uint64_t name = start + names.sh_offset + section.sh_name;
         /* The driver links the second kind itself, where it has to compile PTX. */
         if (section.sh_type == SHT_PROGBITS && !(section.sh_flags & SHF_EXECINSTR) &&

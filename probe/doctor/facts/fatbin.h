@@ -5,6 +5,8 @@
 #include "base/table.h"
 #include "loader/reader.h"
 
+#define FATBIN_MAGIC "\x50\xed\x55\xba\x01"
+
 /* A cubin, or PTX. */
 struct gpu_image {
     bool is_ptx;
@@ -23,6 +25,7 @@ struct gpu_parts {
 struct gpu_code {
     struct list parts;   /* struct gpu_parts */
     const char *problem; /* why not all of it was read; or NULL */
+    bool lacks_sections; /* so that its code cannot be found */
     struct table known;
 };
 

@@ -4,10 +4,11 @@ enum {
     NAMES_SHOWN = 4
 };
 
-/* Files whose paths differ only in digits, and that are not all for one CUDA major. */
+/* Files whose paths differ only in digits, and that are not all for one CUDA major, or of which one
+ * is named for the environment's very release. */
 struct alternatives {
     uint32_t first_majors;
-    bool differ;
+    bool differ, has_exact;
     size_t fewest_missing;
     const char *best;
 };
@@ -28,6 +29,18 @@ static const char *without_digits(struct arena *arena, const char *path)
     return buf_finish(&text);
 }
 
+static bool is_named_for_its_site(struct facts *facts, const char *path)
+{
+    const struct site *site = site_holding(&facts->sites, path);
+    const struct distribution *runtime =
+        site_find(site, catalogue_wheel(facts->arena, catalogue_name("libcudart.so").row,
+                                        site_cuda_major(site)));
+    struct release cuda = release_parse(runtime ? runtime->version : "", NULL);
+    return runtime &&
+           str_glob(str_printf(facts->arena, "*cu*[a-z_]%d%d.so", cuda.part[0], cuda.part[1]),
+                    path_base(path));
+}
+
 static void add_alternative(struct facts *facts, struct table *groups, const struct elf_file *file,
                             struct trial trial)
 {
@@ -40,8 +53,10 @@ static void add_alternative(struct facts *facts, struct table *groups, const str
         *group = (struct alternatives){.first_majors = majors, .fewest_missing = SIZE_MAX};
         table_put(arena, groups, key, group);
     }
-    group->differ |= !(majors & group->first_majors);
-    if (trial.missing <= group->fewest_missing) {
+    bool is_exact = is_named_for_its_site(facts, file->path);
+    group->differ |= is_exact || !(majors & group->first_majors);
+    if (is_exact || (!group->has_exact && trial.missing <= group->fewest_missing)) {
+        group->has_exact = is_exact;
         group->fewest_missing = trial.missing;
         group->best = file->path;
     }

@@ -1,5 +1,6 @@
 /* A whole tree: finds the programs, libraries and scripts in it, and has each examined. */
 #include "base/sys.h"
+#include "doctor/facts/code.h"
 #include "doctor/facts/compilers.h"
 #include "doctor/facts/conda.h"
 #include "doctor/facts/optional.h"
@@ -15,12 +16,13 @@
 #include <unistd.h>
 
 #define LIBRARY_NAMES "*.so *.so.[0-9]*"
+#define CODE_NAMES "*.cubin *.fatbin *.ptx"
 
 struct survey {
     struct facts *facts;
     enum source source;
     const char *dir;
-    struct list pending, files, dangling, sites;
+    struct list pending, files, code, dangling, sites;
     struct table seen;
     size_t entries, loadable;
     time_t shown;
@@ -50,6 +52,8 @@ static bool take_entry(void *context, const char *name, unsigned type)
     bool library = str_glob_any(LIBRARY_NAMES, name);
     if (++survey->entries % 1024 == 0)
         show_progress(survey, "scanning", survey->entries);
+    if (str_glob_any(CODE_NAMES, name))
+        list_add(arena, &survey->code, path_join(arena, survey->dir, name));
     if (type == DT_REG && !library && !may_be_a_program(name))
         return true;
     const char *path = path_join(arena, survey->dir, name);
@@ -235,6 +239,11 @@ void input_directory(struct facts *facts, const char *dir)
             examine(&survey, host, survey.files.items[i], pass);
         }
     }
+    /* What a package has besides its libraries is mostly for its compiler, or its tests. */
+    list_sort_strings(survey.code);
+    LIST_EACH (const char, path, survey.code)
+        if (!site_holding(&facts->sites, path) && !conda_prefix_of(arena, path))
+            code_add_file(facts, path, survey.source);
     note_conda_losses(facts, survey.dangling);
     note_packages(facts, survey.sites);
     facts_cover(facts, "%s (%zu programs and libraries)", root, survey.loadable);
