@@ -117,15 +117,15 @@ int sink_write_file(struct sink *sink, const char *path, const struct buf *line)
 static bool send_to_watcher(const char *path, const struct buf *message)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    const char *end = path_base(path) - 1;
-    const char *name = end;
-    while (name > path && name[-1] != '/' && (size_t)(end - name) + 1 < sizeof address.sun_path)
-        name--;
-    memcpy(address.sun_path + 1, name, (size_t)(end - name));
+    size_t end = (size_t)(path_base(path) - path) - 1;
+    size_t start = end;
+    while (start && path[start - 1] != '/' && end - start + 1 < sizeof address.sun_path)
+        start--;
+    memcpy(address.sun_path + 1, path + start, end - start);
     long fd = sys_call(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, 0);
-    long sent =
-        sys_call6(SYS_sendto, fd, (long)message->text, (long)message->length, MSG_NOSIGNAL,
-                  (long)&address, (long)offsetof(struct sockaddr_un, sun_path) + 1 + (end - name));
+    long sent = sys_call6(SYS_sendto, fd, (long)message->text, (long)message->length, MSG_NOSIGNAL,
+                          (long)&address,
+                          (long)offsetof(struct sockaddr_un, sun_path) + 1 + (long)(end - start));
     sys_close((int)fd);
     return sent > 0 || sent == -EAGAIN;
 }
@@ -141,7 +141,9 @@ void sink_write_records(struct sink *sink, const char *path, const struct buf *l
     size_t secret = message.length;
     buf_add_printable(&message, program);
     buf_printf(&message, " could not write its records: %s", str_error(error < 0 ? EACCES : error));
-    if (message.failed || send_to_watcher(path, &message))
+    if (message.failed || send_to_watcher(path, &message) ||
+        (error == EMFILE &&
+         sys_call(SYS_fchmodat, AT_FDCWD, (long)path, SINK_MODE | S_ISVTX, 0) == 0))
         return;
     struct buf text = {.arena = line->arena};
     buf_printf(&text, "cudaresolve: %s\n", message.text + secret);

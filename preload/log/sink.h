@@ -27,7 +27,11 @@ int sink_write_file(struct sink *sink, const char *path, const struct buf *line)
 
 /* The same for the scratch file of `why` or `lock`, which must learn of any line that is lost. So
  * the first loss is sent to the abstract socket that is named as the file's directory is. The
- * message is the file's name, which is a secret, then a space and the cause. If that fails too, as
- * in another network namespace, it goes to standard error. */
+ * message is the file's name, which is a secret, then a space and the cause. A process with no
+ * descriptor left sets the file's sticky bit instead. If all that fails, as in another network
+ * namespace, it goes to standard error. */
+enum {
+    SINK_MODE = 0622
+};
 void sink_write_records(struct sink *sink, const char *path, const struct buf *line,
                         const char *program);

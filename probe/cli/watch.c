@@ -60,7 +60,7 @@ static const char *make_scratch_file(struct arena *arena, char *dir)
         return NULL;
     const char *path = str_printf(arena, "%s/%016lx%016lx", dir, secret[0], secret[1]);
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0);
-    if (fd >= 0 && fchmod(fd, 0622) == 0 && close(fd) == 0 && chmod(dir, 0711) == 0)
+    if (fd >= 0 && fchmod(fd, SINK_MODE) == 0 && close(fd) == 0 && chmod(dir, 0711) == 0)
         return path;
     rmdir(dir);
     return NULL;
@@ -87,6 +87,9 @@ static struct list read_losses(struct arena *arena, int fd, const char *path)
         const char *cause = str_after(message, str_printf(arena, "%s ", path_base(path)));
         list_add_unique(arena, &losses, cause ? str_copy(arena, cause) : NULL);
     }
+    struct stat status;
+    if (stat(path, &status) == 0 && (status.st_mode & S_ISVTX))
+        list_add(arena, &losses, "a process ran out of file descriptors (ulimit -n)");
     close(fd);
     return losses;
 }

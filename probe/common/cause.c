@@ -313,6 +313,7 @@ static const struct {
 } rows[] = {
     // clang-format off
     {100, CAUSE_GPU_HIDDEN, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = hides_all},
+    {100, CAUSE_DRIVER_ERROR, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = has_few_files},
     {100, CAUSE_GPU_UNREACHABLE, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = lacks_module},
     {100, CAUSE_GPU_UNREACHABLE, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = lacks_node},
     {100, CAUSE_GPU_HIDDEN, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = names_no_gpu},

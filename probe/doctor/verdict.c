@@ -30,7 +30,8 @@ static struct progress progress_of(const struct facts *facts)
         LIST_EACH (const struct call_event, failure, history->failures)
             progress.has_failed |= failure->step != CALL_CODE;
         progress.has_started |= call_history_has_started(history);
-        progress.with_context = history->context || (history->has_code && !progress.with_context)
+        progress.with_context = history->context || (history->has_code && !progress.with_context &&
+                                                     !history->failures.count)
                                     ? history
                                     : progress.with_context;
     }

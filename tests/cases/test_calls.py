@@ -110,7 +110,6 @@ class Causes(GpuCase):
             ("1,0", 100, "can reach 1", None),
             ('"0"', 100, "quotes", "0"),
             ("all", 100, "no list of indices", None),
-            ("NoDevFiles", 100, "hides every GPU", None),
             ("GPU-9999", 100, "UUID of no GPU", None),
             ("0,0", 101, "twice", "0"),
         ):
@@ -200,6 +199,17 @@ class Causes(GpuCase):
             command = "sh", "-c", f"ulimit {limit}; {self.app} init"
             report = self.why(*command, ANSWERS=f"cuInit={code}")
             self.says(report, "driver-error", f"ulimit {limit[:2]}")
+
+    def test_slurms_word_for_no_gpu_is_not_unset(self):
+        report = self.why(self.app, "init", CUDA_VISIBLE_DEVICES="NoDevFiles", **NO_DEVICE)
+
+        self.assertRegex(self.says(report, "gpu-hidden")["fix"], "^# Ask Slurm[^\n]*$")
+
+    def test_code_that_loads_does_not_make_up_for_a_context(self):
+        env = {"ANSWERS": "cuDevicePrimaryCtxRetain=304"}
+
+        self.says(self.why(self.app, *STEPS, **env), "driver-error", "304")
+        self.assertIn("got no GPU", self.run_(TOOL, "why", self.app, *STEPS, env=env).stderr)
 
     def test_device_order(self):
         report = self.why(self.app, "init", ANSWERS="cuInit=101", CUDA_DEVICE_ORDER="PCI")
@@ -312,6 +322,15 @@ class Verdict(GpuCase):
         show = 'stat -c %a "${CUDARESOLVE_TRACE%/*}"; echo "${CUDARESOLVE_TRACE##*/}"'
 
         self.assertRegex(self.ok(TOOL, "why", "sh", "-c", show).stdout, "^711\n[0-9a-f]{32}\n$")
+
+    def test_process_with_no_descriptor_left(self):
+        code = "import ctypes, resource; d = ctypes.CDLL('libcuda.so.1'); "
+        code += "resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3)); d.cuInit(0)"
+
+        report = self.why(sys.executable, "-c", code)
+
+        self.assertEqual(report["verdict"], "unknown")
+        self.assertIn("ulimit -n", report["unseen"][0])
 
     def test_child_that_is_still_running(self):
         report = self.why("sh", "-c", "sleep 60 >log 2>&1 & echo $! >pid")

@@ -121,7 +121,7 @@ class Driver(Case):
 
     def test_addresses(self):
         self.assert_names("driver-error", "ulimit -v", "sh", "-c", f"ulimit -v 4000000; {self.app}")
-        for limit in "-d 20000", "-n 16":
+        for limit in "-d 20000", "-n 32":
             self.assert_names(
                 "driver-error", f"ulimit {limit[:2]}", "sh", "-c", f"ulimit {limit}; {self.app}"
             )

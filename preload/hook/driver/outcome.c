@@ -147,6 +147,12 @@ static const struct surroundings *look_around(struct arena *arena, const struct 
     return ARENA_COPY(arena, here);
 }
 
+static void log_as_it_is(void *context)
+{
+    struct outcome_work *work = context;
+    log_call(&work->arena, start_get()->log, &work->event);
+}
+
 static void describe_and_log(void *context)
 {
     struct outcome_work *work = context;
@@ -167,7 +173,7 @@ static void describe_and_log(void *context)
         event->variables = surroundings_variables(arena, environ);
     if (event->code && event->step < CALL_CODE)
         event->surroundings = look_around(arena, start);
-    log_call(arena, start->log, event);
+    log_as_it_is(work);
 }
 
 static void tell(const struct wrapped_call *call, struct call_event event, struct origin origin)
@@ -179,7 +185,9 @@ static void tell(const struct wrapped_call *call, struct call_event event, struc
     if (!hashset_add(HASHSET(told), hash))
         return;
     struct outcome_work work = {.call = call, event, origin};
-    arena_guard(&work.arena, describe_and_log, &work);
+    /* The evidence takes descriptors, and the driver may have used the last. */
+    if (!arena_guard(&work.arena, describe_and_log, &work))
+        arena_guard(&work.arena, log_as_it_is, &work);
     arena_release(&work.arena);
 }
 

@@ -72,9 +72,10 @@ void call_history_add(struct arena *arena, struct call_history *history,
     LIST_EACH (const struct call_event, failure, history->failures)
         if (call->step == CALL_CODE && failure->step == CALL_CODE)
             list_add(arena, &history->made_up_for, failure);
+    /* Code loads without a context, so that proves nothing of the steps before. */
     size_t kept = 0;
     LIST_EACH (struct call_event, failure, history->failures)
-        if (failure->step > call->step || failure->step == CALL_CODE)
+        if (failure->step > call->step || call->step == CALL_CODE)
             history->failures.items[kept++] = failure;
     history->failures.count = kept;
 }
