@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "exec/environment.h"
 #include "loader/program.h"
+#include "log/sink.h"
 
 #include <errno.h>
 #include <fcntl.h>
