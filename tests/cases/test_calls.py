@@ -208,7 +208,7 @@ class Causes(GpuCase):
     def test_code_that_loads_does_not_make_up_for_a_context(self):
         env = {"ANSWERS": "cuDevicePrimaryCtxRetain=304"}
 
-        self.says(self.why(self.app, *STEPS, **env), "driver-error", "304")
+        self.says(self.why(self.app, *STEPS, **env), "gpu-unreachable", "Retain returned 304")
         self.assertIn("got no GPU", self.run_(TOOL, "why", self.app, *STEPS, env=env).stderr)
 
     def test_device_order(self):
