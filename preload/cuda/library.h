@@ -32,6 +32,9 @@ struct list library_paths_in(struct machine *machine, const char *dir);
  * driver's libraries this is the driver's version. Never NULL, but it may be unknown. */
 const struct release *library_version(struct library *library);
 
+/* What the file itself shows, or in a wheel its family's files, whatever the metadata says. */
+struct release library_version_in_file(struct library *library);
+
 /* The same as text; NULL if it is unknown. */
 const char *library_version_text(struct library *library);
 

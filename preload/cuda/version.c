@@ -119,6 +119,23 @@ const struct release *library_version(struct library *library)
     return library->version = version;
 }
 
+struct release library_version_in_file(struct library *library)
+{
+    struct release release = *library->name.row->cuda_string == '+'
+                                 ? library_string(library, "NCCL version ")
+                                 : from_contents(library);
+    LIST_EACH_OF (
+        const char, path,
+        library_paths_in(library->inventory->machine, path_dir(arena_of(library), library->real))) {
+        struct library *member = library_at(library->inventory, path);
+        if (!release.count && library->name.row->family && member->name.row &&
+            member->name.row->family == library->name.row->family &&
+            release_compare(&member->name.version, &library->name.version, 1) == 0)
+            release = from_contents(member);
+    }
+    return release;
+}
+
 const char *library_version_text(struct library *library)
 {
     return library_version(library)->count ? library->version->text : NULL;

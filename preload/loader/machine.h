@@ -19,6 +19,10 @@ struct machine {
      * glibc too looks for only once. */
     struct hashset flat_dirs;
 
+    /* Optional: has a file look as it would after a change. */
+    void (*amend)(const void *amendments, struct elf_file *file);
+    const void *amendments;
+
     struct dirindex_use index;
     struct listings listings;
     struct table files, real_paths, subdirs, cached;

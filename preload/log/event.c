@@ -15,6 +15,7 @@ static const char kinds[][12] = {
     [EVENT_DLOPEN] = "dlopen", [EVENT_DLMOPEN] = "dlmopen", [EVENT_NEEDED] = "needed",
     [EVENT_DLSYM] = "dlsym",   [EVENT_DLVSYM] = "dlvsym",   [EVENT_DLERROR] = "dlerror",
     [EVENT_NOTICE] = "notice", [EVENT_CALL] = "call",       [EVENT_UNWATCHED] = "unwatched",
+    [EVENT_EXEC] = "exec",
 };
 
 static const struct {

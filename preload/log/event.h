@@ -13,6 +13,7 @@ enum event_kind {
     EVENT_NOTICE,
     EVENT_CALL,
     EVENT_UNWATCHED,
+    EVENT_EXEC,
 };
 
 enum event_action {

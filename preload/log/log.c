@@ -155,8 +155,10 @@ bool log_lookup(struct log *log, enum event_kind kind, const struct decision *de
     event.cause = decision->fault;
     event.via = via.text;
     event.reason = reason.length ? reason.text : via.text;
-    event.process =
-        (event.cuda && decision->found.via != VIA_LOADED) || event.fault ? process : NULL;
+    event.process = (event.cuda && decision->found.via != VIA_LOADED) || event.fault ||
+                            event.action == EVENT_FAILED
+                        ? process
+                        : NULL;
     event.in_full = true;
     log_trace(log, &event);
     event.process = event.cuda && event.fault ? process : NULL;

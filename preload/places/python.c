@@ -103,6 +103,10 @@ static void add_interpreter_sites(const struct place_query *query, struct trees 
     if (!str_after(name, "python"))
         return;
     const char *version = str_glob("python[0-9].[0-9]*", name) ? name : "python*";
+    /* A free-threaded build runs under the plain name too, and has sites of its own. */
+    if (str_is_digit(version[strlen(version) - 1]) &&
+        file_is_same(program, str_printf(arena, "%st", program)))
+        version = str_printf(arena, "%st", name);
     const char *prefix = path_dir(arena, path_dir(arena, program));
     /* Python reads this one even with -E. */
     const char *base = variables_dir(query->process->variables, VARIABLE_PYTHONUSERBASE);

@@ -8,7 +8,8 @@
 #include <stdio.h>
 
 #define CLI_NO_LIBRARY                                                                             \
-    LIBRARY_NAME " is not in this program's prefix; move or install the tree as a whole"
+    LIBRARY_NAME " is not in this program's prefix; move or install the tree as a whole (pip "     \
+                 "install --target leaves it out; use a venv)"
 
 /* See restart.c. */
 #define CLI_RESTART_VARIABLE "_CUDARESOLVE_PROGRAM"

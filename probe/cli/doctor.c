@@ -75,6 +75,7 @@ int cli_doctor(struct arena *arena, int argc, char **argv)
         verbose |= option == 'v';
         inputs.with_probe |= option == 'p';
     }
+    inputs.shows_all_fixes = json || verbose;
     inputs.target = target.is_named ? &target : NULL;
     if (inputs.target && inputs.with_probe) {
         cli_complain(arena, "--probe tests this machine, and --gpu and --driver name another");

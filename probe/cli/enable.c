@@ -29,7 +29,10 @@ static struct list sites_of(struct arena *arena, const char *prefix)
                      &found);
     LIST_EACH (const char, site, found)
         list_add_unique(arena, &sites, path_real(arena, site));
-    if (!sites.count)
+    if (!sites.count && path_exists(path_join(arena, prefix, "bin/pypy3")))
+        cli_complain(arena, "%s has PyPy, and only CPython can be enabled; use 'cudaresolve run'",
+                     prefix);
+    else if (!sites.count)
         cli_complain(arena, "%s is no venv, and no conda environment with Python", prefix);
     return sites;
 }

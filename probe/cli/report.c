@@ -119,8 +119,8 @@ int cli_report(struct arena *arena, int argc, char **argv)
                               .journal = {arena, .variables = &environment->variables}};
     for (int i = optind; i < argc; i++)
         read_argument(&reading, argv[i]);
-    const struct report *report =
-        doctor_examine(arena, environment, &(struct inputs){.journal = &reading.journal});
+    const struct report *report = doctor_examine(
+        arena, environment, &(struct inputs){.journal = &reading.journal, .shows_all_fixes = json});
     print(&reading, report, json);
     if (!reading.tally.records && reading.tally.skipped && !reading.unreadable)
         cli_complain(arena, "no line is a record of cudaresolve's; each must be one whole JSON "

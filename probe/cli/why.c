@@ -37,7 +37,7 @@ static int watch(struct arena *arena, char **argv, const char *program,
                                      watched.status};
     const struct environment *environment =
         environment_new(arena, options->entries, cli_library(arena));
-    struct journal journal = {arena, .variables = &environment->variables,
+    struct journal journal = {arena, .variables = &environment->variables, .keeps_all = true,
                               .losses = watched.losses};
     struct log_reading reading = log_read(watched.lines, journal_add, &journal);
     fclose(watched.lines);
@@ -47,8 +47,10 @@ static int watch(struct arena *arena, char **argv, const char *program,
             str_printf(arena, "what %s goes on to do, as it is still running", watched.survivor));
     if (reading.skipped && !journal.losses.count)
         list_add(arena, &journal.losses, "some records were cut off");
-    const struct report *examined =
-        doctor_examine(arena, environment, &(struct inputs){.journal = &journal, &command});
+    const struct report *examined = doctor_examine(
+        arena, environment,
+        &(struct inputs){
+            .journal = &journal, &command, .shows_all_fixes = options->json || options->verbose});
     if (report == stderr && !options->json)
         fputc('\n', report);
     int status = cli_conclude(examined, report, options->json, options->verbose);

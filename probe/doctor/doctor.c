@@ -1,14 +1,13 @@
 #include "doctor/doctor.h"
 
 #include "doctor/checks/checks.h"
+#include "doctor/facts/packages.h"
 #include "doctor/input/input.h"
+#include "doctor/proof.h"
 #include "doctor/verdict.h"
 
-static struct facts *gather(struct arena *arena, const struct environment *environment,
-                            const struct inputs *inputs)
+static void gather_files(struct facts *facts, const struct inputs *inputs)
 {
-    struct facts *facts = facts_new(arena, environment, inputs->target);
-    facts->command = inputs->command;
     facts->is_of_this_shell = !inputs->journal || inputs->command;
     if (!inputs->paths.count && !inputs->link_lines.count && !inputs->pids.count &&
         !inputs->journal)
@@ -16,6 +15,30 @@ static struct facts *gather(struct arena *arena, const struct environment *envir
     input_files(facts, inputs->paths);
     LIST_EACH (const char, line, inputs->link_lines)
         input_link_line(facts, line);
+}
+
+static struct report *check_all(struct facts *facts)
+{
+    lookups_settle(facts);
+    packages_settle(facts);
+    return checks_run(facts);
+}
+
+static const struct report *examine_on_paper(const void *inputs, const struct facts *before,
+                                             const struct changes *changes)
+{
+    struct facts *facts = facts_after(before, changes);
+    gather_files(facts, inputs);
+    input_rerun(facts, before);
+    return check_all(facts);
+}
+
+const struct report *doctor_examine(struct arena *arena, const struct environment *environment,
+                                    const struct inputs *inputs)
+{
+    struct facts *facts = facts_new(arena, environment, inputs->target);
+    facts->command = inputs->command;
+    gather_files(facts, inputs);
     LIST_EACH (const char, pid, inputs->pids)
         input_pid(facts, pid);
     if (inputs->journal)
@@ -25,18 +48,12 @@ static struct facts *gather(struct arena *arena, const struct environment *envir
     else if (!inputs->target && !inputs->journal &&
              (facts->builds.count || facts->is_of_any_program))
         input_gpus(facts);
-    lookups_settle(facts);
-    return facts;
-}
-
-const struct report *doctor_examine(struct arena *arena, const struct environment *environment,
-                                    const struct inputs *inputs)
-{
-    struct report *report = checks_run(gather(arena, environment, inputs));
+    struct report *report = check_all(facts);
     if (verdict_lacks_a_cause(report)) {
-        input_kernel_trial(report->facts);
-        report = checks_run(report->facts);
+        input_kernel_trial(facts);
+        report = checks_run(facts);
     }
+    proof_try_fixes(report, inputs->shows_all_fixes, examine_on_paper, inputs);
     verdict_settle(report);
     report_finish(report);
     return report;

@@ -14,6 +14,7 @@ struct inputs {
     const struct command_result *command; /* the run that the trace is of; or NULL */
     const struct target *target;          /* in place of this machine; or NULL */
     bool with_probe;
+    bool shows_all_fixes; /* those of notes too, which must then be tried */
 };
 
 const struct report *doctor_examine(struct arena *arena, const struct environment *environment,

@@ -10,6 +10,7 @@
     ROW(BUILTINS_MISSING, "builtins-missing")                                                      \
     ROW(COMPILE_FILE_MISMATCH, "compile-file-mismatch")                                            \
     ROW(COMPILE_FILE_MISSING, "compile-file-missing")                                              \
+    ROW(CPU_ONLY_BUILD, "cpu-only-build")                                                          \
     ROW(DRIVER_ERROR, "driver-error")                                                              \
     ROW(DRIVER_MISMATCH, "driver-mismatch")                                                        \
     ROW(DRIVER_MISSING, "driver-missing")                                                          \
@@ -27,6 +28,7 @@
     ROW(LINKER_SCRIPT, "linker-script")                                                            \
     ROW(MIXED_RELEASE, "mixed-release")                                                            \
     ROW(NO_KERNEL_IMAGE, "no-kernel-image")                                                        \
+    ROW(PACKAGE_MISMATCH, "package-mismatch")                                                      \
     ROW(PRELOAD_INEFFECTIVE, "preload-ineffective")                                                \
     ROW(PROBE_FAILED, "probe-failed")                                                              \
     ROW(PTX_COMPILED, "ptx-compiled")                                                              \
@@ -36,6 +38,7 @@
     ROW(SHADOWED, "shadowed")                                                                      \
     ROW(STUB_DRIVER, "stub-driver")                                                                \
     ROW(STUB_LIBRARY, "stub-library")                                                              \
+    ROW(SYMBOL_MISSING, "symbol-missing")                                                          \
     ROW(TOOLKIT_MISMATCH, "toolkit-mismatch")                                                      \
     ROW(WHEEL_CONFLICT, "wheel-conflict")
 
@@ -73,6 +76,7 @@ struct finding {
     struct list fixes;    /* struct fix */
     enum repairer repairer;
     const char *library; /* the name that was looked up, or NULL */
+    const char *subject; /* the file that asks for it, or NULL */
     const char *repair;  /* the file that the library would load, or NULL */
     enum fate fate;
     bool is_refusal;    /* by the driver, in a run */

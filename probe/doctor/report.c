@@ -15,6 +15,7 @@ struct finding *report_add(struct report *report, enum finding_kind kind, enum s
     if (!earlier) {
         table_put(arena, &report->by_message, key, finding);
         list_add(arena, &report->findings, finding);
+        list_add(arena, &report->all, finding);
     } else if (severity < earlier->severity) {
         earlier->severity = severity;
     }

@@ -16,6 +16,7 @@ struct report {
     struct list findings;
     struct list examined, skipped; /* phrases: the inputs, and then the checks */
     struct list done_without;      /* the names that a program asked for in vain, and to no harm */
+    struct list all;               /* the findings, with those that have joined another */
     struct table by_message, by_cause;
 
     /* Once it is finished. */

@@ -185,7 +185,7 @@ bool tally_add(struct tally *tally, const json_t *record)
         add_probe(tally, record);
     else if (str_equal(event, "call"))
         source_of(tally, record);
-    else if (!str_glob_any("notice dlerror unwatched", event))
+    else if (!str_glob_any("notice dlerror unwatched exec", event))
         return false;
     if (str_equal(event, "notice") && reason && tally->notices.count < MAX_NOTICES &&
         table_first_time(tally->arena, &tally->notice_keys, reason))

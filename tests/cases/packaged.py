@@ -56,7 +56,12 @@ class PackagedCase(ReportCase):
         info = f"{SITE}/{name.replace('-', '_')}-{version}.dist-info"
         site = self.root / SITE
         self.write(f"{info}/RECORD", "".join(f"{f.relative_to(site)},,\r\n" for f in files))
-        self.write(f"{info}/METADATA", "".join(f"Requires-Dist: {r}\n" for r in requires))
+        headers = [
+            f"Name: {name}",
+            f"Version: {version}",
+            *(f"Requires-Dist: {r}" for r in requires),
+        ]
+        self.write(f"{info}/METADATA", "\n".join(headers) + "\n")
         self.write(f"{info}/INSTALLER", installer + "\n")
         return files[0] if files else None
 

@@ -132,7 +132,12 @@ static void fuzz_buildlog(void)
 static void fuzz_requirement(void)
 {
     struct release release = release_parse("9.1", NULL);
-    requirement_allows(&arena, requirement_parse(&arena, text).constraint, &release);
+    LIST_EACH_OF (
+        const struct requirement, requirement,
+        requirement_parse(&arena, text, &(struct platform){"3.12", "cpython", "6.1", "1"})) {
+        specifier_admits(&arena, requirement->constraint, &release);
+        specifier_wants_later(&arena, requirement->constraint, requirement->name);
+    }
 }
 
 static void parse(void *context)

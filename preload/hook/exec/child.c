@@ -99,6 +99,19 @@ static void lend_or_plan(struct departure *departure, char *const *entries, cons
         departure->entries = lending_add_library(arena, entries, library, path, program->path);
 }
 
+/* A program that the loader refuses cannot say so itself. */
+static void trace_child(struct departure *departure, const char *path,
+                        const struct elf_file *program, char *const *entries)
+{
+    struct variables *variables = ARENA_NEW(&departure->arena, struct variables);
+    struct event_process process = {program->path, .variables = variables};
+    variables_read(variables, entries);
+    log_trace(departure->start->log,
+              &(struct event){EVENT_EXEC, .name = path_absolute(&departure->arena, path),
+                              .process = &process});
+    log_unwatched(departure->start->log, path, program_escape(&departure->arena, path, program));
+}
+
 static void prepare(void *context)
 {
     static char *const none[] = {NULL};
@@ -115,7 +128,7 @@ static void prepare(void *context)
     struct machine machine = machine_here(arena, NULL);
     const struct elf_file *program = program_resolve(&machine, path, NULL).file;
     if (departure->start->settings.trace && program_may_run(path))
-        log_unwatched(departure->start->log, path, program_escape(arena, path, program));
+        trace_child(departure, path, program, entries);
     departure->entries =
         lending_take_back(arena, entries, objects_own_path(), dir, program->state == ELF_FOREIGN);
     if (departure->entries || !departure->start->settings.exec)

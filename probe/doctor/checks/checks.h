@@ -8,7 +8,10 @@
 struct report *checks_run(struct facts *facts);
 
 typedef void check(struct report *report);
-check check_wheel_conflicts, check_requirements, check_conda_files; /* packages.c */
+check check_orphans, check_wheel_conflicts, check_overwritten, check_pins; /* mismatch.c */
+check check_frameworks;
+check check_requirements, check_conda_files, check_metadata; /* packages.c */
+check check_bindings;
 check check_runfiles;
 check check_lookups;
 check check_hidden_copies, check_clashes, check_stacks; /* copies.c */
@@ -27,3 +30,8 @@ struct finding *check_report_no_driver(struct report *report, bool needed);
 /* The cause of the findings that one missing package leads to. */
 const char *check_cause_of_absence(struct arena *arena, const struct install_env *env,
                                    const char *package);
+
+/* The cause of an earlier finding whose fix replaces the build of the one package, or the files of
+ * the other; or NULL. Either may be NULL. */
+const char *check_cause_in_packages(const struct report *report, const struct distribution *user,
+                                    const struct distribution *provider);

@@ -7,11 +7,10 @@ static void install(struct report *report, const struct compile_need *need, stru
 {
     struct arena *arena = report->arena;
     const struct compile_file *file = need->file;
-    bool by_conda = need->env->installer == INSTALLER_CONDA;
+    bool by_conda = install_env_is_conda(need->env);
     int cuda = need->cuda ? need->cuda : CUDA_USUAL_MAJOR;
-    const char *wheel =
-        cuda >= 13 ? file->wheel_13 : str_printf(arena, "%s-cu%d", file->wheel, cuda);
-    if (installer_takes_wheels(need->env))
+    const char *wheel = compilers_wheel(arena, file, cuda);
+    if (installer_takes_wheels(need->env) && cuda >= 11)
         remedy_install_wheel(finding, need->env, wheel, str_printf(arena, "==%d.*", cuda));
     else if (by_conda)
         remedy_install_conda(report->facts, finding, need->env, file->package, cuda);

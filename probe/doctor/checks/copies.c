@@ -19,6 +19,7 @@ void check_hidden_copies(struct report *report)
                        library_version_text(old), library_version_text(context->hidden),
                        path_base(lookup->decision.caller));
         finding->library = lookup->decision.name;
+        finding->subject = lookup->decision.caller;
         finding_add_evidence(finding, "%s comes ahead of %s",
                              facts_via(report->facts, &lookup->decision.found),
                              context->hidden->file->path);
@@ -33,6 +34,8 @@ void check_clashes(struct report *report)
     LIST_EACH (const struct clash, clash, report->facts->clashes) {
         const struct decision *old = &clash->first->lookup->decision;
         const struct decision *new = &clash->later->lookup->decision;
+        if (old->rule || new->rule)
+            continue;
         bool named = clash->first->source == SOURCE_NAMED && clash->later->source == SOURCE_NAMED;
         struct finding *finding =
             report_add(report, FINDING_SHADOWED, named ? SEVERITY_ERROR : SEVERITY_WARNING,
@@ -57,14 +60,19 @@ void check_stacks(struct report *report)
             continue;
         bool is_refused = report->facts->machine->glibc_minor >= FIRST_STRICT_GLIBC &&
                           !context->is_at_start && context->source < SOURCE_MAPPED;
+        const char *tunables = facts_variable(report->facts, "GLIBC_TUNABLES");
+        bool is_allowed = tunables && strstr(tunables, "glibc.rtld.execstack=2");
         struct finding *finding = report_add(report, FINDING_EXECUTABLE_STACK,
-                                             is_refused ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                             is_allowed   ? SEVERITY_NOTE
+                                             : is_refused ? SEVERITY_ERROR
+                                                          : SEVERITY_WARNING,
                                              "%s asks for an executable stack", file->path);
         finding_add_evidence(finding,
                              "SELinux, and dlopen from glibc 2.41 on, refuse to load such a file");
         if (install_env_may_edit(&report->facts->sites, file->path)) {
-            fix_add(finding,
-                    fix_command(report->arena, "patchelf", "--clear-execstack", file->path, NULL));
+            fix_edit(finding,
+                     fix_command(report->arena, "patchelf", "--clear-execstack", file->path, NULL),
+                     (struct file_change){EDIT_STACK, .path = file->path});
             continue;
         }
         fix_advise(finding, "Install a later release of %s. Until then, on glibc 2.41 or later:",

@@ -99,7 +99,7 @@ static void check_order_of_file(struct report *report, const struct elf_file *fi
         again.chained = true;
         fix_add(finding,
                 fix_command(report->arena, "patchelf", "--remove-needed", name, file->path, NULL));
-        fix_add(finding, again);
+        fix_edit(finding, again, (struct file_change){EDIT_NEEDED, file->path, .value = name});
         add_confirmation(finding);
         return;
     }
@@ -170,7 +170,7 @@ static void report_gap(struct report *report, const struct script_gap *gap)
     editing.chained = true;
     fix_add(finding, fix_command(arena, "cp", "-p", "--backup=numbered", "--", script,
                                  str_printf(arena, "%s.orig", script), NULL));
-    fix_add(finding, editing);
+    fix_edit(finding, editing, (struct file_change){EDIT_SCRIPT, script, replacement, entry});
 }
 
 void check_linker_scripts(struct report *report)

@@ -68,8 +68,9 @@ static void add_evidence(const struct lookup_context *context, struct finding *f
         words_decision(&text, decision, &context->outcome);
         finding_add_evidence(finding, "%s", buf_finish(&text));
     }
-    if (context->fault->code == REASON_NOT_FOUND && (context->traits & HAS_RIGHT_COPY) &&
-        *requester->path && !requester->links.rpath) {
+    if (context->fault->code == REASON_NOT_FOUND &&
+        (context->traits & (HAS_RIGHT_COPY | LIES_ELSEWHERE)) && *requester->path &&
+        !requester->links.rpath) {
         const char *runpath = requester->links.runpath;
         finding_add_evidence(finding, "%s has %s%s, and no other file's RUNPATH applies to it",
                              path_base(requester->path), runpath ? "the RUNPATH " : "no run path",
@@ -105,7 +106,7 @@ static const char *cause_of(const struct lookup_context *context, const struct f
     const struct decision *decision = &context->lookup->decision;
     const struct libname *wanted = &context->lookup->request.wanted;
     const char *found = decision->found.file.path;
-    const char *right = decision->answer.file.path;
+    const char *right = context->elsewhere ? context->elsewhere : decision->answer.file.path;
     if (finding->severity == SEVERITY_NOTE && right && !found)
         return "left to Python";
     if (!found && right)
@@ -118,9 +119,8 @@ static const char *cause_of(const struct lookup_context *context, const struct f
         return str_printf(arena, "clash %s",
                           context->owner ? context->owner->name : decision->caller);
     if (!found) {
-        bool by_conda =
-            wanted->row && *wanted->row->package && context->env->installer == INSTALLER_CONDA;
-        const char *wheel = by_conda ? wanted->row->package : context_wheel(context);
+        bool by_conda = wanted->row && *wanted->row->package && install_env_is_conda(context->env);
+        const char *wheel = by_conda ? wanted->row->package : context_wheel(context).name;
         return check_cause_of_absence(arena, context->env,
                                       wheel && !wanted->hashed ? wheel : decision->name);
     }
@@ -151,6 +151,9 @@ static const char *result_words(const struct lookup_context *context)
         return why;
     if (context->traits & HAS_RIGHT_COPY)
         return str_printf(arena, "%s, though it is installed", why);
+    if (context->elsewhere)
+        return str_printf(arena, "%s, though it is in %s", why,
+                          path_dir(arena, context->elsewhere));
     bool found_nowhere = decision->answer.basis == BASIS_NO_COPY &&
                          !decision->answer.rejected.count && !context->fault->file;
     const struct distribution *other = other_major_installed(context);
@@ -181,6 +184,23 @@ static void advise_on_log(const struct lookup_context *context, struct finding *
                             "'cudaresolve doctor' on the program, where it ran.");
 }
 
+/* An earlier finding's, if the packages have shown why the lookup goes wrong; or NULL. */
+static const char *cause_in_packages(struct report *report, const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const char *found = decision->found.file.path;
+    const char *for_cpu = check_cause_of_absence(report->arena, &(struct install_env){0}, "torch");
+    if (!found && str_glob_any("libtorch_cuda*.so libc10_cuda.so", decision->name) &&
+        table_get(&report->by_cause, for_cpu))
+        return for_cpu;
+    if (context->traits & (IS_DRIVER | HAS_RIGHT_COPY))
+        return check_cause_in_packages(report, NULL,
+                                       found ? site_owner(&report->facts->sites, found) : NULL);
+    return check_cause_in_packages(report, context->owner,
+                                   found ? site_owner(&report->facts->sites, found)
+                                         : context_installed(context));
+}
+
 static void report_lookup(struct report *report, const struct lookup_context *context,
                           enum severity severity)
 {
@@ -190,7 +210,9 @@ static void report_lookup(struct report *report, const struct lookup_context *co
                       remedy_is_enabled(context);
     struct finding *finding = report_add(
         report, kind_of(context), is_covered ? SEVERITY_NOTE : severity, "%s%s %s %s%s%s",
-        *decision->caller ? decision->caller : "a program",
+        traits & IS_BY_SCRIPT ? "the program"
+        : *decision->caller   ? decision->caller
+                              : "a program",
         context->script ? str_printf(report->arena, " (started for %s)", context->script) : "",
         decision->needed                    ? "needs"
         : traits & (IS_REQUIRED | FROM_LOG) ? "opens"
@@ -198,6 +220,7 @@ static void report_lookup(struct report *report, const struct lookup_context *co
         decision->name, context->logged_text ? ": " : ", and ",
         context->logged_text ? context->logged_text : result_words(context));
     finding->library = decision->name;
+    finding->subject = decision->caller;
     if (traits & FROM_LOG)
         finding->fate = traits & WAS_REPAIRED ? FATE_REPAIRED : FATE_NOT_REPAIRED;
     finding->repairer = repairer_of(context);
@@ -221,9 +244,10 @@ static void report_lookup(struct report *report, const struct lookup_context *co
         finding_add_evidence(
             finding,
             "the program never got it; if it only tests for this library, that does no harm");
-    if (!is_covered)
+    const char *cause = cause_in_packages(report, context);
+    if (!is_covered && !cause)
         remedy_lookup(context, finding);
-    report_set_cause(report, finding, cause_of(context, finding));
+    report_set_cause(report, finding, cause ? cause : cause_of(context, finding));
 }
 
 /* A run that finds no libcuda anywhere. That is an error only if nothing else explains its failure.

@@ -19,8 +19,10 @@ static void report_manifest(struct report *report, const struct remark *stale)
         return;
     }
     finding_add_evidence(finding, "Bazel's runfiles libraries prefer the manifest to the tree");
-    fix_add(finding, fix_command(report->arena, "mv", "--backup=numbered", "--", manifest,
-                                 str_printf(report->arena, "%s.stale", manifest), NULL));
+    fix_edit(finding,
+             fix_command(report->arena, "mv", "--backup=numbered", "--", manifest,
+                         str_printf(report->arena, "%s.stale", manifest), NULL),
+             (struct file_change){EDIT_REMOVE, .path = manifest});
 }
 
 static void report_dangling(struct report *report, const char *dir, struct list dangling)

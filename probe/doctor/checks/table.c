@@ -18,7 +18,12 @@ static const struct {
     size_t needs;
     check *run;
 } checks[] = {
+    {NULL, OF(orphans), check_orphans},
     {"packages", OF(distributions), check_wheel_conflicts},
+    {NULL, OF(overwritten), check_overwritten},
+    {"packages", OF(distributions), check_pins},
+    {NULL, OF(frameworks), check_frameworks},
+    {NULL, OF(unbound), check_bindings},
     {"runfiles", OF(runfiles), check_runfiles},
     {"link order", OF(binaries), check_link_order},
     {"link commands", OF(links), check_link_inputs},
@@ -39,6 +44,7 @@ static const struct {
     {NULL, ALWAYS, check_start},
     {"GPU code", WITH_A_GPU, check_code},
     {NULL, OF(replaced), check_replaced},
+    {NULL, OF(damaged), check_metadata},
     {NULL, OF(unread_files), check_unread_files},
     {"settings", IN_THIS_SHELL, check_preload},
     {"settings", IN_THIS_SHELL, check_settings},

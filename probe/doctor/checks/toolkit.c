@@ -13,8 +13,8 @@ static bool add_module_fix(struct report *report, struct finding *finding)
                              str_join(arena, modules, ", ", SIZE_MAX));
     if (modules.count < 2 || str_glob_any("cuda* CUDA*", modules.items[modules.count - 1]))
         return false;
-    struct fix unload = fix_command(arena, "module", "unload", NULL);
-    struct fix load = fix_command(arena, "module", "load", NULL);
+    struct fix unload = {FIX_MODULE, .words = list_of(arena, "unload")};
+    struct fix load = {FIX_MODULE, .words = list_of(arena, "load")};
     for (size_t i = modules.count; i-- > 0;) {
         list_add(arena, &unload.words, modules.items[i]);
         list_add(arena, &load.words, modules.items[i]);
@@ -76,6 +76,31 @@ static void report_archive(struct report *report, const struct toolkit *toolkit)
                    theirs->text);
 }
 
+/* torch builds its extensions, and refuses an nvcc of another major. Returns false if they match.
+ */
+static bool report_framework(struct report *report, const struct toolkit *toolkit,
+                             enum severity severity)
+{
+    LIST_EACH (const struct framework, framework, report->facts->frameworks) {
+        if (!framework->row->companions ||
+            release_compare(&framework->cuda, &toolkit->compiler, 1) == 0)
+            continue;
+        struct finding *finding = report_add(
+            report, FINDING_TOOLKIT_MISMATCH, severity,
+            "nvcc is release %s, and %s is built with CUDA %s, so it cannot build extensions for "
+            "that",
+            toolkit->compiler.text, distribution_title(report->arena, framework->distribution),
+            framework->cuda.text);
+        describe(report, finding, toolkit);
+        fix_advise(finding,
+                   "To build one, put the nvcc of CUDA %s on PATH, and set CUDA_HOME to its "
+                   "toolkit. In a conda prefix, that is the package cuda-nvcc=%s.",
+                   framework->cuda.text, framework->cuda.text);
+        return true;
+    }
+    return false;
+}
+
 static void report_home(struct report *report, const struct toolkit *toolkit)
 {
     struct finding *finding = report_add(report, FINDING_TOOLKIT_MISMATCH, SEVERITY_WARNING,
@@ -89,12 +114,14 @@ static void report_home(struct report *report, const struct toolkit *toolkit)
 void check_toolkit(struct report *report)
 {
     LIST_EACH (const struct toolkit, toolkit, report->facts->toolkits) {
+        bool differs = release_compare(&toolkit->of_home, &toolkit->compiler, 2) != 0;
         /* An older archive of the same major links. */
         if (release_compare(&toolkit->of_archive, &toolkit->compiler, 2) > 0 ||
             release_compare(&toolkit->of_archive, &toolkit->compiler, 1) < 0)
             report_archive(report, toolkit);
         else if (!toolkit->is_for_archive &&
-                 release_compare(&toolkit->of_home, &toolkit->compiler, 2) != 0)
+                 !report_framework(report, toolkit, differs ? SEVERITY_WARNING : SEVERITY_NOTE) &&
+                 differs)
             report_home(report, toolkit);
     }
 }

@@ -34,11 +34,34 @@ static bool are_neighbours(const char *a, const char *b)
     return length == (size_t)(path_base(b) - b) && strncmp(a, b, length) == 0;
 }
 
+/* True if the entry is for the visit's file, or for the one whose load that was part of. */
+static bool has_same_file(const struct journal_process *process, const struct journal_visit *visit,
+                          const struct journal_entry *entry)
+{
+    LIST_EACH (const struct journal_visit, other, process->visits)
+        if (other->last == visit->last && !other->entry->needed && other != visit &&
+            str_equal(other->entry->path, entry->path))
+            return true;
+    return str_equal(path_base(entry->path), path_base(visit->entry->name));
+}
+
+static bool has_cuda_anyway(const struct journal_process *process,
+                            const struct journal_visit *visit)
+{
+    LIST_EACH (const struct journal_visit, other, process->visits)
+        if (other->last != visit->last && has_loaded(other))
+            return true;
+    return false;
+}
+
 static bool was_answered(const struct journal_process *process, const struct journal_visit *visit)
 {
     const struct journal_entry *asked = visit->entry;
     LIST_EACH (const struct journal_visit, other, process->visits) {
         const struct journal_entry *got = other->entry;
+        if (!asked->wanted.row && other->last > visit->last && got->path && !other->error &&
+            !got->fault && has_same_file(process, visit, got))
+            return true;
         if (other == visit || !has_loaded(other) ||
             !str_equal(got->wanted.stem, asked->wanted.stem))
             continue;
@@ -150,7 +173,7 @@ uint64_t behaviour_around(struct facts *facts, const struct journal_process *pro
     bool goes_on = went_on(process, visit);
     return trait_if(WAS_REPAIRED, entry->repaired) | trait_if(IS_CERTAIN, entry->certain) |
            trait_if(WAS_ANSWERED, was_answered(process, visit)) | trait_if(WAS_LAST, is_last) |
-           trait_if(WENT_ON, goes_on) |
+           trait_if(WENT_ON, goes_on) | trait_if(HAS_CUDA_ANYWAY, has_cuda_anyway(process, visit)) |
            trait_if(WAS_RESPELLED, has_better_spelling(facts, process, entry)) |
            trait_if(IS_BY_SCRIPT, is_by_script(entry)) |
            trait_if(IS_DECLARED, entry->wanted.row && is_declared(facts, entry)) |

@@ -313,3 +313,18 @@ const char *code_words(struct arena *arena, const struct gpu_code *code)
                       cubins.count ? str_join(arena, cubins, " ", SIZE_MAX) : "no cubin",
                       ptx.count ? "PTX for " : "no PTX", str_join(arena, ptx, " ", SIZE_MAX));
 }
+
+bool code_is_in(struct facts *facts, const char *path)
+{
+    const struct elf_file *file = machine_file(facts->machine, path);
+    const char *key = str_printf(facts->arena, "has code %s", file->path);
+    if (!table_get(&facts->seen, key) && file->state == ELF_VALID) {
+        struct gpu_code code = {0};
+        struct reader reader;
+        reader_open(&reader, facts->arena, file->path, file->id.size);
+        fatbin_read_elf(&reader, 0, &code);
+        reader_close(&reader);
+        table_put(facts->arena, &facts->seen, key, code.parts.count ? "yes" : "no");
+    }
+    return str_equal(table_get(&facts->seen, key), "yes");
+}

@@ -48,6 +48,9 @@ struct code_fit {
  */
 struct build *code_add_file(struct facts *facts, const char *path, enum source source);
 
+/* True if the file has GPU code. This takes nothing in. */
+bool code_is_in(struct facts *facts, const char *path);
+
 /* The CUDA release for which a file that was taken in needs a driver; unknown if it needs none, as
  * a compiler does not. */
 struct driver_need {

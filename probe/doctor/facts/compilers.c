@@ -24,7 +24,8 @@ struct compiler {
     const char *title;
     const struct install_env *env;
     const struct distribution *owner; /* may be NULL */
-    bool is_xla;
+    bool is_xla, reads_home;
+    bool is_binding;      /* it opens libnvvm from Python */
     int cuda;             /* 0 if it is unknown */
     struct list toolkits; /* all that are at hand */
 };
@@ -45,28 +46,55 @@ static struct sought seek(const struct compiler *compiler, struct list roots,
     return (struct sought){0};
 }
 
-/* The roots that it looks in by itself. XLA is led to any other by its flag. */
+static void add_dir(const struct compiler *compiler, struct list *roots, const char *variable)
+{
+    const char *value = facts_variable(compiler->facts, variable);
+    list_add_unique(compiler->facts->arena, roots, value && *value == '/' ? value : NULL);
+}
+
+/* Each major has its own directories under nvidia/. */
+static void add_wheels(const struct compiler *compiler, struct list *roots)
+{
+    struct facts *facts = compiler->facts;
+    LIST_EACH_OF (const struct site, site,
+                  compiler->env->site ? compiler->env->site->visible : (struct list){0})
+        listing_glob(&facts->machine->listings, site->dir,
+                     compiler->cuda >= 13 ? str_printf(facts->arena, "nvidia/cu%d", compiler->cuda)
+                     : compiler->cuda     ? "nvidia/cuda_*"
+                                          : "nvidia/*",
+                     roots);
+    list_add_unique(facts->arena, roots, compiler->env->prefix);
+}
+
+/* The roots that it looks in by itself, in its order. Numba does not go on past CUDA_HOME. */
 static struct list own_roots(const struct compiler *compiler, const struct compile_file *file)
 {
     struct facts *facts = compiler->facts;
     struct arena *arena = facts->arena;
-    const struct variables *variables = &facts->environment->variables;
     struct list roots = {0};
     LIST_EACH_OF (
         const char, flag,
         str_split(arena, compiler->is_xla ? facts_variable(facts, "XLA_FLAGS") : NULL, " "))
         list_add_unique(arena, &roots, str_after(flag, COMPILERS_XLA_FLAG));
-    if (compiler->env->site)
-        listing_glob(&facts->machine->listings, compiler->env->site->dir, "nvidia/*", &roots);
-    list_add_unique(arena, &roots, compiler->env->prefix);
-    if (!compiler->is_xla) {
-        list_add_unique(arena, &roots, variables_dir(variables, VARIABLE_CUDA_HOME));
-        list_add_unique(arena, &roots, variables_dir(variables, VARIABLE_CUDA_PATH));
-    }
+    bool is_jax = compiler->is_xla && site_find(compiler->env->site, "jax");
+    if (is_jax)
+        add_dir(compiler, &roots, "CUDA_ROOT");
+    if (!compiler->is_xla || is_jax)
+        add_wheels(compiler, &roots);
+    size_t count = roots.count;
+    /* Only later releases of XLA read it, and those hold its name. */
+    if (!compiler->is_xla || compiler->reads_home)
+        add_dir(compiler, &roots, "CUDA_HOME");
+    if (!compiler->is_xla && (roots.count == count || !compiler->is_binding))
+        add_dir(compiler, &roots, "CUDA_PATH");
+    if (compiler->is_binding && roots.count > count)
+        return roots;
     const char *on_path =
         file == &ptxas ? program_find(arena, "ptxas", facts->environment->search) : NULL;
     list_add_unique(arena, &roots, on_path ? path_dir(arena, path_dir(arena, on_path)) : NULL);
     list_add_unique(arena, &roots, "/usr/local/cuda");
+    list_add_unique(arena, &roots, compiler->reads_home ? "/opt/cuda" : NULL);
+    add_wheels(compiler, &roots);
     return roots;
 }
 
@@ -87,12 +115,29 @@ static bool is_other_major(const struct compiler *compiler, const struct release
     return compiler->cuda && release->count && release->part[0] != compiler->cuda;
 }
 
+const char *compilers_wheel(struct arena *arena, const struct compile_file *file, int cuda)
+{
+    cuda = cuda ? cuda : CUDA_USUAL_MAJOR;
+    return cuda >= 13 ? file->wheel_13 : str_printf(arena, "%s-cu%d", file->wheel, cuda);
+}
+
+/* By a fix that is on trial. */
+static bool is_supplied(const struct compiler *compiler, const struct compile_file *file)
+{
+    const struct distribution *wheel = site_find(
+        compiler->env->site, compilers_wheel(compiler->facts->arena, file, compiler->cuda));
+    return (wheel && wheel->is_fresh) ||
+           changes_to_package(compiler->facts->sites.changes, compiler->env->prefix, file->package);
+}
+
 static void add_need(const struct compiler *compiler, const struct compile_file *file,
                      enum compile_degree degree)
 {
     struct facts *facts = compiler->facts;
     if (compiler->owner &&
         distribution_file(compiler->owner, str_printf(facts->arena, "*/%s*", file->name)))
+        return;
+    if (is_supplied(compiler, file))
         return;
     struct sought sought = seek(compiler, own_roots(compiler, file), file);
     struct compile_need need = {compiler->title,    compiler->env, compiler->is_xla,
@@ -157,6 +202,11 @@ void compilers_of_process(struct facts *facts, struct resolver *resolver, size_t
             continue;
         struct compiler compiler = compiler_for(facts, resolver, object);
         compiler.is_xla = is_xla;
+        compiler.reads_home =
+            is_xla &&
+            file_search_part(facts->arena, object->path,
+                             elf_constants(facts->arena, process_file(resolver->process, object)),
+                             "CUDA_HOME", NULL, NULL);
         /* Only a kernel that includes a header needs them, which only Python code is likely to
          * bring. */
         if (is_nvrtc && (compiler.env->site || compiler.env->prefix ||
@@ -172,12 +222,14 @@ void compilers_of_process(struct facts *facts, struct resolver *resolver, size_t
 void compilers_of_distribution(struct facts *facts, const struct distribution *distribution)
 {
     const char *binding = distribution_file(distribution, "*/nvvm.py");
-    if (!binding)
+    /* MLIR has a dialect of that name. */
+    if (!binding || strstr(binding, "/dialects/"))
         return;
     struct resolver *resolver = facts_any_program(facts);
     struct compiler compiler =
         compiler_for(facts, resolver,
                      process_add(resolver->process, machine_file(facts->machine, binding), NULL));
+    compiler.is_binding = true;
     /* Many use such a package on the CPU alone. */
     enum compile_degree degree =
         strstr(distribution->name, "cuda") ? COMPILE_NEEDS : COMPILE_MAY_NEED;

@@ -33,6 +33,9 @@ struct compile_need {
         *spare_toolkit; /* a copy of the right major that it does not find; or NULL */
 };
 
+/* The wheel that has the file for a CUDA major, which may be 0. */
+const char *compilers_wheel(struct arena *arena, const struct compile_file *file, int cuda);
+
 /* For the process's objects from index `first` on. */
 void compilers_of_process(struct facts *facts, struct resolver *resolver, size_t first);
 

@@ -33,6 +33,43 @@ static const char *field(struct arena *arena, const json_t *record, const char *
     return str_copy(arena, text ? text : "");
 }
 
+static json_t *load(struct arena *arena, const char *path)
+{
+    const char *text = file_read(arena, path, MAX_RECORD_SIZE).bytes;
+    return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+bool conda_is_pixis(struct arena *arena, const char *prefix, const char **manifest)
+{
+    const char *path = path_join(arena, prefix, "conda-meta/pixi");
+    json_t *mark = load(arena, path);
+    if (str_equal(field(arena, mark, "environment_name"), "default") &&
+        path_exists(field(arena, mark, "manifest_path")))
+        *manifest = field(arena, mark, "manifest_path");
+    json_decref(mark);
+    return path_exists(path);
+}
+
+const char *conda_channel(struct arena *arena, const char *prefix, const char *package)
+{
+    struct list records = {0};
+    listing_glob(
+        &(struct listings){.arena = arena}, path_join(arena, prefix, "conda-meta"),
+        str_printf(arena,
+                   "%s-[0-9]*.json cuda-cudart-[0-9]*.json cudatoolkit-*.json cuda-version-*.json",
+                   package),
+        &records);
+    json_t *record = records.count ? load(arena, records.items[0]) : NULL;
+    const char *channel = field(arena, record, "channel");
+    json_decref(record);
+    if (str_glob_any("*/linux-* */noarch", channel))
+        channel = path_dir(arena, channel);
+    /* An address with a password or a token is not for a report. */
+    if (str_glob_any("*@* */t/* */conda-forge", channel))
+        return path_base(channel);
+    return *channel ? channel : "conda-forge";
+}
+
 struct conda_package conda_owner(struct machine *machine, const char *prefix, const char *library)
 {
     struct arena *arena = machine->arena;
@@ -45,8 +82,7 @@ struct conda_package conda_owner(struct machine *machine, const char *prefix, co
             str_printf(arena, "conda-meta/*%s*.json conda-meta/cudatoolkit-*.json", row->package),
             &records);
     LIST_EACH (const char, path, records) {
-        const char *text = file_read(arena, path, MAX_RECORD_SIZE).bytes;
-        json_t *record = text && !package.name ? json_loads(text, 0, NULL) : NULL;
+        json_t *record = package.name ? NULL : load(arena, path);
         const json_t *file;
         size_t i;
         json_array_foreach (json_object_get(record, "files"), i, file)

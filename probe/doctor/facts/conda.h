@@ -10,6 +10,12 @@ const char *conda_prefix_of(struct arena *arena, const char *path);
 /* The program that made the prefix: conda, mamba or micromamba. */
 const char *conda_tool(struct arena *arena, const char *prefix);
 
+/* True if pixi keeps the prefix. `manifest` is then set, if that is its default environment. */
+bool conda_is_pixis(struct arena *arena, const char *prefix, const char **manifest);
+
+/* The channel that a package came from or, if it is not installed, the prefix's CUDA. */
+const char *conda_channel(struct arena *arena, const char *prefix, const char *package);
+
 struct conda_package {
     const char *name;       /* NULL if there is none */
     const char *constraint; /* "=VERSION=BUILD" */

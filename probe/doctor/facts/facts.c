@@ -2,6 +2,7 @@
 
 #include "doctor/facts/code.h"
 #include "doctor/facts/compilers.h"
+#include "doctor/facts/frameworks.h"
 #include "launch/capture.h"
 #include "loader/ldcache.h"
 #include "log/words.h"
@@ -23,13 +24,32 @@ struct facts *facts_new(struct arena *arena, const struct environment *environme
                             launcher,
                             &launcher->machine,
                             &launcher->inventory,
-                            .sites.machine = &launcher->machine};
+                            .sites = {launcher, .machine = &launcher->machine}};
     facts->machine->tidies = true;
     struct process *any = facts_any_program(facts)->process;
     facts->target = target ? *target : target_of_this_machine(facts->inventory, any);
     LIST_EACH_OF (const char, entry, str_split(arena, facts_variable(facts, "LD_PRELOAD"), " :"))
         if (*entry && !search_disk(any, any->program, entry).entry.via)
             list_add(arena, &facts->lost_preloads, entry);
+    return facts;
+}
+
+struct facts *facts_after(const struct facts *before, const struct changes *changes)
+{
+    struct arena *arena = before->arena;
+    struct facts *facts =
+        facts_new(arena, environment_new(arena, changes->entries, before->environment->library),
+                  &before->target);
+    facts->sites.changes = changes;
+    facts->strings = before->strings;
+    facts->run_time_names = before->run_time_names;
+    facts->machine->files = before->machine->files;
+    *facts->inventory = (struct inventory){.machine = facts->machine};
+    if (changes->files.count)
+        changes_attach(changes, facts->machine);
+    if (!facts->target.is_named)
+        facts->target.driver =
+            target_driver_of(&facts->target, facts->inventory, facts_any_program(facts)->process);
     return facts;
 }
 
@@ -100,6 +120,20 @@ void facts_add_distribution(struct facts *facts, const struct distribution *dist
 {
     if (distribution && table_first_time(facts->arena, &facts->seen, distribution->info))
         list_add(facts->arena, &facts->distributions, distribution);
+}
+
+void facts_add_framework(struct facts *facts, const char *path)
+{
+    const struct distribution *owner =
+        path && *path == '/' ? site_owner(&facts->sites, path) : NULL;
+    /* conda's packages may have no RECORD. */
+    const struct site *site =
+        !owner && path && *path == '/' ? site_holding(&facts->sites, path) : NULL;
+    const char *inside = site ? str_after(path_with_real_dir(facts->arena, path), site->dir) : NULL;
+    if (inside)
+        owner = site_find(site, str_slice(facts->arena, inside + 1, strcspn(inside + 1, "/")));
+    if (owner && frameworks_row(owner->name))
+        facts_add_distribution(facts, owner);
 }
 
 struct process_facts *facts_add_process(struct facts *facts, struct resolver *resolver,

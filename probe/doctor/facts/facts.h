@@ -42,6 +42,12 @@ struct process_facts {
     const struct call_history *calls; /* of a real one; or NULL */
 };
 
+/* What a real process did, so that it can be done again on paper. */
+struct run {
+    const struct process_record *recorded; /* or NULL */
+    struct list opens; /* struct remark: a caller; text: the name that it opened */
+};
+
 /* GPU code that the driver would not take. */
 struct refusal {
     const struct call_history *history;
@@ -83,6 +89,12 @@ struct facts {
     struct list programs;          /* struct launch: those that the user would start */
     struct list binaries;          /* struct elf_file */
     struct list distributions;     /* struct distribution: those of the files that are examined */
+    struct list damaged;           /* those of them whose metadata is */
+    struct list frameworks;        /* struct framework */
+    struct list orphans;           /* struct orphans */
+    struct list overwritten;       /* struct overwritten */
+    struct list unbound;           /* struct unbound */
+    struct list runs;              /* struct run */
     struct list compile_needs;     /* struct compile_need */
     struct list links;             /* struct link_line */
     struct list driver_imports;    /* struct driver_imports */
@@ -121,6 +133,9 @@ struct facts {
 struct facts *facts_new(struct arena *arena, const struct environment *environment,
                         const struct target *target);
 
+/* The same, as things would be after the changes. What they leave alone is not read again. */
+struct facts *facts_after(const struct facts *before, const struct changes *changes);
+
 /* True if there was a command, and it failed by itself. */
 bool facts_has_failed(const struct facts *facts);
 
@@ -137,6 +152,9 @@ void facts_use(struct facts *facts, const char *path);
 
 /* The distribution may be NULL. */
 void facts_add_distribution(struct facts *facts, const struct distribution *distribution);
+
+/* Takes in the package of a file that was loaded, if that is a framework. */
+void facts_add_framework(struct facts *facts, const char *path);
 
 /* Takes in the objects from index `first` on: their packages, their GPU code, and what they compile
  * with. Returns NULL if the process has no CUDA. */

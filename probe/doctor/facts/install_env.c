@@ -9,7 +9,8 @@
     "*/.cache/* */pkgs/* */opt/spack/* */execroot/* *.runfiles/* */_solib_*"
 
 enum {
-    MAX_VENV_CONFIG = 65536
+    MAX_VENV_CONFIG = 65536,
+    MAX_LOCK_SIZE = 64 * 1024 * 1024
 };
 
 static bool is_environment(struct arena *arena, const char *dir)
@@ -39,53 +40,113 @@ static void take_interpreter(struct sites *sites, const struct process *process,
     }
 }
 
-static enum installer installer_of(struct sites *sites, const struct install_env *env,
-                                   const char *path)
+/* A project keeps its venv beside its lock file. Poetry and PDM also keep one elsewhere. */
+static enum installer project_installer(struct arena *arena, struct install_env *env,
+                                        struct list installers)
+{
+    static const struct {
+        const char *tool;
+        enum installer installer;
+    } tools[] = {
+        {"poetry", INSTALLER_POETRY}, {"pdm", INSTALLER_PDM}, {"uv", INSTALLER_UV_PROJECT}};
+    const char *project =
+        env->prefix && str_ends(env->prefix, "/.venv") ? path_dir(arena, env->prefix) : NULL;
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        const char *lock = project ? str_printf(arena, "%s/%s.lock", project, tools[i].tool) : NULL;
+        if (!list_has_string(installers, tools[i].tool))
+            continue;
+        env->lock = lock && path_exists(lock) ? lock : NULL;
+        env->project = env->lock ? project : NULL;
+        return env->lock || tools[i].installer != INSTALLER_UV_PROJECT ? tools[i].installer
+                                                                       : INSTALLER_UV;
+    }
+    return INSTALLER_PIP;
+}
+
+static bool refuses_pip(struct sites *sites, const struct install_env *env)
 {
     struct arena *arena = sites->machine->arena;
-    const struct distribution *owner = site_owner(sites, path);
+    const char *real = env->prefix || !env->python ? NULL : path_real(arena, env->python);
+    struct list marks = {0};
+    if (real)
+        listing_glob(&sites->machine->listings, path_dir(arena, path_dir(arena, real)),
+                     str_printf(arena, "lib*/%s*/EXTERNALLY-MANAGED", path_base(real)), &marks);
+    return marks.count;
+}
+
+static enum installer installer_of(struct sites *sites, struct install_env *env, const char *path,
+                                   const struct distribution *owner)
+{
+    struct arena *arena = sites->machine->arena;
+    bool is_wheel = owner && *owner->installer && !str_equal(owner->installer, "conda");
     if (str_glob_any("*.runfiles/* */_solib_*", path))
         return INSTALLER_BAZEL;
-    bool is_conda = env->prefix && path_is_dir(path_join(arena, env->prefix, "conda-meta"));
-    if (is_conda && !(owner && str_glob_any("pip uv", owner->installer)))
+    if (env->prefix && conda_is_pixis(arena, env->prefix, &env->project))
+        return is_wheel ? INSTALLER_PIXI_WHEELS : INSTALLER_PIXI;
+    if (env->prefix && !is_wheel && path_is_dir(path_join(arena, env->prefix, "conda-meta")))
         return INSTALLER_CONDA;
     if (!env->site && !env->python)
         return INSTALLER_SYSTEM;
-    if (owner && *owner->installer)
-        return str_equal(owner->installer, "uv") ? INSTALLER_UV : INSTALLER_PIP;
+    if (!env->is_tree && refuses_pip(sites, env))
+        return INSTALLER_SYSTEM_PYTHON;
+    struct list installers = list_of(arena, is_wheel ? owner->installer : NULL);
     const char *config =
-        env->prefix
+        env->prefix && !is_wheel
             ? file_read(arena, path_join(arena, env->prefix, "pyvenv.cfg"), MAX_VENV_CONFIG).bytes
             : NULL;
-    bool by_uv = config && strstr(config, "\nuv =");
-    for (size_t i = 0; env->site && i < env->site->distributions.count; i++)
-        by_uv |=
-            str_equal(((struct distribution *)env->site->distributions.items[i])->installer, "uv");
-    return by_uv ? INSTALLER_UV : INSTALLER_PIP;
+    list_add_unique(arena, &installers, config && strstr(config, "\nuv =") ? "uv" : NULL);
+    LIST_EACH_OF (const struct distribution, other,
+                  env->site && !is_wheel ? env->site->distributions : (struct list){0})
+        list_add_unique(arena, &installers, other->installer);
+    enum installer installer = project_installer(arena, env, installers);
+    if (env->is_tree)
+        return installer == INSTALLER_UV ? installer : INSTALLER_PIP_TARGET;
+    return env->site && env->site->is_users ? INSTALLER_PIP_USER : installer;
 }
 
-const struct install_env *install_env_of(struct sites *sites, const char *path,
-                                         const struct process *process)
+static const struct install_env *describe(struct sites *sites, const char *path,
+                                          const struct distribution *owner,
+                                          const struct process *process)
 {
     struct arena *arena = sites->machine->arena;
     struct install_env *env = ARENA_NEW(arena, struct install_env);
-    env->site = site_holding(sites, path);
+    env->site = owner ? owner->site : site_holding(sites, path);
     if (process && str_after(path_base(process->program->path), "python"))
         take_interpreter(sites, process, env);
     const char *prefix = env->site ? prefix_of_site(arena, env->site) : NULL;
-    const char *python = prefix ? path_join(arena, prefix, "bin/python") : NULL;
-    if (python && str_glob("*/lib*/p*/*-packages", env->site->dir) && path_exists(python))
-        env->python = python;
-    else
-        env->is_tree = env->site != NULL;
+    if (env->site && env->site->python && !(env->site->is_users && env->python))
+        env->python = env->site->python;
+    env->is_tree = env->site && !env->site->python;
     if (prefix && is_environment(arena, prefix))
         env->prefix = prefix;
     else
         env->prefix = conda_prefix_of(arena, path);
     if (!env->prefix && !env->site && process)
         env->prefix = conda_prefix_of(arena, process->program->path);
-    env->installer = installer_of(sites, env, path);
+    env->installer = installer_of(sites, env, path, owner);
     return env;
+}
+
+const struct install_env *install_env_of(struct sites *sites, const char *path,
+                                         const struct process *process)
+{
+    return describe(sites, path, site_owner(sites, path), process);
+}
+
+const struct install_env *install_env_of_package(struct sites *sites,
+                                                 const struct distribution *distribution)
+{
+    return describe(sites, distribution->info, distribution, NULL);
+}
+
+const char *install_env_locked(struct arena *arena, const struct install_env *env,
+                               const char *wheel)
+{
+    const char *text = env->lock ? file_read(arena, env->lock, MAX_LOCK_SIZE).bytes : NULL;
+    const char *at = text ? strstr(text, str_printf(arena, "\nname = \"%s\"", wheel)) : NULL;
+    at = at ? strstr(at, "\nversion = \"") : NULL;
+    at = at ? strchr(at, '"') + 1 : NULL;
+    return at ? str_slice(arena, at, strcspn(at, "\"")) : NULL;
 }
 
 bool install_env_may_edit(struct sites *sites, const char *path)

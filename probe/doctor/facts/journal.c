@@ -133,7 +133,8 @@ static void add_lookup(struct journal *journal, const json_t *record, bool neede
         earlier->retracted |= earlier->entry->repaired && str_equal(earlier->entry->name, name) &&
                               str_equal(earlier->entry->path, retracted);
     }
-    if (!catalogue_knows(name) && !failed && !(needed && json_get_text(record, "fault")))
+    if (!catalogue_knows(name) && !failed &&
+        (needed ? !json_get_text(record, "fault") : !journal->keeps_all))
         return;
     struct journal_visit *made = visit(journal, process, entry_of(journal, record));
     made->error = failed && !made->error ? "" : made->error;
@@ -160,12 +161,28 @@ static void add_call(struct journal *journal, const json_t *record)
     call_history_add(journal->arena, history, call);
 }
 
+static void add_started(struct journal *journal, const json_t *record)
+{
+    const json_t *process = json_object_get(record, "process");
+    const char *search = json_get_text(process, "LD_LIBRARY_PATH");
+    key_of(journal, record, (const char *const[]){"event", "name", NULL});
+    buf_add(&journal->key, search ? search : "");
+    if (process &&
+        table_first_time(journal->arena, &journal->entry_keys, buf_finish(&journal->key)))
+        list_add(journal->arena, &journal->started,
+                 ARENA_COPY(journal->arena,
+                            ((struct started_program){kept_path(journal, record, "name"),
+                                                      recorded_process(journal, process)})));
+}
+
 bool journal_add(void *context, const json_t *record)
 {
     struct journal *journal = context;
     const char *event = json_get_text(record, "event");
     if (str_equal(event, "call")) {
         add_call(journal, record);
+    } else if (str_equal(event, "exec") && json_get_text(record, "name")) {
+        add_started(journal, record);
     } else if (str_equal(event, "unwatched") && json_get_text(record, "name") &&
                json_get_text(record, "reason")) {
         list_add_unique(journal->arena, &journal->unwatched,
@@ -178,6 +195,8 @@ bool journal_add(void *context, const json_t *record)
             latest && !strstr(json_get_text(record, "reason"), "undefined symbol");
         if (latest && (latest->error ? !*latest->error : is_of_the_load))
             latest->error = json_keep_text(journal->arena, record, "reason");
+        else if (latest && !latest->unbound)
+            latest->unbound = json_keep_text(journal->arena, record, "reason");
     } else if (event && json_get_text(record, "name") && json_get_text(record, "action") &&
                str_glob_any("dlopen dlmopen needed", event)) {
         add_lookup(journal, record, str_equal(event, "needed"));

@@ -27,6 +27,8 @@ struct journal_visit {
     size_t first,
         last;          /* numbers of the process's loads; a dlopen and its dependencies share one */
     const char *error; /* dlerror's text after it; "" if it failed without one; or NULL */
+    const char
+        *unbound; /* its first text on an undefined symbol, which may also be dlsym's; or NULL */
     bool retracted;
 };
 
@@ -38,6 +40,11 @@ struct journal_process {
     const struct process_record *recorded; /* the last one */
 };
 
+struct started_program {
+    const char *path;
+    const struct process_record *recorded;
+};
+
 struct journal {
     struct arena *arena;
     const struct variables *variables; /* stand for those that a log does not have */
@@ -45,6 +52,8 @@ struct journal {
     struct table process_keys, entry_keys, visit_keys;
     struct buf key;
     size_t lookups;
+    bool keeps_all;        /* every dlopen is a visit, and not only those of CUDA or that fail */
+    struct list started;   /* struct started_program, each once */
     struct list unwatched; /* phrases for the programs whose work may not be here */
     struct list losses;    /* sentences for records that are lost */
 };

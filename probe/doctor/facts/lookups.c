@@ -1,6 +1,7 @@
 #include "doctor/facts/lookups.h"
 
 #include "cuda/wheel.h"
+#include "doctor/facts/elsewhere.h"
 #include "doctor/facts/strings.h"
 #include "policy/fault.h"
 
@@ -43,27 +44,29 @@ int context_major(const struct lookup_context *context)
     const struct request *request = &context->lookup->request;
     struct list objects = context->resolver->process->objects;
     int of_site = site_cuda_major(context->env->site);
-    const uint32_t clues[] = {CUDA_ANY_MAJOR, library_linked_majors(&request->requester->links),
+    int of_owner = distribution_cuda(context->facts->machine, context->owner);
+    const uint32_t clues[] = {CUDA_ANY_MAJOR,
+                              library_linked_majors(&request->requester->links),
                               majors_of(context->resolver, objects, 0, objects.count).bits,
-                              named_majors(context), of_site ? 1U << of_site : 0};
+                              of_owner ? 1U << of_owner : 0,
+                              named_majors(context),
+                              of_site ? 1U << of_site : 0};
     int cuda = 0;
     for (size_t i = 0; i < COUNT_OF(clues) && !cuda; i++)
         cuda = catalogue_only_major(catalogue_majors(&request->wanted) & clues[i]);
     return cuda;
 }
 
-const char *context_wheel(const struct lookup_context *context)
+struct wheel_offer context_wheel(const struct lookup_context *context)
 {
-    const struct catalogue_row *row = context->lookup->request.wanted.row;
-    int cuda = row && *row->wheel ? context_major(context) : 0;
-    return row && *row->wheel
-               ? catalogue_wheel(context->facts->arena, row, cuda ? cuda : CUDA_USUAL_MAJOR)
-               : NULL;
+    const struct libname *wanted = &context->lookup->request.wanted;
+    return wanted->row ? wheels_offer(context->facts->arena, wanted, context_major(context))
+                       : (struct wheel_offer){0};
 }
 
 const struct distribution *context_installed(const struct lookup_context *context)
 {
-    const char *wheel = context->env->site ? context_wheel(context) : NULL;
+    const char *wheel = context->env->site ? context_wheel(context).name : NULL;
     return wheel ? site_find(context->env->site, wheel) : NULL;
 }
 
@@ -93,6 +96,36 @@ static struct library *hidden_copy(const struct lookup_context *context)
             return own;
     }
     return NULL;
+}
+
+static const char *copy_elsewhere(const struct lookup_context *context)
+{
+    const struct request *request = &context->lookup->request;
+    if (request->wanted.row || !reason_is(context->fault, REASON_NOT_FOUND) || context->is_stale)
+        return NULL;
+    struct list copies = elsewhere_copies(context->facts, context->resolver->process,
+                                          request->requester, request->name);
+    return copies.count ? copies.items[0] : NULL;
+}
+
+/* True if a fix that is on trial installs the file anew, or what asks for it. */
+static bool is_supplied(const struct lookup_context *context)
+{
+    struct sites *sites = &context->facts->sites;
+    const struct catalogue_row *row = context->lookup->request.wanted.row;
+    const char *found = context->lookup->decision.found.file.path;
+    const struct distribution *touched[] = {context->owner, context_installed(context),
+                                            found ? site_owner(sites, found) : NULL};
+    for (size_t i = 0; i < COUNT_OF(touched); i++)
+        if (touched[i] && touched[i]->is_fresh)
+            return true;
+    LIST_EACH_OF (const struct package_change, change,
+                  install_env_is_conda(context->env) && row ? sites->changes->packages
+                                                            : (struct list){0})
+        if (*row->package &&
+            (strstr(change->name, row->package) || str_equal(change->name, "cudatoolkit")))
+            return true;
+    return false;
 }
 
 static bool is_from_site(const struct lookup_context *context)
@@ -150,6 +183,10 @@ static uint64_t own_traits(const struct lookup_context *context)
            trait_if(OPENS_DRIVER, opener && catalogue_is(&opener->name, ROW_USES_DRIVER)) |
            trait_if(IS_LOST_BY_OWNER, context->lost_sibling != NULL) |
            trait_if(LACKS_CAPABILITY, lacks_capability(context->facts, wanted)) |
+           trait_if(LIES_ELSEWHERE, context->elsewhere != NULL) |
+           trait_if(IS_AT_START, context->is_at_start) |
+           trait_if(IS_IN_SITE, context->fault && context->fault->code == REASON_NOT_FOUND &&
+                                    site_holding(&context->facts->sites, decision->caller)) |
            trait_if(HAS_OWNER, context->owner != NULL);
 }
 
@@ -230,11 +267,16 @@ void lookups_settle(struct facts *facts)
             table_first_time(facts->arena, &reached, context->owner->info);
     }
     LIST_EACH (struct lookup_context, context, facts->lookups) {
+        if (context->fault && facts->sites.changes && is_supplied(context)) {
+            context->fault = NULL;
+            continue;
+        }
         if (!context->fault && !context->logged_text) {
             context->hidden = hidden_copy(context);
             continue;
         }
         context->lost_sibling = lost_sibling(context);
+        context->elsewhere = copy_elsewhere(context);
         context->traits |= own_traits(context);
         if (context->traits & FROM_SITE)
             context->traits |= site_traits(context, &reached);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "doctor/facts/facts.h"
+#include "doctor/facts/wheels.h"
 
 /* How sure it is that a simulated lookup happens, and matters. */
 enum need_level {
@@ -71,6 +72,12 @@ enum trait {
     LEADS_TO_CUDA = UINT64_C(1) << 44, /* the same load has a CUDA library */
     ENDED_WELL = UINT64_C(1) << 45,
     ENDED_BADLY = UINT64_C(1) << 46,
+    HAS_CUDA_ANYWAY = UINT64_C(1) << 47, /* it loaded a CUDA library, before or after */
+
+    /* A library that is not CUDA's, or a program's own. */
+    LIES_ELSEWHERE = UINT64_C(1) << 48,
+    IS_AT_START = UINT64_C(1) << 49,
+    IS_IN_SITE = UINT64_C(1) << 50, /* the requester is */
 };
 
 static inline uint64_t trait_if(enum trait trait, bool holds)
@@ -102,6 +109,7 @@ struct lookup_context {
     /* lookups_settle adds to the first, and fills in the rest. */
     uint64_t traits;
     const char *lost_sibling; /* see IS_LOST_BY_OWNER */
+    const char *elsewhere;    /* see LIES_ELSEWHERE */
     struct library *hidden;   /* a wheel's newer copy, which LD_LIBRARY_PATH hides */
 };
 
@@ -124,5 +132,5 @@ void lookups_settle(struct facts *facts);
 int context_major(const struct lookup_context *context);
 
 /* The wheel that has the library, and the distribution of that name that is installed; or NULL. */
-const char *context_wheel(const struct lookup_context *context);
+struct wheel_offer context_wheel(const struct lookup_context *context);
 const struct distribution *context_installed(const struct lookup_context *context);

@@ -73,9 +73,13 @@ static struct list rows_of(struct facts *facts, const struct library *driver)
         const char *release = library_version_text(library);
         bool is_its_own =
             owner && *library->name.row->wheel && str_after(owner->name, library->name.row->wheel);
+        if (is_its_own)
+            release = distribution_file_differs(owner, path_with_real_dir(arena, path))
+                          ? text_of(arena, library_version_in_file(library))
+                          : owner->version;
         struct overview_row *row = ARENA_NEW(arena, struct overview_row);
         *row = (struct overview_row){
-            library->name.stem, is_its_own ? owner->version : release, path,
+            library->name.stem, release, path,
             owner ? str_printf(arena, "wheel %s", owner->name) : path_dir(arena, path), is_its_own};
         list_add(arena, &keys, str_printf(arena, "%s %s", row->name, path));
         table_put(arena, &by_key, keys.items[keys.count - 1], row);

@@ -1,6 +1,8 @@
 #include "doctor/facts/simulation.h"
 
+#include "doctor/facts/bindings.h"
 #include "doctor/facts/opens.h"
+#include "doctor/facts/process_record.h"
 
 struct simulation {
     struct facts *facts;
@@ -114,12 +116,33 @@ static bool is_only_perhaps(const struct facts *facts, const struct plan *plan,
            (need == NEED_GUESSED && (!wanted->version.count || catalogue_is(wanted, ROW_ADD_ON)));
 }
 
+/* Checks the symbols of a load, and returns whether that leads to CUDA. A library that the loader
+ * misses may be one that its host has loaded by then. */
+static bool bind(struct simulation *simulation, const struct plan *plan)
+{
+    struct facts *facts = simulation->facts;
+    struct resolver *resolver = simulation->resolver;
+    struct paper_load load = elsewhere_account(facts, resolver, plan);
+    if (load.root && load.lacks_other) {
+        const char *path = load.root == resolver->process->program ? NULL : load.root->path;
+        resolver = &launch_new(facts->launcher, simulation->launch->command, NULL)->resolver;
+        resolver->process->variables = simulation->resolver->process->variables;
+        if (path)
+            plan_program(resolver);
+        load = elsewhere_load(facts, resolver, path);
+    }
+    bindings_of_load(facts, resolver, load, simulation->source);
+    return load.has_cuda;
+}
+
 static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,
                       bool is_at_start)
 {
     struct facts *facts = simulation->facts;
+    bool leads_to_cuda = need == NEED_REQUIRED && bind(simulation, plan);
     LIST_EACH (const struct lookup, lookup, plan->lookups) {
         struct lookup_context *context = context_new(facts, simulation->resolver, plan, lookup);
+        context->traits = trait_if(LEADS_TO_CUDA, leads_to_cuda);
         struct object *object = object_of(simulation, lookup);
         context->source = list_has(simulation->optional, lookup->request.requester)
                               ? SOURCE_DIRECTORY
@@ -240,6 +263,35 @@ void simulate_library(struct facts *facts, const char *host, const char *path, e
     take_plan(&simulation, &plan, NEED_REQUIRED, false);
     if (finish(&simulation, first, root))
         list_add(facts->arena, &facts->trees, root);
+}
+
+void simulate_run(struct facts *facts, const struct run *run, const struct variables *variables)
+{
+    struct simulation simulation =
+        begin(facts, run->recorded ? run->recorded->executable : NULL, SOURCE_NAMED);
+    struct process *process = simulation.resolver->process;
+    process->variables = variables;
+    if (run->recorded) {
+        process->invoked_as = run->recorded->invoked_as;
+        process->python_options = run->recorded->python_options;
+    }
+    struct plan plan = launch_plan(simulation.launch);
+    take_plan(&simulation, &plan, NEED_REQUIRED, true);
+    LIST_EACH (const struct remark, open, run->opens) {
+        struct object *caller = process_find_name(process, path_base(open->path));
+        const struct elf_file *file = machine_file(facts->machine, open->path);
+        caller = caller ? caller : process_find_file(process, file);
+        if (!caller && elf_is_library(file) &&
+            !elf_same_file(file, process_file(process, process->program))) {
+            plan = plan_open(simulation.resolver, process->program, open->path);
+            take_plan(&simulation, &plan, NEED_REQUIRED, false);
+            caller = plan.root;
+        }
+        plan = plan_open(simulation.resolver, caller ? caller : process->program, open->text);
+        take_plan(&simulation, &plan, NEED_REQUIRED, false);
+        facts_add_framework(facts, open->text);
+    }
+    facts_add_process(facts, simulation.resolver, 0, SOURCE_NAMED);
 }
 
 struct trial simulate_quietly(struct facts *facts, const char *host, const char *path)

@@ -9,6 +9,9 @@ void simulate_program(struct facts *facts, const char *command, enum source sour
 void simulate_library(struct facts *facts, const char *host, const char *path, enum source source);
 void simulate_names(struct facts *facts, struct list names);
 
+/* Does again what a real process did, with these variables. */
+void simulate_run(struct facts *facts, const struct run *run, const struct variables *variables);
+
 struct trial {
     size_t missing;              /* CUDA libraries of which there is no copy, less the driver */
     const struct lookup *add_on; /* one of them that programs commonly do without; or NULL */

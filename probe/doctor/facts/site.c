@@ -1,53 +1,104 @@
 #include "doctor/facts/site.h"
 
-#include "cuda/catalogue.h"
+#include "doctor/facts/distribution.h"
 #include "places/python.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <sys/utsname.h>
 
 #define KEPT_FILES "*.so *.so.[0-9]* */libdevice*.bc */ptxas */cuda_fp16.h */nvvm.py"
 
 enum {
     MAX_METADATA_SIZE = 256 * 1024 * 1024,
-    MAX_INSTALLER_SIZE = 4096
+    MAX_SMALL_SIZE = 65536
 };
 
 struct reading {
     struct arena *arena;
     struct distribution *distribution;
+    struct list headers; /* those that we read, with their continuation lines */
+    bool is_in_header, has_zeros;
 };
 
+static void add_file(struct arena *arena, struct distribution *distribution, const char *path)
+{
+    struct site *site = distribution->site;
+    struct libname name = catalogue_name(path);
+    struct overlap overlap = {path, table_get(&site->by_file, path)};
+    if (catalogue_only_major(catalogue_majors(&name)) && !catalogue_is(&name, ROW_ADD_ON))
+        site->majors |= catalogue_majors(&name);
+    if (overlap.earlier && overlap.earlier != distribution)
+        list_add(arena, &distribution->overlaps, ARENA_COPY(arena, overlap));
+    list_add(arena, &distribution->files, path);
+    if (!overlap.earlier || distribution->is_fresh ||
+        (!overlap.earlier->is_fresh && !distribution_file_differs(distribution, path)))
+        table_put(arena, &site->by_file, path, distribution);
+}
+
+/* PATH,HASH,SIZE */
 static bool take_record(void *context, char *line, size_t length)
 {
     struct reading *reading = context;
-    struct distribution *distribution = reading->distribution;
-    (void)length;
+    const char *size = strrchr(line, ',');
     bool quoted = *line == '"';
+    reading->has_zeros |= strlen(line) != length;
     line += quoted;
     line[strcspn(line, quoted ? "\"" : ",")] = '\0';
     if (!str_glob_any(KEPT_FILES, line))
         return true;
-    const char *path = path_join(reading->arena, distribution->site->dir, line);
-    struct libname name = catalogue_name(path);
-    if (catalogue_only_major(catalogue_majors(&name)) && !catalogue_is(&name, ROW_ADD_ON))
-        distribution->site->majors |= catalogue_majors(&name);
-    struct overlap overlap = {path, table_get(&distribution->site->by_file, path)};
-    if (name.row && overlap.earlier && overlap.earlier != distribution)
-        list_add(reading->arena, &distribution->overlaps, ARENA_COPY(reading->arena, overlap));
-    list_add(reading->arena, &distribution->files, path);
-    table_put(reading->arena, &distribution->site->by_file, path, distribution);
+    const char *path = path_join(reading->arena, reading->distribution->site->dir, line);
+    if (size && str_is_digit(size[1]) && !reading->distribution->is_fresh)
+        table_put(reading->arena, &reading->distribution->sizes, path,
+                  str_copy(reading->arena, size + 1));
+    add_file(reading->arena, reading->distribution, path);
     return true;
+}
+
+static const char *field(const char *line, const char *name)
+{
+    size_t length = strlen(name);
+    return strncasecmp(line, name, length) == 0 ? line + length + strspn(line + length, " \t")
+                                                : NULL;
 }
 
 static bool take_header(void *context, char *line, size_t length)
 {
     struct reading *reading = context;
-    const char *text = str_after(line, "Requires-Dist:");
-    if (text) {
-        struct requirement *requirement = ARENA_NEW(reading->arena, struct requirement);
-        *requirement = requirement_parse(reading->arena, text);
-        if (requirement->applies)
-            list_add(reading->arena, &reading->distribution->requirements, requirement);
+    struct list *headers = &reading->headers;
+    bool goes_on = *line == ' ' || *line == '\t';
+    reading->has_zeros |= strlen(line) != length;
+    if (!goes_on)
+        reading->is_in_header = field(line, "Requires-Dist:") || field(line, "Version:");
+    if (reading->is_in_header &&
+        strlen(goes_on ? headers->items[headers->count - 1] : "") < MAX_SMALL_SIZE) {
+        const char *start = goes_on ? headers->items[--headers->count] : "";
+        list_add(reading->arena, headers, str_printf(reading->arena, "%s%s", start, line));
     }
     return length > 0;
+}
+
+static void read_metadata(struct arena *arena, struct distribution *distribution,
+                          const struct platform *platform)
+{
+    const char *record = path_join(arena, distribution->info, "RECORD");
+    const char *metadata = path_join(arena, distribution->info, "METADATA");
+    struct reading reading = {arena, .distribution = distribution};
+    int error = file_each_line(arena, record, MAX_METADATA_SIZE, take_record, &reading);
+    /* A system's package manager may leave the RECORD out. */
+    distribution->damaged = reading.has_zeros || (error && error != ENOENT) ? record : NULL;
+    reading.has_zeros = false;
+    error = file_each_line(arena, metadata, MAX_METADATA_SIZE, take_header, &reading);
+    if (reading.has_zeros || !reading.headers.count || (error && error != ENAMETOOLONG))
+        distribution->damaged = metadata;
+    LIST_EACH (const char, header, reading.headers) {
+        const char *version = field(header, "Version:");
+        if (!version)
+            list_extend(arena, &distribution->requirements,
+                        requirement_parse(arena, field(header, "Requires-Dist:"), platform));
+        else if (*version)
+            distribution->version = str_slice(arena, version, strcspn(version, " \t"));
+    }
 }
 
 /* "pip install --upgrade --target" leaves the record of the release that it has replaced. */
@@ -65,25 +116,153 @@ static bool is_replaced(struct list infos, const char *info)
     return false;
 }
 
-/* `info` is NAME-VERSION.dist-info. */
-static void add_distribution(struct arena *arena, struct site *site, const char *info)
+static void enter(struct arena *arena, struct distribution *distribution)
 {
-    char *name = str_slice(arena, path_base(info), strlen(path_base(info)) - strlen(".dist-info"));
-    char *version = strrchr(name, '-');
+    list_add(arena, &distribution->site->distributions, distribution);
+    table_put(arena, &distribution->site->by_name, distribution->name, distribution);
+}
+
+/* `info` is NAME-VERSION.dist-info, or such an .egg-info, of which only that much is known. */
+static void add_distribution(struct sites *sites, struct site *site, const char *info,
+                             const struct platform *platform)
+{
+    struct arena *arena = sites->machine->arena;
+    char *name = str_slice(arena, path_base(info), (size_t)(strrchr(info, '.') - path_base(info)));
+    bool is_egg = str_ends(info, ".egg-info");
+    char *version = is_egg ? strchr(name, '-') : strrchr(name, '-');
     *version++ = '\0';
-    char *installer =
-        file_read(arena, path_join(arena, info, "INSTALLER"), MAX_INSTALLER_SIZE).bytes;
+    version[strcspn(version, "-")] = '\0';
+    char *installer = file_read(arena, path_join(arena, info, "INSTALLER"), MAX_SMALL_SIZE).bytes;
+    const struct package_change *change =
+        changes_to_package(sites->changes, site->dir, requirement_name(arena, name));
     struct distribution *distribution = ARENA_NEW(arena, struct distribution);
-    *distribution = (struct distribution){
-        requirement_name(arena, name), version, info,
-        installer ? str_slice(arena, installer, strcspn(installer, " \r\n")) : "", .site = site};
-    struct reading reading = {arena, distribution};
-    file_each_line(arena, path_join(arena, info, "RECORD"), MAX_METADATA_SIZE, take_record,
-                   &reading);
-    file_each_line(arena, path_join(arena, info, "METADATA"), MAX_METADATA_SIZE, take_header,
-                   &reading);
-    list_add(arena, &site->distributions, distribution);
-    table_put(arena, &site->by_name, distribution->name, distribution);
+    *distribution = (struct distribution){requirement_name(arena, name),
+                                          version,
+                                          info,
+                                          requirement_name(arena, installer ? installer : ""),
+                                          site,
+                                          .is_fresh = change};
+    if ((change && !change->version) || (is_egg && table_get(&site->by_name, distribution->name)))
+        return;
+    if (!is_egg)
+        read_metadata(arena, distribution, platform);
+    if (change && !str_equal(change->version, distribution->version)) {
+        distribution->version = change->version;
+        distribution->requirements.count = 0;
+    }
+    enter(arena, distribution);
+}
+
+/* PREFIX/lib/pythonX.Y/site-packages has its interpreter in PREFIX/bin, but for Debian's and the
+ * user's. */
+static void find_interpreter(struct sites *sites, struct site *site)
+{
+    struct arena *arena = sites->machine->arena;
+    const struct environment *environment = sites->launcher->environment;
+    const char *name = path_base(path_dir(arena, site->dir));
+    const char *prefix = path_dir(arena, path_dir(arena, path_dir(arena, site->dir)));
+    const char *base = variables_dir(&environment->variables, VARIABLE_PYTHONUSERBASE);
+    if (!str_glob("*/lib*/p*/*-packages", site->dir))
+        return;
+    site->is_users = str_equal(path_base(prefix), ".local") || (base && file_is_same(base, prefix));
+    const char *search = site->is_users                         ? environment->search
+                         : str_ends(site->dir, "dist-packages") ? "/usr/bin"
+                                                                : path_join(arena, prefix, "bin");
+    const char *plain =
+        site->is_users || str_after(prefix, "/usr") ? NULL : path_join(arena, prefix, "bin/python");
+    site->python = plain && path_exists(plain) ? plain : program_find(arena, name, search);
+}
+
+static struct platform platform_of(struct arena *arena, const struct site *site)
+{
+    const char *name = path_base(path_dir(arena, site->dir));
+    const char *real = site->python ? path_real(arena, site->python) : NULL;
+    const char *config =
+        site->python ? file_read(arena,
+                                 path_join(arena, path_dir(arena, path_dir(arena, site->python)),
+                                           "pyvenv.cfg"),
+                                 MAX_SMALL_SIZE)
+                           .bytes
+                     : NULL;
+    struct release python = {0};
+    struct utsname kernel;
+    name = real && !str_glob("py*[0-9].[0-9]*", name) ? path_base(real) : name;
+    if (str_glob("py*[0-9].[0-9]*", name))
+        python = release_parse(name + strcspn(name, "0123456789"), NULL);
+    LIST_EACH_OF (const char, line, str_split(arena, config, "\n"))
+        if (str_glob("version*= [0-9]*.*.*", line))
+            python = release_parse(strchr(line, '=') + 2, NULL);
+    uname(&kernel);
+    return (struct platform){python.count ? str_copy(arena, python.text) : NULL,
+                             !python.count             ? NULL
+                             : str_after(name, "pypy") ? "pypy"
+                                                       : "cpython",
+                             str_copy(arena, kernel.release), str_copy(arena, kernel.version)};
+}
+
+struct list site_dirs_of(struct sites *sites, const char *python)
+{
+    struct resolver *resolver = &launch_new(sites->launcher, python, NULL)->resolver;
+    struct request request = request_new(resolver, resolver->process->program, "", false);
+    struct place_query query = request_query(resolver, &request);
+    struct list roots = {0};
+    struct list dirs = {0};
+    python_roots(&query, &roots);
+    LIST_EACH (const struct root, root, roots)
+        if (path_is_dir(root->items.items[0]))
+            list_add_unique(resolver->arena, &dirs,
+                            path_real(resolver->arena, root->items.items[0]));
+    return dirs;
+}
+
+/* What `name[extra]` brings is as firm as that requirement. */
+static void choose_extras(const struct site *site, const struct distribution *asker,
+                          const struct requirement *requirement)
+{
+    const struct distribution *target = requirement->extra || !requirement->extras.count
+                                            ? NULL
+                                            : site_find(site, requirement->name);
+    LIST_EACH_OF (struct requirement, inner, target ? target->requirements : (struct list){0}) {
+        if (!inner->extra || !list_has_string(requirement->extras, inner->extra))
+            continue;
+        inner->extra = NULL;
+        inner->asker = asker;
+        choose_extras(site, asker, inner);
+    }
+}
+
+static void read_site(struct sites *sites, struct site *site)
+{
+    struct arena *arena = sites->machine->arena;
+    struct list infos = {0};
+    find_interpreter(sites, site);
+    listing_glob(&sites->machine->listings, site->dir,
+                 site->python ? "*-*.dist-info *-*.egg-info" : "*-*.dist-info", &infos);
+    struct platform platform = infos.count ? platform_of(arena, site) : (struct platform){0};
+    LIST_EACH (const char, info, infos)
+        if (str_ends(info, ".egg-info") || !is_replaced(infos, info))
+            add_distribution(sites, site, info, &platform);
+    LIST_EACH_OF (const struct package_change, change,
+                  sites->changes ? sites->changes->packages : (struct list){0})
+        if (change->version && str_equal(change->place, site->dir) &&
+            !table_get(&site->by_name, change->name))
+            enter(
+                arena,
+                ARENA_COPY(arena, ((struct distribution){change->name, change->version,
+                                                         path_join(arena, site->dir, change->name),
+                                                         "", site, .is_fresh = true})));
+    LIST_EACH_OF (const char, dir,
+                  site->python ? site_dirs_of(sites, site->python) : (struct list){0})
+        list_add(arena, &site->visible, site_at(sites, dir));
+    if (!list_has(site->visible, site))
+        list_add(arena, &site->visible, site);
+    /* The packages of a venv's other sites run in the venv too. */
+    LIST_EACH (struct site, other, site->visible)
+        if (other->visible.count && !list_has(other->visible, site))
+            list_add(arena, &other->visible, site);
+    LIST_EACH (const struct distribution, user, site->distributions)
+        LIST_EACH (const struct requirement, requirement, user->requirements)
+            choose_extras(site, user, requirement);
 }
 
 struct site *site_at(struct sites *sites, const char *dir)
@@ -93,18 +272,12 @@ struct site *site_at(struct sites *sites, const char *dir)
     if (site)
         return site;
     const char *real = path_real(arena, dir);
-    if (real && !str_equal(real, dir)) {
-        site = site_at(sites, real);
-    } else {
-        struct list infos = {0};
-        site = ARENA_NEW(arena, struct site);
-        site->dir = str_copy(arena, dir);
-        listing_glob(&sites->machine->listings, dir, "*-*.dist-info", &infos);
-        LIST_EACH (const char, info, infos)
-            if (!is_replaced(infos, info))
-                add_distribution(arena, site, info);
-    }
+    bool is_alias = real && !str_equal(real, dir);
+    site = is_alias ? site_at(sites, real)
+                    : ARENA_COPY(arena, ((struct site){.dir = str_copy(arena, dir)}));
     table_put(arena, &sites->known, dir, site);
+    if (!is_alias)
+        read_site(sites, site);
     return site;
 }
 
@@ -131,42 +304,20 @@ struct distribution *site_owner(struct sites *sites, const char *path)
 
 struct distribution *site_find(const struct site *site, const char *name)
 {
-    return site ? table_get(&site->by_name, name) : NULL;
-}
-
-const char *distribution_lost_file(const struct distribution *distribution)
-{
-    LIST_EACH (const char, path, distribution->files)
-        if ((catalogue_knows(path) || str_glob_any("*.bc */ptxas", path)) && !path_exists(path))
-            return path;
+    LIST_EACH_OF (const struct site, other, site ? site->visible : (struct list){0})
+        if (table_get(&other->by_name, name))
+            return table_get(&other->by_name, name);
     return NULL;
 }
 
-const char *distribution_file(const struct distribution *distribution, const char *patterns)
+struct list site_all(struct arena *arena, const struct site *site)
 {
-    LIST_EACH (const char, path, distribution->files)
-        if (str_glob_any(patterns, path) && path_exists(path))
-            return path;
-    return NULL;
-}
-
-bool distribution_leads_to(struct arena *arena, const struct distribution *distribution,
-                           const char *name)
-{
-    struct list reached = list_of(arena, distribution);
-    struct table seen = {0};
-    LIST_EACH (const struct distribution, user, reached) {
-        LIST_EACH (const struct requirement, requirement, user->requirements) {
-            if (str_equal(requirement->name, name))
-                return true;
-            const struct distribution *next = site_find(user->site, requirement->name);
-            /* The extras of others are mostly for their own tests. */
-            bool counts = !requirement->extra || user == distribution || !user->files.count;
-            if (next && counts && table_first_time(arena, &seen, next->name))
-                list_add(arena, &reached, next);
-        }
-    }
-    return false;
+    struct list all = {0};
+    LIST_EACH_OF (const struct site, other, site ? site->visible : (struct list){0})
+        LIST_EACH (const struct distribution, distribution, other->distributions)
+            if (site_find(site, distribution->name) == distribution)
+                list_add(arena, &all, distribution);
+    return all;
 }
 
 int site_cuda_major(const struct site *site)

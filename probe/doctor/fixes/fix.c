@@ -34,3 +34,9 @@ struct fix fix_command(struct arena *arena, const char *program, ...)
     va_end(arguments);
     return fix;
 }
+
+void fix_edit(struct finding *finding, struct fix command, struct file_change change)
+{
+    command.change = ARENA_COPY(finding->arena, change);
+    fix_add(finding, command);
+}

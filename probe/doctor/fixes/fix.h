@@ -8,7 +8,8 @@
 
 enum fix_kind {
     FIX_ADVICE,  /* value: a sentence */
-    FIX_COMMAND, /* words */
+    FIX_COMMAND, /* words; change: what that does, if anything that the checks see */
+    FIX_MODULE,  /* words: the arguments of `module` */
     FIX_SET, /* subject: a variable; words: its entries; first; dropped. With none it is unset */
     FIX_PREPEND,  /* subject: a variable; value: an entry to put first */
     FIX_RUNPATH,  /* as FIX_SET, for the file that is the subject */
@@ -18,7 +19,7 @@ enum fix_kind {
     FIX_INSTALL,  /* env; words: packages with their constraints; force; dropped: names to remove */
     FIX_REDIRECT, /* subject: a name; value: the file that a rule is to give for it */
     FIX_RELINK,   /* link: the command, with all the edits that it has by then */
-    FIX_ENABLE,   /* words; it comes last */
+    FIX_ENABLE,   /* words; subject: the prefix. It comes last */
 };
 
 struct fix {
@@ -28,6 +29,7 @@ struct fix {
     struct list first, dropped; /* entries to put ahead of `words`, and to take out of them */
     const struct install_env *env;
     const struct link_line *link;
+    const struct file_change *change;
     bool force;
     bool chained; /* it runs only if the step before it succeeded */
 };
@@ -39,9 +41,19 @@ void fix_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2,
 void fix_replace(struct finding *finding, const char *variable, const char *before,
                  const char *value);
 
+/* Adds a FIX_COMMAND that makes this change. */
+void fix_edit(struct finding *finding, struct fix command, struct file_change change);
+
 /* A FIX_COMMAND of the given words: fix_command(arena, "mv", from, to, NULL). */
 struct fix fix_command(struct arena *arena, const char *program, ...) __attribute__((sentinel));
 
 /* The steps as text to paste into a shell, with advice as comments. Those that change one thing
  * become one. */
 const char *fix_script(struct arena *arena, struct list fixes);
+
+/* The same steps, as data. */
+struct list fix_merged(struct arena *arena, struct list fixes);
+
+/* What a FIX_SET or the like leaves in its list; NULL for nothing. For FIX_REDIRECT, see `words`.
+ */
+const char *fix_entries(struct arena *arena, const struct fix *fix);

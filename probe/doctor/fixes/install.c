@@ -2,8 +2,6 @@
 #include "doctor/facts/conda.h"
 #include "doctor/fixes/remedies.h"
 
-#define FIRST_WHEELS "11.7"
-
 int remedy_clashing_major(const struct lookup_context *context)
 {
     struct arena *arena = context->facts->arena;
@@ -11,7 +9,7 @@ int remedy_clashing_major(const struct lookup_context *context)
     const struct site *site = context->env->site;
     int cuda = context_major(context);
     int has = site_cuda_major(site);
-    if (!cuda || !has || has == cuda || !*row->wheel || context->env->installer == INSTALLER_CONDA)
+    if (!cuda || !has || has == cuda || !*row->wheel || install_env_is_conda(context->env))
         return 0;
     bool shares_files =
         (cuda <= CUDA_USUAL_MAJOR && has <= CUDA_USUAL_MAJOR) ||
@@ -41,33 +39,20 @@ struct demand {
     const char *objection;
 };
 
-/* True if the constraint allows the release or, with `or_later`, any that comes after it. */
-static bool admits(struct arena *arena, const char *constraint, const struct release *release,
-                   bool or_later)
-{
-    LIST_EACH_OF (const char, clause, str_split(arena, or_later ? constraint : NULL, ",")) {
-        struct release bound = release_parse(clause + strspn(clause, "<>=!~"), NULL);
-        if (release_compare(&bound, release, RELEASE_PARTS) >= 0 &&
-            requirement_allows(arena, constraint, &bound))
-            return true;
-    }
-    return requirement_allows(arena, constraint, release);
-}
-
-/* What a site's distributions require of a wheel. Extras count only if nothing else does. */
+/* What a site's distributions require of a wheel. Extras count only if nothing else does. `own` is
+ * the constraint that the fault calls for. */
 static struct demand demand_for(struct arena *arena, const struct site *site, const char *wheel,
-                                const struct release *release, bool or_later)
+                                const char *own)
 {
     struct demand demand = {0};
     struct list firm = {0};
     const char *of_extra = "";
-    for (size_t i = 0; site && i < site->distributions.count; i++) {
-        const struct distribution *user = site->distributions.items[i];
+    LIST_EACH_OF (const struct distribution, user, site_all(arena, site)) {
         LIST_EACH (const struct requirement, requirement, user->requirements) {
             const char *constraint = requirement->constraint;
             if (!str_equal(requirement->name, wheel) || !*constraint)
                 continue;
-            bool allows = admits(arena, constraint, release, or_later);
+            bool allows = specifier_highest(arena, str_printf(arena, "%s,%s", constraint, own));
             if (requirement->extra)
                 of_extra = *of_extra || !allows ? of_extra : constraint;
             else if (allows)
@@ -84,30 +69,37 @@ static void add_install(struct finding *finding, const struct install_env *env, 
                         const char *constraint, bool force)
 {
     struct arena *arena = finding->arena;
-    fix_add(finding,
-            (struct fix){FIX_INSTALL,
-                         .words = list_of(arena, str_printf(arena, "%s%s", name, constraint)),
-                         .env = env, .force = force});
+    installer_add(finding,
+                  (struct fix){.words = list_of(arena, str_printf(arena, "%s%s", name, constraint)),
+                               .env = env,
+                               .force = force});
+}
+
+const char *remedy_pinned_wheel(struct arena *arena, const struct site *site, const char *wheel,
+                                const char *constraint)
+{
+    const struct distribution *installed = site_find(site, wheel);
+    const char *demanded = demand_for(arena, site, wheel, "").constraint;
+    if (installed && specifier_holds(arena, demanded, installed->version) != TRUTH_NO)
+        return str_printf(arena, "%s==%s", wheel, installed->version);
+    return str_printf(arena, "%s%s", wheel, *demanded ? demanded : constraint);
 }
 
 void remedy_install_wheel(struct finding *finding, const struct install_env *env, const char *wheel,
                           const char *constraint)
 {
-    struct arena *arena = finding->arena;
+    const struct distribution *installed = site_find(env->site, wheel);
+    const char *pinned = remedy_pinned_wheel(finding->arena, env->site, wheel, constraint);
     if (!installer_takes_wheels(env)) {
         fix_advise(finding, "Install %s again, in the way that it came.", wheel);
         return;
     }
-    const struct distribution *installed = site_find(env->site, wheel);
-    const char *demanded =
-        demand_for(arena, env->site, wheel, &(struct release){0}, false).constraint;
-    struct release has = release_parse(installed ? installed->version : "", NULL);
-    if (installed && strchr(installed->version, '+'))
-        fix_advise(finding, "%s %s is not from PyPI; add the --index-url that it came from:", wheel,
-                   installed->version);
-    if (installed && requirement_allows(arena, demanded, &has))
-        demanded = str_printf(arena, "==%s", installed->version);
-    add_install(finding, env, wheel, *demanded ? demanded : constraint, installed != NULL);
+    if (strchr(pinned, '+'))
+        fix_advise(finding, "%s is not from PyPI; add the --index-url that it came from:", pinned);
+    /* Another release is an ordinary install, which may bring others. */
+    add_install(finding, env, pinned, "",
+                installed &&
+                    str_equal(str_after(pinned + strlen(wheel), "=="), installed->version));
 }
 
 /* The release that the name itself calls for, where packages are numbered as SONAMEs are. */
@@ -131,7 +123,7 @@ static bool context_reaches_wheels(const struct lookup_context *context)
             return true;
     }
     return !context->facts->command && context->owner &&
-           distribution_leads_to(process->arena, context->owner, context_wheel(context));
+           distribution_leads_to(process->arena, context->owner, context_wheel(context).name);
 }
 
 static void by_wheel(const struct lookup_context *context, struct finding *finding,
@@ -139,32 +131,33 @@ static void by_wheel(const struct lookup_context *context, struct finding *findi
 {
     struct arena *arena = finding->arena;
     const struct install_env *env = context->env;
-    const char *wheel = context_wheel(context);
+    struct wheel_offer offer = context_wheel(context);
+    const char *wheel = offer.name;
     const struct distribution *installed = site_find(env->site, wheel);
-    struct release has = release_parse(installed ? installed->version : "", NULL);
-    struct demand demand = demand_for(arena, env->site, wheel, release, or_later);
-    const char *own =
-        release->count ? str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text) : "";
+    const char *own = release->count > !or_later
+                          ? str_printf(arena, or_later ? ">=%s" : "==%s.*", release->text)
+                          : offer.constraint;
+    if (or_later && !release->count && installed)
+        own = str_printf(arena, "%s%s>%s", own, *own ? "," : "", installed->version);
+    struct demand demand = demand_for(arena, env->site, wheel, own);
     bool fits =
-        requirement_allows(arena, own, &has) && requirement_allows(arena, demand.constraint, &has);
+        installed && specifier_holds(arena, str_printf(arena, "%s,%s", own, demand.constraint),
+                                     installed->version) != TRUTH_NO;
     if (demand.objector) {
-        fix_advise(
-            finding,
-            "%s %s requires %s%s, which rules out release %s. Use a release of %s that is built "
-            "for that, or give each an environment of its own.",
-            demand.objector->name, demand.objector->version, wheel, demand.objection, release->text,
-            context->owner ? context->owner->name : path_base(context->lookup->decision.caller));
+        fix_advise(finding,
+                   "%s %s requires %s%s, and this takes %s. Use a release of %s that is built "
+                   "for that, or give each an environment of its own.",
+                   demand.objector->name, demand.objector->version, wheel, demand.objection, own,
+                   context->owner ? context->owner->name
+                                  : path_base(context->lookup->decision.caller));
         return;
     }
-    if (!context_major(context) && context->lookup->request.wanted.row->suffix != SUFFIX_NEVER)
-        fix_advise(finding, "This is for CUDA %d; for 13, install %s:", CUDA_USUAL_MAJOR,
-                   catalogue_wheel(arena, context->lookup->request.wanted.row, 13));
-    bool is_exact = str_after(demand.constraint, "==");
-    if (or_later && !release->count && installed && !is_exact)
-        own = str_printf(arena, ">%s", installed->version);
-    else if (installed && fits)
-        own = NULL;
-    if (!own)
+    const char *later = wheels_offer(arena, &context->lookup->request.wanted, offer.cuda + 1).name;
+    if (!context_major(context) && later)
+        fix_advise(finding, "This is for CUDA %d; for %d, install %s:", offer.cuda, offer.cuda + 1,
+                   later);
+    bool is_exact = str_after(demand.constraint, "==") && !strchr(demand.constraint, '*');
+    if (fits)
         remedy_install_wheel(finding, env, wheel, "");
     else if (is_exact || !*own || !*demand.constraint)
         add_install(finding, env, wheel, is_exact || !*own ? demand.constraint : own, false);
@@ -214,11 +207,13 @@ static void by_conda(const struct lookup_context *context, struct finding *findi
                          or_later ? 0 : cuda);
 }
 
-static bool has_wheel(const struct catalogue_row *row, const struct release *release)
+/* The toolkit's first wheels are of CUDA 11.7. */
+static bool has_wheel(const struct lookup_context *context, const struct release *release)
 {
-    struct release first = release_parse(FIRST_WHEELS, NULL);
-    return *row->wheel &&
-           (row->numbering != NUMBERING_CUDA || release_compare(release, &first, 2) >= 0);
+    struct release first = release_parse("11.7", NULL);
+    return context_wheel(context).name &&
+           (context->lookup->request.wanted.row->numbering != NUMBERING_CUDA ||
+            release_compare(release, &first, 2) >= 0);
 }
 
 static void advise(const struct lookup_context *context, struct finding *finding,
@@ -243,17 +238,17 @@ static void advise(const struct lookup_context *context, struct finding *finding
         fix_advise(finding, "In NVIDIA's apt and dnf repositories that is %s-%s-Y, for CUDA %s.Y.",
                    row->package, cuda ? str_printf(arena, "%d", cuda) : "X",
                    cuda ? str_printf(arena, "%d", cuda) : "X");
-    if (has_wheel(row, release) && release->count > 1)
+    if (has_wheel(context, release) && release->count > 1)
         fix_advise(finding,
                    or_later ? "The wheel '%s>=%s' has it too." : "The wheel '%s==%s.*' has it too.",
-                   context_wheel(context), release->text);
+                   context_wheel(context).name, release->text);
 }
 
 void remedy_install(const struct lookup_context *context, struct finding *finding,
                     const struct release *release, bool or_later)
 {
     const struct libname *wanted = &context->lookup->request.wanted;
-    enum installer installer = context->env->installer;
+
     struct release named = release_of_name(wanted);
     /* TensorRT's bindings go with the libraries of their own release. */
     if (named.count && wanted->row->family && context->owner &&
@@ -262,11 +257,11 @@ void remedy_install(const struct lookup_context *context, struct finding *findin
         named = own.count >= 2 && own.part[0] == named.part[0] ? release_cut(&own, 2) : named;
     }
     release = release->count || or_later ? release : &named;
-    if (installer == INSTALLER_CONDA && *wanted->row->package)
+    if (install_env_is_conda(context->env) && *wanted->row->package)
         by_conda(context, finding, release, or_later);
     else if (remedy_clashing_major(context))
         advise_on_clash(context, finding, remedy_clashing_major(context));
-    else if (installer_takes_wheels(context->env) && has_wheel(wanted->row, release))
+    else if (installer_takes_wheels(context->env) && has_wheel(context, release))
         by_wheel(context, finding, release, or_later);
     else
         advise(context, finding, release, or_later);

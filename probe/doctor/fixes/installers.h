@@ -6,5 +6,8 @@
 
 bool installer_takes_wheels(const struct install_env *env);
 
-/* A FIX_INSTALL as a line for the shell. */
+/* Adds a FIX_INSTALL in the form that lasts there; or advice, where no command is sure to work. */
+void installer_add(struct finding *finding, struct fix fix);
+
+/* Such a step as a line for the shell. */
 const char *installer_line(struct arena *arena, const struct fix *fix);

@@ -62,7 +62,9 @@ bool remedy_can_enable(const struct lookup_context *context)
 bool remedy_is_enabled(const struct lookup_context *context)
 {
     return context->env->site && remedy_can_enable(context) &&
-           enabling_is_on(context->facts->arena, context->env->site->dir);
+           (enabling_is_on(context->facts->arena, context->env->site->dir) ||
+            (context->facts->sites.changes &&
+             list_has_string(context->facts->sites.changes->enabled, context->env->prefix)));
 }
 
 /* This program, as the user's shell would find it. */
@@ -86,6 +88,7 @@ void remedy_by_cudaresolve(const struct lookup_context *context, struct finding 
         struct fix fix =
             fix_command(facts->arena, own_command(facts), "enable", context->env->prefix, NULL);
         fix.kind = FIX_ENABLE;
+        fix.subject = context->env->prefix;
         fix_add(finding, fix);
     }
 }
@@ -123,8 +126,10 @@ static bool switch_module(const struct lookup_context *context, struct finding *
     const char *module = modules.items[modules.count - 1];
     const char *name = strchr(module, '/') ? path_dir(arena, module) : module;
     finding_add_evidence(finding, "loaded modules: %s", str_join(arena, modules, ", ", SIZE_MAX));
-    fix_add(finding, fix_command(arena, "module", "switch", module,
-                                 str_printf(arena, "%s/%d", name, cuda), NULL));
+    struct fix fix =
+        fix_command(arena, "switch", module, str_printf(arena, "%s/%d", name, cuda), NULL);
+    fix.kind = FIX_MODULE;
+    fix_add(finding, fix);
     return true;
 }
 
@@ -159,7 +164,7 @@ void remedy_old_driver(const struct facts *facts, struct finding *finding, struc
     fix_advise(finding,
                "On a data-centre GPU, NVIDIA's cuda-compat package for CUDA %d also serves.",
                cuda.part[0]);
-    (void)facts;
+    remedy_older_builds(facts, finding, cuda.part[0], fits.part[0]);
 }
 
 /* True if libcuda is there, and the wanted part of the driver is not. */
@@ -227,6 +232,12 @@ void remedy_lookup(const struct lookup_context *context, struct finding *finding
     else if (fault == REASON_UNLOADABLE && site_owner(&context->facts->sites, found))
         remedy_install_wheel(finding, install_env_of(&context->facts->sites, found, NULL),
                              site_owner(&context->facts->sites, found)->name, "");
+    else if (context->elsewhere)
+        remedy_reach_other(context, finding, context->elsewhere);
+    else if (fault == REASON_NOT_FOUND && !request->wanted.row)
+        fix_advise(finding,
+                   "Install the package that has %s, or put its directory on LD_LIBRARY_PATH.",
+                   path_base(request->name));
     else if (fault == REASON_UNLOADABLE || !request->wanted.row)
         fix_advise(finding, "Install a sound %s where the loader looks.", path_base(request->name));
     else if (fault == REASON_LINKER_SCRIPT && right &&

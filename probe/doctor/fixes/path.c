@@ -296,3 +296,32 @@ void remedy_reach(const struct lookup_context *context, struct finding *finding,
     else
         edit_library_path(context, finding, by_variable ? first : dir, by_variable ? dropped : dir);
 }
+
+/* Its own dependencies mostly lie beside it, so a run path on the requester would not be enough. */
+void remedy_reach_other(const struct lookup_context *context, struct finding *finding,
+                        const char *right)
+{
+    struct arena *arena = finding->arena;
+    const struct found *found = &context->lookup->found;
+    const struct distribution *provider = site_owner(&context->facts->sites, right);
+    const struct site *site = site_holding(&context->facts->sites, right);
+    const char *inside = site ? str_after(path_with_real_dir(arena, right), site->dir) : NULL;
+    const char *package = inside ? str_slice(arena, inside + 1, strcspn(inside + 1, "/.")) : NULL;
+    const char *dir = path_dir(arena, right);
+    bool is_missing = !search_path_of(found);
+    if (remedy_drop_preload(context, finding))
+        return;
+    if (is_missing && package && (!provider || provider != context->owner))
+        fix_advise(finding, "Put 'import %s' first, ahead of the import that loads %s.", package,
+                   path_base(context->lookup->decision.caller));
+    else if (found->entry.via == VIA_LIBRARY_PATH && is_only_in_the_way(context, right))
+        remedy_drop_entry(context, finding);
+    else if (is_missing && !strchr(context->lookup->request.name, '/'))
+        edit_library_path(context, finding, dir, dir);
+    else if (is_missing)
+        fix_advise(finding, "Have the program open %s.", right);
+    else if (strpbrk(right, " :"))
+        fix_advise(finding, "Have %s found first.", right);
+    else
+        fix_add(finding, (struct fix){FIX_PREPEND, "LD_PRELOAD", .value = right});
+}

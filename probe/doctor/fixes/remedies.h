@@ -2,6 +2,7 @@
  * install what is missing, have cudaresolve repair it. */
 #pragma once
 
+#include "doctor/facts/frameworks.h"
 #include "doctor/facts/lookups.h"
 #include "doctor/fixes/installers.h"
 
@@ -29,6 +30,10 @@ bool remedy_is_enabled(const struct lookup_context *context);
 /* From path.c. Makes glibc itself take `right` for the name, where that harms nothing. */
 void remedy_reach(const struct lookup_context *context, struct finding *finding, const char *right);
 
+/* The same for a library that is not CUDA's, which the preload does not repair. */
+void remedy_reach_other(const struct lookup_context *context, struct finding *finding,
+                        const char *right);
+
 /* Takes the path entry through which glibc found a wrong copy out of the search. */
 void remedy_drop_entry(const struct lookup_context *context, struct finding *finding);
 
@@ -44,6 +49,10 @@ void remedy_install(const struct lookup_context *context, struct finding *findin
 void remedy_install_wheel(struct finding *finding, const struct install_env *env, const char *wheel,
                           const char *constraint);
 
+/* The same wheel as an installer's argument. */
+const char *remedy_pinned_wheel(struct arena *arena, const struct site *site, const char *wheel,
+                                const char *constraint);
+
 /* Keeps the prefix at its release of that CUDA major, which may be 0. */
 void remedy_install_conda(struct facts *facts, struct finding *finding,
                           const struct install_env *env, const char *package, int cuda);
@@ -51,3 +60,8 @@ void remedy_install_conda(struct facts *facts, struct finding *finding,
 /* The CUDA major of the environment's wheels, if the lookup's library is of another that cannot
  * join them; otherwise 0. */
 int remedy_clashing_major(const struct lookup_context *context);
+
+/* From builds.c. The second names the builds of the frameworks for the CUDA major `wanted`. */
+void remedy_gpu_build(struct facts *facts, struct finding *finding,
+                      const struct framework *framework);
+void remedy_older_builds(const struct facts *facts, struct finding *finding, int has, int wanted);

@@ -21,13 +21,14 @@ static const char *redirect_rule(struct arena *arena, const struct fix *fix)
 static const char *merge_key(struct arena *arena, const struct fix *fix)
 {
     if (fix->kind == FIX_INSTALL && !fix->dropped.count)
-        return installer_line(arena, &(struct fix){.env = fix->env, .force = fix->force});
+        return installer_line(
+            arena, &(struct fix){.value = fix->value, .env = fix->env, .force = fix->force});
     if (fix->kind == FIX_SET || fix->kind == FIX_RUNPATH || fix->kind == FIX_RPATH)
         return str_printf(arena, "= %s", fix->subject);
     return fix->kind == FIX_REDIRECT ? "rules" : NULL;
 }
 
-static struct list merged(struct arena *arena, struct list fixes)
+struct list fix_merged(struct arena *arena, struct list fixes)
 {
     struct list steps = {0};
     struct list last = {0};
@@ -60,15 +61,14 @@ static struct list merged(struct arena *arena, struct list fixes)
     return steps;
 }
 
-/* NULL if there are none. */
-static const char *entries_of(struct arena *arena, const struct fix *fix)
+const char *fix_entries(struct arena *arena, const struct fix *fix)
 {
     struct list entries = {0};
     list_extend(arena, &entries, fix->first);
     LIST_EACH (const char, entry, fix->words)
         if (!list_has_string(fix->dropped, entry) && !list_has_string(fix->first, entry))
             list_add(arena, &entries, entry);
-    return entries.count ? shell_quote(arena, str_join(arena, entries, ":", SIZE_MAX)) : NULL;
+    return entries.count ? str_join(arena, entries, ":", SIZE_MAX) : NULL;
 }
 
 static const char *relink_line(struct arena *arena, const struct link_line *link)
@@ -84,7 +84,8 @@ static const char *line_of(struct arena *arena, const struct fix *fix)
 {
     const char *subject = shell_quote(arena, fix->subject ? fix->subject : "");
     const char *value = shell_quote(arena, fix->value ? fix->value : "");
-    const char *entries = entries_of(arena, fix);
+    const char *entries =
+        fix_entries(arena, fix) ? shell_quote(arena, fix_entries(arena, fix)) : NULL;
     struct buf comment = {.arena = arena};
     switch (fix->kind) {
     case FIX_ADVICE:
@@ -102,6 +103,8 @@ static const char *line_of(struct arena *arena, const struct fix *fix)
             return str_printf(arena, "patchelf --remove-rpath %s", subject);
         return str_printf(arena, "patchelf %s--set-rpath %s %s",
                           fix->kind == FIX_RPATH ? "--force-rpath " : "", entries, subject);
+    case FIX_MODULE:
+        return str_printf(arena, "module %s", shell_command(arena, fix->words));
     case FIX_UNLOAD:
         return str_printf(arena, "module unload %s", subject);
     case FIX_LINK:
@@ -125,7 +128,7 @@ const char *fix_script(struct arena *arena, struct list fixes)
     struct list lines = {0};
     struct list distinct = {0};
     struct table seen = {0};
-    LIST_EACH_OF (const struct fix, fix, merged(arena, fixes)) {
+    LIST_EACH_OF (const struct fix, fix, fix_merged(arena, fixes)) {
         const char *line = line_of(arena, fix);
         if (fix->chained && lines.count)
             line = str_printf(arena, "%s && %s", (const char *)lines.items[--lines.count], line);

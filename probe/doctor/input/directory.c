@@ -58,6 +58,8 @@ static bool take_entry(void *context, const char *name, unsigned type)
         return true;
     const char *path = path_join(arena, survey->dir, name);
     struct stat status;
+    if (changes_to_file(survey->facts->sites.changes, path, EDIT_REMOVE, NULL))
+        return true;
     if (sys_stat(path, &status) < 0) {
         list_add(arena, &survey->dangling, path);
     } else if (S_ISDIR(status.st_mode)) {
@@ -180,7 +182,8 @@ static void note_runfiles(struct facts *facts, const char *dir, struct list dang
         struct review review = {
             facts->arena, dir, {.path = str_printf(facts->arena, "%s%s", dir, ends[i])}};
         file_each_line(facts->arena, review.manifest.path, MANIFEST_MAX_SIZE, review_line, &review);
-        if (review.manifest.items.count)
+        if (review.manifest.items.count &&
+            !changes_to_file(facts->sites.changes, review.manifest.path, EDIT_REMOVE, NULL))
             facts_remark(facts, &facts->manifests, review.manifest);
     }
 }
@@ -194,7 +197,7 @@ static void note_conda_losses(struct facts *facts, struct list dangling)
                                  : NULL;
         struct conda_package owner = prefix ? conda_owner(facts->machine, prefix, path_base(link))
                                             : (struct conda_package){0};
-        if (owner.name)
+        if (owner.name && !changes_to_package(facts->sites.changes, prefix, owner.name))
             facts_remark(
                 facts, &facts->conda_losses,
                 (struct remark){link, owner.name, list_of(facts->arena, owner.constraint), true});

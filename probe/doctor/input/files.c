@@ -6,7 +6,6 @@
 #include "doctor/input/input.h"
 #include "loader/ldscript.h"
 #include "log/words.h"
-#include "places/python.h"
 
 static bool is_program(const struct elf_file *file)
 {
@@ -19,18 +18,12 @@ static bool is_program(const struct elf_file *file)
 static void examine_packages(struct facts *facts, const char *command)
 {
     struct resolver *resolver = &launch_new(facts->launcher, command, NULL)->resolver;
-    struct request request = request_new(resolver, resolver->process->program, "", false);
-    struct place_query query = request_query(resolver, &request);
     const char *prefix = install_env_of(&facts->sites, "", resolver->process)->prefix;
-    struct list roots = {0};
     if (prefix)
         input_directory(facts, prefix);
-    python_roots(&query, &roots);
-    LIST_EACH (const struct root, root, roots) {
-        const char *site = path_real(facts->arena, root->items.items[0]);
-        if (site && path_is_dir(site) && !(prefix && path_is_under(site, prefix)))
+    LIST_EACH_OF (const char, site, site_dirs_of(&facts->sites, command))
+        if (!prefix || !path_is_under(site, prefix))
             input_directory(facts, site);
-    }
 }
 
 static void examine_program(struct facts *facts, const char *path, const struct elf_file *file)

@@ -32,6 +32,9 @@ void input_pid(struct facts *facts, const char *number);
 /* What programs really did. */
 void input_journal(struct facts *facts, const struct journal *journal);
 
+/* What the processes in other facts did, as they would do it with these facts' changes. */
+void input_rerun(struct facts *facts, const struct facts *before);
+
 /* Runs cudaresolve-probe. */
 void input_probe(struct facts *facts);
 

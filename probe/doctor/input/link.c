@@ -1,4 +1,5 @@
 /* --link-line: link commands, and the files that they name. */
+#include "common/shell.h"
 #include "doctor/facts/buildlog.h"
 #include "doctor/facts/driver_imports.h"
 #include "doctor/input/input.h"
@@ -38,6 +39,18 @@ static void examine_link(struct facts *facts, struct link_line *link)
     }
 }
 
+/* With the edits of a fix that is on trial. */
+static struct link_line *as_changed(struct facts *facts, struct link_line *link)
+{
+    struct arena *arena = facts->arena;
+    LIST_EACH_OF (const struct link_line, edited,
+                  facts->sites.changes ? facts->sites.changes->links : (struct list){0})
+        if (str_equal(shell_command(arena, edited->words), shell_command(arena, link->words)))
+            *link = link_line_parse_in(arena, link->dir,
+                                       shell_command(arena, link_line_edited(arena, edited)));
+    return link;
+}
+
 static bool examine_log(struct facts *facts, const char *source, struct build_log log)
 {
     struct link_line *last = NULL;
@@ -45,7 +58,7 @@ static bool examine_log(struct facts *facts, const char *source, struct build_lo
         if (link->error)
             facts_cannot_read(facts, source, link->error);
         else
-            examine_link(facts, last = link);
+            examine_link(facts, last = as_changed(facts, link));
     }
     if (last)
         driver_imports_undefined(facts, last, log.undefined);

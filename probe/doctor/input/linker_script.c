@@ -19,21 +19,24 @@ static bool resolves(struct facts *facts, const char *script, const char *entry,
            link_line_find(arena, dirs, str_printf(arena, ":%s", entry), false);
 }
 
+/* The program's other libraries come from the link line, so that has the release to take. */
 static const char *replacement_for(struct facts *facts, const char *script, const char *name,
-                                   struct list dirs)
+                                   struct list dirs, const struct link_line *link)
 {
     struct resolver *resolver = facts_any_program(facts);
     const struct elf_file *own = machine_file(facts->machine, script);
     struct request request =
         request_new(resolver, process_add(resolver->process, own, NULL), name, false);
-    const char *selected = request.wanted.row
-                               ? selection_make(resolver, &request, REASON_LINKER_SCRIPT).file.path
-                               : NULL;
-    if (selected)
-        return selected;
-    const char *path =
-        link_line_find(facts->arena, dirs, str_printf(facts->arena, ":%s", name), false);
-    return path && !elf_same_file(machine_file(facts->machine, path), own) ? path : NULL;
+    const char *exact = str_printf(facts->arena, ":%s", name);
+    const char *choices[] = {
+        link ? link_line_find(facts->arena, link->dirs, exact, false) : NULL,
+        request.wanted.row ? selection_make(resolver, &request, REASON_LINKER_SCRIPT).file.path
+                           : NULL,
+        link_line_find(facts->arena, dirs, exact, false)};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (choices[i] && !elf_same_file(machine_file(facts->machine, choices[i]), own))
+            return choices[i];
+    return NULL;
 }
 
 /* A sound script still cannot be opened with dlopen, though it may never be. */
@@ -62,13 +65,16 @@ void input_linker_script(struct facts *facts, const char *path, const struct lin
         facts_cannot_read(facts, path,
                           "this linker script leaves a bracket, quotation or comment open");
     LIST_EACH (const char, entry, script.inputs) {
+        const struct file_change *change =
+            changes_to_file(facts->sites.changes, path, EDIT_SCRIPT, entry);
+        entry = change ? change->value : entry;
         const char *name = path_base(ldscript_file_name(arena, entry));
         /* The compiler adds directories that we do not know, and a sysroot to absolute paths. */
         bool cuda = catalogue_knows(name) || strstr(entry, "/cuda");
         if ((!cuda && (source != SOURCE_NAMED || !strchr(entry, '/'))) ||
             resolves(facts, path, entry, dirs, link && link->sysroot ? link->sysroot : ""))
             continue;
-        struct script_gap gap = {path, entry, name, replacement_for(facts, path, name, dirs)};
+        struct script_gap gap = {path, entry, name, replacement_for(facts, path, name, dirs, link)};
         list_add(arena, &facts->script_gaps, ARENA_COPY(arena, gap));
         sound = false;
     }

@@ -27,11 +27,10 @@ static struct release home_release(struct facts *facts, const char *home)
 }
 
 /* The -L of the device link step in `nvcc -dryrun`, which reads and writes no file. */
-static struct list nvcc_dirs(struct facts *facts, const char *nvcc)
+static struct list nvcc_dirs(struct facts *facts, struct list lines)
 {
     struct arena *arena = facts->arena;
-    const char *words[] = {nvcc, "-dryrun", "-rdc=true", "cudaresolve.cu", NULL};
-    struct list lines = str_split(arena, run_nvcc(facts, words), "\n");
+
     struct list dirs = {0};
     LIST_EACH (const char, line, lines) {
         if (str_glob("#$ *nvlink *", line))
@@ -55,14 +54,20 @@ void input_nvcc(struct facts *facts, struct list dirs, const char *archive)
         return;
     if (toolkit.home)
         toolkit.of_home = home_release(facts, toolkit.home);
+    const char *words[] = {toolkit.nvcc, "-dryrun", "-rdc=true", "cudaresolve.cu", NULL};
+    struct list lines = str_split(arena, run_nvcc(facts, words), "\n");
     if (!archive) {
         list_extend(arena, &toolkit.dirs, dirs);
-        list_extend(arena, &toolkit.dirs, nvcc_dirs(facts, toolkit.nvcc));
+        list_extend(arena, &toolkit.dirs, nvcc_dirs(facts, lines));
     }
     toolkit.archive = archive ? archive : link_line_find(arena, toolkit.dirs, "cudadevrt", true);
     if (toolkit.archive)
         toolkit.of_archive = archive_cuda_release(arena, toolkit.archive);
     toolkit.nvcc_home = path_dir(arena, path_dir(arena, path_real(arena, toolkit.nvcc)));
+    /* What is on PATH may be ccache, or another wrapper. */
+    LIST_EACH (const char, line, lines)
+        if (str_after(line, "#$ _HERE_=/"))
+            toolkit.nvcc_home = path_dir(arena, strchr(line, '/'));
     toolkit.is_for_archive = archive;
     list_add(arena, &facts->toolkits, ARENA_COPY(arena, toolkit));
 }

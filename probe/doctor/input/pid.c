@@ -136,9 +136,17 @@ void input_pid(struct facts *facts, const char *number)
         typed = cwd ? path_join(arena, cwd, arguments[0]) : NULL;
     recorded->invoked_as = list_of(arena, typed);
     struct resolver *whole = rebuild_process(facts, recorded, (struct list){0});
+    size_t first = facts->lookups.count;
     LIST_EACH (struct object, object, whole->process->objects)
         if (library_of(whole->inventory, object))
             add_mapped(facts, recorded, whole, object);
+    struct run run = {.recorded = recorded};
+    for (size_t i = first; i < facts->lookups.count; i++) {
+        const struct decision *decision =
+            &((struct lookup_context *)facts->lookups.items[i])->lookup->decision;
+        facts_remark(facts, &run.opens, (struct remark){decision->caller, .text = decision->name});
+    }
+    list_add(arena, &facts->runs, ARENA_COPY(arena, run));
     facts_add_process(facts, whole, 0, SOURCE_MAPPED);
     facts_cover(facts, "the libraries that process %ld (%s) has mapped", pid,
                 recorded->executable ? recorded->executable : "?");

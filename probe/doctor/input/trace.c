@@ -1,12 +1,15 @@
 /* What programs really did. The log says what was wrong. Each such lookup is also decided again
  * from the files, which a fix needs. */
 #include "doctor/facts/behaviour.h"
+#include "doctor/facts/bindings.h"
 #include "doctor/facts/code.h"
 #include "doctor/input/input.h"
 #include "log/event.h"
 
 enum {
-    MAX_DEMANGLED = 16
+    MAX_DEMANGLED = 16,
+    MAX_STARTED = 256,
+    MAX_RUNS = 32
 };
 
 /* A log without the objects, or without any record of its process, has the caller loaded on paper.
@@ -170,22 +173,98 @@ static void add_calls(struct facts *facts, const struct call_history *history)
                                            code_of_call(facts, call)})));
 }
 
+/* The file that a load was for; NULL for the program's own. */
+static const char *root_of(struct facts *facts, const struct journal_process *process,
+                           const struct journal_visit *visit, struct resolver *resolver)
+{
+    LIST_EACH (const struct journal_visit, other, process->visits) {
+        const struct journal_entry *entry = other->entry;
+        if (entry->needed ||
+            (other != visit && (!visit->entry->needed || other->last != visit->last)))
+            continue;
+        struct object caller = {.path = entry->caller};
+        struct list copies = entry->path
+                                 ? list_of(facts->arena, entry->path)
+                                 : elsewhere_copies(facts, resolver->process, &caller, entry->name);
+        return copies.count ? copies.items[0] : "";
+    }
+    return NULL;
+}
+
+/* A load stops at its first fault, so what lay behind that shows only on paper. */
+static uint64_t explain_failure(struct facts *facts, const struct journal_process *process,
+                                const struct journal_visit *visit)
+{
+    const struct journal_entry *entry = visit->entry;
+    const char *error = visit->error && *visit->error ? visit->error : visit->unbound;
+    uint64_t traits = behaviour_around(facts, process, visit) | ending_of(facts);
+    const struct process_record *recorded = entry->recorded ? entry->recorded : process->recorded;
+    if (!recorded || (entry->fault && entry->wanted.row) || (traits & HAS_OTHER_CAUSE))
+        return traits;
+    struct resolver *resolver = rebuild_process(facts, recorded, (struct list){0});
+    const char *root = root_of(facts, process, visit, resolver);
+    if (error && root && !entry->fault && bindings_of_error(facts, resolver, root, error, traits))
+        return traits | HAS_OTHER_CAUSE;
+    return traits | trait_if(LEADS_TO_CUDA,
+                             (!root || *root) && elsewhere_load(facts, resolver, root).has_cuda);
+}
+
+static void note_run(struct facts *facts, const struct journal_process *process)
+{
+    struct run run = {.recorded = process->recorded};
+    struct buf key = {.arena = facts->arena};
+    bool matters = process->calls.program;
+    LIST_EACH (const struct journal_visit, visit, process->visits) {
+        const struct journal_entry *entry = visit->entry;
+        size_t count = facts->distributions.count;
+        facts_add_framework(facts, entry->needed ? NULL : entry->path);
+        matters |=
+            entry->wanted.row || entry->fault || visit->error || facts->distributions.count > count;
+        run.recorded = run.recorded ? run.recorded : entry->recorded;
+        buf_printf(&key, "%p ", (const void *)entry);
+        /* A log may lack the dlopen that a dependency came of. */
+        if (!entry->needed || (entry->fault && !facts->command))
+            facts_remark(facts, &run.opens, (struct remark){entry->caller, .text = entry->name});
+    }
+    if (matters && facts->runs.count < MAX_RUNS &&
+        table_first_time(facts->arena, &facts->seen, buf_finish(&key)))
+        list_add(facts->arena, &facts->runs, ARENA_COPY(facts->arena, run));
+}
+
+/* A program that the loader refuses leaves no record of its own. */
+static void add_started(struct facts *facts, const struct started_program *started)
+{
+    struct launch *launch = launch_new(facts->launcher, started->path, NULL);
+    size_t count = facts->unbound.count;
+    launch->resolver.process->variables = &started->recorded->variables;
+    if (!launch->program.file->interpreter)
+        return;
+    bindings_of_load(facts, &launch->resolver, elsewhere_load(facts, &launch->resolver, NULL),
+                     SOURCE_LOG);
+    for (size_t i = count; i < facts->unbound.count; i++)
+        ((struct unbound *)facts->unbound.items[i])->traits |= ending_of(facts) | IS_AT_START;
+    if (facts->unbound.count > count)
+        list_add(facts->arena, &facts->runs,
+                 ARENA_COPY(facts->arena, ((struct run){.recorded = started->recorded})));
+}
+
 static void add_process(struct facts *facts, struct table *replays,
                         const struct journal_process *process)
 {
+    note_run(facts, process);
     LIST_EACH (const struct journal_visit, visit, process->visits) {
         const struct journal_entry *entry = visit->entry;
         if (entry->wanted.row && !visit->retracted)
             facts_use(facts, entry->repaired || !entry->found ? entry->path : entry->found);
         if (entry->wanted.row && *entry->caller && facts->command)
             code_add_file(facts, entry->caller, SOURCE_LOG);
+        if (visit->unbound && !visit->error && !entry->fault && facts_has_failed(facts))
+            explain_failure(facts, process, visit);
         if (visit->retracted ||
             (!entry->fault && !(visit->error ? entry->path : (void *)entry->recorded)))
             continue;
         add_visit(facts, replays, visit,
-                  entry->fault || visit->error
-                      ? behaviour_around(facts, process, visit) | ending_of(facts)
-                      : 0);
+                  entry->fault || visit->error ? explain_failure(facts, process, visit) : 0);
     }
     add_calls(facts, &process->calls);
     if (!process->recorded ||
@@ -208,6 +287,16 @@ void input_journal(struct facts *facts, const struct journal *journal)
         facts->command ? launch_new(facts->launcher, facts->command->program, NULL) : NULL;
     list_extend(facts->arena, &facts->programs, list_of(facts->arena, launch));
     facts->losses = journal->losses;
+    for (size_t i = 0; i < journal->started.count && i < MAX_STARTED; i++)
+        add_started(facts, journal->started.items[journal->started.count - 1 - i]);
+    if (launch)
+        add_started(
+            facts,
+            &(struct started_program){
+                launch->command,
+                ARENA_COPY(facts->arena,
+                           ((struct process_record){launch->program.file->path,
+                                                    .variables = facts->environment->variables}))});
     list_extend(facts->arena, &facts->unwatched, journal->unwatched);
     const char *escape =
         launch ? program_escape(facts->arena, launch->command, launch->program.file) : NULL;

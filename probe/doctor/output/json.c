@@ -1,6 +1,7 @@
 /* The examination as JSON; cudaresolve(1) lists the fields. */
 #include "common/json.h"
 #include "base/version.h"
+#include "doctor/facts/frameworks.h"
 #include "doctor/output/output.h"
 
 #include <sys/wait.h>
@@ -68,6 +69,20 @@ static json_t *rows_json(struct arena *arena, struct list rows)
     return array;
 }
 
+static json_t *frameworks_json(struct arena *arena, struct list frameworks)
+{
+    json_t *array = json_array();
+    // clang-format off
+    LIST_EACH (const struct framework, framework, frameworks)
+        json_array_append_new(array, json_pack("{so so ss? sb}",
+            "name", json_text(arena, framework->distribution->name),
+            "version", json_text(arena, framework->distribution->version),
+            "cuda", framework->cuda.count ? framework->cuda.text : NULL,
+            "cpu_only", framework->is_for_cpu));
+    // clang-format on
+    return array;
+}
+
 static json_t *command_json(struct arena *arena, const struct command_result *command)
 {
     int status = command->status;
@@ -97,7 +112,7 @@ json_t *output_json(const struct report *report)
                  gpu->name ? gpu->name : architectures.items[architectures.count - 1]);
     }
     // clang-format off
-    return json_pack("{si ss so so so so sO* so* s{so so so so so so so so} so so so so so so so so}",
+    return json_pack("{si ss so so so so sO* so* s{so so so so so so so so} so so so so so so so so so}",
         "v", CUDARESOLVE_JSON_VERSION,
         "verdict", output_verdict(report),
         "findings", output_findings_json(report),
@@ -116,6 +131,7 @@ json_t *output_json(const struct report *report)
             "toolkit", json_text(arena, overview.toolkit),
             "toolkit_release", json_text(arena, overview.toolkit_release),
         "libraries", rows_json(arena, overview.rows),
+        "frameworks", frameworks_json(arena, report->facts->frameworks),
         "code", output_code_json(report),
         "least_driver", json_text(arena, overview.needed_driver),
         "ruled_out", json_texts(arena, report->ruled_out),

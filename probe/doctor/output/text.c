@@ -1,4 +1,5 @@
 /* The examination as text. */
+#include "doctor/facts/frameworks.h"
 #include "doctor/output/output.h"
 
 #include <sys/wait.h>
@@ -197,6 +198,12 @@ static void write_overview(struct buf *out, const struct report *report, struct 
     buf_add(out, overview->needed_driver ? "\nToolkit " : "Toolkit ");
     output_add(out, " ", overview->toolkit_release, "");
     output_add(out, " ", overview->toolkit ? overview->toolkit : "none", "\n");
+    LIST_EACH (const struct framework, framework, report->facts->frameworks)
+        output_add(out, "Package  ", distribution_title(out->arena, framework->distribution),
+                   framework->is_for_cpu ? ", for the CPU only\n"
+                   : framework->cuda.count
+                       ? str_printf(out->arena, ", for CUDA %s\n", framework->cuda.text)
+                       : "\n");
     for (size_t i = 0, end; i < overview->rows.count; i = end) {
         const struct overview_row *row = overview->rows.items[i];
         for (end = i + 1; !style.verbose && end < overview->rows.count; end++) {

@@ -1,0 +1,38 @@
+/* What a framework was built for. What only its own files tell is a row in frameworks.c. */
+#pragma once
+
+#include "doctor/facts/facts.h"
+
+struct framework_row {
+    const char *names;   /* patterns for its distributions */
+    const char *for_cpu; /* for those that are built for the CPU if no file of theirs has CUDA */
+    const char *file, *mark;  /* where it writes its CUDA release */
+    const char *plugin;       /* a distribution that brings it CUDA, for major %d */
+    const char *for_gpu;      /* what to install for CUDA, at the same version; likewise */
+    const char *advice;       /* where no wheel on PyPI will do */
+    const char *companions;   /* that have a release for each of its own */
+    const char *first_for[2]; /* its first releases on PyPI that are for CUDA 12 and for 13 */
+    bool is_often_idle;       /* others install it, to use on the CPU */
+};
+
+struct framework {
+    const struct distribution *distribution;
+    const struct framework_row *row;
+    struct release cuda; /* may be unknown, or only a major */
+    bool is_for_cpu;
+    const struct distribution *twin; /* its build for CUDA, which it has overwritten; or NULL */
+    const char *wanted_by;           /* a file that needs its CUDA parts; or NULL */
+};
+
+/* NULL for any other distribution. */
+const struct framework_row *frameworks_row(const char *name);
+
+/* Adds those among the facts' distributions. */
+void frameworks_settle(struct facts *facts);
+
+/* The CUDA major of a version on PyPI; 0 if the row does not tell. */
+int frameworks_cuda_on_pypi(struct arena *arena, const struct framework_row *row,
+                            const char *version);
+
+/* A row's text, with the major in place of any %d. */
+const char *frameworks_for_major(struct arena *arena, const char *pattern, int cuda);

@@ -1,0 +1,151 @@
+#include "doctor/facts/packages.h"
+
+#include "doctor/facts/lookups.h"
+#include "doctor/facts/strings.h"
+
+/* The CUDA majors whose libraries its files link against or name, as bits. */
+static uint32_t majors_used(struct facts *facts, const struct distribution *distribution)
+{
+    int own = distribution_cuda(facts->machine, distribution);
+    uint32_t majors = own ? 1U << own : 0;
+    LIST_EACH_OF (const char, path, own ? (struct list){0} : distribution->files) {
+        uint32_t linked = library_linked_majors(&machine_file(facts->machine, path)->links);
+        majors |= catalogue_only_major(linked) ? linked : 0;
+        LIST_EACH_OF (const char, string, strings_of(facts, path)) {
+            struct libname name = catalogue_name(string);
+            majors |= catalogue_only_major(catalogue_majors(&name)) ? catalogue_majors(&name) : 0;
+        }
+    }
+    return majors;
+}
+
+static bool is_needed(struct facts *facts, const struct distribution *wheel, struct list others)
+{
+    LIST_EACH (const struct distribution, user, others) {
+        struct list reached = list_of(facts->arena, user);
+        LIST_EACH (const struct distribution, next, reached) {
+            LIST_EACH (const struct requirement, requirement, next->requirements) {
+                const struct distribution *target = site_find(wheel->site, requirement->name);
+                if (target && !requirement->extra && !list_has(reached, target))
+                    list_add(facts->arena, &reached, target);
+            }
+        }
+        if (list_has(reached, wheel))
+            return true;
+    }
+    return false;
+}
+
+/* Up to CUDA 12, the wheels of two majors share their headers too. */
+static bool are_twins(struct facts *facts, const struct distribution *a,
+                      const struct distribution *b)
+{
+    const char *dir = a->files.count ? path_dir(facts->arena, a->files.items[0]) : NULL;
+    return dir && b->files.count && str_equal(dir, path_dir(facts->arena, b->files.items[0]));
+}
+
+static void find_orphans(struct facts *facts, const struct framework *framework)
+{
+    struct arena *arena = facts->arena;
+    struct site *site = framework->distribution->site;
+    struct orphans orphans = {.framework = framework};
+    struct list candidates = {0};
+    struct list others = {0};
+    int own = framework->cuda.part[0];
+    int cuda;
+    LIST_EACH (const struct distribution, distribution, site->distributions) {
+        bool is_other = wheels_row_of(arena, distribution->name, &cuda) && cuda != own &&
+                        !distribution->is_fresh;
+        list_add(arena, is_other ? &candidates : &others, distribution);
+        orphans.cuda = is_other ? cuda : orphans.cuda;
+    }
+    LIST_EACH (const struct distribution, wheel, candidates)
+        if (!is_needed(facts, wheel, others))
+            list_add(arena, &orphans.wheels, wheel);
+    /* Many packages do not declare NVIDIA's wheels, which their users then install. */
+    LIST_EACH_OF (const struct distribution, user,
+                  orphans.wheels.count ? others : (struct list){0}) {
+        uint32_t majors = wheels_row_of(arena, user->name, &cuda) ||
+                                  str_glob_any("cuda-toolkit *-pjrt", user->name)
+                              ? 0
+                              : majors_used(facts, user);
+        if (majors && !(majors >> own & 1))
+            return;
+    }
+    LIST_EACH (const struct distribution, wheel, orphans.wheels) {
+        LIST_EACH (const struct distribution, other, others)
+            if (are_twins(facts, wheel, other) && !list_has(orphans.twins, other))
+                list_add(arena, &orphans.twins, other);
+        LIST_EACH (const struct lookup_context, context, facts->lookups) {
+            const char *path =
+                context->lookup->decision.cuda ? context->lookup->decision.found.file.path : NULL;
+            if (path && !orphans.in_use && site_owner(&facts->sites, path) == wheel &&
+                !list_has(candidates, context->owner))
+                orphans.in_use = path;
+        }
+    }
+    if (orphans.wheels.count)
+        list_add(arena, &facts->orphans, ARENA_COPY(arena, orphans));
+}
+
+/* conda, Nix and Spack edit the files that they install. */
+static void find_overwritten(struct facts *facts, const struct distribution *owner)
+{
+    struct release recorded = release_parse(owner->version, NULL);
+    LIST_EACH (const char, path, owner->files) {
+        if (!catalogue_knows(path) || str_equal(owner->installer, "conda") ||
+            str_glob_any("/nix/* /gnu/* */spack/*", path) ||
+            site_owner(&facts->sites, path) != owner || !distribution_file_differs(owner, path) ||
+            !elf_is_library(machine_file(facts->machine, path)))
+            continue;
+        struct overwritten file = {owner, path,
+                                   library_version_in_file(facts_library(facts, path))};
+        if (file.release.count && distribution_is_nvidias(owner->name) &&
+            release_compare(&file.release, &recorded, 3) == 0)
+            continue;
+        list_add(facts->arena, &facts->overwritten, ARENA_COPY(facts->arena, file));
+        return;
+    }
+}
+
+/* A packager may leave an empty METADATA as a mark, but no wheel has one. */
+static void note_damage(struct facts *facts, const struct distribution *distribution)
+{
+    const char *path = distribution->damaged;
+    if (!machine_file(facts->machine, path)->id.size &&
+        !path_exists(path_join(facts->arena, distribution->info, "WHEEL")))
+        facts_skip(facts, "what %s requires, as its METADATA is empty", distribution->name);
+    else
+        list_add(facts->arena, &facts->damaged, distribution);
+}
+
+/* A run loads no file of a package that only gathers others, such as cuda-toolkit or jax. */
+static void add_gatherers(struct facts *facts, const struct distribution *loaded)
+{
+    LIST_EACH (const struct requirement, requirement, loaded->requirements) {
+        const struct distribution *target =
+            requirement->extra ? NULL : site_find(loaded->site, requirement->name);
+        if (target && !target->files.count && distribution_is_nvidias(target->name))
+            facts_add_distribution(facts, target);
+    }
+    if (str_equal(loaded->name, "jaxlib"))
+        facts_add_distribution(facts, site_find(loaded->site, "jax"));
+}
+
+void packages_settle(struct facts *facts)
+{
+    struct list sites = {0};
+    LIST_EACH (const struct distribution, distribution, facts->distributions) {
+        add_gatherers(facts, distribution);
+        find_overwritten(facts, distribution);
+        if (distribution->damaged && !distribution->is_fresh)
+            note_damage(facts, distribution);
+    }
+    frameworks_settle(facts);
+    LIST_EACH (const struct framework, framework, facts->frameworks) {
+        if (!framework->cuda.count || list_has(sites, framework->distribution->site))
+            continue;
+        list_add(facts->arena, &sites, framework->distribution->site);
+        find_orphans(facts, framework);
+    }
+}

@@ -1,0 +1,70 @@
+/* For the trial of a fix: what real processes did, done again on paper. */
+#include "common/cause.h"
+#include "doctor/facts/process_record.h"
+#include "doctor/facts/simulation.h"
+#include "doctor/input/input.h"
+
+/* A script that sets a search path is taken to put its own entries around those that it gets. */
+static const char *inherited(struct arena *arena, const char *own, const char *before,
+                             const char *after)
+{
+    const char *at = own && before ? strstr(own, before) : NULL;
+    if (!own || str_equal(own, before))
+        return after;
+    if (at)
+        return str_printf(arena, "%.*s%s%s", (int)(at - own), own, after ? after : "",
+                          at + strlen(before));
+    return before || !after ? own : str_printf(arena, "%s:%s", own, after);
+}
+
+/* No driver answers on paper. A refusal stays for as long as a variable still accounts for it. */
+static void judge_again(struct facts *facts, const struct facts *before,
+                        const struct call_history *history)
+{
+    struct arena *arena = facts->arena;
+    struct call_history again = {.program = history->program};
+    LIST_EACH (const struct call_event, failure, history->failures) {
+        const char *name = cause_of(arena, failure).variable;
+        struct call_event *call = ARENA_COPY(arena, *(struct call_event *)failure);
+        if (!name)
+            continue;
+        call->variables = (struct list){0};
+        LIST_EACH (const char, entry, failure->variables)
+            list_add_unique(arena, &call->variables,
+                            str_after(entry, str_printf(arena, "%s=", name)) ? NULL : entry);
+        const char *old =
+            surroundings_get(surroundings_variables(arena, before->environment->entries), name);
+        const char *value =
+            surroundings_get(surroundings_variables(arena, facts->environment->entries), name);
+        value = value == old || str_equal(value, old) ? surroundings_get(failure->variables, name)
+                                                      : value;
+        list_add_unique(arena, &call->variables,
+                        value ? str_printf(arena, "%s=%s", name, value) : NULL);
+        if (str_equal(cause_of(arena, call).variable, name))
+            list_add(arena, &again.failures, call);
+    }
+    if (again.failures.count)
+        list_add(arena, &facts->histories, ARENA_COPY(arena, again));
+}
+
+void input_rerun(struct facts *facts, const struct facts *before)
+{
+    const struct variables *old = &before->environment->variables;
+    const struct variables *new = &facts->environment->variables;
+    LIST_EACH (const struct run, run, before->runs) {
+        struct variables *variables = arena_copy(
+            facts->arena, run->recorded ? &run->recorded->variables : old, sizeof *variables);
+        for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+            if (old->value[i] != new->value[i] && !str_equal(old->value[i], new->value[i]))
+                variables->value[i] =
+                    inherited(facts->arena, variables->value[i], old->value[i], new->value[i]);
+        simulate_run(facts, run, variables);
+    }
+    LIST_EACH (const struct call_history, history, before->histories)
+        judge_again(facts, before, history);
+    if (before->target.start && before->target.start->code)
+        judge_again(facts, before,
+                    &(struct call_history){
+                        "the probe", .failures = list_of(facts->arena, before->target.start)});
+    facts->target.start = NULL;
+}

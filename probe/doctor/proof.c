@@ -1,0 +1,141 @@
+#include "doctor/proof.h"
+
+#include "doctor/facts/lookups.h"
+
+#define UNTRIED "This could not be tried here:"
+
+enum {
+    MAX_SINGLE_TRIALS = 8
+};
+
+struct proof {
+    struct report *report;
+    proof_examiner *examine;
+    const void *context;
+    const struct report
+        *before; /* a run's is that on paper, which has the same blind spots as the trial */
+    struct table findings, lookups; /* of that, by key */
+};
+
+static const char *pair_key(struct arena *arena, const char *library, const char *subject)
+{
+    return str_printf(arena, "%s %s", path_base(library), subject ? path_base(subject) : "");
+}
+
+static const char *key_of(const struct finding *finding)
+{
+    return finding->library
+               ? pair_key(finding->arena, finding->library, finding->subject)
+               : str_printf(finding->arena, "%s %s", finding_id(finding), finding->message);
+}
+
+static struct table index_of(const struct report *report)
+{
+    struct table findings = {0};
+    LIST_EACH (const struct finding, finding, report->all) {
+        const struct finding *earlier = table_get(&findings, key_of(finding));
+        if (!earlier || finding->severity < earlier->severity)
+            table_put(report->arena, &findings, key_of(finding), finding);
+    }
+    return findings;
+}
+
+static void begin(struct proof *proof)
+{
+    struct facts *facts = proof->report->facts;
+    bool is_of_a_run = facts->runs.count || facts->histories.count ||
+                       (facts->target.start && facts->target.start->code);
+    proof->before =
+        is_of_a_run ? proof->examine(proof->context, facts, trial_changes(facts, (struct list){0}))
+                    : proof->report;
+    proof->findings = index_of(proof->before);
+    LIST_EACH (const struct lookup_context, context, proof->before->facts->lookups)
+        table_first_time(facts->arena, &proof->lookups,
+                         pair_key(facts->arena, context->lookup->decision.name,
+                                  context->lookup->decision.caller));
+}
+
+/* A program that gets further may meet a fault that was there all along, and no step gives a
+ * machine a driver. */
+static bool is_only_uncovered(const struct proof *proof, const struct finding *finding)
+{
+    return finding->kind == FINDING_DRIVER_MISSING ||
+           (finding->subject && (!table_get(&proof->lookups, key_of(finding)) ||
+                                 (finding->kind == FINDING_LIBRARY_MISSING &&
+                                  !proof->before->facts->target.has_module &&
+                                  str_after(finding->library, "libcuda."))));
+}
+
+/* NULL if the finding, and those that have joined it, are gone. */
+static const char *objection_to(const struct proof *proof, const struct finding *finding,
+                                const struct table *after)
+{
+    struct list parts = list_of(finding->arena, finding);
+    bool is_known = false;
+    list_extend(finding->arena, &parts, finding->others);
+    LIST_EACH (const struct finding, part, parts) {
+        const struct finding *old = table_get(&proof->findings, key_of(part));
+        const struct finding *new = table_get(after, key_of(part));
+        is_known |= old != NULL;
+        if (old && new && (new->kind == old->kind || !is_only_uncovered(proof, new)) &&
+            (new->severity != SEVERITY_NOTE ||
+             (old->severity == SEVERITY_NOTE && trial_has_steps(new))) &&
+            !(new->repairer && !old->repairer))
+            return "This alone does not mend it:";
+    }
+    return is_known ? NULL : UNTRIED;
+}
+
+/* Tries the findings' steps together. Returns what harm they do, or else withholds those that fail.
+ */
+static const char *try_together(const struct proof *proof, struct list findings)
+{
+    struct facts *facts = proof->report->facts;
+    const struct changes *changes = trial_changes(facts, findings);
+    if (!changes)
+        return UNTRIED;
+    const struct report *report = proof->examine(proof->context, facts, changes);
+    struct table after = index_of(report);
+    LIST_EACH (const struct finding, finding, report->all)
+        if (finding->severity != SEVERITY_NOTE && !table_get(&proof->findings, key_of(finding)) &&
+            !is_only_uncovered(proof, finding))
+            return str_printf(facts->arena, "Not this, as then %s:", finding->message);
+    LIST_EACH (struct finding, finding, findings)
+        if (objection_to(proof, finding, &after))
+            trial_withhold(finding, objection_to(proof, finding, &after));
+    return NULL;
+}
+
+/* Where the whole does harm, the gravest come first, and each is kept if it goes with those. */
+static void try_all(struct proof *proof, struct list findings)
+{
+    struct arena *arena = proof->report->arena;
+    struct list kept = {0};
+    if (findings.count && !proof->before)
+        begin(proof);
+    const char *harm = findings.count ? try_together(proof, findings) : NULL;
+    for (size_t i = 0; harm && i < findings.count; i++) {
+        list_add(arena, &kept, findings.items[i]);
+        const char *own = findings.count == 1     ? harm
+                          : i < MAX_SINGLE_TRIALS ? try_together(proof, kept)
+                                                  : UNTRIED;
+        if (own)
+            trial_withhold(findings.items[i], own);
+        kept.count -= !trial_has_steps(findings.items[i]);
+    }
+}
+
+void proof_try_fixes(struct report *report, bool with_notes, proof_examiner *examine,
+                     const void *context)
+{
+    struct proof proof = {report, examine, .context = context};
+    struct list graver = {0};
+    struct list notes = {0};
+    for (enum severity severity = 0; severity <= SEVERITY_NOTE; severity++)
+        LIST_EACH (struct finding, finding, report->findings)
+            if (finding->severity == severity && trial_has_steps(finding))
+                list_add(report->arena, severity == SEVERITY_NOTE ? &notes : &graver, finding);
+    try_all(&proof, graver);
+    if (with_notes)
+        try_all(&proof, notes);
+}
