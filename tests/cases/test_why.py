@@ -72,12 +72,12 @@ class Why(ReportCase):
         self.assertEqual(self.ids(self.why(*command), "note"), ["driver-missing"])
         self.only(self.why(*self.failing(*command)), "driver-missing")
 
-    def test_load_that_fails_for_another_reason_has_the_loaders_words(self):
+    def test_load_that_fails_for_a_symbol_that_nothing_has(self):
         broken = self.lib(BLAS, source=calls("absent"))
 
-        finding = self.only(self.why(self.host(), "open", broken), "library-unloadable")
+        finding = self.only(self.why(self.host(), "open", broken), "symbol-missing")
 
-        self.assertIn("undefined symbol: absent", finding["message"])
+        self.assertIn(f"{broken} needs absent, which no library", finding["message"])
 
     def test_path_that_a_script_sets_is_not_fixed_by_an_export(self):
         stub = self.stub("stubs/libcuda.so.1")

@@ -193,7 +193,7 @@ static struct list undefined_in(const struct review *review, const struct object
     for (int pass = 0; pass < 2; pass++)
         LIST_EACH (const struct object, object, process->objects)
             if (object != user &&
-                list_has_string(user->links.needed, object->links.soname) == !pass)
+                list_has_string(user->links.needed, path_base(object->path)) == !pass)
                 lacking = symbols_lacking(arena, process_file(process, object), lacking);
     LIST_EACH (const char, symbol, lacking)
         if (!str_glob_any(HOSTS_SYMBOLS, symbol) &&

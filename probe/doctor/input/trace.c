@@ -203,6 +203,13 @@ static uint64_t explain_failure(struct facts *facts, const struct journal_proces
         return traits;
     struct resolver *resolver = rebuild_process(facts, recorded, (struct list){0});
     const char *root = root_of(facts, process, visit, resolver);
+    /* The record has what the load would have brought, too. */
+    struct process *before = resolver->process;
+    const struct object *own =
+        root ? process_find_file(before, machine_file(facts->machine, root)) : NULL;
+    for (size_t i = 1; i < before->objects.count; i++)
+        if (!root || before->objects.items[i] == own)
+            process_roll_back(before, i);
     if (error && root && !entry->fault && bindings_of_error(facts, resolver, root, error, traits))
         return traits | HAS_OTHER_CAUSE;
     return traits | trait_if(LEADS_TO_CUDA,
