@@ -21,6 +21,14 @@ static enum severity severity_of_unbound(const struct report *report, const stru
                                                                  : SEVERITY_WARNING;
 }
 
+/* Wheels have plugins for libraries that a machine may have, such as MPI or libfabric. */
+static bool is_plugin(const struct unbound *unbound)
+{
+    return unbound->source == SOURCE_DIRECTORY && unbound->owner && !unbound->provider &&
+           !str_glob_any("libstdc++.so* libgcc_s.so* libgomp.so* lib[cm].so* libc10* libtorch*",
+                         path_base(unbound->supplier));
+}
+
 static const char *named(struct arena *arena, const char *path, const struct distribution *owner)
 {
     return owner ? str_printf(arena, "%s of %s", path_base(path), distribution_title(arena, owner))
@@ -102,7 +110,7 @@ void check_bindings(struct report *report)
     struct arena *arena = report->arena;
     LIST_EACH (const struct unbound, unbound, report->facts->unbound) {
         enum severity severity = severity_of_unbound(report, unbound);
-        if (severity == SEVERITY_NOTE && !(unbound->traits & LEADS_TO_CUDA))
+        if ((severity == SEVERITY_NOTE && !(unbound->traits & LEADS_TO_CUDA)) || is_plugin(unbound))
             continue;
         struct finding *finding = report_add(
             report, FINDING_SYMBOL_MISSING, severity, "%s needs %s%s, which %s",

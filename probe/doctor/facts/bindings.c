@@ -64,7 +64,8 @@ static void explain_supplier(const struct review *review, struct unbound *unboun
     LIST_EACH (struct object, object, process->objects)
         first = !first && list_has_string(object->links.needed, name) ? object : first;
     struct request request = request_new(review->resolver, first ? first : user, name, true);
-    struct found found = search_disk(process, request.requester, name);
+    struct list on_path = search_all(process, request.requester, name);
+    struct found found = on_path.count ? *(struct found *)on_path.items[0] : (struct found){0};
     if (!elf_same_file(found.file, process_file(process, supplier)))
         found = (struct found){.entry.via = VIA_LOADED, .loaded = supplier};
     struct lookup_context *context = context_new(facts, review->resolver, NULL,

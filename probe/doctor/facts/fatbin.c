@@ -85,9 +85,9 @@ void fatbin_add(struct arena *arena, struct gpu_code *code, struct list images)
 static void add_image(struct arena *arena, struct list *images, const struct entry *entry)
 {
     struct gpu_image image = {entry->kind == KIND_PTX, (int)entry->arch,
-                              .form = {entry->flags & FLAG_ONE_GPU  ? 'a'
-                                       : entry->flags & FLAG_FAMILY ? 'f'
-                                                                    : '\0'}};
+                              .form = {*(entry->flags & FLAG_ONE_GPU  ? "a"
+                                         : entry->flags & FLAG_FAMILY ? "f"
+                                                                      : "")}};
     LIST_EACH (const struct gpu_image, other, *images)
         if (other->is_ptx == image.is_ptx && other->arch == image.arch &&
             *other->form == *image.form)
