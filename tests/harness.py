@@ -5,6 +5,7 @@ import fcntl
 import functools
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -108,8 +109,43 @@ def holds(*names):
     return "".join(f'const char *name_{i} = "{name}";\n' for i, name in enumerate(names))
 
 
+def commands_of(fix):
+    return [line for line in fix.splitlines() if not line.startswith("#")]
+
+
 class Case(unittest.TestCase):
     maxDiff = None
+    last_asked = None  # the last question to the doctor, as a function that gives its findings
+    has_index = False  # the test offers the packages that a fix may install
+
+    def tearDown(self):
+        """The fix for the layout that a test ends with has to work, unless it takes a tool or a
+        package that only some tests have."""
+        findings = self.last_asked() if self.last_asked else []
+        commands = [line for f in findings if f["severity"] != "note" for line in commands_of(f["fix"])]
+        takes = r"^module |CUDARESOLVE_RULES|^\(cd |^(env |\S*/)?(g?cc|nv)" + ("" if self.has_index else "| (re)?install | add ")
+        if commands and not any(re.search(takes, line) for line in commands):
+            self.assert_fix_works()
+
+    def remember(self, fix, ask, arguments, env):
+        """No pasted fix reaches a live process, or outlasts the variables of one command."""
+        self.last_fix = fix
+        self.last_asked = ask if commands_of(fix) and not env and "--pid" not in arguments else None
+
+    def assert_fix_works(self):
+        """Pastes the last report's fix once: the next has none of its findings, and no new one."""
+        ask = self.last_asked
+
+        def graver():
+            return {(f["id"], f["message"]): f for f in ask() if f["severity"] != "note"}
+        before = graver()
+        mended = {key for key, finding in before.items() if commands_of(finding["fix"])}
+        self.assertTrue(mended, json.dumps(list(before.values()), indent=1))
+        fix = self.last_fix
+        self.apply_fix({"fix": fix})
+        after = {key for key in graver() if key[0] != "driver-missing"}
+        self.last_asked = None
+        self.assertEqual(after - (set(before) - mended), set(), fix)
 
     def setUp(self):
         scratch = tempfile.TemporaryDirectory(prefix="cudaresolve-")
@@ -232,6 +268,7 @@ class Case(unittest.TestCase):
     def doctor(self, *arguments, **env):
         done = self.run_(TOOL, "doctor", "--json", *arguments, env=env)
         findings = json.loads(done.stdout)["findings"]
+        self.remember(json.loads(done.stdout)["fix"], lambda: self.doctor(*arguments), arguments, env)
         errors = [finding for finding in findings if finding["severity"] == "error"]
         self.assertEqual(done.returncode, 1 if errors else 0, done.stderr)
         return findings
@@ -246,9 +283,10 @@ class Case(unittest.TestCase):
 
     def apply_fix(self, finding):
         """Pastes the fix into a shell, and keeps what it does to the environment."""
+        self.last_asked = None
         if "patchelf" in finding["fix"]:
             self.env["PATH"] += os.pathsep + os.path.dirname(tool("patchelf"))
-        out = self.ok("sh", "-ec", finding["fix"] + "\nenv -0").stdout
+        out = self.ok("sh", "-ec", "{\n" + finding["fix"] + "\n:\n} >&2\nenv -0", timeout=1200).stdout
         self.env = dict(entry.split("=", 1) for entry in out.split("\0") if entry)
 
 

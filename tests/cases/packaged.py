@@ -22,11 +22,15 @@ class ReportCase(FaultCase):
 
     def examine(self, *arguments, **env):
         done = self.run_(TOOL, "doctor", "--json", *arguments, env=env)
-        return self.read(done, done.stdout)
+        return self.keep(self.read(done, done.stdout), self.examine, arguments, env)
 
     def why(self, *command, **env):
         done = self.run_(TOOL, "why", "--json", "--output", "why.json", *command, env=env)
-        return self.read(done, self.at("why.json").read_text())
+        return self.keep(self.read(done, self.at("why.json").read_text()), self.why, command, env)
+
+    def keep(self, report, ask, words, env):
+        self.remember(report["fix"], lambda: ask(*words)["findings"], words, env)
+        return report
 
     def ids(self, report, *severities):
         severities = severities or ("error", "warning")

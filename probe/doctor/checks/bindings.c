@@ -38,7 +38,9 @@ static const char *named(struct arena *arena, const char *path, const struct dis
 static void add_evidence(struct report *report, struct finding *finding,
                          const struct unbound *unbound)
 {
-    const struct decision *decision = unbound->context ? &unbound->context->lookup->decision : NULL;
+    const struct decision *decision = unbound->context && (unbound->spare || !unbound->provider)
+                                          ? &unbound->context->lookup->decision
+                                          : NULL;
     const struct requirement *pin =
         unbound->owner && unbound->provider
             ? distribution_requirement(unbound->owner, unbound->provider->name)

@@ -107,7 +107,10 @@ static void check_refusal(struct report *report, const struct refusal *refusal)
         finding = report_add(
             report, FINDING_NO_KERNEL_IMAGE, severity,
             "CUDA_FORCE_PTX_JIT=1 shuts out cubins, and %s has no PTX for this GPU", title);
-        fix_add(finding, (struct fix){FIX_SET, .subject = "CUDA_FORCE_PTX_JIT"});
+        if (facts_variable(report->facts, "CUDA_FORCE_PTX_JIT"))
+            fix_add(finding, (struct fix){FIX_SET, .subject = "CUDA_FORCE_PTX_JIT"});
+        else
+            fix_advise(finding, "Unset it where it is set.");
     } else {
         fit.fit = call->code == ERROR_NO_IMAGE ? FIT_NONE : FIT_PTX_TOO_NEW;
         fit.failing = fit.parts;

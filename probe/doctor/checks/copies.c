@@ -69,7 +69,11 @@ void check_stacks(struct report *report)
                                              "%s asks for an executable stack", file->path);
         finding_add_evidence(finding,
                              "SELinux, and dlopen from glibc 2.41 on, refuse to load such a file");
-        if (install_env_may_edit(&report->facts->sites, file->path)) {
+        bool may_edit = install_env_may_edit(&report->facts->sites, file->path);
+        if (may_edit && !remedy_patchelf_has(report->facts, "--clear-execstack"))
+            fix_advise(finding, "With patchelf 0.18 or later: patchelf --clear-execstack %s",
+                       file->path);
+        else if (may_edit) {
             fix_edit(finding,
                      fix_command(report->arena, "patchelf", "--clear-execstack", file->path, NULL),
                      (struct file_change){EDIT_STACK, .path = file->path});

@@ -119,6 +119,15 @@ static bool has_faulty_dependency(const struct journal_process *process,
     return false;
 }
 
+static bool lacks_other(const struct journal_process *process, const struct journal_visit *visit)
+{
+    LIST_EACH (const struct journal_visit, other, process->visits)
+        if (other != visit && other->last == visit->last && other->entry->fault &&
+            !other->entry->wanted.row)
+            return true;
+    return false;
+}
+
 static bool involves_cuda(const struct journal_process *process, const struct journal_visit *visit)
 {
     LIST_EACH (const struct journal_visit, other, process->visits)
@@ -173,7 +182,8 @@ uint64_t behaviour_around(struct facts *facts, const struct journal_process *pro
     bool goes_on = went_on(process, visit);
     return trait_if(WAS_REPAIRED, entry->repaired) | trait_if(IS_CERTAIN, entry->certain) |
            trait_if(WAS_ANSWERED, was_answered(process, visit)) | trait_if(WAS_LAST, is_last) |
-           trait_if(WENT_ON, goes_on) | trait_if(HAS_CUDA_ANYWAY, has_cuda_anyway(process, visit)) |
+           trait_if(WENT_ON, goes_on) | trait_if(LACKS_OTHER, lacks_other(process, visit)) |
+           trait_if(HAS_CUDA_ANYWAY, has_cuda_anyway(process, visit)) |
            trait_if(WAS_RESPELLED, has_better_spelling(facts, process, entry)) |
            trait_if(IS_BY_SCRIPT, is_by_script(entry)) |
            trait_if(IS_DECLARED, entry->wanted.row && is_declared(facts, entry)) |

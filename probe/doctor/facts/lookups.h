@@ -74,6 +74,8 @@ enum trait {
     ENDED_BADLY = UINT64_C(1) << 46,
     HAS_CUDA_ANYWAY = UINT64_C(1) << 47, /* it loaded a CUDA library, before or after */
 
+    LACKS_OTHER = UINT64_C(1) << 51, /* the same load misses a library that is not CUDA's */
+
     /* A library that is not CUDA's, or a program's own. */
     LIES_ELSEWHERE = UINT64_C(1) << 48,
     IS_AT_START = UINT64_C(1) << 49,

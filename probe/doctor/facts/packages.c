@@ -26,7 +26,8 @@ static bool is_needed(struct facts *facts, const struct distribution *wheel, str
         LIST_EACH (const struct distribution, next, reached) {
             LIST_EACH (const struct requirement, requirement, next->requirements) {
                 const struct distribution *target = site_find(wheel->site, requirement->name);
-                if (target && !requirement->extra && !list_has(reached, target))
+                if (target && (!requirement->extra || (next == user && user->files.count)) &&
+                    !list_has(reached, target))
                     list_add(facts->arena, &reached, target);
             }
         }
@@ -44,6 +45,13 @@ static bool are_twins(struct facts *facts, const struct distribution *a,
     return dir && b->files.count && str_equal(dir, path_dir(facts->arena, b->files.items[0]));
 }
 
+/* uv leaves this mark on all that it installs. */
+static bool was_asked_for(struct arena *arena, const struct distribution *distribution)
+{
+    return str_equal(distribution->installer, "pip") &&
+           path_exists(path_join(arena, distribution->info, "REQUESTED"));
+}
+
 static void find_orphans(struct facts *facts, const struct framework *framework)
 {
     struct arena *arena = facts->arena;
@@ -55,7 +63,7 @@ static void find_orphans(struct facts *facts, const struct framework *framework)
     int cuda;
     LIST_EACH (const struct distribution, distribution, site->distributions) {
         bool is_other = wheels_row_of(arena, distribution->name, &cuda) && cuda != own &&
-                        !distribution->is_fresh;
+                        !distribution->is_fresh && !was_asked_for(arena, distribution);
         list_add(arena, is_other ? &candidates : &others, distribution);
         orphans.cuda = is_other ? cuda : orphans.cuda;
     }
@@ -77,8 +85,10 @@ static void find_orphans(struct facts *facts, const struct framework *framework)
             if (are_twins(facts, wheel, other) && !list_has(orphans.twins, other))
                 list_add(arena, &orphans.twins, other);
         LIST_EACH (const struct lookup_context, context, facts->lookups) {
-            const char *path =
-                context->lookup->decision.cuda ? context->lookup->decision.found.file.path : NULL;
+            const char *path = context->lookup->decision.cuda && (context->lookup->request.needed ||
+                                                                  context->source == SOURCE_LOG)
+                                   ? context->lookup->decision.found.file.path
+                                   : NULL;
             if (path && !orphans.in_use && site_owner(&facts->sites, path) == wheel &&
                 !list_has(candidates, context->owner))
                 orphans.in_use = path;

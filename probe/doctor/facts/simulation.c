@@ -278,6 +278,10 @@ void simulate_run(struct facts *facts, const struct run *run, const struct varia
     struct plan plan = launch_plan(simulation.launch);
     take_plan(&simulation, &plan, NEED_REQUIRED, true);
     LIST_EACH (const struct remark, open, run->opens) {
+        /* A script that opens a wheel's file by its path has looked for it first. */
+        if (changes_to_file(facts->sites.changes, open->text, EDIT_REMOVE, NULL) ||
+            changes_to_file(facts->sites.changes, open->path, EDIT_REMOVE, NULL))
+            continue;
         struct object *caller = process_find_name(process, path_base(open->path));
         const struct elf_file *file = machine_file(facts->machine, open->path);
         caller = caller ? caller : process_find_file(process, file);

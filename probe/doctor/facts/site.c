@@ -144,6 +144,10 @@ static void add_distribution(struct sites *sites, struct site *site, const char 
                                           .is_fresh = change};
     if ((change && !change->version) || (is_egg && table_get(&site->by_name, distribution->name)))
         return;
+    /* An uninstall leaves the directory if another's file is in it. */
+    if (!is_egg && !path_exists(path_join(arena, info, "METADATA")) &&
+        !path_exists(path_join(arena, info, "RECORD")))
+        return;
     if (!is_egg)
         read_metadata(arena, distribution, platform);
     if (change && !str_equal(change->version, distribution->version)) {

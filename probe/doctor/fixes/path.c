@@ -325,3 +325,9 @@ void remedy_reach_other(const struct lookup_context *context, struct finding *fi
     else
         fix_add(finding, (struct fix){FIX_PREPEND, "LD_PRELOAD", .value = right});
 }
+
+bool remedy_patchelf_has(const struct facts *facts, const char *option)
+{
+    const char *tool = program_find(facts->arena, "patchelf", facts->environment->search);
+    return !tool || file_search(facts->arena, tool, option, NULL, NULL);
+}

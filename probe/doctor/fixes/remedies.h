@@ -37,6 +37,9 @@ void remedy_reach_other(const struct lookup_context *context, struct finding *fi
 /* Takes the path entry through which glibc found a wrong copy out of the search. */
 void remedy_drop_entry(const struct lookup_context *context, struct finding *finding);
 
+/* False if the patchelf on PATH is too old for the option. */
+bool remedy_patchelf_has(const struct facts *facts, const char *option);
+
 /* Takes a wrong copy out of LD_PRELOAD. Returns false if it did not come from there. */
 bool remedy_drop_preload(const struct lookup_context *context, struct finding *finding);
 

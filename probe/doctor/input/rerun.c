@@ -60,9 +60,10 @@ void input_rerun(struct facts *facts, const struct facts *before)
                     inherited(facts->arena, variables->value[i], old->value[i], new->value[i]);
         simulate_run(facts, run, variables);
     }
-    if (str_equal(facts_variable(facts, "CUDA_FORCE_PTX_JIT"),
-                  facts_variable(before, "CUDA_FORCE_PTX_JIT")))
-        facts->refusals = before->refusals;
+    bool takes_cubins = facts_variable(before, "CUDA_FORCE_PTX_JIT") &&
+                        !facts_variable(facts, "CUDA_FORCE_PTX_JIT");
+    facts->target.only_ptx &= !takes_cubins;
+    facts->refusals = takes_cubins ? (struct list){0} : before->refusals;
     LIST_EACH (const struct call_history, history, before->histories)
         judge_again(facts, before, history);
     if (before->target.start && before->target.start->code)

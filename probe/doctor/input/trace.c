@@ -62,6 +62,10 @@ static struct lookup_context *replay(struct facts *facts, const struct journal_e
     const struct process_record *recorded = record_for(facts, entry);
     const char *taken = entry->repairable ? entry->path : NULL;
     struct list without = list_of(facts->arena, taken);
+    /* The record has the copy of a repair that was then withdrawn, too. */
+    LIST_EACH (const char, path, recorded->objects)
+        if (!entry->found && str_equal(path_base(path), entry->name))
+            list_add_unique(facts->arena, &without, path);
     list_add_unique(facts->arena, &without, entry->found);
     for (int attempt = 0; attempt <= (entry->found != NULL); attempt++, without.count--) {
         struct resolver *resolver = rebuild_process(facts, recorded, without);
