@@ -26,7 +26,11 @@ check: all $(B)/tests/unit
 check-hosts: all
 	$(RUN_TESTS) hosts
 
-check-real: all
+$(B)/tests/requirements: $(call objects,tests/real/requirements.c $(PARSERS)) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ -o $@
+
+check-real: all $(B)/tests/requirements
 	$(RUN_TESTS) real
 
 check-frameworks: all

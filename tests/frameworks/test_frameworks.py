@@ -35,6 +35,22 @@ source = "__global__ void k(float *x) { *x = sinf(*x); }"
 nvrtc.compileProgram(nvrtc.createProgram(source, "k.cu", [], []), [])
 """
 
+PROJECT = """
+[project]
+name = "speech"
+version = "0"
+requires-python = ">=3.11,<3.14"
+dependencies = ["ctranslate2==4.6.0"]
+"""
+
+PIXI = """
+[workspace]
+channels = ["conda-forge"]
+platforms = ["linux-64"]
+[dependencies]
+cuda-cudart = "12.9.*"
+"""
+
 
 def copy_tree(source, target):
     is_near = source.stat().st_dev == target.parent.stat().st_dev
@@ -192,6 +208,79 @@ class ByUv(Wheels, FrameworkCase):
         self.assert_cleared("import tensorflow; tensorflow.config.list_physical_devices()")
         self.uninstall("nvidia-cudnn-cu12")
         self.mend_from_files("library-missing", "cudnn")
+
+    def test_current_torch_with_torchvision(self):
+        code = "import torch, torchvision"
+        self.install("torch==2.16.0", "torchvision")
+        self.assert_cleared()
+        self.install("--no-deps", "torchvision==0.26.0")
+        report = self.why(code)
+        self.assertEqual(
+            [f["id"] for f in report["graver"]], ["package-mismatch", "symbol-missing"]
+        )
+        self.assertIn("needs torch::", report["graver"][1]["message"])
+        self.assertEqual(self.examine()["fix"], report["fix"])
+
+        self.paste(report)
+
+        self.assert_cleared(code)
+        self.ok("uv", "pip", "check", "-p", self.python)
+
+    def test_upgrade_from_a_torch_for_cuda_12(self):
+        self.install("torch==2.5.1", "numpy")
+        self.install("torch==2.16.0")
+
+        self.mend_from_files("package-mismatch", "wheels of CUDA 12")
+
+        self.assert_cleared("import torch")
+        self.ok("uv", "pip", "check", "-p", self.python)
+
+
+class InProjects(FrameworkCase):
+    """ctranslate2 opens cuBLAS, and does not declare it."""
+
+    def mend_project(self, *sync):
+        self.ok(*sync, timeout=MINUTES)
+        self.assertIn("libcublas.so.12", [f["library"] for f in self.examine()["graver"]])
+
+        self.paste(self.examine())
+
+        self.ok(*sync, timeout=MINUTES)
+        self.assertEqual([f for f in self.examine()["graver"] if f["severity"] == "error"], [])
+
+    def with_wheels(self, *sync):
+        self.prefix = self.root / ".venv"
+        self.env["PATH"] += f":{fetched('project-tools') / 'bin'}"
+        self.env.update(POETRY_CACHE_DIR=self.kept / "poetry", PDM_CACHE_DIR=self.kept / "pdm")
+        self.write("pyproject.toml", PROJECT)
+        self.ok("uv", "venv", "-p", sys.executable)
+        self.mend_project(*sync)
+
+    def test_uv(self):
+        self.with_wheels("uv", "sync")
+
+    def test_poetry(self):
+        self.with_wheels("poetry", "sync", "--no-root")
+
+    def test_pdm(self):
+        self.with_wheels("pdm", "install", "--no-self")
+
+    def test_pixi(self):
+        self.prefix = self.root / ".pixi/envs/default"
+        self.env["PATH"] += f":{fetched('pixi') / 'bin'}"
+        self.env["PIXI_CACHE_DIR"] = self.kept / "pixi"
+        self.write("pixi.toml", PIXI)
+        self.ok("pixi", "install", timeout=MINUTES)
+        self.host(
+            self.prefix / "bin/app",
+            needs=["libcurand.so.10", "libcudart.so.12"],
+            rpath="$ORIGIN/../lib",
+        )
+
+        self.paste(self.examine())
+
+        self.ok("pixi", "run", "app")
+        self.assertEqual(self.examine()["graver"], [])
 
 
 class ByConda(FrameworkCase):
