@@ -97,6 +97,13 @@ class FailedLoads(ReportCase):
 
         self.only(self.why(self.host(), "open", backend.name), "library-missing")
 
+    def test_plugin_that_is_tried_twice(self):
+        plugin = self.lib("plugin.so", needs=["libcutensor.so.2"])
+
+        report = self.why(self.host(), "open", plugin, "open", plugin)
+
+        self.assertEqual(self.only(report, "library-missing")["library"], "libcutensor.so.2")
+
     def test_tree_whose_program_cannot_start(self):
         self.host("tree/bin/app", needs=["libcublas.so.12"])
 

@@ -31,15 +31,17 @@ PLATFORM = {
     "platform_version": "#1 SMP",
 }
 
-LIBRARIES = """libnvrtc.so.{n} libcudart.so.{c} libcublas.so.{m} libcublasLt.so.{m} libnppc.so.{m}
-libnvjpeg.so.{m} libcupti.so.{p} libnvJitLink.so.{m} libnvfatbin.so.{m} libcufft.so.10 libcufft.so.11
-libcufft.so.12 libcusparse.so.11 libcusparse.so.12 libcusolver.so.10 libcusolver.so.11
-libcusolver.so.12 libcurand.so.10 libnvvm.so.4 libcufile.so.0 libnvToolsExt.so.1 libnvtx3interop.so.1
-libcudnn.so.7 libcudnn.so.8 libcudnn.so.9 libnvinfer.so.8 libnvinfer.so.10 libnvinfer.so.11
-libnccl.so.2 libnvshmem_host.so.3 libcudensitymat.so.0 libcustatevec.so.1 libcutensor.so.1
-libcutensor.so.2 libcutensornet.so.2 libcudss.so.0 libcudss.so.1 libcusparseLt.so.0 libcublasmp.so.0
-libcusolverMp.so.0 libmathdx.so.0 libcupauliprop.so.0 libcustabilizer.so.0 libcufftMp.so.11
-libcufftMp.so.12"""
+LIBRARIES = """
+libnvrtc.so.{n} libcudart.so.{c} libcublas.so.{m} libcublasLt.so.{m} libnppc.so.{m}
+libnvjpeg.so.{m} libcupti.so.{p} libnvJitLink.so.{m} libnvfatbin.so.{m} libcufft.so.10
+libcufft.so.11 libcufft.so.12 libcusparse.so.11 libcusparse.so.12 libcusolver.so.10
+libcusolver.so.11 libcusolver.so.12 libcurand.so.10 libnvvm.so.4 libcufile.so.0
+libnvToolsExt.so.1 libnvtx3interop.so.1 libcudnn.so.7 libcudnn.so.8 libcudnn.so.9
+libnvinfer.so.8 libnvinfer.so.10 libnvinfer.so.11 libnccl.so.2 libnvshmem_host.so.3
+libcudensitymat.so.0 libcustatevec.so.1 libcutensor.so.1 libcutensor.so.2 libcutensornet.so.2
+libcudss.so.0 libcudss.so.1 libcusparseLt.so.0 libcublasmp.so.0 libcusolverMp.so.0
+libmathdx.so.0 libcupauliprop.so.0 libcustabilizer.so.0 libcufftMp.so.11 libcufftMp.so.12
+"""
 
 
 def packaging(part):
@@ -106,7 +108,8 @@ class Requirements(unittest.TestCase):
                 return pick([text, f"({text})"])
             name = pick(list(PLATFORM))
             if name.endswith("_version") and name != "platform_version":
-                return f"{name} {pick(['<', '<=', '==', '!=', '>=', '>', '~='])} '{pick(['3.9', '3.12', '3.12.5'])}'"
+                sign = pick(["<", "<=", "==", "!=", ">=", ">", "~="])
+                return f"{name} {sign} '{pick(['3.9', '3.12', '3.12.5'])}'"
             word = pick([PLATFORM[name], PLATFORM[name][1:4], "win32"])
             sign = pick(["in", "not in", *["==", "!="] * (name != "platform_release")])
             return pick(

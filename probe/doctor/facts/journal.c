@@ -110,6 +110,11 @@ static struct journal_visit *visit(struct journal *journal, struct journal_proce
         table_put(arena, &journal->visit_keys, journal->key.text, visit);
         list_add(arena, &process->visits, visit);
     }
+    /* A load that fails again is logged without its dependencies. */
+    LIST_EACH_OF (struct journal_visit, other,
+                  visit->error && !entry->needed ? process->visits : (struct list){0})
+        other->last =
+            other->entry->needed && other->last == visit->last ? process->loads : other->last;
     visit->last = process->loads;
     visit->retracted = false;
     process->recorded =
