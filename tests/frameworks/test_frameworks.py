@@ -250,7 +250,7 @@ class InProjects(FrameworkCase):
 
     def with_wheels(self, *sync):
         self.prefix = self.root / ".venv"
-        self.env["PATH"] += f":{fetched('project-tools') / 'bin'}"
+        self.env["PATH"] += f":{fetched(sync[0]) / 'bin'}" if sync[0] != "uv" else ""
         self.env.update(POETRY_CACHE_DIR=self.kept / "poetry", PDM_CACHE_DIR=self.kept / "pdm")
         self.write("pyproject.toml", PROJECT)
         self.ok("uv", "venv", "-p", sys.executable)
