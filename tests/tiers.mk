@@ -5,6 +5,7 @@ FUZZ_CC ?= clang
 PARSERS := probe/doctor/facts/archive.c probe/doctor/facts/fatbin.c probe/doctor/facts/releases.c \
 	 probe/doctor/facts/linkline.c probe/common/shell.c \
 	probe/doctor/facts/buildlog.c probe/doctor/facts/requirement.c probe/doctor/facts/specifier.c \
+	$(patsubst %,probe/doctor/facts/%.c,transcript matcher messages) \
 	preload/hook/format.c
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
 SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree scripts/dist-binary \

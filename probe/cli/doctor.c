@@ -8,10 +8,11 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: cudaresolve doctor [OPTION...] [FILE|DIR|NAME...]\n"
+    "Usage: cudaresolve doctor [OPTION...] [FILE|DIR|NAME|-...]\n"
     "Say which CUDA libraries will load, what is wrong, and how to fix it. Takes programs,\n"
-    "libraries, objects, archives, linker scripts, build logs and directories, and runs none of\n"
-    "those. With no argument it examines the environment, and runs nvcc.\n\n"
+    "libraries, objects, archives, linker scripts and directories, and runs none of those; or any\n"
+    "text with an error in it, also as - on standard input. With no argument it examines the\n"
+    "environment, and runs nvcc.\n\n"
     "  --gpu ARCH,...    judge for these GPUs, such as sm_86 or 8.6, and not for this machine\n"
     "  --driver VERSION  judge for this driver, such as 535 or 535.183.01; likewise\n"
     "  --pid PID         examine what a live process has mapped\n"
@@ -19,7 +20,8 @@ static const char usage[] =
     "  --probe           add the result of cudaresolve-probe\n"
     "  -v, --verbose     add all the evidence, and the tree of what will load\n"
     "  --json            print JSON\n\n"
-    "Exit status: 0 no error found; 1 errors found; 2 usage or unreadable input.\n";
+    "Exit status: 0 no error found; 1 errors found; 2 usage, or input that is unreadable or\n"
+    "has nothing in it; 3 a text has only warnings.\n";
 
 bool cli_has_colour(FILE *stream)
 {

@@ -106,6 +106,11 @@ int main(int argc, char **argv)
 {
     if (environment_get(environ, CLI_RESTART_VARIABLE))
         return run_command(&(struct command){NULL, cli_restart, EXIT_CANNOT_RUN}, argc, argv);
+    static char help[] = "--help";
+    if (argc == 3 && str_equal(argv[1], "help")) {
+        argv[1] = argv[2];
+        argv[2] = help;
+    }
     const char *word = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (str_equal(word, commands[i].name))

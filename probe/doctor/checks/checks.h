@@ -12,6 +12,7 @@ check check_orphans, check_wheel_conflicts, check_overwritten, check_pins; /* mi
 check check_frameworks;
 check check_requirements, check_conda_files, check_metadata; /* packages.c */
 check check_bindings;
+check check_messages;
 check check_runfiles;
 check check_lookups;
 check check_hidden_copies, check_clashes, check_stacks; /* copies.c */

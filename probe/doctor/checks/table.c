@@ -43,6 +43,7 @@ static const struct {
     {"the driver's answers", OF(histories), check_calls},
     {NULL, ALWAYS, check_start},
     {"GPU code", WITH_A_GPU, check_code},
+    {NULL, OF(messages), check_messages},
     {NULL, OF(replaced), check_replaced},
     {NULL, OF(damaged), check_metadata},
     {NULL, OF(unread_files), check_unread_files},

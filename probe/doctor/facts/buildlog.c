@@ -10,18 +10,21 @@
     "CC ftn ld ld.* *-ld"
 
 enum {
-    MAX_LOG_SIZE = 256 * 1024 * 1024,
+    MAX_DEPTH = 256,
     MAX_LABEL_WORDS = 4 /* a time, a step's number, "libtool: link:" and the like */
+};
+
+struct build_line {
+    const char *dir, *text;
 };
 
 struct reading {
     struct arena *arena;
-    struct build_log log;
-    struct list dirs; /* make's, as a stack; the first is the start */
+    struct list links;
     bool follows_scripts;
 };
 
-static const char *dir_of_script(struct arena *arena, const char *path)
+const char *build_log_dir_of(struct arena *arena, const char *path)
 {
     const char *files = path_ancestor(arena, path, "CMakeFiles");
     return files && str_equal(path_base(path), "link.txt") ? path_dir(arena, files) : NULL;
@@ -64,15 +67,16 @@ static const char *from_linker(struct arena *arena, const char *command)
     return NULL;
 }
 
-static void take_text(struct reading *reading, const char *text);
+static void take_line(struct reading *reading, const char *dir, const char *line);
 
 static void take_script(struct reading *reading, const char *path)
 {
     struct arena *arena = reading->arena;
-    struct reading inner = {arena, reading->log, .follows_scripts = false};
-    list_add(arena, &inner.dirs, dir_of_script(arena, path));
-    take_text(&inner, file_read(arena, path, LINK_LINE_MAX_SIZE).bytes);
-    reading->log = inner.log;
+    reading->follows_scripts = false;
+    LIST_EACH_OF (const char, line,
+                  str_split(arena, file_read(arena, path, LINK_LINE_MAX_SIZE).bytes, "\r\n"))
+        take_line(reading, build_log_dir_of(arena, path), line);
+    reading->follows_scripts = true;
 }
 
 /* Returns the directory that the next command of the line runs in. */
@@ -98,74 +102,115 @@ static const char *take_command(struct reading *reading, const char *dir, char *
     LIST_EACH (const char, word, link->words)
         links &= !str_glob_any("-c -dc -E -S -M", word);
     if (links)
-        list_add(arena, &reading->log.links, link);
+        list_add(arena, &reading->links, link);
     return dir;
 }
 
-/* What follows a mark, less its quotation marks; or NULL. */
-static const char *quoted_after(struct arena *arena, const char *line, const char *mark)
+static void take_line(struct reading *reading, const char *dir, const char *line)
 {
-    const char *at = strstr(line, mark);
-    if (!at)
-        return NULL;
-    at += strlen(mark);
-    at += strspn(at, "`'\xe2\x80\x98");
-    const char *end = strrchr(at, '\'');
-    end = end ? end : strstr(at, "\xe2\x80\x99");
-    return str_slice(arena, at, end ? (size_t)(end - at) : strlen(at));
-}
-
-static void take_line(struct reading *reading, const char *line)
-{
-    struct arena *arena = reading->arena;
-    const char *dir = reading->dirs.items[reading->dirs.count - 1];
-    const char *word;
-    if ((word = quoted_after(arena, line, ": Entering directory "))) {
-        list_add(arena, &reading->dirs, entered(arena, dir, word));
-    } else if (strstr(line, ": Leaving directory ")) {
-        reading->dirs.count -= reading->dirs.count > 1;
-    } else if ((word = quoted_after(arena, line, "undefined reference to ")) ||
-               (word = quoted_after(arena, line, "undefined symbol: "))) {
-        list_add(arena, &reading->log.undefined, word);
-    } else {
-        for (size_t length; *line; line += length + (line[length] != '\0')) {
-            length = command_length(line);
-            dir = take_command(reading, dir, str_slice(arena, line, length));
-        }
+    for (size_t length; *line; line += length + (line[length] != '\0')) {
+        length = command_length(line);
+        dir = take_command(reading, dir, str_slice(reading->arena, line, length));
     }
 }
 
-static void take_text(struct reading *reading, const char *text)
+struct build_log build_log_new(struct arena *arena, const char *dir)
 {
-    struct buf line = {.arena = reading->arena};
-    const char *after_mark = text ? str_after(text, "\xef\xbb\xbf") : NULL;
-    for (const char *at = after_mark ? after_mark : text; at && *at;) {
-        size_t length = strcspn(at, "\r\n\033");
-        bool is_colour = at[length] == '\033';
-        bool goes_on = !is_colour && length && at[length - 1] == '\\';
-        buf_add_bytes(&line, at, length - goes_on);
-        at += length;
-        at += is_colour ? 1 + strspn(at + 1, "[0123456789;")
-                        : (size_t)(str_after(at, "\r\n") != NULL);
-        at += *at != '\0';
-        if (*at && (is_colour || goes_on))
-            continue;
-        take_line(reading, buf_finish(&line));
-        line.length = 0;
+    struct build_log log = {.arena = arena};
+    list_add(arena, &log.dirs, dir);
+    return log;
+}
+
+/* Most lines are of no use, so each is first read in memory that is then given back. */
+struct look {
+    struct arena arena;
+    struct build_log *log;
+    const char *line;
+};
+
+static const char *kept(struct build_log *log, const char *text)
+{
+    if (!table_get(&log->seen, text)) {
+        log->bytes += strlen(text);
+        table_put(log->arena, &log->seen, text, str_copy(log->arena, text));
     }
+    return table_get(&log->seen, text);
+}
+
+static void look_at_line(void *context)
+{
+    struct look *look = context;
+    struct build_log *log = look->log;
+    struct reading reading = {&look->arena, .follows_scripts = true};
+    const char *dir = log->dirs.items[log->dirs.count - 1];
+    const char *inner = strstr(look->line, ": Entering directory ");
+    if (inner) {
+        inner = str_after(inner, ": Entering directory ");
+        inner += strspn(inner, "`'");
+        if (log->dirs.count < MAX_DEPTH)
+            list_add(log->arena, &log->dirs,
+                     kept(log, entered(&look->arena, dir,
+                                       str_slice(&look->arena, inner,
+                                                 strlen(inner) - str_ends(inner, "'")))));
+        return;
+    }
+    const char *key = str_printf(&look->arena, "%s\n%s", dir ? dir : "", look->line);
+    if (!table_get(&log->seen, key))
+        take_line(&reading, dir, look->line);
+    if (reading.links.count)
+        list_add(log->arena, &log->lines,
+                 ARENA_COPY(log->arena, ((struct build_line){dir, kept(log, key) + strlen(key) -
+                                                                      strlen(look->line)})));
+}
+
+/* A link command has a compiler among its first words, and no -c unless another command follows. */
+static bool may_link(const char *line)
+{
+    static const char *const marks[] = {"cc", "++", "clang", "nv",   "ld",   "pg",        "if",
+                                        "ic", "CC", "ftn",   "fort", "mpif", "cmake_link"};
+    if ((strstr(line, " -c ") && !strstr(line, "&&")) || !strpbrk(line, "-.@"))
+        return false;
+    bool has_input = strstr(line, " -l") || strstr(line, ".o") || strstr(line, ".so") ||
+                     strstr(line, ".a") || strstr(line, "link.txt") || strstr(line, " @") ||
+                     strstr(line, "-Wl,");
+    for (size_t i = 0; has_input && i < COUNT_OF(marks); i++)
+        if (strstr(line, marks[i]))
+            return true;
+    return false;
+}
+
+void build_log_add_line(struct build_log *log, const char *line)
+{
+    struct look look = {.log = log, .line = line};
+    if (strstr(line, ": Leaving directory "))
+        log->dirs.count -= log->dirs.count > 1;
+    else if (!strstr(line, ": Entering directory ") && !may_link(line))
+        return;
+    else if (log->lines.count >= BUILD_LOG_MAX_COMMANDS || log->bytes > LINK_LINE_MAX_SIZE)
+        log->is_cut = true;
+    else if (!arena_guard(&look.arena, look_at_line, &look))
+        arena_exhausted(log->arena);
+    arena_release(&look.arena);
 }
 
 struct build_log build_log_parse(struct arena *arena, const char *dir, const char *text)
 {
-    struct reading reading = {arena, .follows_scripts = true};
-    list_add(arena, &reading.dirs, dir);
-    take_text(&reading, text);
-    return reading.log;
+    struct build_log log = build_log_new(arena, dir);
+    struct buf line = {.arena = arena};
+    LIST_EACH_OF (const char, part, str_split(arena, str_printf(arena, "%s\n", text), "\n")) {
+        buf_add_bytes(&line, part, strlen(part) - str_ends(part, "\\"));
+        if (str_ends(part, "\\"))
+            continue;
+        build_log_add_line(&log, buf_finish(&line));
+        line.length = 0;
+    }
+    return log;
 }
 
-struct build_log build_log_read(struct arena *arena, const char *path)
+struct list build_log_links(const struct build_log *log)
 {
-    const char *absolute = path_absolute(arena, path);
-    return build_log_parse(arena, absolute ? dir_of_script(arena, absolute) : NULL,
-                           file_read(arena, path, MAX_LOG_SIZE).bytes);
+    struct reading reading = {log->arena, .follows_scripts = true};
+    LIST_EACH (const struct build_line, line, log->lines)
+        take_line(&reading, line->dir, line->text);
+    return reading.links;
 }

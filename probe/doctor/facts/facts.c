@@ -42,6 +42,7 @@ struct facts *facts_after(const struct facts *before, const struct changes *chan
                   &before->target);
     facts->sites.changes = changes;
     facts->strings = before->strings;
+    facts->texts = before->texts;
     facts->run_time_names = before->run_time_names;
     facts->machine->files = before->machine->files;
     *facts->inventory = (struct inventory){.machine = facts->machine};

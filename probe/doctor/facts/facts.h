@@ -94,6 +94,7 @@ struct facts {
     struct list orphans;           /* struct orphans */
     struct list overwritten;       /* struct overwritten */
     struct list unbound;           /* struct unbound */
+    struct list messages;          /* struct message */
     struct list runs;              /* struct run */
     struct list compile_needs;     /* struct compile_need */
     struct list links;             /* struct link_line */
@@ -126,7 +127,7 @@ struct facts {
     struct list covered, skipped; /* phrases: what was read, and what was not */
     struct list unreadable;       /* messages about inputs that could not be examined */
 
-    struct table seen, simulated, run_time_names, strings, builds_by_file;
+    struct table texts, seen, simulated, run_time_names, strings, builds_by_file;
 };
 
 /* Without a target, that is this machine. */

@@ -51,6 +51,25 @@ static bool needs_driver(const struct elf_file *file)
     return false;
 }
 
+/* A post about a linker script quotes one. */
+static bool is_linker_script(struct facts *facts, const char *path)
+{
+    const char *text = ldscript_read(facts->arena, path).inputs.count
+                           ? file_read(facts->arena, path, 1 << 20).bytes
+                           : NULL;
+    return text && (str_glob_any("*.so *.so.* *.a *.ld *.lds", path) ||
+                    (str_glob_any("/[*]* GROUP* INPUT* OUTPUT_* SEARCH_DIR*",
+                                  text + strspn(text, " \t\r\n\xef\xbb\xbf")) &&
+                     !strstr(text, "cannot find")));
+}
+
+static void examine_text(struct facts *facts, const char *path)
+{
+    const char *complaint = input_text(facts, path);
+    if (complaint)
+        facts_cannot_read(facts, str_equal(path, "-") ? "standard input" : path, complaint);
+}
+
 static void examine_unlinked(struct facts *facts, const struct elf_file *file)
 {
     size_t unread = facts->unreadable.count;
@@ -61,12 +80,8 @@ static void examine_unlinked(struct facts *facts, const struct elf_file *file)
         facts_cover(facts, "%s", file->path);
     else if (archive.is_archive || file->state != ELF_NOT_ELF)
         facts_cover(facts, "the driver functions that %s calls", file->path);
-    else if (!input_link_file(facts, file->path))
-        facts_cannot_read(
-            facts, file->path,
-            file->id.size
-                ? "it is no ELF file, archive, script or linker script, and has no link command"
-                : words_elf_problem(file));
+    else
+        examine_text(facts, file->path);
     driver_imports_of_file(facts, file->path, NULL);
     if (str_after(path_base(file->path), "libcudadevrt") &&
         archive_cuda_release(facts->arena, file->path).count)
@@ -89,7 +104,7 @@ static void examine_file(struct facts *facts, const char *path, const char *host
         facts_cover(facts, "the GPU code in %s", path);
     } else if (file->state == ELF_FOREIGN && !strstr(path_base(path), ".so")) {
         list_add(facts->arena, &facts->programs, launch_new(facts->launcher, path, NULL));
-    } else if (file->state == ELF_NOT_ELF && ldscript_read(facts->arena, path).inputs.count) {
+    } else if (file->state == ELF_NOT_ELF && is_linker_script(facts, path)) {
         input_linker_script(facts, path, NULL, SOURCE_NAMED);
         facts_cover(facts, "%s", path);
     } else if (file->state == ELF_NOT_ELF || file->state == ELF_VALID) {
@@ -135,12 +150,14 @@ void input_files(struct facts *facts, struct list words)
             continue;
         }
         list_add(facts->arena, &paths, path);
-        if (!host &&
+        if (!host && !str_glob_any("- /dev/*", path) &&
             is_program(program_resolve(facts->machine, path, facts->environment->search).file))
             host = path;
     }
     LIST_EACH (const char, path, paths) {
-        if (path_is_dir(path))
+        if (str_glob_any("- /dev/stdin /dev/fd/* /proc/self/fd/*", path))
+            examine_text(facts, path);
+        else if (path_is_dir(path))
             input_directory(facts, path);
         else if (!examine_name(facts, host, path))
             examine_file(facts, path, host);

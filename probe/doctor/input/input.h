@@ -12,8 +12,12 @@ void input_directory(struct facts *facts, const char *dir);
 /* What any program that is started in the environment would get. */
 void input_environment(struct facts *facts);
 
-/* A link.txt or a build's output. Returns false if there is no link command in it. */
-bool input_link_file(struct facts *facts, const char *path);
+/* Any text; "-" is standard input. Returns why nothing came of it, or NULL. */
+const char *input_text(struct facts *facts, const char *path);
+
+/* `links` holds struct link_line, and `undefined` what a linker said of them. False if there are
+ * none. */
+bool input_links(struct facts *facts, const char *source, struct list links, struct list undefined);
 
 /* The value of --link-line, which may also be the name of such a file. */
 void input_link_line(struct facts *facts, const char *line);

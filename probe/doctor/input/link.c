@@ -51,41 +51,37 @@ static struct link_line *as_changed(struct facts *facts, struct link_line *link)
     return link;
 }
 
-static bool examine_log(struct facts *facts, const char *source, struct build_log log)
+bool input_links(struct facts *facts, const char *source, struct list links, struct list undefined)
 {
     struct link_line *last = NULL;
-    LIST_EACH (struct link_line, link, log.links) {
+    LIST_EACH (struct link_line, link, links) {
         if (link->error)
             facts_cannot_read(facts, source, link->error);
         else
             examine_link(facts, last = as_changed(facts, link));
     }
     if (last)
-        driver_imports_undefined(facts, last, log.undefined);
+        driver_imports_undefined(facts, last, undefined);
     if (last)
-        facts_cover(facts, "%zu link command%s in %s", log.links.count,
-                    log.links.count > 1 ? "s" : "", source);
-    return log.links.count > 0;
-}
-
-bool input_link_file(struct facts *facts, const char *path)
-{
-    return examine_log(facts, path, build_log_read(facts->arena, path));
+        facts_cover(facts, "%zu link command%s in %s", links.count, links.count > 1 ? "s" : "",
+                    source);
+    return links.count > 0;
 }
 
 void input_link_line(struct facts *facts, const char *line)
 {
     struct arena *arena = facts->arena;
     const char *file = line + (*line == '@');
-    if (machine_file(facts->machine, file)->state == ELF_NOT_ELF && input_link_file(facts, file))
+    if (machine_file(facts->machine, file)->state == ELF_NOT_ELF && !input_text(facts, file))
         return;
     struct build_log log = build_log_parse(arena, NULL, line);
+    struct list links = build_log_links(&log);
     /* It may be only the options, or have a compiler that we do not know. */
     struct link_line *whole = ARENA_NEW(arena, struct link_line);
     *whole = link_line_parse(arena, line);
-    if (!log.links.count && (whole->inputs.count || whole->error))
-        list_add(arena, &log.links, whole);
-    if (!examine_log(facts, "--link-line", log))
+    if (!links.count && (whole->inputs.count || whole->error))
+        list_add(arena, &links, whole);
+    if (!input_links(facts, "--link-line", links, (struct list){0}))
         facts_cannot_read(facts, "--link-line",
                           whole->words.count
                               ? "it names no object or library, so nothing was examined"

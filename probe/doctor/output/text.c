@@ -53,8 +53,9 @@ static const char *verdict(const struct report *report)
             repaired ? str_printf(arena, ", %zu repaired for this run", repaired) : "", also);
     if (report->verdict == VERDICT_UNKNOWN)
         return str_printf(arena, "%s%s",
-                          report->facts->command->status ? "no cause was found"
-                                                         : "not all of the run was seen",
+                          !report->facts->command || report->facts->command->status
+                              ? "no cause was found"
+                              : "not all of the run was seen",
                           also);
     if (!report->facts->covered.count)
         return str_printf(arena, "nothing was examined%s", also);

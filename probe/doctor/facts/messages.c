@@ -1,0 +1,255 @@
+#include "doctor/facts/messages.h"
+#include "base/path.h"
+#include "cuda/catalogue.h"
+#include "cuda/driver.h"
+
+#define SAME_RELEASE                                                                               \
+    "Take both from one release: look for another copy on LD_LIBRARY_PATH, or in a second wheel."
+#define NEWER_DRIVER                                                                               \
+    "Upgrade the driver, or use a build for the CUDA release that nvidia-smi shows."
+#define OTHER_CODE                                                                                 \
+    "Build it for this GPU, as with nvcc -arch=native, or install a build that has its "           \
+    "architecture."
+#define RELOAD                                                                                     \
+    "Reboot, or reload the nvidia kernel module; and take any compat directory off "               \
+    "LD_LIBRARY_PATH."
+#define NO_GPU "Look at CUDA_VISIBLE_DEVICES, and ask the scheduler or the container for a GPU."
+#define NO_STUBS "Take the toolkit's stubs directory off LD_LIBRARY_PATH and the run path."
+#define NO_NVCC "Put the bin directory of a CUDA toolkit on PATH, or load its module."
+#define ONE_TOOLKIT                                                                                \
+    "Have nvcc, CUDA_HOME and the -L directories be of one toolkit; with modules, load CUDA's "    \
+    "last."
+
+#define NO_IMAGE                                                                                   \
+    FINDING_NO_KERNEL_IMAGE, FORM_PLAIN, "the program has no code for that GPU", OTHER_CODE
+#define NEW_PTX                                                                                    \
+    FINDING_PTX_TOO_NEW, FORM_PLAIN, "the program's PTX is too new for that driver", OTHER_CODE
+#define OLD_DRIVER                                                                                 \
+    FINDING_DRIVER_TOO_OLD, FORM_PLAIN,                                                            \
+        "the driver is too old for the program's CUDA, or there is none, or only a stub",          \
+        NEWER_DRIVER
+#define STUB                                                                                       \
+    FINDING_STUB_DRIVER, FORM_PLAIN, "the program got the toolkit's stub in place of the driver",  \
+        NO_STUBS
+#define MISMATCH                                                                                   \
+    FINDING_DRIVER_MISMATCH, FORM_PLAIN,                                                           \
+        "the driver's libraries do not go with the kernel module", RELOAD
+#define NO_DEVICE FINDING_GPU_UNREACHABLE, FORM_PLAIN, "the driver gave the program no GPU", NO_GPU
+#define NOT_READY                                                                                  \
+    FINDING_DRIVER_ERROR, FORM_PLAIN, "the driver is not ready",                                   \
+        "On a machine with NVSwitch, start nvidia-fabricmanager, of the driver's own version."
+#define BUSY                                                                                       \
+    FINDING_GPU_UNREACHABLE, FORM_PLAIN, "the GPU is held by another process",                     \
+        "See with nvidia-smi which one; wait for it, or choose another GPU."
+#define NO_JIT                                                                                     \
+    FINDING_LIBRARY_MISSING, FORM_PLAIN,                                                           \
+        "the driver lacks its PTX compiler, libnvidia-ptxjitcompiler",                             \
+        "Install the rest of the driver, or bind that file into the container."
+#define LACKS_NVCC FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "the build does not find nvcc", NO_NVCC
+#define FOR_CPU(name)                                                                              \
+    FINDING_CPU_ONLY_BUILD, FORM_PLAIN, name " is built for the CPU only",                         \
+        "Install its build for CUDA."
+#define NO_LIBRARY                                                                                 \
+    FINDING_LIBRARY_MISSING, FORM_LIBRARY, "the loader did not find $1",                           \
+        "Install it, or put its directory on LD_LIBRARY_PATH."
+#define BAD_FILE                                                                                   \
+    FINDING_LIBRARY_UNLOADABLE, FORM_LIBRARY, "$1 is there, and does not load",                    \
+        "Install it again, in a build for that machine."
+
+/* Of rows that start with the same words, the first that matches is taken. */
+static const struct message_row rows[] = {
+    // clang-format off
+    /* ld.so */
+    {"%: error while loading shared libraries:", FINDING_LIBRARY_MISSING, FORM_CLUE, NULL, NULL},
+    {"%: cannot open shared object file", NO_LIBRARY},
+    {"%: invalid ELF header", BAD_FILE},
+    {"%: file too short", BAD_FILE},
+    {"%: wrong ELF class", BAD_FILE},
+    {"%: cannot enable executable stack", FINDING_EXECUTABLE_STACK, FORM_PLAIN, "$1 asks for an executable stack, which glibc 2.41 refuses", "Install a later release of it, or set GLIBC_TUNABLES=glibc.rtld.execstack=2."},
+    {"%: undefined symbol: %", FINDING_SYMBOL_MISSING, FORM_SYMBOL, "$1 needs $2, which no library that it got has", "It is built against another release of a library, such as torch. Install a build for the one that is there, or rebuild it."},
+    {"%: symbol % version * not defined in file", FINDING_SYMBOL_MISSING, FORM_SYMBOL, "$1 needs $2, which no library that it got has", SAME_RELEASE},
+    {"%: version % not found (required by %)", FINDING_SYMBOL_MISSING, FORM_PLAIN, "$3 needs version $2, which $1 lacks", "Have a later copy of that library found first. For glibc, use a build for an older system, or a container."},
+
+    /* ld, gold and lld */
+    {"cannot find -l%", FINDING_LIBRARY_MISSING, FORM_OPTION, "the linker did not find -l$1", "Add -L with the toolkit's lib64; for -lcuda and -lnvidia-ml, with its lib64/stubs."},
+    {"unable to find library -l%", FINDING_LIBRARY_MISSING, FORM_OPTION, "the linker did not find -l$1", "Add -L with the toolkit's lib64; for -lcuda and -lnvidia-ml, with its lib64/stubs."},
+    {"ld: cannot find %", FINDING_LINKER_SCRIPT, FORM_LIBRARY, "the linker was sent to $1, which does not exist", "If the command does not name that path, a linker script does: a short text file with the name of a library. Correct the path in it."},
+    {"warning: %, needed by %, not found", FINDING_LIBRARY_MISSING, FORM_LIBRARY, "the linker did not find $1, which $2 needs", "Add -Wl,-rpath-link with its directory. For libcuda.so.1, link -lcuda from the toolkit's lib64/stubs."},
+    {"undefined reference to %", FINDING_DRIVER_SYMBOL_MISSING, FORM_REFERENCE, NULL, NULL},
+    {"error: undefined symbol: %", FINDING_DRIVER_SYMBOL_MISSING, FORM_REFERENCE, NULL, NULL},
+
+    /* nvcc, nvlink, ptxas and NVRTC */
+    {"Input file % newer than toolkit (% vs %)", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "$1 is of a later CUDA release ($2) than the nvcc that links it ($3)", ONE_TOOLKIT},
+    {"Unsupported gpu architecture %", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "that nvcc does not know $1", "Use a toolkit that has the architecture, or leave it out. An older nvcc may be ahead on PATH."},
+    {"Value % is not defined for option gpu-", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "that nvcc or ptxas does not know $1", "Use a toolkit that has the architecture, or leave it out. An older nvcc may be ahead on PATH."},
+    {"Unsupported .version %; current version is %", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "ptxas knows PTX up to $2, and was given $1", ONE_TOOLKIT},
+    {"unsupported GNU version! gcc versions later than % are", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "that nvcc takes no gcc later than $1", "Name one that it takes, with nvcc -ccbin g++-$1, or use a later toolkit."},
+    {"nvcc: command not found", LACKS_NVCC},
+    {"nvcc: not found", LACKS_NVCC},
+    {"nvcc: No such file or directory", LACKS_NVCC},
+    {"No CMAKE_CUDA_COMPILER could be found", LACKS_NVCC},
+    {"CUDA_HOME environment variable is not set", LACKS_NVCC},
+    {"fatal error: cuda%.h: No such file", FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "the compiler did not find cuda$1.h", "Add -I with the toolkit's include directory."},
+    {"cannot open source file cuda%.h", FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "NVRTC did not find cuda$1.h", "Set CUDA_PATH to a toolkit of NVRTC's release, or install the wheel of its runtime."},
+    {"failed to open libnvrtc-builtins%", FINDING_BUILTINS_MISSING, FORM_PLAIN, "NVRTC did not find libnvrtc-builtins$1", "'cudaresolve run COMMAND' repairs that, if the file is on the machine. In Bazel, it must be in the target's data or deps."},
+    {"NVRTC_ERROR_BUILTIN_OPERATION_FAILURE", FINDING_BUILTINS_MISSING, FORM_SYMPTOM, "NVRTC did not get its builtins", "'cudaresolve run COMMAND' repairs that, if libnvrtc-builtins is on the machine."},
+    {"invalid value for --gpu-architecture", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "that NVRTC does not know the GPU's architecture", "Use a build for a later CUDA release."},
+
+    /* cudart, the driver and NVML: their words, and the names of their codes */
+    {"no kernel image is available for execution", NO_IMAGE},
+    {"cudaErrorNoKernelImageForDevice", NO_IMAGE},
+    {"CUDA_ERROR_NO_BINARY_FOR_GPU", NO_IMAGE},
+    {"PTX was compiled with an unsupported toolchain", NEW_PTX},
+    {"cudaErrorUnsupportedPtxVersion", NEW_PTX},
+    {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION", NEW_PTX},
+    {"driver version is insufficient for CUDA runtime", OLD_DRIVER},
+    {"API call is not supported in the installed CUDA driver", OLD_DRIVER},
+    {"cudaErrorInsufficientDriver", OLD_DRIVER},
+    {"CUDA driver is a stub library", STUB},
+    {"cudaErrorStubLibrary", STUB},
+    {"CUDA_ERROR_STUB_LIBRARY", STUB},
+    {"unsupported display driver / cuda driver combination", MISMATCH},
+    {"forward compatibility was attempted on non supported HW", MISMATCH},
+    {"Driver/library version mismatch", MISMATCH},
+    {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", MISMATCH},
+    {"CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE", MISMATCH},
+    {"no CUDA-capable device is detected", NO_DEVICE},
+    {"cudaErrorNoDevice", NO_DEVICE},
+    {"CUDA_ERROR_NO_DEVICE", NO_DEVICE},
+    {"invalid device ordinal", FINDING_GPU_HIDDEN, FORM_PLAIN, "the program asked for a GPU that it does not see", "GPUs count from 0 among those in CUDA_VISIBLE_DEVICES. Start no more ranks on a node than it has GPUs."},
+    {"is/are busy or unavailable", BUSY},
+    {"CUDA_ERROR_DEVICE_UNAVAILABLE", BUSY},
+    {"system not yet initialized", NOT_READY},
+    {"CUDA_ERROR_SYSTEM_NOT_READY", NOT_READY},
+    {"PTX JIT compiler library not found", NO_JIT},
+    {"CUDA_ERROR_JIT_COMPILER_NOT_FOUND", NO_JIT},
+    {"CUDA unknown error", FINDING_DRIVER_ERROR, FORM_SYMPTOM, "the driver did not start", "That is often /dev/nvidia-uvm: as root, run nvidia-modprobe -c 0 -u."},
+    {"cuInit: CUDA_ERROR_UNKNOWN", FINDING_DRIVER_ERROR, FORM_SYMPTOM, "the driver did not start", "That is often /dev/nvidia-uvm: as root, run nvidia-modprobe -c 0 -u."},
+    {"NVIDIA-SMI has failed because it couldn't communicate", FINDING_GPU_UNREACHABLE, FORM_PLAIN, "the nvidia kernel module does not run", "As root, run modprobe nvidia; after a kernel's upgrade, install the driver again."},
+    {"could not select device driver * with capabilities: [[gpu]]", FINDING_DRIVER_MISSING, FORM_PLAIN, "Docker cannot pass GPUs on", "Install the NVIDIA Container Toolkit on the host."},
+
+    /* Frameworks */
+    {"File %-packages/", FINDING_LIBRARY_MISSING, FORM_CLUE, NULL, NULL},
+    {"Torch not compiled with CUDA enabled", FOR_CPU("torch")},
+    {"a CUDA-enabled jaxlib is not installed", FOR_CPU("jaxlib")},
+    {"Specified provider CUDAExecutionProvider is not in available", FOR_CPU("onnxruntime")},
+    {"Found no NVIDIA driver on your system", FINDING_DRIVER_MISSING, FORM_PLAIN, "the program found no NVIDIA driver", "Install it, or start the container with --gpus all."},
+    {"NVIDIA driver on your system is too old", FINDING_DRIVER_TOO_OLD, FORM_PLAIN, "the driver is too old for that torch", NEWER_DRIVER},
+    {"No CUDA GPUs are available", NO_DEVICE},
+    {"with CUDA capability % is not compatible with the current PyTorch", FINDING_NO_KERNEL_IMAGE, FORM_PLAIN, "that torch has no code for $1", "Install a build of torch that has that architecture."},
+    {"Cannot re-initialize CUDA in forked subprocess", FINDING_DRIVER_ERROR, FORM_PLAIN, "the process was forked after its parent had started CUDA", "Start workers with the method 'spawn'."},
+    {"The detected CUDA version (%) mismatches the version that was used to compile PyTorch (%)", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "nvcc is of CUDA $1, and torch is built with CUDA $2", "Put the nvcc of CUDA $2 on PATH, and set CUDA_HOME to its toolkit."},
+    {"cuDNN version incompatibility", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "torch got another cuDNN than it is built for", "Install the cuDNN wheel that torch requires, and take any other off LD_LIBRARY_PATH."},
+    {"Loaded runtime CuDNN library: % but source was compiled with: %", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "the framework is built for cuDNN $2, and got $1", "Install that cuDNN, and take any other off LD_LIBRARY_PATH."},
+    {"operator torchvision::nms does not exist", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "torchvision is built for another torch", "Install the two together, so that their releases fit."},
+    {"were compiled with different CUDA", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "torch and an extension are built for different CUDA releases", "Install both from one index."},
+    {"CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH", FINDING_MIXED_RELEASE, FORM_PLAIN, "the parts of cuDNN are of different releases", SAME_RELEASE},
+    {"Unable to load any of {*, libcudnn%.so}", FINDING_LIBRARY_MISSING, FORM_PLAIN, "cuDNN did not find libcudnn$1.so", "Install all of cuDNN. If it is in a wheel, 'cudaresolve enable ENV' has it found."},
+    {"Library % is not found or cannot be loaded", NO_LIBRARY},
+    {"Could not load dynamic library %;", NO_LIBRARY},
+    {"Cannot dlopen some GPU libraries", FINDING_LIBRARY_MISSING, FORM_SYMPTOM, "TensorFlow did not find a CUDA library, and runs on the CPU", "Install 'tensorflow[and-cuda]'."},
+    {"libdevice not found at", FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "XLA did not find libdevice", "Install the wheel of nvcc, or set XLA_FLAGS=--xla_gpu_cuda_data_dir= to a toolkit."},
+    {"Can't find libdevice directory", FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "XLA did not find libdevice", "Install the wheel of nvcc, or set XLA_FLAGS=--xla_gpu_cuda_data_dir= to a toolkit."},
+    {"libcuda.so cannot found", FINDING_DRIVER_NOT_CACHED, FORM_PLAIN, "Triton did not find the driver in ld.so.cache", "Set TRITON_LIBCUDA_PATH to its directory, or run ldconfig as root."},
+    {"ACC: device[1] is PGI native", FINDING_LINK_ORDER, FORM_SYMPTOM, "the OpenACC program sees only the CPU", "If it is linked with an explicit -lnvc, as from PETSc's flags, take that out."},
+    // clang-format on
+};
+
+const struct message_row *messages_row(size_t index)
+{
+    return index < COUNT_OF(rows) ? &rows[index] : NULL;
+}
+
+static const char *fill(struct arena *arena, const struct message *message, const char *text)
+{
+    struct buf filled = {.arena = arena};
+    for (; *text; text++) {
+        if (*text == '$' && text[1] >= '1' && text[1] < '1' + MESSAGE_PARTS)
+            buf_add(&filled, message->parts[*++text - '1']);
+        else
+            buf_add_bytes(&filled, text, 1);
+    }
+    return buf_finish(&filled);
+}
+
+/* The library whose functions are named like this one; or NULL. */
+static const char *library_with(const char *symbol)
+{
+    const struct catalogue_row *row;
+    if (str_after(symbol, "cudnn") || str_after(symbol, "__cuda"))
+        return *symbol == 'c' ? "libcudnn" : "libcudart";
+    for (size_t i = 0; (row = catalogue_row(i)); i++)
+        if (*row->symbols && str_glob_any(row->symbols, symbol))
+            return row->pattern;
+    return NULL;
+}
+
+static struct message_sense of_symbol(struct arena *arena, struct message_sense sense,
+                                      const char *symbol, bool in_link)
+{
+    symbol = str_slice(arena, symbol, strcspn(symbol, "@"));
+    const struct driver_debut *debut = driver_debut_of(symbol);
+    const char *library = library_with(symbol);
+    if (debut)
+        return (struct message_sense){
+            str_printf(arena, "the libcuda that %s got lacks %s, which came with CUDA %s",
+                       in_link ? "the linker" : "the program", symbol, debut->cuda),
+            str_printf(arena, "%sIt takes driver %s or later to run.",
+                       in_link ? "Link against the toolkit's stub: put -L$CUDA_HOME/lib64/stubs "
+                                 "ahead of every other -L. "
+                               : "",
+                       debut->driver),
+            FINDING_DRIVER_SYMBOL_MISSING, .library = "libcuda.so.1"};
+    if (str_after(symbol, "__cudaRegisterLinkedBinary"))
+        return (struct message_sense){
+            "code that is compiled with -rdc or -dc was not linked for the device",
+            "Link with nvcc, or add the object from nvcc -dlink.", .kind = FINDING_SYMBOL_MISSING};
+    if (library && in_link && !str_after(symbol, "__nvJitLink"))
+        return (struct message_sense){
+            str_printf(arena, "the link lacks %s, or has one that is too old", library),
+            str_printf(arena,
+                       "Put -l%s after the objects, with -L of the toolkit that compiled them.",
+                       library + strlen("lib")),
+            FINDING_LIBRARY_MISSING, .library = str_printf(arena, "%s.so", library)};
+    if (library)
+        return (struct message_sense){
+            str_printf(arena, "the %s that was found is too old: it lacks %s", library, symbol),
+            SAME_RELEASE, FINDING_MIXED_RELEASE, .library = str_printf(arena, "%s.so", library)};
+    return in_link ? (struct message_sense){0} : sense;
+}
+
+struct message_sense messages_sense(struct arena *arena, const struct message *message)
+{
+    const struct message_row *row = message->row;
+    struct message_sense sense = {row->meaning ? fill(arena, message, row->meaning) : NULL,
+                                  row->advice ? fill(arena, message, row->advice) : NULL,
+                                  .kind = row->kind};
+    const char *name = row->form == FORM_OPTION ? str_printf(arena, "lib%s.so", message->parts[0])
+                                                : path_base(message->parts[0]);
+    struct libname library = catalogue_name(name);
+    if (row->form == FORM_REFERENCE || row->form == FORM_SYMBOL)
+        return row->form == FORM_SYMBOL && str_ends(name, "error")
+                   ? (struct message_sense){0}
+                   : of_symbol(arena, sense, message->parts[row->form == FORM_SYMBOL],
+                               row->form == FORM_REFERENCE);
+    if (row->form != FORM_LIBRARY && row->form != FORM_OPTION)
+        return sense;
+    bool is_near =
+        library.row ||
+        str_glob_any("*cuda* libcu[bdfrs]* libculibos* libtorch* libc10* libggml*", name);
+    if ((row->kind == FINDING_LINKER_SCRIPT && *message->parts[0] == '-') ||
+        (!is_near && !str_ends(row->pattern, "shared object file")))
+        return (struct message_sense){0};
+    sense.library = name;
+    sense.is_doubtful = !is_near;
+    if (row->kind == FINDING_LIBRARY_MISSING && row->form == FORM_LIBRARY && !*message->parts[1] &&
+        catalogue_is(&library, ROW_KERNEL))
+        return (struct message_sense){sense.meaning,
+                                      "That is the driver's. Install it, or start the container "
+                                      "with --gpus all, or run on a node with a GPU.",
+                                      FINDING_DRIVER_MISSING, .library = name};
+    sense.kind = row->kind == FINDING_LIBRARY_MISSING && catalogue_opener_parts(&library)
+                     ? FINDING_BUILTINS_MISSING
+                     : row->kind;
+    return sense;
+}

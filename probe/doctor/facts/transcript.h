@@ -1,0 +1,18 @@
+/* Any text that a user has: a job's output, a traceback, a build's log, a bug report. It is read
+ * once, in constant memory. */
+#pragma once
+
+#include "doctor/facts/buildlog.h"
+#include "doctor/facts/messages.h"
+
+#include <stdio.h>
+
+struct transcript {
+    struct list messages; /* struct message */
+    struct build_log log;
+    size_t lines;
+    const char *error; /* why it could not be read; or NULL */
+};
+
+/* `dir` is where its commands start; NULL for here. */
+struct transcript transcript_read(struct arena *arena, FILE *stream, const char *dir);
