@@ -14,7 +14,8 @@ _cudaresolve() {
     *:run:run:* | *:run:--:* | *:why:why:* | *:why:--:*) choices=$(compgen -c -- "$word") ;;
     *:doctor:*:-*) choices='--json --verbose --gpu --driver --pid --probe --link-line --help' ;;
     *:lock:*:-*) choices='--output --check --json --help' ;;
-    *:report:*:-*) choices='--json --help' ;;
+    *:report:--by:*) choices='user job host program' ;;
+    *:report:*:-*) choices='--json --since --by --help' ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }

@@ -17,6 +17,7 @@ cudaresolve_unload() {
     [ -z "${_cudaresolve_bin-}" ] || PATH=$(_cudaresolve_without "$PATH" "$_cudaresolve_bin")
     LD_PRELOAD=$(_cudaresolve_without "${LD_PRELOAD-}" "$_cudaresolve_library")
     [ -n "$LD_PRELOAD" ] || unset LD_PRELOAD
+    [ -z "${MANPATH-}" ] || MANPATH=$(_cudaresolve_without "$MANPATH" "$_cudaresolve_prefix/share/man")
     unset _cudaresolve_prefix _cudaresolve_library _cudaresolve_bin
 }
 
@@ -50,6 +51,8 @@ case :$PATH: in
     export PATH="$_cudaresolve_bin:$PATH"
     ;;
 esac
+# Without a MANPATH, man finds the manual through PATH.
+[ -z "${MANPATH-}" ] || MANPATH=$_cudaresolve_prefix/share/man:$MANPATH
 case $_cudaresolve_library in
 *[\ :$]*)
     echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $_cudaresolve_library; use cudaresolve run" >&2

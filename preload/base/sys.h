@@ -68,15 +68,20 @@ static inline bool sys_glibc_is_before(int minor)
 void sys_note_path(const char *path);
 
 /* Never blocks on a FIFO, takes no terminal and leaks into no child. */
-static inline int sys_open(const char *path, int flags)
+static inline int sys_create(const char *path, int flags, int mode)
 {
     sys_note_path(path);
     flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
 #ifdef SYS_open
     if (sys_glibc_is_before(GLIBC_OPENAT))
-        return (int)sys_call(SYS_open, (long)path, flags, 0666, 0);
+        return (int)sys_call(SYS_open, (long)path, flags, mode, 0);
 #endif
-    return (int)sys_call(SYS_openat, AT_FDCWD, (long)path, flags, 0666);
+    return (int)sys_call(SYS_openat, AT_FDCWD, (long)path, flags, mode);
+}
+
+static inline int sys_open(const char *path, int flags)
+{
+    return sys_create(path, flags, 0666);
 }
 
 static inline void sys_close(int fd)

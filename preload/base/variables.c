@@ -29,13 +29,18 @@ const char *variables_dir(const struct variables *variables, enum variable varia
     return value && *value == '/' ? value : NULL;
 }
 
-const char *variables_rank(const struct variables *variables)
+const char *variables_first(const struct variables *variables, enum variable_role role)
 {
-    /* torchrun sets both, for workers that all inherit the rank of the task that it runs in. */
-    if (variables->value[VARIABLE_LOCAL_RANK] && variables->value[VARIABLE_RANK])
-        return variables->value[VARIABLE_RANK];
-    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
-        if (variable_rows[i].role == ROLE_RANK && variables->value[i])
+    for (size_t i = 0; i < VARIABLE_COUNT; i++)
+        if (variable_rows[i].role == role && variables->value[i])
             return variables->value[i];
     return NULL;
+}
+
+const char *variables_rank(const struct variables *variables)
+{
+    /* A launcher such as torchrun gives its own workers their ranks. */
+    if (variables->value[VARIABLE_LOCAL_RANK] && variables->value[VARIABLE_RANK])
+        return variables->value[VARIABLE_RANK];
+    return variables_first(variables, ROLE_RANK);
 }

@@ -9,6 +9,8 @@ enum variable_role {
     ROLE_SETTING,  /* likewise, and ours: it can be lent, as base/handover.h tells */
     ROLE_LOADER,   /* read by ld.so, which takes the last of two definitions, not the first */
     ROLE_RANK,     /* the process's rank in a parallel job */
+    ROLE_JOB,      /* that job, by a scheduler */
+    ROLE_USER,     /* the name of its user */
     ROLE_RUNFILES, /* a Bazel runfiles directory */
     ROLE_PREFIX,   /* an installation prefix, once the row's detail is added to it */
     ROLE_LIBRARY,  /* a prefix for the libraries whose stems match the detail */
@@ -56,7 +58,14 @@ enum variable_role {
     ROW(MV2_COMM_WORLD_RANK, ROLE_RANK, "")                                                        \
     ROW(LOCAL_RANK, ROLE_OTHER, "")                                                                \
     ROW(RANK, ROLE_RANK, "")                                                                       \
-    ROW(SLURM_PROCID, ROLE_RANK, "")
+    ROW(SLURM_PROCID, ROLE_RANK, "")                                                               \
+    ROW(SLURM_JOB_ID, ROLE_JOB, "")                                                                \
+    ROW(PBS_JOBID, ROLE_JOB, "")                                                                   \
+    ROW(LSB_JOBID, ROLE_JOB, "")                                                                   \
+    ROW(FLUX_JOB_ID, ROLE_JOB, "")                                                                 \
+    ROW(JOB_ID, ROLE_JOB, "")                                                                      \
+    ROW(USER, ROLE_USER, "")                                                                       \
+    ROW(LOGNAME, ROLE_USER, "")
 
 #define VARIABLE_ENUMERATOR(name, role, detail) VARIABLE_##name,
 enum variable {
@@ -83,3 +92,6 @@ const char *variables_dir(const struct variables *variables, enum variable varia
 
 /* The value of the first variable that gives a rank; or NULL. */
 const char *variables_rank(const struct variables *variables);
+
+/* The same for any role. */
+const char *variables_first(const struct variables *variables, enum variable_role role);

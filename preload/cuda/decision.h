@@ -74,6 +74,7 @@ struct loader_choice {
     enum via via;
     const char *dir;   /* the search path entry */
     const char *owner; /* whose run path that is in; for VIA_LOADED, whose dependency it is */
+    bool is_brief;     /* its words leave out the directory, and the owner if that is NULL */
     bool resident;     /* for VIA_LOADED: it was there before this load began */
 };
 

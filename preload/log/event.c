@@ -119,6 +119,8 @@ static void add_action(struct buf *line, const struct event *event)
         add_text(line, actions[event->action].words, event->path);
     else if (event->action != EVENT_KEEP)
         buf_add(line, actions[event->action].words);
+    else if (event->fault && event->path && event->reason && strstr(event->reason, event->path))
+        buf_add(line, " left as it is");
     else if (!str_equal(event->path, event->name) || event->fault)
         add_text(line, event->fault ? " left as " : " = ", event->path);
 }
@@ -143,13 +145,13 @@ void event_as_text(struct buf *line, const struct event *event)
         buf_add(line, "\n");
         return;
     }
-    if (event->kind > EVENT_NEEDED || !event_is_important(event))
+    if (event->kind > EVENT_NEEDED || (event->kind != EVENT_NEEDED && !event_is_important(event)))
         buf_printf(line, "%s ", kinds[event->kind]);
     buf_add_printable(line, event->name);
     add_action(line, event);
     add_text(line, event->kind == EVENT_NEEDED ? " (needed by " : " (wanted by ",
              event->caller && *event->caller ? path_base(event->caller) : "the host");
-    add_text(line, "; ", event->reason);
+    add_text(line, "; ", str_equal(event->reason, "named by path") ? NULL : event->reason);
     buf_add(line, event->predicted && !event->certain ? "; predicted)\n" : ")\n");
     add_rejected_lines(line, event->rejected);
 }
@@ -245,6 +247,10 @@ void event_as_json(struct buf *line, const struct event *event, const struct eve
     buf_printf(line, ",\"pid\":%ld", source->pid);
     add_field(line, "host", source->host);
     event_add_field(line, "rank", source->rank);
+    if (source->user) {
+        add_field(line, "user", source->user);
+        add_field(line, "job", source->job);
+    }
     event_add_field(line, "program", source->program);
     buf_printf(line, ",\"time\":%ld.%06ld}\n", (long)now.tv_sec, now.tv_nsec / 1000);
 }

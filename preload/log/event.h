@@ -52,6 +52,7 @@ struct event_source {
     const char *program;
     const char *rank;
     long pid;
+    const char *user, *job; /* may be NULL */
 };
 
 /* The event for a lookup, without its words: `reason` and `via` are left unset. */

@@ -22,20 +22,28 @@ static bool first_time(struct log *log, uint64_t hash)
     return hashset_add(HASHSET(log->seen), hash);
 }
 
-static void add_file_name(struct log *log, struct buf *path, const struct event_source *source)
+/* Returns true if the file is named for its user. */
+static bool add_file_name(struct log *log, struct buf *path, const struct event_source *source)
 {
+    bool is_private = false;
     if (*log->settings->file != '/')
         buf_printf(path, "%s/", *log->start_dir == '/' ? log->start_dir : "/proc/self/cwd");
     for (const char *at = log->settings->file; *at; at++) {
+        is_private |= at[0] == '%' && at[1] == 'u';
         if (*at != '%' || *++at == '%')
             buf_add_bytes(path, at, 1);
         else if (*at == 'p')
             buf_printf(path, "%ld", source->pid);
         else if (*at == 'r')
             buf_add(path, source->rank ? path_base(source->rank) : "0");
+        else if (*at == 'j')
+            buf_add(path, source->job ? path_base(source->job) : "0");
+        else if (*at == 'u')
+            buf_add(path, path_base(source->user));
         else
             buf_add(path, *at == 'h' ? source->host : source->program);
     }
+    return is_private;
 }
 
 static void format(struct log *log, struct buf *line, const struct event *event,
@@ -57,29 +65,62 @@ static void report_file_error(struct log *log, const struct buf *path, int error
     buf_printf(&text,
                "CUDARESOLVE_LOG_FILE: cannot write %s: %s; repairs are reported here instead",
                path->text,
-               error == SINK_FOREIGN_LINK ? "the path follows another user's symbolic link"
-               : error == ENXIO           ? file_error_text(FILE_NOT_REGULAR)
-                                          : str_error(error));
+               error == SINK_FOREIGN_LINK   ? "the path follows another user's symbolic link"
+               : error == SINK_FOREIGN_FILE ? "it is another user's file"
+               : error == ENXIO             ? file_error_text(FILE_NOT_REGULAR)
+                                            : str_error(error));
     format(log, &line, &(struct event){.kind = EVENT_NOTICE, .reason = text.text}, source);
     if (!text.failed && !line.failed)
         sink_write_stderr(&log->sink, &line);
 }
 
+struct tidying {
+    struct arena *arena;
+    struct event *event;
+};
+
+static void tidy_path(void *context)
+{
+    struct tidying *tidying = context;
+    tidying->event->path = path_tidy(tidying->arena, tidying->event->path);
+}
+
+/* A line of text is written once, and once more to say that it repeats. */
+static bool is_folded(struct log *log, struct buf *line)
+{
+    uint64_t hash =
+        log->settings->json || line->failed ? 0 : str_hash((uint64_t)pid_of(log), line->text);
+    if (!hash || hashset_add(HASHSET(log->lines), hash))
+        return false;
+    line->length = strcspn(line->text, "\n");
+    buf_add(line, " again; further repeats are not shown\n");
+    return !hashset_add(HASHSET(log->lines), ~hash);
+}
+
 void log_event(struct log *log, const struct event *event)
 {
+    const struct settings *settings = log->settings;
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
     struct buf path = {.arena = &arena};
-    struct event_source source = {"", log->program, log->settings->rank, pid_of(log)};
+    struct buf user = {.arena = &arena};
+    struct event_source source = {"",          log->program,   settings->rank,
+                                  pid_of(log), settings->user, settings->job};
     struct utsname *system =
-        log->settings->json || log->settings->file ? arena_try(&arena, sizeof *system) : NULL;
+        settings->json || settings->file ? arena_try(&arena, sizeof *system) : NULL;
     if (system && sys_call(SYS_uname, (long)system, 0, 0, 0) == 0)
         source.host = system->nodename;
-    format(log, &line, event, &source);
-    if (log->settings->file)
-        add_file_name(log, &path, &source);
-    if (!line.failed && !path.failed) {
-        int error = path.text ? sink_write_file(&log->sink, path.text, &line) : 0;
+    /* To look a name up, libc may load libraries and call a server. */
+    if (system && !source.user)
+        buf_printf(&user, "%u", sys_geteuid());
+    source.user = source.user ? source.user : user.text ? user.text : "";
+    struct event shown = *event;
+    if (!settings->json && (event->kind == EVENT_DLSYM || event->kind == EVENT_DLVSYM))
+        arena_guard(&arena, tidy_path, &(struct tidying){&arena, &shown});
+    format(log, &line, &shown, &source);
+    bool is_private = settings->file && add_file_name(log, &path, &source);
+    if (!is_folded(log, &line) && !line.failed && !path.failed) {
+        int error = path.text ? sink_write_file(&log->sink, path.text, &line, is_private) : 0;
         if (error)
             report_file_error(log, &path, error, &source);
         if (!path.text || (error && event_is_important(event)))
@@ -92,7 +133,7 @@ void log_trace(struct log *log, const struct event *event)
 {
     if (!log->settings->trace)
         return;
-    struct event_source source = {"", log->program, NULL, pid_of(log)};
+    struct event_source source = {"", log->program, NULL, .pid = pid_of(log)};
     /* A loop is written only until it comes round again. */
     uint64_t hash = (uint64_t)source.pid << 8 | event->action;
     hash = str_hash(str_hash(str_hash(hash, event->name), event->caller), event->reason);
@@ -138,6 +179,38 @@ static bool is_wanted(struct log *log, const struct event *event)
     return is_new;
 }
 
+struct text_lookup {
+    struct arena *arena;
+    struct log *log;
+    enum event_kind kind;
+    struct decision decision;
+    const struct outcome *outcome;
+};
+
+/* For people: with no "../", and with the directory of a file said only in its path. */
+static void write_as_text(void *context)
+{
+    struct text_lookup *lookup = context;
+    struct decision *decision = &lookup->decision;
+    const char **paths[] = {&decision->name, &decision->found.file.path,
+                            &decision->answer.file.path};
+    struct buf reason = {.arena = lookup->arena};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        *paths[i] = path_tidy(lookup->arena, *paths[i]);
+    decision->found.is_brief = true;
+    decision->found.owner =
+        decision->found.via != VIA_LOADED && str_equal(decision->found.owner, decision->caller)
+            ? NULL
+            : decision->found.owner;
+    words_decision(&reason, decision, lookup->outcome);
+    if (!reason.length)
+        words_via(&reason, &decision->found);
+    struct event event = event_of_lookup(lookup->kind, decision, lookup->outcome);
+    event.reason = reason.text;
+    event.rejected.count = lookup->log->settings->level < LOG_CUDA ? 0 : event.rejected.count;
+    log_event(lookup->log, &event);
+}
+
 bool log_lookup(struct log *log, enum event_kind kind, const struct decision *decision,
                 struct outcome outcome, const struct event_process *process)
 {
@@ -165,8 +238,11 @@ bool log_lookup(struct log *log, enum event_kind kind, const struct decision *de
     event.in_full = false;
     if (log->settings->level < LOG_CUDA)
         event.rejected.count = 0;
-    if (wanted)
+    if (wanted && log->settings->json)
         log_event(log, &event);
+    else if (wanted)
+        arena_guard(&arena, write_as_text,
+                    &(struct text_lookup){&arena, log, kind, *decision, &outcome});
     arena_release(&arena);
     return true;
 }

@@ -15,8 +15,9 @@ struct log {
     struct sink sink;
     _Atomic bool has_told_of_file;
     _Atomic uint64_t last_traced;
-    char start_dir[PATH_MAX];    /* for a relative log file, as the host may move on */
-    _Atomic uint64_t seen[2048]; /* a hash set of what has been written */
+    char start_dir[PATH_MAX];     /* for a relative log file, as the host may move on */
+    _Atomic uint64_t lines[2048]; /* a hash set of the lines of text */
+    _Atomic uint64_t seen[2048];  /* a hash set of what has been written */
 };
 
 /* Starts a zeroed log: it notes which file standard error is, with one system call. The settings

@@ -36,7 +36,7 @@ static int read_word(const struct variables *variables, struct settings *setting
 static bool has_valid_codes(const char *pattern)
 {
     for (const char *at = pattern; (at = strchr(at, '%')); at += 2)
-        if (!at[1] || !strchr("phre%", at[1]))
+        if (!at[1] || !strchr("phreuj%", at[1]))
             return false;
     return true;
 }
@@ -60,6 +60,8 @@ struct settings settings_read(const struct variables *variables)
         settings.mode == MODE_REPAIR && variables->value[VARIABLE_CUDARESOLVE_LOCK];
     settings.strict = read_word(variables, &settings, SETTING_STRICT) == 1 && settings.has_lockfile;
     settings.rank = variables_rank(variables);
+    settings.job = variables_first(variables, ROLE_JOB);
+    settings.user = variables_first(variables, ROLE_USER);
     return settings;
 }
 
@@ -68,7 +70,7 @@ static const char *objection(struct arena *arena, enum setting which, const char
     struct buf text = {.arena = arena};
     buf_printf(&text, "'%s' ", value);
     if (which == SETTING_FILE)
-        buf_add(&text, "has a code other than %p, %h, %r, %e and %%");
+        buf_add(&text, "has a code other than %p, %h, %r, %e, %u, %j and %%");
     for (int i = 0; i < MAX_WORDS && *rows[which].words[i]; i++)
         buf_printf(&text, "%s%s", i ? ", " : "is none of ", rows[which].words[i]);
     return buf_finish(&text);

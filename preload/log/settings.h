@@ -41,7 +41,7 @@ struct settings {
     const char *record; /* a file that gets every load, for `cudaresolve lock`; or NULL */
     bool has_lockfile;  /* a lock is to be used */
     bool strict;
-    const char *rank;
+    const char *rank, *job, *user;
     const char *bad[SETTING_COUNT]; /* the values that were skipped */
 };
 

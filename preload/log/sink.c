@@ -87,7 +87,7 @@ void sink_write_stderr(struct sink *sink, const struct buf *line)
         write_quietly(sink, 2, &status, line);
 }
 
-int sink_write_file(struct sink *sink, const char *path, const struct buf *line)
+int sink_write_file(struct sink *sink, const char *path, const struct buf *line, bool is_private)
 {
     if (str_equal(path, "/dev/stderr")) {
         sink_write_stderr(sink, line);
@@ -99,17 +99,20 @@ int sink_write_file(struct sink *sink, const char *path, const struct buf *line)
     if (sink->vetted_path != hash && path_has_foreign_link(line->arena, path))
         return SINK_FOREIGN_LINK;
     sink->vetted_path = hash;
-    int fd = sys_open(path, flags | O_NOFOLLOW);
+    int mode = is_private ? 0600 : 0666;
+    int fd = sys_create(path, flags | O_NOFOLLOW, mode);
     if (fd == -ELOOP || fd == -EACCES) {
         if (path_has_foreign_link(line->arena, path))
             return SINK_FOREIGN_LINK;
-        fd = fd == -ELOOP ? sys_open(path, flags) : fd;
+        fd = fd == -ELOOP ? sys_create(path, flags, mode) : fd;
     }
     if (fd < 0)
         return -fd;
     struct stat status;
     sys_fstat(fd, &status);
-    int error = write_quietly(sink, fd, &status, line);
+    int error = is_private && status.st_uid != sys_geteuid()
+                    ? SINK_FOREIGN_FILE
+                    : write_quietly(sink, fd, &status, line);
     sys_close(fd);
     return error;
 }
@@ -133,7 +136,7 @@ static bool send_to_watcher(const char *path, const struct buf *message)
 void sink_write_records(struct sink *sink, const char *path, const struct buf *line,
                         const char *program)
 {
-    int error = line->failed ? ENOMEM : sink_write_file(sink, path, line);
+    int error = line->failed ? ENOMEM : sink_write_file(sink, path, line, false);
     if (!error || atomic_exchange(&sink->has_lost, true))
         return;
     struct buf message = {.arena = line->arena};

@@ -19,11 +19,13 @@ void sink_note_stderr(struct sink *sink);
 void sink_write_stderr(struct sink *sink, const struct buf *line);
 
 /* Appends to a file at an absolute path. Returns 0 or an error number, which is SINK_FOREIGN_LINK
- * if the path follows another user's link. */
+ * if the path follows another user's link. A private file is made for the user alone to read, and
+ * one that another user has made is SINK_FOREIGN_FILE. */
 enum {
-    SINK_FOREIGN_LINK = -1
+    SINK_FOREIGN_LINK = -1,
+    SINK_FOREIGN_FILE = -2
 };
-int sink_write_file(struct sink *sink, const char *path, const struct buf *line);
+int sink_write_file(struct sink *sink, const char *path, const struct buf *line, bool is_private);
 
 /* The same for the scratch file of `why` or `lock`, which must learn of any line that is lost. So
  * the first loss is sent to the abstract socket that is named as the file's directory is. The

@@ -127,6 +127,8 @@ void words_reason(struct buf *text, const struct reason *reason)
 void words_via(struct buf *text, const struct loader_choice *found)
 {
     const char *dir = found->dir && *found->dir ? found->dir : "\"\" (the working directory)";
+    bool is_brief = found->is_brief && found->dir && *found->dir == '/';
+    const char *run_path = found->via == VIA_RPATH ? "RPATH" : "RUNPATH";
     switch (found->via) {
     case VIA_LOADED:
         buf_add(text, "already loaded");
@@ -148,17 +150,19 @@ void words_via(struct buf *text, const struct loader_choice *found)
         break;
     case VIA_RPATH:
     case VIA_RUNPATH:
-        buf_printf(text, "%s entry %s of %s", found->via == VIA_RPATH ? "RPATH" : "RUNPATH", dir,
-                   path_base(found->owner));
+        buf_printf(text, "%s%s%s%s%s%s", found->owner ? "" : "its ", run_path,
+                   is_brief ? "" : " entry ", is_brief ? "" : dir, found->owner ? " of " : "",
+                   found->owner ? path_base(found->owner) : "");
         break;
     case VIA_LIBRARY_PATH:
-        buf_printf(text, "LD_LIBRARY_PATH entry %s", dir);
+        buf_printf(text, "LD_LIBRARY_PATH%s%s", is_brief ? "" : " entry ", is_brief ? "" : dir);
         break;
     case VIA_CACHE:
         buf_add(text, "ld.so.cache");
         break;
     case VIA_DEFAULT:
-        buf_printf(text, "default directory %s", dir);
+        buf_printf(text, "%sdefault directory%s%s", is_brief ? "a " : "", is_brief ? "" : " ",
+                   is_brief ? "" : dir);
         break;
     case VIA_LOCK:
         buf_add(text, "the lock");

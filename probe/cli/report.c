@@ -1,62 +1,126 @@
 /* cudaresolve report: reads logs, a line at a time, into a tally. */
 #include "base/listing.h"
+#include "base/version.h"
 #include "cli/cli.h"
 #include "common/json.h"
 #include "doctor/doctor.h"
 #include "doctor/input/log.h"
 #include "doctor/output/output.h"
+#include "launch/capture.h"
+#include "report/accounts.h"
+#include "report/period.h"
 #include "report/summary.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: cudaresolve report [--json] LOG...\n"
+    "Usage: cudaresolve report [--json] [--since TIME] [--by FIELD] LOG...\n"
     "Summarise logs written with CUDARESOLVE_LOG_FORMAT=json, and the output of\n"
     "cudaresolve-probe --json. A LOG is a file, a directory of them, or - for standard input.\n\n"
+    "  --since TIME  only the records from then on: a date, or such as 7d or 12h\n"
+    "  --by FIELD    the faults and releases of each user, job, host or program\n"
+    "  --json        print JSON\n\n"
     "Exit status: 0 no error found; 1 errors found; 2 usage or unreadable input.\n";
+
+enum {
+    ID_SECONDS = 10
+};
 
 struct reading {
     struct tally tally;
     struct journal journal;
+    struct accounts accounts; /* in place of those two, if it has a field */
+    time_t since;
+    const char *owner;  /* of the file that is being read, if its records are not to be believed */
+    struct table names; /* by user id */
+    size_t older;
     bool unreadable;
 };
 
 static bool take_record(void *context, const json_t *record)
 {
     struct reading *reading = context;
-    return tally_add(&reading->tally, record) && journal_add(&reading->journal, record);
+    bool is_ours =
+        json_get_text(record, "event") && json_get_number(record, "v") == CUDARESOLVE_JSON_VERSION;
+    if (is_ours && reading->since &&
+        json_number_value(json_object_get(record, "time")) < (double)reading->since) {
+        reading->older++;
+        return true;
+    }
+    if (!reading->accounts.field)
+        return tally_add(&reading->tally, record) && journal_add(&reading->journal, record);
+    if (reading->owner)
+        json_object_set_new((json_t *)record, "user",
+                            json_text(reading->tally.arena, reading->owner));
+    if (is_ours)
+        accounts_add(&reading->accounts, record);
+    return is_ours;
 }
 
-static void read_file(struct reading *reading, const char *path)
+/* Anyone can write any name in a record, but not give a file away. A copy is the reader's, or
+ * root's. */
+static const char *owner_of(struct reading *reading, uid_t id)
+{
+    struct arena *arena = reading->tally.arena;
+    char number[16];
+    snprintf(number, sizeof number, "%u", id);
+    if (!id || id == geteuid() || !reading->accounts.field)
+        return NULL;
+    if (!table_get(&reading->names, number)) {
+        const char *words[] = {"/usr/bin/id", "-nu", number, NULL};
+        const char *name = capture(arena, (char *const *)words, environ, false, ID_SECONDS);
+        table_put(arena, &reading->names, number,
+                  name && *name ? str_slice(arena, name, strcspn(name, "\n"))
+                                : str_copy(arena, number));
+    }
+    return table_get(&reading->names, number);
+}
+
+/* Closes the stream, which may be NULL. */
+static void read_stream(struct reading *reading, const char *path, FILE *stream)
 {
     struct tally *tally = &reading->tally;
-    FILE *stream = str_equal(path, "-") ? stdin : fopen(path, "re");
-    struct log_reading read = stream ? log_read(stream, take_record, reading)
-                                     : (struct log_reading){.error = strerror(errno)};
+    struct log_reading read = {.error = stream ? NULL : strerror(errno)};
+    struct stat status;
+    bool is_file = stream && fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode);
+    bool is_old = is_file && status.st_mtime < reading->since;
+    size_t older = reading->older;
+    reading->owner = is_file ? owner_of(reading, status.st_uid) : NULL;
+    if (stream && !is_old)
+        read = log_read(stream, take_record, reading);
     if (read.error)
         cli_complain(tally->arena, "%s: %s", path, read.error);
     reading->unreadable |= read.error != NULL;
-    tally->files += !read.error;
-    tally->records += read.records;
+    tally->files += !read.error && !is_old;
+    tally->records += read.records - (reading->older - older);
     tally->skipped += read.skipped;
     if (stream && stream != stdin)
         fclose(stream);
 }
 
+/* Where others may write, an entry may be a link to a file that is not theirs, or turn into a pipe.
+ */
 static void read_argument(struct reading *reading, const char *path)
 {
     struct list files = {0};
     struct stat status;
-    if (!path_is_dir(path)) {
-        read_file(reading, path);
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        read_stream(reading, path, str_equal(path, "-") ? stdin : fopen(path, "re"));
         return;
     }
+    bool is_shared = status.st_mode & S_IWOTH;
+    if (access(path, R_OK) != 0)
+        read_stream(reading, path, NULL);
     listing_glob(&(struct listings){.arena = reading->tally.arena}, path, "[!.]*", &files);
-    LIST_EACH (const char, file, files)
-        if (stat(file, &status) != 0 || S_ISREG(status.st_mode))
-            read_file(reading, file);
+    LIST_EACH (const char, file, files) {
+        if ((is_shared ? lstat : stat)(file, &status) == 0 && !S_ISREG(status.st_mode))
+            continue;
+        int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (is_shared ? O_NOFOLLOW : 0));
+        read_stream(reading, file, fd < 0 ? NULL : fdopen(fd, "r"));
+    }
 }
 
 static bool has_open_error(const struct report *report)
@@ -102,30 +166,71 @@ static void print(struct reading *reading, const struct report *report, bool jso
     json_print(report->arena, stdout, summary);
 }
 
+static bool print_accounts(struct reading *reading, bool json)
+{
+    const struct tally *tally = &reading->tally;
+    if (!json)
+        printf("Logs: %zu. Records: %zu. Cut-off or foreign lines skipped: %zu. In brackets: "
+               "processes.\n%s",
+               tally->files, tally->records, tally->skipped, accounts_text(&reading->accounts));
+    else
+        json_print(tally->arena, stdout,
+                   json_pack("{si sI sI sI so}", "v", CUDARESOLVE_JSON_VERSION, "logs",
+                             (json_int_t)tally->files, "records", (json_int_t)tally->records,
+                             "skipped", (json_int_t)tally->skipped, "groups",
+                             accounts_json(&reading->accounts)));
+    return reading->accounts.has_open_fault;
+}
+
+static bool print_findings(struct reading *reading, const struct environment *environment,
+                           bool json)
+{
+    const struct report *report =
+        doctor_examine(reading->tally.arena, environment,
+                       &(struct inputs){.journal = &reading->journal, .shows_all_fixes = json});
+    print(reading, report, json);
+    return tally_has_faults(&reading->tally) || has_open_error(report);
+}
+
 int cli_report(struct arena *arena, int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
+                                          {"since", required_argument, NULL, 's'},
+                                          {"by", required_argument, NULL, 'b'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    const struct environment *environment = environment_new(arena, environ, cli_library(arena));
+    struct reading reading = {.tally = {.arena = arena, .key.arena = arena},
+                              .journal = {arena, .variables = &environment->variables},
+                              .accounts.arena = arena};
     bool json = false;
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1; json = true)
-        if (option != 'j')
+    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+        if (option == 'h' || option == '?')
             return option == 'h' ? fputs(usage, stdout) < 0 : EXIT_USAGE;
+        json |= option == 'j';
+        reading.since = option == 's' ? period_start(optarg, time(NULL)) : reading.since;
+        reading.accounts.field = option == 'b' ? optarg : reading.accounts.field;
+        if (reading.since < 0 ||
+            (option == 'b' && !str_glob_any("user job host program", optarg))) {
+            cli_complain(arena,
+                         option == 'b' ? "--by: '%s' is none of user, job, host and program"
+                                       : "--since: '%s' is no date such as 2026-01-31, and no "
+                                         "period such as 7d or 12h",
+                         optarg);
+            return EXIT_USAGE;
+        }
+    }
     if (optind == argc) {
         cli_complain(arena, "report needs a log; try 'cudaresolve report --help'");
         return EXIT_USAGE;
     }
-    const struct environment *environment = environment_new(arena, environ, cli_library(arena));
-    struct reading reading = {.tally = {.arena = arena, .key.arena = arena},
-                              .journal = {arena, .variables = &environment->variables}};
     for (int i = optind; i < argc; i++)
         read_argument(&reading, argv[i]);
-    const struct report *report = doctor_examine(
-        arena, environment, &(struct inputs){.journal = &reading.journal, .shows_all_fixes = json});
-    print(&reading, report, json);
-    if (!reading.tally.records && reading.tally.skipped && !reading.unreadable)
+    bool has_faults = reading.accounts.field ? print_accounts(&reading, json)
+                                             : print_findings(&reading, environment, json);
+    bool is_foreign = !reading.tally.records && !reading.older && reading.tally.skipped;
+    if (is_foreign && !reading.unreadable)
         cli_complain(arena, "no line is a record of cudaresolve's; each must be one whole JSON "
                             "object, as it was written");
-    if (reading.unreadable || (!reading.tally.records && reading.tally.skipped))
-        return EXIT_USAGE;
-    return tally_has_faults(&reading.tally) || has_open_error(report) ? EXIT_FOUND : 0;
+    return reading.unreadable || is_foreign ? EXIT_USAGE : has_faults ? EXIT_FOUND : 0;
 }

@@ -34,6 +34,7 @@
     ROW(PTX_COMPILED, "ptx-compiled")                                                              \
     ROW(PTX_TOO_NEW, "ptx-too-new")                                                                \
     ROW(RUNFILES_DANGLING, "runfiles-dangling")                                                    \
+    ROW(RUNFILES_LEAK, "runfiles-leak")                                                            \
     ROW(RUNFILES_STALE_MANIFEST, "runfiles-stale-manifest")                                        \
     ROW(SHADOWED, "shadowed")                                                                      \
     ROW(STUB_DRIVER, "stub-driver")                                                                \

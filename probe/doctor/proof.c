@@ -43,7 +43,7 @@ static struct table index_of(const struct report *report)
 static void begin(struct proof *proof)
 {
     struct facts *facts = proof->report->facts;
-    bool is_of_a_run = facts->runs.count || facts->histories.count ||
+    bool is_of_a_run = facts->runs.count || facts->histories.count || facts->nvcc_uses.count ||
                        (facts->target.start && facts->target.start->code);
     proof->before =
         is_of_a_run ? proof->examine(proof->context, facts, trial_changes(facts, (struct list){0}))

@@ -2,57 +2,76 @@
 
 #include "cuda/catalogue.h"
 
-static void subtract(struct source_set *set, const struct source_set *other)
+/* Leaves out the sources that have the mark, and gives it to the rest if `marks`. */
+static void sift(struct list *sources, const void *mark, bool marks)
 {
-    for (size_t i = 0; i < set->word_count && i < other->word_count; i++) {
-        set->size -= (size_t)__builtin_popcountll(set->words[i] & other->words[i]);
-        set->words[i] &= ~other->words[i];
+    size_t kept = 0;
+    LIST_EACH (struct writer, source, *sources) {
+        if (source->mark != mark)
+            sources->items[kept++] = source;
+        source->mark = marks ? mark : source->mark;
     }
+    sources->count = kept;
 }
 
-static struct list groups_of(const struct tally *tally, struct list variants)
+static void mark_all(struct list sources, const void *mark)
 {
-    struct list groups = {0};
-    struct table by_file = {0};
+    LIST_EACH (struct writer, source, sources)
+        source->mark = mark;
+}
+
+/* For each job, a list of its struct group. */
+static struct list groups_by_job(const struct tally *tally, struct list variants)
+{
+    struct arena *arena = tally->arena;
+    struct list jobs = {0};
+    struct table known = {0};
+    struct buf key = {.arena = arena};
     LIST_EACH (const struct variant, variant, variants) {
-        const char *key = str_printf(tally->arena, "%s\n%s", variant->path ? variant->path : "",
-                                     variant->release ? variant->release : "");
-        struct group *group = table_get(&by_file, key);
-        if (!group) {
-            group = ARENA_NEW(tally->arena, struct group);
-            *group = (struct group){.path = variant->path, .release = variant->release};
-            list_add(tally->arena, &groups, group);
-            table_put(tally->arena, &by_file, key, group);
+        LIST_EACH_OF (const struct writer, source, tally_sources_in(tally, &variant->sources)) {
+            key.length = 0;
+            buf_printf(&key, "%s\n%s\n%s", source->job, variant->path ? variant->path : "",
+                       variant->release ? variant->release : "");
+            if (!table_get(&known, source->job)) {
+                list_add(arena, &jobs, ARENA_NEW(arena, struct list));
+                table_put(arena, &known, source->job, jobs.items[jobs.count - 1]);
+            }
+            struct group *group = table_get(&known, buf_finish(&key));
+            if (!group) {
+                group = ARENA_COPY(
+                    arena, ((struct group){.path = variant->path, .release = variant->release}));
+                list_add(arena, table_get(&known, source->job), group);
+                table_put(arena, &known, key.text, group);
+            }
+            list_add(arena, &group->sources, source);
         }
-        struct list sources = tally_sources_in(tally, &variant->sources);
-        LIST_EACH (const struct writer, source, sources)
-            source_set_add(tally->arena, &group->sources, source->number);
     }
-    /* A source that got a file in the end is not among those that found none. */
-    LIST_EACH (struct group, without_file, groups)
-        for (size_t i = 0; !without_file->path && i < groups.count; i++)
-            if (groups.items[i] != without_file)
-                subtract(&without_file->sources, &((struct group *)groups.items[i])->sources);
-    return groups;
+    return jobs;
 }
 
-/* One process may load several copies, so a source differs only if it lacks the usual one. */
-static void compare(const struct tally *tally, const struct subject *subject,
+/* One process may load several copies, so a source differs only if it lacks the usual one. One that
+ * got a file in the end is not among those that found none. */
+static void compare(const struct tally *tally, const char *name, struct list groups,
                     struct list *differences)
 {
-    struct list groups = groups_of(tally, subject->variants);
     const struct group *usual = NULL;
+    const void *has_a_file = ARENA_NEW(tally->arena, char);
+    LIST_EACH (struct group, group, groups)
+        sift(&group->sources, group, true);
     LIST_EACH (const struct group, group, groups)
-        if (!usual || group->sources.size > usual->sources.size)
-            usual = group;
+        mark_all(group->path ? group->sources : (struct list){0}, has_a_file);
     LIST_EACH (struct group, group, groups) {
-        if (group == usual)
-            continue;
-        subtract(&group->sources, &usual->sources);
-        struct difference *difference = ARENA_NEW(tally->arena, struct difference);
-        *difference = (struct difference){subject->name, usual, group};
-        if (group->sources.size)
-            list_add(tally->arena, differences, difference);
+        if (!group->path)
+            sift(&group->sources, has_a_file, false);
+        usual = !usual || group->sources.count > usual->sources.count ? group : usual;
+    }
+    mark_all(usual ? usual->sources : (struct list){0}, usual);
+    LIST_EACH (struct group, group, groups) {
+        if (group != usual)
+            sift(&group->sources, usual, false);
+        if (group != usual && group->sources.count)
+            list_add(tally->arena, differences,
+                     ARENA_COPY(tally->arena, ((struct difference){name, usual, group})));
     }
 }
 
@@ -85,7 +104,9 @@ struct list differences_find(const struct tally *tally)
     struct list differences = {0};
     struct list subjects = merged_subjects(tally);
     LIST_EACH (const struct subject, subject, subjects)
-        if (subject->variants.count > 1)
-            compare(tally, subject, &differences);
+        LIST_EACH_OF (const struct list, groups,
+                      subject->variants.count > 1 ? groups_by_job(tally, subject->variants)
+                                                  : (struct list){0})
+            compare(tally, subject->name, *groups, &differences);
     return differences;
 }

@@ -1,4 +1,4 @@
-/* The hosts or ranks that ended up with another library than the rest. */
+/* The hosts or ranks that ended up with another library than the rest of their job. */
 #pragma once
 
 #include "report/tally.h"
@@ -6,7 +6,7 @@
 /* Sources that ended up with the same file, however they came by it. */
 struct group {
     const char *path, *release;
-    struct source_set sources;
+    struct list sources; /* struct writer */
 };
 
 struct difference {

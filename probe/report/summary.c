@@ -21,16 +21,19 @@ static const struct {
     [ENDING_PROBED] = {"probed", "Asked for and not found, to no harm that the log shows"},
 };
 
-static const char *source_names(const struct tally *tally, const struct source_set *set)
+static const char *source_names(const struct tally *tally, struct list sources)
 {
-    struct list sources = tally_sources_in(tally, set);
+    struct arena *arena = tally->arena;
     struct list names = {0};
     LIST_EACH (const struct writer, source, sources)
-        list_add(tally->arena, &names,
-                 source->rank
-                     ? str_printf(tally->arena, "rank %s on %s", source->rank, source->host)
-                     : str_printf(tally->arena, "pid %ld on %s", source->pid, source->host));
-    return str_join(tally->arena, names, ", ", SOURCES_SHOWN);
+        list_add(arena, &names,
+                 names.count >= SOURCES_SHOWN
+                     ? ""
+                     : str_printf(arena, "%s on %s%s%s",
+                                  source->rank ? str_printf(arena, "rank %s", source->rank)
+                                               : str_printf(arena, "pid %ld", source->pid),
+                                  source->host, *source->job ? " in job " : "", source->job));
+    return str_join(arena, names, ", ", SOURCES_SHOWN);
 }
 
 static const char *file_text(struct arena *arena, const char *path, const char *release)
@@ -60,7 +63,7 @@ static void write_variant(struct buf *out, const struct tally *tally, const char
     if (variant->ending != ENDING_LOADED && variant->reason)
         add_line(out, "      ", variant->reason);
     if (variant->ending == ENDING_FAULT && variant->sources.size < tally->sources.count)
-        add_line(out, "      in ", source_names(tally, &variant->sources));
+        add_line(out, "      in ", source_names(tally, tally_sources_in(tally, &variant->sources)));
 }
 
 /* A variant has no sources left if they all took it back. */
@@ -117,9 +120,9 @@ static void write_text(struct buf *out, const struct tally *tally, struct list d
         const struct group *usual = difference->usual;
         add_line(
             out, "  ",
-            str_printf(arena, "%s in %s", difference->name, source_names(tally, &odd->sources)));
+            str_printf(arena, "%s in %s", difference->name, source_names(tally, odd->sources)));
         add_line(out, "      there: ", file_text(arena, odd->path, odd->release));
-        add_line(out, str_printf(arena, "      in %zu others: ", usual->sources.size),
+        add_line(out, str_printf(arena, "      in %zu others: ", usual->sources.count),
                  file_text(arena, usual->path, usual->release));
     }
 }
@@ -156,11 +159,12 @@ static json_t *section_json(const struct tally *tally, enum ending ending)
 static json_t *difference_json(const struct tally *tally, const struct difference *difference)
 {
     struct arena *arena = tally->arena;
-    struct list sources = tally_sources_in(tally, &difference->odd->sources);
+    struct list sources = difference->odd->sources;
     json_t *items = json_array();
     // clang-format off
     LIST_EACH (const struct writer, source, sources)
-        json_array_append_new(items, json_pack("{so so sI}",
+        json_array_append_new(items, json_pack("{so so so sI}",
+            "job", json_text(arena, *source->job ? source->job : NULL),
             "host", json_text(arena, source->host),
             "rank", json_text(arena, source->rank),
             "pid", (json_int_t)source->pid));

@@ -47,12 +47,14 @@ static struct writer *source_of(struct tally *tally, const json_t *record)
     const char *rank = text_of(record, "rank");
     long pid = (long)json_number_value(json_object_get(record, "pid"));
     tally->key.length = 0;
-    buf_printf(&tally->key, "%s\n%s\n%ld", host ? host : "", rank ? rank : "", rank ? 0 : pid);
+    const char *job = text_of(record, "job");
+    buf_printf(&tally->key, "%s\n%s\n%s\n%ld", job ? job : "", host ? host : "", rank ? rank : "",
+               rank ? 0 : pid);
     struct writer *source = table_get(&tally->source_keys, buf_finish(&tally->key));
     if (!source) {
         source = ARENA_NEW(tally->arena, struct writer);
         *source = (struct writer){tally->sources.count, keep(tally, host ? host : "?"),
-                                  keep(tally, rank), pid};
+                                  keep(tally, rank), pid, .job = keep(tally, job ? job : "")};
         list_add(tally->arena, &tally->sources, source);
         table_put(tally->arena, &tally->source_keys, tally->key.text, source);
     }

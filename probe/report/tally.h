@@ -18,6 +18,8 @@ struct writer {
     size_t number;
     const char *host, *rank;
     long pid;
+    const char *job;  /* "" if there is none */
+    const void *mark; /* for the use of one comparison at a time */
 };
 
 enum ending {

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static const char *const stage_names[STAGE_COUNT] = {
@@ -174,7 +175,7 @@ void result_print_json(struct arena *arena, const struct result *result)
                 "name", library_names[i],
                 "path", json_text(arena, result->libraries[i].path),
                 "version", text_or_null(arena, result->libraries[i].version)));
-    json_print(arena, stdout, json_pack("{si ss sb si si so so ss? so so so so so so so so*}",
+    json_print(arena, stdout, json_pack("{si ss sb si si so so so so sI ss? so so so so so so so so*}",
         "v", CUDARESOLVE_JSON_VERSION,
         "event", "probe",
         "passed", !*why->id,
@@ -182,6 +183,9 @@ void result_print_json(struct arena *arena, const struct result *result)
         "pid", getpid(),
         "host", text_or_null(arena, host),
         "rank", json_text(arena, variables_rank(&variables)),
+        "user", json_text(arena, variables_first(&variables, ROLE_USER)),
+        "job", json_text(arena, variables_first(&variables, ROLE_JOB)),
+        "time", (json_int_t)time(NULL),
         "stage", *why->id ? stage_names[first_to_fail(result)] : NULL,
         "id", text_or_null(arena, why->id),
         "error", text_or_null(arena, why->error),

@@ -7,6 +7,7 @@
 #include "doctor/facts/buildlog.h"
 #include "doctor/facts/fatbin.h"
 #include "doctor/facts/requirement.h"
+#include "doctor/facts/transcript.h"
 #include "loader/image.h"
 #include "loader/ldcache.h"
 #include "loader/ldscript.h"
@@ -125,8 +126,20 @@ static void fuzz_buildlog(void)
 {
     if (strpbrk(text, "@*") || strstr(text, "cmake_link_script"))
         return;
-    LIST_EACH_OF (const struct link_line, link, build_log_parse(&arena, NULL, text).links)
+    struct build_log log = build_log_parse(&arena, NULL, text);
+    LIST_EACH_OF (const struct link_line, link, build_log_links(&log))
         path_tidy(&arena, shell_command(&arena, link_line_edited(&arena, link)));
+}
+
+static void fuzz_transcript(void)
+{
+    FILE *stream = fopen(path, "re");
+    struct transcript transcript = transcript_read(&arena, stream, NULL);
+    fclose(stream);
+    LIST_EACH (const struct message, message, transcript.messages)
+        messages_sense(&arena, message);
+    if (!transcript.error)
+        build_log_links(&transcript.log);
 }
 
 static void fuzz_requirement(void)
@@ -151,7 +164,7 @@ static void parse(void *context)
         void (*run)(void);
     } parsers[] = {PARSER(elf),         PARSER(ldcache), PARSER(rules),    PARSER(manifest),
                    PARSER(ldscript),    PARSER(archive), PARSER(linkline), PARSER(buildlog),
-                   PARSER(requirement), PARSER(lock),    PARSER(fatbin)};
+                   PARSER(requirement), PARSER(lock),    PARSER(fatbin),   PARSER(transcript)};
     text = str_slice(&arena, context, length);
     for (size_t i = 0; i < COUNT_OF(parsers); i++) {
         if (str_equal(getenv("FUZZ_PARSER"), parsers[i].name)) {

@@ -18,7 +18,8 @@ struct symbol_call {
     const struct start *start;
     void *handle;
     const void *return_address;
-    struct buf caller, library;
+    const void *result;
+    struct buf caller, library, definer;
 };
 
 static void name_objects(void *context)
@@ -31,6 +32,15 @@ static void name_objects(void *context)
     if (caller)
         buf_add(&call->caller, caller);
     buf_add(&call->library, library ? library : "a handle");
+}
+
+/* A handle stands for its dependencies too. A thread's variable lies in no object. */
+static void name_definer(void *context)
+{
+    struct symbol_call *call = context;
+    const struct link_map *map = real_map_at(call->result);
+    const char *path = map ? snapshot_path_of(call->start, map) : NULL;
+    buf_add(&call->definer, path ? path : call->library.text ? call->library.text : "");
 }
 
 static void *look_up(void *handle, const char *name, const char *version)
@@ -63,15 +73,20 @@ OWN_FRAME static struct reply watch(struct symbol_call call, const char *name, c
 {
     struct arena arena = {0};
     struct buf reason = {.arena = &arena};
-    call.caller = call.library = reason;
+    call.caller = call.library = call.definer = reason;
     with_loader_lock(name_objects, &call);
 
     struct reply reply = answer(&call, name, version);
     bool by_caller = reply.jump != NULL;
     bool missing = !by_caller && !reply.result;
 
+    call.result = reply.result;
+    if (reply.result && call.start->settings.level == LOG_ALL)
+        with_loader_lock(name_definer, &call);
     buf_printf(&reason, "looked up in %s",
-               reply.result && call.handle != RTLD_NEXT ? "that handle" : call.library.text);
+               str_equal(call.definer.text, call.library.text) ? "that handle"
+               : reply.result && call.library.text             ? path_base(call.library.text)
+                                                               : call.library.text);
     if (version)
         buf_printf(&reason, " with version %s", version);
     bool too_new = missing && words_debut(&reason, "; ", name);
@@ -84,7 +99,7 @@ OWN_FRAME static struct reply watch(struct symbol_call call, const char *name, c
                                                    .action = missing ? EVENT_MISSING : EVENT_KEEP,
                                                    .name = name,
                                                    .caller = call.caller.text,
-                                                   .path = reply.result ? call.library.text : NULL,
+                                                   .path = call.definer.text,
                                                    .reason = reason.text,
                                                    .fault = driver_lacks ? "symbols" : NULL,
                                                    .predicted = by_caller});

@@ -106,9 +106,19 @@ static void trace_child(struct departure *departure, const char *path,
     struct variables *variables = ARENA_NEW(&departure->arena, struct variables);
     struct event_process process = {program->path, .variables = variables};
     variables_read(variables, entries);
+    struct buf more = {.arena = &departure->arena};
+    struct list words = {0};
+    bool is_for_nvcc = str_equal(path_base(path), "nvcc");
+    for (char *const *word = departure->child->arguments; word && *word; word++) {
+        is_for_nvcc |= words.count == 2 && str_equal(words.items[1], "-c") && strstr(*word, "nvcc");
+        list_add(&departure->arena, &words, *word);
+    }
+    /* The arguments of other programs may be private, and are of no use. */
+    if (is_for_nvcc)
+        event_add_texts(&more, "arguments", words);
     log_trace(departure->start->log,
               &(struct event){EVENT_EXEC, .name = path_absolute(&departure->arena, path),
-                              .process = &process});
+                              .process = &process, .more_fields = more.failed ? NULL : more.text});
     log_unwatched(departure->start->log, path, program_escape(&departure->arena, path, program));
 }
 

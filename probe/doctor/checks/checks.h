@@ -13,7 +13,7 @@ check check_frameworks;
 check check_requirements, check_conda_files, check_metadata; /* packages.c */
 check check_bindings;
 check check_messages;
-check check_runfiles;
+check check_runfiles, check_leaks;
 check check_lookups;
 check check_hidden_copies, check_clashes, check_stacks; /* copies.c */
 check check_compile_files;
@@ -21,7 +21,7 @@ check check_driver, check_driver_cached;
 check check_calls, check_start;
 check check_refusals, check_code;
 check check_link_order, check_link_inputs, check_linker_scripts; /* link.c */
-check check_toolkit;
+check check_toolkit, check_lacking_nvcc;
 check check_driver_symbols;
 check check_replaced, check_unread_files, check_preload, check_settings, check_probe; /* setup.c */
 

@@ -107,6 +107,9 @@ static const char *cause_of(const struct lookup_context *context, const struct f
     const struct libname *wanted = &context->lookup->request.wanted;
     const char *found = decision->found.file.path;
     const char *right = context->elsewhere ? context->elsewhere : decision->answer.file.path;
+    LIST_EACH (const struct fix, fix, finding->fixes)
+        if (fix->kind == FIX_MODULE)
+            return str_join(arena, fix->words, " ", SIZE_MAX);
     if (finding->severity == SEVERITY_NOTE && right && !found)
         return "left to Python";
     if (!found && right)
@@ -208,6 +211,8 @@ static void report_lookup(struct report *report, const struct lookup_context *co
     uint64_t traits = context->traits;
     bool is_covered = repairer_of(context) == REPAIRER_PRELOAD && !context->is_stale &&
                       remedy_is_enabled(context);
+    bool is_wrapped = context->is_wrapped && repairer_of(context) && !decision->answer.undeclared;
+    is_covered |= is_wrapped;
     struct finding *finding = report_add(
         report, kind_of(context), is_covered ? SEVERITY_NOTE : severity, "%s%s %s %s%s%s",
         traits & IS_BY_SCRIPT ? "the program"
@@ -231,7 +236,9 @@ static void report_lookup(struct report *report, const struct lookup_context *co
         advise_on_log(context, finding);
         return;
     }
-    if (is_covered)
+    if (is_wrapped)
+        finding_add_evidence(finding, "the target's wrapper repairs this at every start");
+    else if (is_covered)
         finding_add_evidence(finding,
                              "cudaresolve is enabled in %s, so this is repaired at every start",
                              context->env->prefix);

@@ -1,5 +1,6 @@
-/* A runfiles tree that was copied without what its links and its MANIFEST point at. */
+/* A runfiles tree that lacks what its links, its MANIFEST or its program call for. */
 #include "doctor/checks/checks.h"
+#include "doctor/fixes/bazel.h"
 
 enum {
     PATHS_SHOWN = 5
@@ -49,4 +50,22 @@ void check_runfiles(struct report *report)
     LIST_EACH (const struct remark, tree, report->facts->runfiles)
         if (tree->items.count)
             report_dangling(report, tree->path, tree->items);
+}
+
+void check_leaks(struct report *report)
+{
+    LIST_EACH (const struct lookup_context, context, report->facts->lookups) {
+        const struct decision *decision = &context->lookup->decision;
+        if (!context->leaves_runfiles)
+            continue;
+        struct finding *finding = report_add(
+            report, FINDING_RUNFILES_LEAK, SEVERITY_WARNING,
+            "%s comes from outside the runfiles, so a deployed copy may lack it", decision->name);
+        finding->library = decision->name;
+        finding_add_evidence(finding, "%s gets %s, through %s", path_base(decision->caller),
+                             decision->found.file.path, facts_via(report->facts, &decision->found));
+        if (!table_get(&report->by_cause, "outside the runfiles"))
+            bazel_advise(context, finding, decision->found.file.path);
+        report_set_cause(report, finding, "outside the runfiles");
+    }
 }

@@ -1,7 +1,12 @@
 /* The nvcc on PATH, CUDA_HOME and the libcudadevrt.a that nvcc links must be of one toolkit. */
 #include "doctor/facts/toolkit.h"
 #include "doctor/checks/checks.h"
+#include "doctor/facts/releases.h"
 #include "doctor/fixes/remedies.h"
+
+enum {
+    DEFAULT_ARCH = 52
+};
 
 /* The module that was loaded last supplies nvcc, and the toolkit's own should. */
 static bool add_module_fix(struct report *report, struct finding *finding)
@@ -26,7 +31,8 @@ static bool add_module_fix(struct report *report, struct finding *finding)
 
 static void describe(struct report *report, struct finding *finding, const struct toolkit *toolkit)
 {
-    finding_add_evidence(finding, "the nvcc on PATH is %s, and reports %s", toolkit->nvcc,
+    finding_add_evidence(finding, "the nvcc %s is %s, and reports %s",
+                         toolkit->has_run ? "that ran" : "on PATH", toolkit->nvcc,
                          toolkit->compiler.text);
     if (toolkit->home)
         finding_add_evidence(finding, "CUDA_HOME is %s, of release %s", toolkit->home,
@@ -55,12 +61,21 @@ static void report_archive(struct report *report, const struct toolkit *toolkit)
     const struct release *ours = &toolkit->compiler;
     const struct release *theirs = &toolkit->of_archive;
     bool newer = release_compare(theirs, ours, 2) > 0;
+    /* nvlink passes over an archive that has no code for the architecture, and the default of nvcc
+     * 12 is one that CUDA 13 has dropped. */
+    bool lacks_default = ours->part[0] < releases_dropped_in(DEFAULT_ARCH) &&
+                         theirs->part[0] >= releases_dropped_in(DEFAULT_ARCH);
+    bool is_linked = !lacks_default;
+    LIST_EACH (const char, architecture, toolkit->architectures)
+        is_linked |= !releases_dropped_in(release_parse(architecture, NULL).part[0]);
+    bool fails =
+        newer && (report->facts->command ? facts_has_failed(report->facts) && is_linked : true);
     struct finding *finding = report_add(
-        report, FINDING_TOOLKIT_MISMATCH, newer ? SEVERITY_ERROR : SEVERITY_WARNING,
+        report, FINDING_TOOLKIT_MISMATCH, fails ? SEVERITY_ERROR : SEVERITY_WARNING,
         "nvcc is release %s, and %s is release %s", ours->text, toolkit->archive, theirs->text);
     if (newer)
-        finding_add_evidence(finding,
-                             "the device link fails with \"newer than toolkit (%d%d vs %d%d)\"",
+        finding_add_evidence(finding, "%s fails with \"newer than toolkit (%d%d vs %d%d)\"",
+                             lacks_default ? "a device link for sm_75 or later" : "the device link",
                              theirs->part[0], theirs->part[1], ours->part[0], ours->part[1]);
     describe(report, finding, toolkit);
     static const char *const variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "LIBRARIES"};
@@ -111,14 +126,69 @@ static void report_home(struct report *report, const struct toolkit *toolkit)
         fix_replace(finding, "CUDA_HOME", toolkit->home, toolkit->nvcc_home);
 }
 
+static void put_first(struct finding *finding, const char *nvcc)
+{
+    fix_add(finding, (struct fix){FIX_PREPEND, "PATH", .value = path_dir(finding->arena, nvcc)});
+}
+
+static void report_choice(struct report *report, const struct toolkit *toolkit)
+{
+    struct finding *finding =
+        toolkit->unknown
+            ? report_add(report, FINDING_TOOLKIT_MISMATCH,
+                         facts_has_failed(report->facts) ? SEVERITY_ERROR : SEVERITY_WARNING,
+                         "nvcc %s does not know sm_%s", toolkit->compiler.text, toolkit->unknown)
+            : report_add(report, FINDING_TOOLKIT_MISMATCH, SEVERITY_WARNING,
+                         "nvcc %s is ahead of nvcc %s on PATH", toolkit->compiler.text,
+                         toolkit->of_other.text);
+    int number = release_parse(toolkit->unknown ? toolkit->unknown : "", NULL).part[0];
+    int dropped = releases_dropped_in(number);
+    finding_add_evidence(finding, "the nvcc that ran is %s", toolkit->nvcc);
+    if (toolkit->other) {
+        finding_add_evidence(finding, "%s is release %s", toolkit->other, toolkit->of_other.text);
+        put_first(finding, toolkit->other);
+        if (toolkit->home && release_compare(&toolkit->of_home, &toolkit->of_other, 2) != 0)
+            fix_replace(finding, "CUDA_HOME", toolkit->home,
+                        path_dir(report->arena, path_dir(report->arena, toolkit->other)));
+    } else if (dropped && toolkit->compiler.part[0] >= dropped) {
+        fix_advise(finding, "Leave that architecture out, or use CUDA %d, the last that has it.",
+                   dropped - 1);
+    } else {
+        fix_advise(
+            finding,
+            "Leave that architecture out, or use a toolkit that has it: CUDA %s at the earliest.",
+            releases_first_cuda(number).text);
+    }
+}
+
+void check_lacking_nvcc(struct report *report)
+{
+    LIST_EACH (const struct nvcc_use, use, report->facts->lacking_nvcc) {
+        struct finding *finding = report_add(report, FINDING_COMPILE_FILE_MISSING, SEVERITY_ERROR,
+                                             "the build calls for nvcc, and there is none on PATH");
+        finding->library = "nvcc";
+        if (remedy_module(report->facts, finding, "PATH", "nvcc"))
+            continue;
+        if (use->spare)
+            put_first(finding, use->spare);
+        else
+            fix_advise(finding, "Install the CUDA toolkit, and put its bin directory on PATH.");
+    }
+}
+
 void check_toolkit(struct report *report)
 {
     LIST_EACH (const struct toolkit, toolkit, report->facts->toolkits) {
         bool differs = release_compare(&toolkit->of_home, &toolkit->compiler, 2) != 0;
         /* An older archive of the same major links. */
-        if (release_compare(&toolkit->of_archive, &toolkit->compiler, 2) > 0 ||
-            release_compare(&toolkit->of_archive, &toolkit->compiler, 1) < 0)
+        if (toolkit->unknown)
+            report_choice(report, toolkit);
+        else if (release_compare(&toolkit->of_archive, &toolkit->compiler, 2) > 0 ||
+                 release_compare(&toolkit->of_archive, &toolkit->compiler, 1) < 0)
             report_archive(report, toolkit);
+        else if (toolkit->other &&
+                 (facts_has_failed(report->facts) || report->facts->sites.changes))
+            report_choice(report, toolkit);
         else if (!toolkit->is_for_archive &&
                  !report_framework(report, toolkit, differs ? SEVERITY_WARNING : SEVERITY_NOTE) &&
                  differs)

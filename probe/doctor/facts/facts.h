@@ -105,6 +105,8 @@ struct facts {
     struct list refusals;          /* struct refusal */
     struct list losses, unwatched; /* as in struct journal */
     struct list script_gaps;       /* struct script_gap */
+    struct list nvcc_uses;         /* struct nvcc_use */
+    struct list lacking_nvcc;      /* those of them without a path */
     struct list toolkits;          /* struct toolkit */
     struct list lost_preloads;     /* the entries of LD_PRELOAD that lead to no file */
     struct json_t *probe;          /* the probe's result, or NULL */

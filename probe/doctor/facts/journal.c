@@ -56,7 +56,7 @@ static const char *key_of(struct journal *journal, const json_t *record, const c
 static struct journal_process *process_of(struct journal *journal, const json_t *record)
 {
     struct arena *arena = journal->arena;
-    key_of(journal, record, (const char *const[]){"host", NULL});
+    key_of(journal, record, (const char *const[]){"host", "job", NULL});
     buf_printf(&journal->key, "%lld", json_get_number(record, "pid"));
     struct journal_process *process = table_get(&journal->process_keys, buf_finish(&journal->key));
     if (!process) {
@@ -149,7 +149,7 @@ static void add_lookup(struct journal *journal, const json_t *record, bool neede
 /* Each rank of a job has the same calls, and one copy of those is enough. */
 static void add_call(struct journal *journal, const json_t *record)
 {
-    static const char *const own[] = {"pid", "host", "rank", "time"};
+    static const char *const own[] = {"pid", "host", "rank", "time", "user", "job"};
     struct call_history *history = &process_of(journal, record)->calls;
     json_t *common = json_deep_copy(record);
     for (size_t i = 0; i < COUNT_OF(own); i++)
@@ -172,12 +172,14 @@ static void add_started(struct journal *journal, const json_t *record)
     const char *search = json_get_text(process, "LD_LIBRARY_PATH");
     key_of(journal, record, (const char *const[]){"event", "name", NULL});
     buf_add(&journal->key, search ? search : "");
+    struct list arguments = json_keep_texts(journal->arena, record, "arguments");
+    buf_add(&journal->key, str_join(journal->arena, arguments, " ", SIZE_MAX));
     if (process &&
         table_first_time(journal->arena, &journal->entry_keys, buf_finish(&journal->key)))
         list_add(journal->arena, &journal->started,
-                 ARENA_COPY(journal->arena,
-                            ((struct started_program){kept_path(journal, record, "name"),
-                                                      recorded_process(journal, process)})));
+                 ARENA_COPY(journal->arena, ((struct started_program){
+                                                kept_path(journal, record, "name"),
+                                                recorded_process(journal, process), arguments})));
 }
 
 bool journal_add(void *context, const json_t *record)

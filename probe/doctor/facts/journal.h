@@ -43,6 +43,7 @@ struct journal_process {
 struct started_program {
     const char *path;
     const struct process_record *recorded;
+    struct list arguments; /* only for nvcc, and for a shell whose command names that */
 };
 
 struct journal {

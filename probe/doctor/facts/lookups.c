@@ -2,6 +2,7 @@
 
 #include "cuda/wheel.h"
 #include "doctor/facts/elsewhere.h"
+#include "doctor/facts/runfiles.h"
 #include "doctor/facts/strings.h"
 #include "policy/fault.h"
 
@@ -128,6 +129,20 @@ static bool is_supplied(const struct lookup_context *context)
     return false;
 }
 
+static bool leaves_runfiles(const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const char *path = decision->found.file.path;
+    if (!decision->cuda || !path || decision->found.via == VIA_LOADED || runfiles_is_output(path) ||
+        context->need == NEED_OPTIONAL ||
+        catalogue_is(&context->lookup->request.wanted, ROW_DRIVER) ||
+        context->source == SOURCE_MAPPED)
+        return false;
+    const char *runfiles = runfiles_of(context);
+    return runfiles && !path_is_under(path, runfiles) &&
+           !(context->is_wrapped && runfiles_label(context->facts, runfiles, path));
+}
+
 static bool is_from_site(const struct lookup_context *context)
 {
     return context->source == SOURCE_DIRECTORY && context->lookup->decision.cuda &&
@@ -252,6 +267,13 @@ static void find_clashes(struct facts *facts)
     }
 }
 
+void lookups_note_wrapper(struct facts *facts, size_t first, const char *program)
+{
+    bool is_wrapper = runfiles_is_wrapper(facts->arena, program);
+    for (size_t i = first; is_wrapper && i < facts->lookups.count; i++)
+        ((struct lookup_context *)facts->lookups.items[i])->is_wrapped = true;
+}
+
 void lookups_settle(struct facts *facts)
 {
     struct table reached = {0};
@@ -273,6 +295,7 @@ void lookups_settle(struct facts *facts)
         }
         if (!context->fault && !context->logged_text) {
             context->hidden = hidden_copy(context);
+            context->leaves_runfiles = leaves_runfiles(context);
             continue;
         }
         context->lost_sibling = lost_sibling(context);

@@ -97,6 +97,7 @@ struct lookup_context {
     enum source source;
     enum need_level need;
     bool is_at_start;     /* so that only `run` could repair it */
+    bool is_wrapped;      /* a wrapper from defs.bzl starts its program */
     bool is_out_of_reach; /* no preload works in its program */
     bool loads;           /* with repairs, the load that it is part of succeeds */
     const struct install_env
@@ -111,6 +112,7 @@ struct lookup_context {
     /* lookups_settle adds to the first, and fills in the rest. */
     uint64_t traits;
     const char *lost_sibling; /* see IS_LOST_BY_OWNER */
+    bool leaves_runfiles;     /* it is sound, and gets a file of this machine that they lack */
     const char *elsewhere;    /* see LIES_ELSEWHERE */
     struct library *hidden;   /* a wheel's newer copy, which LD_LIBRARY_PATH hides */
 };
@@ -126,6 +128,9 @@ struct clash {
  * counts only once it is in the facts' list. */
 struct lookup_context *context_new(struct facts *facts, struct resolver *resolver,
                                    const struct plan *plan, const struct lookup *lookup);
+
+/* Marks the lookups from index `first` on, if the program is one of Bazel's wrappers. */
+void lookups_note_wrapper(struct facts *facts, size_t first, const char *program);
 
 /* Call once all lookups are in, as each has a bearing on the others. */
 void lookups_settle(struct facts *facts);

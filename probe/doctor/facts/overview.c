@@ -23,6 +23,9 @@ static const char *toolkit_of(struct facts *facts)
 {
     struct arena *arena = facts->arena;
     const char *home = variables_dir(&facts->environment->variables, VARIABLE_CUDA_HOME);
+    LIST_EACH (const struct toolkit, toolkit, facts->toolkits)
+        if (toolkit->has_run)
+            return toolkit->nvcc_home;
     const char *nvcc = program_find(arena, "nvcc", facts->environment->search);
     nvcc = nvcc ? path_real(arena, nvcc) : NULL;
     const char *around = nvcc ? path_dir(arena, path_dir(arena, nvcc)) : NULL;

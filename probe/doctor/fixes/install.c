@@ -1,5 +1,6 @@
 /* Fixes that install a package. See remedies.h. */
 #include "doctor/facts/conda.h"
+#include "doctor/fixes/bazel.h"
 #include "doctor/fixes/remedies.h"
 
 int remedy_clashing_major(const struct lookup_context *context)
@@ -227,7 +228,7 @@ static void advise(const struct lookup_context *context, struct finding *finding
         arena, "%s%s%s%s%s", path_base(request->name), release->count > 1 ? ", release " : "",
         release->count > 1 ? release->text : "", or_later && release->count ? " or later" : "",
         cuda ? str_printf(arena, ", for CUDA %d", cuda) : "");
-    if (context->env->installer == INSTALLER_BAZEL || context->lookup->decision.answer.undeclared) {
+    if (bazel_has_built(context)) {
         fix_advise(finding, "Bazel: add the target that has %s to the program's data or deps.",
                    what);
         return;

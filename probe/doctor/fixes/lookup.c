@@ -2,7 +2,9 @@
 
 #include "base/install.h"
 #include "common/cause.h"
+#include "doctor/facts/modules.h"
 #include "doctor/facts/releases.h"
+#include "doctor/fixes/bazel.h"
 #include "launch/enabling.h"
 
 enum {
@@ -48,6 +50,18 @@ const char *remedy_module_of(const struct facts *facts, const char *dir)
             return module;
     }
     return NULL;
+}
+
+bool remedy_module(struct facts *facts, struct finding *finding, const char *variable,
+                   const char *name)
+{
+    struct list words = modules_supplying(facts, variable, name);
+    if (words.count) {
+        finding_add_evidence(finding, "the module %s has it",
+                             (const char *)words.items[words.count - 1]);
+        fix_add(finding, (struct fix){FIX_MODULE, .words = words});
+    }
+    return words.count;
 }
 
 bool remedy_can_enable(const struct lookup_context *context)
@@ -227,6 +241,16 @@ void remedy_lookup(const struct lookup_context *context, struct finding *finding
     if (remedy_drop_preload(context, finding))
         return;
     const char *found = decision->found.file.path;
+    const char *wheel = context_wheel(context).name;
+    /* A package that comes with its own wheels is to get those, and the driver is the machine's. */
+    bool is_provided =
+        context->lost_sibling || context_installed(context) || bazel_has_built(context) ||
+        catalogue_is(&request->wanted, ROW_DRIVER) ||
+        (context->elsewhere && site_holding(&context->facts->sites, context->elsewhere)) ||
+        (wheel && context->owner && distribution_requirement(context->owner, wheel));
+    if (fault == REASON_NOT_FOUND && !is_provided && finding->severity != SEVERITY_NOTE &&
+        remedy_module(context->facts, finding, "LD_LIBRARY_PATH", request->name))
+        return;
     if (fault == REASON_NOT_FOUND && context->lost_sibling)
         remedy_install_wheel(finding, context->env, context->owner->name, "");
     else if (fault == REASON_UNLOADABLE && site_owner(&context->facts->sites, found))

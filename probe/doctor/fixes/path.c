@@ -1,5 +1,7 @@
 /* Fixes that change a search path. See remedies.h. */
 #include "cuda/wheel.h"
+#include "doctor/facts/runfiles.h"
+#include "doctor/fixes/bazel.h"
 #include "doctor/fixes/remedies.h"
 #include "places/prefix.h"
 
@@ -199,22 +201,6 @@ static bool is_searched(struct process *process, struct object *requester, const
     return false;
 }
 
-/* Files in runfiles are Bazel's, to be changed only through the BUILD file. */
-static void advise_for_bazel(const struct lookup_context *context, struct finding *finding,
-                             const char *right, bool undeclared)
-{
-    const char *runfiles = path_ancestor(finding->arena, right, "*.runfiles");
-    const char *program =
-        path_base(runfiles ? runfiles : context->resolver->process->program->path);
-    int length = (int)(strlen(program) - (runfiles ? strlen(".runfiles") : 0));
-    const char *target = length ? str_printf(finding->arena, "%.*s", length, program) : "app";
-    fix_advise(finding, "Bazel: %s %s %s data, and wrap the target:", undeclared ? "add" : "keep",
-               path_base(right), undeclared ? "to" : "in");
-    fix_advise(finding, "  load(\"@cudaresolve//:defs.bzl\", \"cudaresolve_binary\")");
-    fix_advise(finding, "  cudaresolve_binary(name = \"%s_resolved\", actual = \":%s\")", target,
-               target);
-}
-
 /* True if the directory holds only stubs, or the driver alone. */
 static bool is_useless(struct facts *facts, const char *dir)
 {
@@ -265,8 +251,8 @@ void remedy_reach(const struct lookup_context *context, struct finding *finding,
     if (undeclared)
         finding_add_evidence(finding, "%s is outside the runfiles, so a deployed copy will lack it",
                              right);
-    if (context->env->installer == INSTALLER_BAZEL || undeclared) {
-        advise_for_bazel(context, finding, right, undeclared);
+    if (bazel_has_built(context) && (!is_driver || context->env->installer == INSTALLER_BAZEL)) {
+        bazel_advise(context, finding, right);
         return;
     }
     if (entry->via == VIA_CACHE && is_driver && !too_old)
@@ -311,7 +297,9 @@ void remedy_reach_other(const struct lookup_context *context, struct finding *fi
     bool is_missing = !search_path_of(found);
     if (remedy_drop_preload(context, finding))
         return;
-    if (is_missing && package && (!provider || provider != context->owner))
+    if (runfiles_is_output(right))
+        bazel_advise(context, finding, right);
+    else if (is_missing && package && (!provider || provider != context->owner))
         fix_advise(finding, "Put 'import %s' first, ahead of the import that loads %s.", package,
                    path_base(context->lookup->decision.caller));
     else if (found->entry.via == VIA_LIBRARY_PATH && is_only_in_the_way(context, right))

@@ -20,6 +20,10 @@ struct list remedy_cuda_modules(const struct facts *facts);
 /* The one that put a directory on LD_LIBRARY_PATH; or NULL. */
 const char *remedy_module_of(const struct facts *facts, const char *dir);
 
+/* Loads the module that puts a file on a search path. Returns false if there is none. */
+bool remedy_module(struct facts *facts, struct finding *finding, const char *variable,
+                   const char *name);
+
 /* Has the library itself make the repair, for good if it can. */
 void remedy_by_cudaresolve(const struct lookup_context *context, struct finding *finding);
 

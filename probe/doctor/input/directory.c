@@ -227,6 +227,7 @@ void input_directory(struct facts *facts, const char *dir)
                                 str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY,
                             .shown = time(NULL) + 1};
     const char *host = host_of(facts, root, survey.source);
+    size_t first = facts->lookups.count;
     walk(&survey, root);
     list_sort_strings(survey.files);
     if (survey.source == SOURCE_DIRECTORY)
@@ -247,6 +248,9 @@ void input_directory(struct facts *facts, const char *dir)
     LIST_EACH (const char, path, survey.code)
         if (!site_holding(&facts->sites, path) && !conda_prefix_of(arena, path))
             code_add_file(facts, path, survey.source);
+    if (survey.source == SOURCE_RUNFILES)
+        lookups_note_wrapper(facts, first,
+                             str_slice(arena, root, strlen(root) - strlen(".runfiles")));
     note_conda_losses(facts, survey.dangling);
     note_packages(facts, survey.sites);
     facts_cover(facts, "%s (%zu programs and libraries)", root, survey.loadable);

@@ -2,6 +2,7 @@
 #include "doctor/facts/archive.h"
 #include "doctor/facts/code.h"
 #include "doctor/facts/driver_imports.h"
+#include "doctor/facts/runfiles.h"
 #include "doctor/facts/simulation.h"
 #include "doctor/input/input.h"
 #include "loader/ldscript.h"
@@ -34,7 +35,7 @@ static void examine_program(struct facts *facts, const char *path, const struct 
     bool is_python = str_after(path_base(path_real(facts->arena, file->path)), "python");
     if (is_python)
         examine_packages(facts, path);
-    else if (!str_equal(path, file->path))
+    else if (!str_equal(path, file->path) && !runfiles_is_wrapper(facts->arena, path))
         facts_skip(facts, "what the script %s starts; 'cudaresolve why' follows that", path);
     if (is_python || str_equal(path, file->path))
         facts_cover(facts, "%s", path);

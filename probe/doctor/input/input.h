@@ -30,6 +30,12 @@ void input_linker_script(struct facts *facts, const char *path, const struct lin
  * `archive` is that file. */
 void input_nvcc(struct facts *facts, struct list dirs, const char *archive);
 
+/* The same for the nvcc that a command ran with these words; NULL for one that it did not find. */
+void input_nvcc_use(struct facts *facts, const char *path, struct list words);
+
+/* Finds such uses among the struct started_program of the command. */
+void input_builds(struct facts *facts, struct list started);
+
 /* What a live process has mapped. */
 void input_pid(struct facts *facts, const char *number);
 

@@ -1,5 +1,7 @@
-/* Asking the nvcc on PATH for its release and its link path. */
+/* Asking an nvcc for its release, its link path and its architectures. */
+#include "common/shell.h"
 #include "doctor/facts/archive.h"
+#include "doctor/facts/releases.h"
 #include "doctor/facts/toolkit.h"
 #include "doctor/input/input.h"
 #include "launch/capture.h"
@@ -41,11 +43,63 @@ static struct list nvcc_dirs(struct facts *facts, struct list lines)
     return dirs;
 }
 
-void input_nvcc(struct facts *facts, struct list dirs, const char *archive)
+/* Those on PATH, in its order, and then those of the toolkits at hand. */
+static struct list every_nvcc(struct facts *facts, bool only_on_path)
+{
+    struct arena *arena = facts->arena;
+    const char *home = variables_dir(&facts->environment->variables, VARIABLE_CUDA_HOME);
+    struct list dirs = str_split(arena, facts->environment->search, ":");
+    struct list found = {0};
+    if (home && !only_on_path)
+        list_add(arena, &dirs, path_join(arena, home, "bin"));
+    if (!only_on_path)
+        listing_glob(&facts->machine->listings, "/", "usr/local/cuda*/bin opt/cuda/bin", &dirs);
+    LIST_EACH (const char, dir, dirs)
+        list_add_unique(arena, &found, *dir == '/' ? program_find(arena, "nvcc", dir) : NULL);
+    return found;
+}
+
+/* From 11.1 on, nvcc lists them itself. */
+static bool knows(struct facts *facts, const char *nvcc, const char *architecture)
+{
+    const char *listed = run_nvcc(facts, (const char *[]){nvcc, "--list-gpu-arch", NULL});
+    struct release own = nvcc_release(facts, nvcc);
+    int number = release_parse(architecture, NULL).part[0];
+    struct release first = releases_first_cuda(number);
+    if (listed && str_after(listed, "compute_"))
+        return strstr(listed, str_printf(facts->arena, "compute_%d\n", number));
+    return release_compare(&own, &first, 2) >= 0 &&
+           (!releases_dropped_in(number) || own.part[0] < releases_dropped_in(number));
+}
+
+static void note_use(struct facts *facts, struct toolkit *toolkit, struct list words)
+{
+    struct arena *arena = facts->arena;
+    LIST_EACH (const char, word, words)
+        LIST_EACH_OF (const char, part, str_split(arena, word, "=,[]\""))
+            if (str_glob_any("sm_[0-9]*[0-9af] compute_[0-9]*[0-9af]", part) && !strchr(part, '.'))
+                list_add_unique(arena, &toolkit->architectures, strchr(part, '_') + 1);
+    LIST_EACH (const char, architecture, toolkit->architectures)
+        if (!toolkit->unknown && !knows(facts, toolkit->nvcc, architecture))
+            toolkit->unknown = architecture;
+    LIST_EACH_OF (const char, nvcc, every_nvcc(facts, !toolkit->unknown)) {
+        struct release release = toolkit->other ? (struct release){0} : nvcc_release(facts, nvcc);
+        if (!release.count ||
+            (toolkit->unknown ? !knows(facts, nvcc, toolkit->unknown)
+                              : release_compare(&release, &toolkit->compiler, 2) <= 0))
+            continue;
+        toolkit->other = nvcc;
+        toolkit->of_other = release;
+    }
+    toolkit->has_run = true;
+}
+
+static void examine(struct facts *facts, const struct nvcc_use *use, struct list dirs,
+                    const char *archive)
 {
     struct arena *arena = facts->arena;
     struct toolkit toolkit = {
-        .nvcc = program_find(arena, "nvcc", facts->environment->search),
+        .nvcc = use ? use->path : program_find(arena, "nvcc", facts->environment->search),
         .home = variables_dir(&facts->environment->variables, VARIABLE_CUDA_HOME)};
     if (!toolkit.nvcc)
         return;
@@ -69,5 +123,88 @@ void input_nvcc(struct facts *facts, struct list dirs, const char *archive)
         if (str_after(line, "#$ _HERE_=/"))
             toolkit.nvcc_home = path_dir(arena, strchr(line, '/'));
     toolkit.is_for_archive = archive;
+    if (use)
+        note_use(facts, &toolkit, use->words);
     list_add(arena, &facts->toolkits, ARENA_COPY(arena, toolkit));
+}
+
+void input_nvcc(struct facts *facts, struct list dirs, const char *archive)
+{
+    examine(facts, NULL, dirs, archive);
+}
+
+void input_nvcc_use(struct facts *facts, const char *path, struct list words)
+{
+    struct arena *arena = facts->arena;
+    struct list spares = path ? (struct list){0} : every_nvcc(facts, false);
+    struct nvcc_use use = {path, words, spares.count ? spares.items[0] : NULL};
+    list_add(arena, &facts->nvcc_uses, ARENA_COPY(arena, use));
+    if (!path)
+        list_add(arena, &facts->lacking_nvcc, ARENA_COPY(arena, use));
+    examine(facts, &use, link_line_parse(arena, shell_command(arena, words)).dirs, NULL);
+}
+
+/* As a word of its own, and not as the end of a path. */
+static bool names_nvcc(const char *text)
+{
+    for (const char *at = text; at && (at = strstr(at, "nvcc")); at++)
+        if ((at == text || strchr(" \t\n=(;&", at[-1])) && strchr(" \t\r\n", at[strlen("nvcc")]))
+            return true;
+    return false;
+}
+
+/* make looks for a simple command itself, and starts nothing if that is not there. */
+static bool makefile_names_nvcc(struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    struct list words = link_line_parse(arena, facts->command->line).words;
+    const char *dir = ".";
+    const char *names = "GNUmakefile makefile Makefile";
+    struct list files = {0};
+    for (size_t i = 1; i < words.count; i++) {
+        dir = str_equal(words.items[i - 1], "-C") ? words.items[i] : dir;
+        names = str_equal(words.items[i - 1], "-f") ? words.items[i] : names;
+    }
+    listing_glob(&facts->machine->listings, *names == '/' ? "/" : dir, names + (*names == '/'),
+                 &files);
+    LIST_EACH_OF (
+        const char, line,
+        str_split(arena,
+                  files.count ? file_read(arena, files.items[0], LINK_LINE_MAX_SIZE).bytes : NULL,
+                  "\n"))
+        if (*line != '#' && names_nvcc(line))
+            return str_glob_any("make gmake", path_base(facts->command->program));
+    return false;
+}
+
+void input_builds(struct facts *facts, struct list started)
+{
+    struct arena *arena = facts->arena;
+    struct table words_by_path = {0};
+    struct list paths = {0};
+    struct list all = list_of(
+        arena,
+        ARENA_COPY(arena, ((struct started_program){
+                              facts->command->program,
+                              .arguments = link_line_parse(arena, facts->command->line).words})));
+    bool is_wanted = makefile_names_nvcc(facts);
+    list_extend(arena, &all, started);
+    LIST_EACH (const struct started_program, program, all) {
+        if (!str_equal(path_base(program->path), "nvcc")) {
+            is_wanted |= program->arguments.count > 2 &&
+                         str_equal(program->arguments.items[1], "-c") &&
+                         names_nvcc(program->arguments.items[2]);
+            continue;
+        }
+        if (!table_get(&words_by_path, program->path)) {
+            table_put(arena, &words_by_path, program->path, ARENA_NEW(arena, struct list));
+            list_add(arena, &paths, program->path);
+        }
+        list_extend(arena, table_get(&words_by_path, program->path), program->arguments);
+    }
+    LIST_EACH (const char, path, paths)
+        input_nvcc_use(facts, path, *(struct list *)table_get(&words_by_path, path));
+    if (!paths.count && is_wanted && facts_has_failed(facts) &&
+        !program_find(arena, "nvcc", facts->environment->search))
+        input_nvcc_use(facts, NULL, (struct list){0});
 }

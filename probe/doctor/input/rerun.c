@@ -2,6 +2,7 @@
 #include "common/cause.h"
 #include "doctor/facts/process_record.h"
 #include "doctor/facts/simulation.h"
+#include "doctor/facts/toolkit.h"
 #include "doctor/input/input.h"
 
 /* A script that sets a search path is taken to put its own entries around those that it gets. */
@@ -60,6 +61,13 @@ void input_rerun(struct facts *facts, const struct facts *before)
                     inherited(facts->arena, variables->value[i], old->value[i], new->value[i]);
         simulate_run(facts, run, variables);
     }
+    const char *first = program_find(facts->arena, "nvcc", before->environment->search);
+    LIST_EACH (const struct nvcc_use, use, before->nvcc_uses)
+        input_nvcc_use(facts,
+                       !use->path || (first && file_is_same(use->path, first))
+                           ? program_find(facts->arena, "nvcc", facts->environment->search)
+                           : use->path,
+                       use->words);
     bool takes_cubins = facts_variable(before, "CUDA_FORCE_PTX_JIT") &&
                         !facts_variable(facts, "CUDA_FORCE_PTX_JIT");
     facts->target.only_ptx &= !takes_cubins;

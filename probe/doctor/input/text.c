@@ -72,7 +72,10 @@ const char *input_text(struct facts *facts, const char *path)
     if (transcript->log.is_cut)
         facts_skip(facts, "the link commands in %s after the first %zu", title,
                    transcript->log.lines.count);
-    if (facts->messages.count == count)
+    bool has_messages = facts->messages.count > count;
+    /* No fix changes what a text says. */
+    facts->messages.count = facts->sites.changes ? 0 : facts->messages.count;
+    if (!has_messages)
         return has_links ? NULL
                : !transcript->lines
                    ? "it is empty"

@@ -298,14 +298,20 @@ void input_journal(struct facts *facts, const struct journal *journal)
         facts->command ? launch_new(facts->launcher, facts->command->program, NULL) : NULL;
     list_extend(facts->arena, &facts->programs, list_of(facts->arena, launch));
     facts->losses = journal->losses;
+    if (launch)
+        input_builds(facts, journal->started);
+    if (launch)
+        lookups_note_wrapper(facts, 0, launch->command);
+    for (size_t i = 0; i < journal->started.count && i < MAX_STARTED; i++)
+        lookups_note_wrapper(facts, 0, ((struct started_program *)journal->started.items[i])->path);
     for (size_t i = 0; i < journal->started.count && i < MAX_STARTED; i++)
         add_started(facts, journal->started.items[journal->started.count - 1 - i]);
     if (launch)
         add_started(
-            facts,
-            &(struct started_program){
-                launch->command,
-                ARENA_COPY(facts->arena,
+            facts, &(struct started_program){
+                       launch->command,
+                       .recorded = ARENA_COPY(
+                           facts->arena,
                            ((struct process_record){launch->program.file->path,
                                                     .variables = facts->environment->variables}))});
     list_extend(facts->arena, &facts->unwatched, journal->unwatched);

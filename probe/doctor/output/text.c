@@ -62,7 +62,7 @@ static const char *verdict(const struct report *report)
     if (warnings)
         return plural(arena, warnings, "warning");
     if (!report->facts->libraries.count && !report->facts->builds.count &&
-        !report->findings.count && !report->done_without.count)
+        !report->facts->toolkits.count && !report->findings.count && !report->done_without.count)
         return report->facts->command ? "it looked up no CUDA library"
                                       : "nothing that was examined names a CUDA library";
     return report->facts->unreadable.count ||

@@ -1,0 +1,184 @@
+#include "report/accounts.h"
+
+#include "base/path.h"
+#include "common/json.h"
+#include "cuda/catalogue.h"
+
+#define TELLING_LIBRARIES "libcuda libcudart libnvrtc libcublas libcudnn libnccl libnvinfer"
+
+struct entry {
+    const char *name;
+    const char *what; /* a fault, or a release */
+    bool is_fault, is_repaired;
+    size_t processes;
+};
+
+struct account {
+    const char *name;
+    size_t jobs, processes, open_faults;
+    struct list entries;
+};
+
+static const char *text_of(const json_t *record, const char *key)
+{
+    return json_get_text(record, key) ? json_get_text(record, key) : "";
+}
+
+/* True the first time that the thing is counted for the record's job or, with `by_process`, its
+ * process. */
+static bool is_new_to(struct accounts *accounts, const void *thing, const json_t *record,
+                      bool by_process)
+{
+    accounts->key.length = 0;
+    buf_printf(&accounts->key, "%p %s %s %lld", thing, text_of(record, "job"),
+               by_process ? text_of(record, "host") : "",
+               by_process ? json_get_number(record, "pid") : -1);
+    return table_first_time(accounts->arena, &accounts->known, buf_finish(&accounts->key));
+}
+
+static void count(struct accounts *accounts, struct account *account, const json_t *record,
+                  struct entry model)
+{
+    struct arena *arena = accounts->arena;
+    accounts->key.length = 0;
+    buf_printf(&accounts->key, "%p\n%s\n%s\n%d", (void *)account, model.name, model.what,
+               model.is_repaired);
+    struct entry *entry = table_get(&accounts->known, buf_finish(&accounts->key));
+    if (!entry) {
+        entry = ARENA_COPY(arena,
+                           ((struct entry){str_copy(arena, model.name), str_copy(arena, model.what),
+                                           model.is_fault, model.is_repaired, 0}));
+        table_put(arena, &accounts->known, accounts->key.text, entry);
+        list_add(arena, &account->entries, entry);
+        account->open_faults += model.is_fault && !model.is_repaired;
+        accounts->has_open_fault |= account->open_faults > 0;
+    }
+    entry->processes += is_new_to(accounts, entry, record, true);
+}
+
+/* A miss counts if it had to succeed or was of CUDA's own, as programs also test for what there is.
+ */
+static void add_lookup(struct accounts *accounts, struct account *account, const json_t *record)
+{
+    const char *name = path_base(text_of(record, "name"));
+    const char *action = text_of(record, "action");
+    struct libname library = catalogue_name(name);
+    bool is_repaired = str_glob_any("redirect block", action);
+    bool is_certain = json_is_true(json_object_get(record, "certain")) ||
+                      str_equal(action, "failed") || str_after(action, "would-");
+    const char *fault = json_get_text(record, "fault") ? json_get_text(record, "fault")
+                        : str_equal(action, "failed")  ? "unloadable"
+                                                       : NULL;
+    if (fault && (is_repaired || is_certain ||
+                  (library.row && library.version.count &&
+                   !catalogue_is(&library, ROW_ADD_ON | ROW_OPTIONAL | ROW_DRIVER))))
+        count(accounts, account, record,
+              (struct entry){name, fault, true, .is_repaired = is_repaired});
+    const char *release =
+        json_get_text(record, "release") ? json_get_text(record, "release") : library.version.text;
+    if (*release && json_get_text(record, "path") && (!fault || is_repaired) &&
+        str_glob_any(TELLING_LIBRARIES, library.stem))
+        count(accounts, account, record, (struct entry){library.stem, .what = release});
+}
+
+void accounts_add(struct accounts *accounts, const json_t *record)
+{
+    struct arena *arena = accounts->key.arena = accounts->arena;
+    const char *event = text_of(record, "event");
+    const char *name = text_of(record, accounts->field);
+    char code[32];
+    accounts->key.length = 0;
+    buf_printf(&accounts->key, "\n%s", name);
+    struct account *account = table_get(&accounts->known, buf_finish(&accounts->key));
+    if (!account) {
+        account = ARENA_COPY(arena, ((struct account){.name = str_copy(arena, name)}));
+        table_put(arena, &accounts->known, accounts->key.text, account);
+        list_add(arena, &accounts->all, account);
+    }
+    account->jobs += *text_of(record, "job") && is_new_to(accounts, account, record, false);
+    account->processes += is_new_to(accounts, account, record, true);
+    snprintf(code, sizeof code, "error %lld", json_get_number(record, "code"));
+    if (str_glob_any("dlopen dlmopen needed", event))
+        add_lookup(accounts, account, record);
+    else if (str_equal(event, "call") && json_get_number(record, "code") &&
+             !str_equal(text_of(record, "step"), "lookup"))
+        count(accounts, account, record,
+              (struct entry){text_of(record, "name"), code, .is_fault = true});
+    else if (str_equal(event, "probe") && !json_is_true(json_object_get(record, "passed")))
+        count(accounts, account, record,
+              (struct entry){"cudaresolve-probe", text_of(record, "id"), .is_fault = true});
+}
+
+static int gravest_first(const void *a, const void *b)
+{
+    const struct account *x = a, *y = b;
+    return !x->open_faults != !y->open_faults ? (x->open_faults ? -1 : 1)
+                                              : strverscmp(x->name, y->name);
+}
+
+static const char *counted(struct arena *arena, size_t count, const char *one, const char *more)
+{
+    return str_printf(arena, "%zu %s", count, count == 1 ? one : more);
+}
+
+const char *accounts_text(struct accounts *accounts)
+{
+    struct arena *arena = accounts->arena;
+    struct buf out = {.arena = arena};
+    list_sort(accounts->all, gravest_first);
+    LIST_EACH (const struct account, account, accounts->all) {
+        struct list releases = {0};
+        buf_printf(&out, "\n%s%s", *account->name ? "" : "no ", accounts->field);
+        buf_add(&out, *account->name ? " " : "");
+        buf_add_printable(&out, account->name);
+        buf_printf(&out, ": %s", counted(arena, account->processes, "process", "processes"));
+        buf_printf(&out, "%s%s\n",
+                   account->jobs && !str_equal(accounts->field, "job") ? " in " : "",
+                   account->jobs && !str_equal(accounts->field, "job")
+                       ? counted(arena, account->jobs, "job", "jobs")
+                       : "");
+        LIST_EACH (const struct entry, entry, account->entries) {
+            if (!entry->is_fault) {
+                list_add(
+                    arena, &releases,
+                    str_printf(arena, "%s %s (%zu)", entry->name, entry->what, entry->processes));
+                continue;
+            }
+            buf_printf(&out, "  %-9s ", entry->is_repaired ? "repaired" : "fault");
+            buf_add_printable(&out, str_printf(arena, "%s: %s (%zu)", entry->name, entry->what,
+                                               entry->processes));
+            buf_add(&out, "\n");
+        }
+        list_sort_strings(releases);
+        buf_add(&out, releases.count ? "  uses      " : "");
+        buf_add_printable(&out, str_join(arena, releases, ", ", SIZE_MAX));
+        buf_add(&out, releases.count ? "\n" : "");
+    }
+    return buf_finish(&out);
+}
+
+json_t *accounts_json(struct accounts *accounts)
+{
+    struct arena *arena = accounts->arena;
+    json_t *groups = json_array();
+    list_sort(accounts->all, gravest_first);
+    // clang-format off
+    LIST_EACH (const struct account, account, accounts->all) {
+        json_t *faults = json_array();
+        json_t *releases = json_array();
+        LIST_EACH (const struct entry, entry, account->entries)
+            json_array_append_new(entry->is_fault ? faults : releases, json_pack("{so so so* sI}",
+                "name", json_text(arena, entry->name),
+                entry->is_fault ? "fault" : "release", json_text(arena, entry->what),
+                "repaired", entry->is_fault ? json_boolean(entry->is_repaired) : NULL,
+                "processes", (json_int_t)entry->processes));
+        json_array_append_new(groups, json_pack("{so sI sI so so}",
+            accounts->field, json_text(arena, *account->name ? account->name : NULL),
+            "jobs", (json_int_t)account->jobs,
+            "processes", (json_int_t)account->processes,
+            "faults", faults,
+            "releases", releases));
+    }
+    // clang-format on
+    return groups;
+}
