@@ -26,6 +26,10 @@ else
     else
         setenv LD_PRELOAD "$_cudaresolve_library"
     endif
+    # Without a MANPATH, man finds the manual through PATH.
+    if ( "`printenv MANPATH`" != "" ) then
+        setenv MANPATH "$_cudaresolve_prefix/share/man:$MANPATH"
+    endif
     alias cudaresolve_unload 'source $_cudaresolve_prefix/share/cudaresolve/unload.csh'
 endif
 unset _cudaresolve_dir

@@ -8,6 +8,7 @@ function cudaresolve_unload
     set -l at
     set -q _cudaresolve_bin; and set at (contains -i -- $_cudaresolve_bin $PATH); and set -e PATH[$at]
     set -e _cudaresolve_bin
+    set at (contains -i -- $_cudaresolve_prefix/share/man $MANPATH); and set -e MANPATH[$at]
     set -l preloads (string split -n : -- $LD_PRELOAD "")
     set at (contains -i -- $_cudaresolve_library $preloads); and set -e preloads[$at]
     set -gx LD_PRELOAD (string join : -- $preloads)
@@ -27,6 +28,8 @@ if test -r $library
         set -g _cudaresolve_bin $prefix/bin
         set -gx PATH $prefix/bin $PATH
     end
+    # Without a MANPATH, man finds the manual through PATH.
+    test -n "$MANPATH"; and set -gx MANPATH $prefix/share/man $MANPATH
     if string match -qr '[ :$]' $library
         echo "cudaresolve: LD_PRELOAD cannot hold the space, colon or dollar sign in $library; use cudaresolve run" >&2
     else if not contains -- $library (string split : -- $LD_PRELOAD "")

@@ -39,7 +39,7 @@ const char *variables_first(const struct variables *variables, enum variable_rol
 
 const char *variables_rank(const struct variables *variables)
 {
-    /* A launcher such as torchrun gives its own workers their ranks. */
+    /* torchrun sets both, for workers that all inherit the rank of the task that it runs in. */
     if (variables->value[VARIABLE_LOCAL_RANK] && variables->value[VARIABLE_RANK])
         return variables->value[VARIABLE_RANK];
     return variables_first(variables, ROLE_RANK);

@@ -92,7 +92,7 @@ static bool is_folded(struct log *log, struct buf *line)
         log->settings->json || line->failed ? 0 : str_hash((uint64_t)pid_of(log), line->text);
     if (!hash || hashset_add(HASHSET(log->lines), hash))
         return false;
-    line->length = strcspn(line->text, "\n");
+    line->length = (size_t)(strchr(line->text, '\n') - line->text);
     buf_add(line, " again; further repeats are not shown\n");
     return !hashset_add(HASHSET(log->lines), ~hash);
 }

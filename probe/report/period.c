@@ -14,7 +14,7 @@ time_t period_start(const char *text, time_t now)
         time_t start = now - number.part[0] * seconds[strchr(units, *rest) - units];
         return start < 0 ? 0 : start;
     }
-    for (size_t i = 0; str_glob("[12]???-*", text) && i < COUNT_OF(forms); i++) {
+    for (size_t i = 0; str_glob("[12][0-9][0-9][0-9]-*", text) && i < COUNT_OF(forms); i++) {
         struct tm parts = {.tm_isdst = -1};
         const char *end = strptime(text, forms[i], &parts);
         int day = parts.tm_mday;

@@ -163,6 +163,18 @@ class Bench(Case):
         pairs = [[self.figures(*before, "./launch")[0] for before in ((), (TOOL, "why"))] for _ in range(9)]
         print(f"a kernel launch: {statistics.median(plain for plain, _ in pairs):.0f} ns, under why {statistics.median(why / plain for plain, why in pairs):.3f}x")
 
+    def site(self):
+        self.preloaded(self.host(), "open", self.versioned("kit", "libcudart.so.12", "4.1"), "open", "libcublas.so.11", CUDARESOLVE_LOG="cuda",
+                       CUDARESOLVE_LOG_FORMAT="json", CUDARESOLVE_LOG_FILE=self.at("one.json"), USER="@user", SLURM_JOB_ID="@job", RANK="@rank")
+        text = self.at("one.json").read_text() * 5
+        for i in range(100_000):
+            self.write(f"site/{i}", text.replace("@user", f"u{i // 4 % 500}").replace("@job", str(i // 4)).replace("@rank", str(i % 4)).replace('"pid":', f'"pid":{i}'))
+        line = "[rank3]: 2026-01-05 10:00:00 step %d loss 0.25\ngcc -O2 -c f%d.c -o f.o\n"
+        self.write("long.log", "".join(line % (i, i) for i in range(10_000)) * 348 + "CUDA driver is a stub library\n")
+        for title, *words in (("report --by user on 100000 logs", "report", "--by", "user", "site"), ("report on them", "report", "site"), ("doctor on 256 MiB of text", "doctor", "long.log")):
+            done = self.run_("/usr/bin/time", "-f", "%e s, %M KB", TOOL, *words, timeout=900)
+            print(f"{title}: {done.stderr.splitlines()[-1]}", flush=True)
+
     def tools(self):
         lines = (FIXTURES / "log-v1.jsonl").read_text().splitlines()[:6]
         for logs, repeat in ((1000, 4), (10_000, 4), (1000, 40)):
@@ -192,7 +204,7 @@ if __name__ == "__main__":
         machine.enter()
     bench = Bench()
     try:
-        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "lookups", "torch", "tools"):
+        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "lookups", "torch", "site", "tools"):
             getattr(bench, section)()
     finally:
         bench.doCleanups()

@@ -246,7 +246,7 @@ class Dependencies(FaultCase):
     def test_old_nvjitlink_on_the_path(self):
         right, cusparse = self.jitlink()
         done = self.repairs(right, self.host(), "open", cusparse, diagnosis="shadowed", examine=[cusparse])
-        self.assertIn(f"LD_LIBRARY_PATH entry {self.root}/old", done.stderr)
+        self.assertIn(f"LD_LIBRARY_PATH offers {self.root}/old/", done.stderr)
 
     def test_a_later_user_overturns_an_earlier_choice(self):
         right, cusparse = self.jitlink()

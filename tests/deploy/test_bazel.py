@@ -1,5 +1,6 @@
 """The example workspace under real Bazel, with real NVRTC and no network."""
 
+import re
 import shutil
 import subprocess
 
@@ -44,17 +45,35 @@ class Bazel(InstalledCase):
         self.assertIn(text, done.stdout, done.stderr)
         return done
 
-    def test_printed_advice_is_accepted(self):
+    def deployed(self, name):
+        self.assertEqual(self.bazel("build", f"//:{name}").returncode, 0)
+        must("tar", "-chf", self.at("app.tar"), "-C", self.workspace / "bazel-bin", name, f"{name}.runfiles")
+        must("tar", "-xf", self.at("app.tar"), "-C", self.at(f"{name}/x").parent)
+        return self.root / name / name
+
+    def assert_cleared(self, name):
+        for program in self.workspace / "bazel-bin" / name, self.deployed(name):
+            self.assertIn("NVRTC_SUCCESS", self.ok(program).stdout)
+            for command in "why", "doctor":
+                done = self.ok(self.prefix / "bin/cudaresolve", command, program)
+                self.assertNotIn("To fix", done.stdout + done.stderr)
+
+    def test_each_printed_fix_works(self):
         self.set_up_workspace()
         build = self.workspace / "BUILD.bazel"
-        build.write_text(build.read_text().partition("cudaresolve_binary(")[0].replace('load("@cudaresolve', '# '))
+        plain = build.read_text().partition("cc_test(\n")[0].replace('load("@cudaresolve', '# ')
+        build.write_text(plain)
         self.expect("NVRTC_ERROR_BUILTIN_OPERATION_FAILURE", "run", "//:compile")
         report = self.run_(self.prefix / "bin/cudaresolve", "why", self.workspace / "bazel-bin/compile").stderr
-        load, rule = (line.partition("#")[2].strip() for line in report.splitlines() if "cudaresolve_binary" in line)
+        imported, edit, load, rule = re.findall("(?m)^  #   (.*)", report)
+        dependency, option = re.findall('"[^"]*"', edit)
 
-        build.write_text(f"{load}\n{build.read_text()}\n{rule}\n")
+        build.write_text(f"{load}\n{plain}\n{rule}\n")
+        self.assert_cleared("compile_resolved")
+        self.expect("NVRTC_SUCCESS", "run", "--noenable_runfiles", "//:compile_resolved")
 
-        self.expect("NVRTC_SUCCESS", "run", "//:compile_resolved")
+        build.write_text(plain.replace('[":nvrtc"]', f'[":nvrtc", {dependency}], linkopts = [{option}]') + imported)
+        self.assert_cleared("compile")
 
     def test_run_test_and_deploy(self):
         self.set_up_workspace()

@@ -3,12 +3,13 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 import time
 
 import machine
-from harness import fetched, tool, unavailable
+from harness import TOP, fetched, tool, unavailable
 from installed import InstalledCase
 
 
@@ -117,3 +118,30 @@ MpiDefault=none
         self.assert_rank_2_differs(logs)
         self.assertEqual([json.loads(path.read_text())["stages"][1]["status"] for path in logs.glob("probe-*.json")], ["passed"] * 2)
         self.assertIn("libnvrtc.so in rank 2 on ", self.at("job.out").read_text())
+
+    def test_slurm_with_the_recipe_for_accounting(self):
+        if not machine.is_real_root():
+            unavailable("Slurm's daemons need root")
+        self.start_slurm()
+        logs, work = self.root / "logs", self.at("work/x").parent
+        work.chmod(0o777)
+        page = (TOP / "man/cudaresolve-deploy.7").read_text().partition(".Ss Accounting")[2].replace("/var/log/cudaresolve", str(logs))
+        self.ok("sh", "-c", re.search("(?m)^install .*", page)[0])
+        self.env.update(re.findall("(?m)^setenv (\\S+) (.*)", page), LD_PRELOAD=self.prefix / "lib/libcudaresolve.so")
+        del self.env["LD_LIBRARY_PATH"]
+        runtime = self.versioned("kit/lib", "libcudart.so.12", "4.127")
+        sound = self.host("kit/bin/sound", needs=[runtime], runpath=runtime.parent)
+        broken = self.host("broken", needs=["libcublas.so.11"])
+
+        def submit(user, script):
+            become = "setpriv", f"--reuid={user}", "--regid=65534", "--clear-groups"
+            return self.run_(*become, "sbatch", "--wait", "--output=%j.out", "--wrap", script, env={"USER": user}, cwd=work)
+
+        submit("daemon", f"srun -n 1 {sound}")
+        submit("nobody", f"{broken}; ls {logs}; cat {' '.join(map(str, logs.iterdir()))}; USER=daemon {sound}")
+
+        self.assertEqual((work / "2.out").read_text().count("Permission denied"), 2)
+        command = re.search("(?m)^cudaresolve report .*", page)[0]
+        groups = json.loads(self.run_("sh", "-c", f"{command} --json").stdout)["groups"]
+        self.assertEqual([(g["user"], g["jobs"], [f["name"] for f in g["faults"]], g["releases"][0]["release"]) for g in groups],
+                         [("nobody", 1, ["libcublas.so.11"], "12.4.127"), ("daemon", 1, [], "12.4.127")])

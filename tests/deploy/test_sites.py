@@ -47,6 +47,27 @@ class SiteTree(InstalledCase):
         )
         self.assert_loads("lib64")
 
+    def test_manual_is_found_with_a_fixed_manpath(self):
+        self.link("site/cudaresolve/1", self.modulefile())
+        script = 'for verb in load unload; do eval "$("$@" bash $verb cudaresolve)"; echo "$MANPATH"; done'
+        env = {"MODULEPATH": self.root / "site", "MANPATH": "/usr/share/man"}
+        for command in self.module_systems():
+            lines = self.ok("bash", "-c", script, "bash", *command, env=env).stdout.split()
+            self.assertEqual(lines, [f"{self.prefix}/share/man:/usr/share/man", "/usr/share/man"])
+
+    def test_module_that_supplies_a_library(self):
+        runtime = self.lib("sw/lib64/libcudart.so.12")
+        self.write(
+            "site/cuda/12.4", f"#%Module1.0\nprepend-path LD_LIBRARY_PATH {runtime.parent}\n"
+        )
+        (lmod,), tcl = self.module_systems()
+        modules = self.write("modulecmd", f'#!/bin/sh\nexec {tcl[0]} {tcl[1]} "$@"\n', 0o755)
+        for env in {"LMOD_CMD": lmod}, {"MODULES_CMD": modules}:
+            findings = self.doctor(self.host(needs=[runtime]), MODULEPATH=self.root / "site", **env)
+            self.assertEqual(
+                self.finding(findings, "library-missing")["fix"], "module load cuda/12.4"
+            )
+
     def test_directory_that_is_on_path_keeps_its_place(self):
         self.link("site/cudaresolve/1", self.modulefile())
         path = f"/first:/usr/bin:{self.prefix}/bin:/bin"

@@ -68,3 +68,7 @@ class Fuzz(Case):
 
     def test_requirement(self):
         self.fuzz("requirement", "nvidia_cudnn-cu12[a,b] (>=9.1,<10,~=9.2) ; (os_name != 'nt' or x not in \"y\") and extra == 'gpu'")
+
+    def test_transcript(self):
+        self.fuzz("transcript", "3: \x1b[1m/a/b.so: undefined symbol: cuInit\r\nInput file \u2018/x.a\u2019 newer than\n toolkit (1 vs 2)",
+                  "make: Entering directory '/a'\ncd b && cc a.o \\\n -lcuda\nlibcudnn.so.9: cannot open shared object file\n" * 900)

@@ -59,9 +59,8 @@ void bazel_advise(const struct lookup_context *context, struct finding *finding,
             finding,
             "Bazel: keep the driver's stub out of the runfiles of %s, or wrap the target:", where);
     else
-        fix_advise(finding,
-                   "%s %s %s in its data, and wrap the target:", is_python ? "Bazel:" : "Or",
-                   label ? "keep" : "put", path_base(right));
+        fix_advise(finding, "%s %s %s %s data, and wrap the target:", is_python ? "Bazel:" : "Or",
+                   label ? "keep" : "add", path_base(right), label ? "in" : "to");
     fix_advise(finding, "  load(\"@cudaresolve//:defs.bzl\", \"%s\")", rule);
     fix_advise(finding, "  %s(name = \"%s_resolved\", actual = \":%s\")", rule, target, target);
 }

@@ -1,0 +1,156 @@
+"""Builds under `why`, modules that supply a library, and what Bazel has built."""
+
+import shutil
+
+from harness import LIBRARY, TOOL, TOP, commands_of, holds, tool
+from packaged import ReportCase
+
+BUILTINS = "libnvrtc-builtins.so.12.4"
+
+
+class Nvcc(ReportCase):
+    def nvcc(self, directory, release, *architectures):
+        script = f"""#!/bin/sh
+            case $* in
+            --version) echo 'tools, release {release}, V{release}' ;;
+            --list-gpu-arch) printf 'compute_%s\\n' {" ".join(architectures)} ;;
+            *sm_{architectures[-1]}*) ;;
+            *) exit 1 ;;
+            esac"""
+        return self.write(f"{directory}/bin/nvcc", script, 0o755).parent
+
+    def make(self, recipe, *directories):
+        self.write("Makefile", f"all:\n\t{recipe}\n")
+        self.env["PATH"] = ":".join([*map(str, directories), "/usr/bin:/bin"])
+        return self.why(tool("make"))
+
+    def test_old_one_that_is_ahead_does_not_know_the_architecture(self):
+        old, new = self.nvcc("old", "11.4", "80"), self.nvcc("new", "12.4", "80", "90")
+
+        finding = self.only(self.make("nvcc -arch=sm_90 k.cu", old, new), "toolkit-mismatch")
+
+        self.assertEqual(finding["message"], "nvcc 11.4 does not know sm_90")
+        self.assertIn(f"{old}/nvcc", finding["evidence"][0])
+        self.assert_fix_works()
+        self.ok("make")
+
+    def test_architecture_that_is_dropped(self):
+        report = self.make(
+            "nvcc -gencode arch=compute_52,code=sm_52 k.cu", self.nvcc("new", "13.0", "90")
+        )
+
+        self.assertIn("use CUDA 12", self.only(report, "toolkit-mismatch")["fix"])
+
+    def test_none_on_path(self):
+        self.env["CUDA_HOME"] = self.nvcc("kit", "12.4", "90").parent
+        for recipe in "nvcc -arch=sm_90 k.cu", "cd . && nvcc -arch=sm_90 k.cu":
+            self.only(self.make(recipe), "compile-file-missing")
+            self.assert_fix_works()
+            self.ok("make")
+
+    def test_failure_that_has_nothing_to_do_with_it(self):
+        report = self.make("nvcc -arch=sm_90 k.cu && false", self.nvcc("kit", "12.4", "90"))
+
+        self.assertEqual(
+            (report["verdict"], report["machine"]["toolkit"]), ("unknown", f"{self.root}/kit")
+        )
+
+
+class Modules(ReportCase):
+    def setUp(self):
+        super().setUp()
+        names = "libcudart.so.{0}", "libcublas.so.{0}", "libnvrtc.so.{0}"
+        for version in "11.8", "12.2", "12.4":
+            libraries = [
+                self.lib(f"sw/{version}/lib64/{name.format(version[:2])}") for name in names
+            ]
+            text = f"#%Module1.0\nset v {version}\nprepend-path LD_LIBRARY_PATH {self.root}/sw/$v/lib64\n"
+            self.write(f"modules/cuda/{version}", text)
+        self.app = self.host(needs=libraries)
+        self.env.update(
+            MODULEPATH=self.root / "modules", LMOD_CMD=tool("/usr/share/lmod/lmod/libexec/lmod")
+        )
+
+    def module(self, line):
+        self.apply_fix({"fix": f'module() {{ eval "$("$LMOD_CMD" sh "$@")"; }}\n{line}'})
+
+    def assert_one_line(self, line):
+        for report in self.examine(self.app), self.why(self.app):
+            self.only(report, "library-missing")
+            self.assertEqual(report["fix"], line)
+        self.module(line)
+        self.ok(self.app)
+
+    def test_none_is_loaded(self):
+        self.assert_one_line("module load cuda/12.4")
+
+    def test_wrong_one_is_loaded(self):
+        self.module("module load cuda/11.8")
+
+        self.assert_one_line("module switch cuda/11.8 cuda/12.4")
+
+    def test_one_with_any_name(self):
+        shutil.rmtree(self.root / "modules")
+        self.write(
+            "modules/kit/1.lua", f'prepend_path("LD_LIBRARY_PATH", "{self.root}/sw/12.2/lib64")'
+        )
+
+        self.assert_one_line("module load kit/1")
+
+
+class Runfiles(ReportCase):
+    def setUp(self):
+        super().setUp()
+        self.bin = "bazel-out/k8-opt/bin/tools"
+        self.tree = f"{self.bin}/app.runfiles/_main"
+        nvrtc = self.lib(f"{self.tree}/_solib_k8/x/libnvrtc.so.12", source=holds(BUILTINS))
+        runpath = "$ORIGIN/app.runfiles/_main/_solib_k8/x:$ORIGIN/../_solib_k8/x"
+        self.app = self.host(f"{self.bin}/app", needs=[nvrtc], runpath=runpath)
+        shutil.copy(self.app, self.at(f"{self.tree}/tools/app"))
+        self.script = "open", nvrtc.name, "ask", BUILTINS
+
+    def wrapper(self):
+        text = (TOP / "scripts/bazel/launcher.sh").read_text()
+        text = text.replace("@TOOL@", "cudaresolve+/bin/cudaresolve").replace(
+            "@ACTUAL@", "_main/tools/app"
+        )
+        return self.write(f"{self.bin}/wrapper", text, 0o755)
+
+    def test_advice_leads_with_what_needs_no_preload(self):
+        self.write("source/third_party/BUILD", "")
+        self.link(
+            f"{self.tree}/third_party/cuda/{BUILTINS}",
+            self.lib(f"source/third_party/cuda/{BUILTINS}"),
+        )
+
+        for report in self.examine(self.app), self.why(self.app, *self.script):
+            self.assertRegex(
+                report["fix"],
+                f'(?s)into //tools:app.*"//third_party:cuda/{BUILTINS}".*actual = ":app"',
+            )
+            self.assertEqual(commands_of(report["fix"]), [])
+
+    def test_library_from_the_build_machine(self):
+        self.search_path(self.lib(f"machine/{BUILTINS}").parent)
+
+        for report in self.examine(self.app), self.why(self.app, *self.script):
+            self.assertEqual(self.only(report, "runfiles-leak", "warning")["library"], BUILTINS)
+
+    def test_wrapped_target_is_sound(self):
+        self.lib(f"{self.tree}/data/{BUILTINS}")
+        runfiles = self.at(f"{self.bin}/app.runfiles").rename(
+            self.at(f"{self.bin}/wrapper.runfiles")
+        )
+        self.link(runfiles / "cudaresolve+/bin/cudaresolve", TOOL)
+        self.link(runfiles / "cudaresolve+/lib/libcudaresolve.so", LIBRARY)
+
+        for report in self.examine(self.wrapper()), self.why(self.wrapper(), *self.script):
+            self.assertEqual((self.ids(report), report["fix"]), ([], ""))
+            self.assertIn("builtins-missing", self.ids(report, "note"))
+
+    def test_wrapper_with_a_manifest_alone(self):
+        program = self.write("a dir/app", '#!/bin/sh\necho "$1 $LD_PRELOAD"\n', 0o755)
+        lines = f"cudaresolve+/bin/cudaresolve {TOOL}\n_main/tools/app {program}\n"
+        self.write(f"{self.bin}/wrapper.runfiles_manifest", lines)
+
+        self.assertEqual(self.ok(self.wrapper(), "x").stdout, f"x {LIBRARY}\n")
