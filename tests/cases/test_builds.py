@@ -64,7 +64,8 @@ class Modules(ReportCase):
             libraries = [
                 self.lib(f"sw/{version}/lib64/{name.format(version[:2])}") for name in names
             ]
-            text = f"#%Module1.0\nset v {version}\nprepend-path LD_LIBRARY_PATH {self.root}/sw/$v/lib64\n"
+            text = f"#%Module1.0\nset v {version}\n"
+            text += f"prepend-path LD_LIBRARY_PATH {self.root}/sw/$v/lib64\n"
             self.write(f"modules/cuda/{version}", text)
         self.app = self.host(needs=libraries)
         self.env.update(

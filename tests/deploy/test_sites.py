@@ -49,7 +49,8 @@ class SiteTree(InstalledCase):
 
     def test_manual_is_found_with_a_fixed_manpath(self):
         self.link("site/cudaresolve/1", self.modulefile())
-        script = 'for verb in load unload; do eval "$("$@" bash $verb cudaresolve)"; echo "$MANPATH"; done'
+        script = 'for verb in load unload; do eval "$("$@" bash $verb cudaresolve)"\n'
+        script += 'echo "$MANPATH"; done'
         env = {"MODULEPATH": self.root / "site", "MANPATH": "/usr/share/man"}
         for command in self.module_systems():
             lines = self.ok("bash", "-c", script, "bash", *command, env=env).stdout.split()
