@@ -1,9 +1,11 @@
 """An environment into which the real pip installs, from wheels that the test makes."""
 
+import importlib.util
 import os
 import sys
 import zipfile
 
+from harness import unavailable
 from packaged import SITE, PackagedCase
 
 
@@ -11,6 +13,8 @@ class IndexedCase(PackagedCase):
     has_index = True
 
     def setUp(self):
+        if not importlib.util.find_spec("pip"):
+            unavailable("pip is not installed")
         super().setUp()
         self.site = self.root / SITE
         self.write("tools/pip", f'#!/bin/sh\nexec {sys.executable} -m pip "$@"\n', 0o755)
