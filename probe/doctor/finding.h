@@ -80,7 +80,8 @@ struct finding {
     const char *subject; /* the file that asks for it, or NULL */
     const char *repair;  /* the file that the library would load, or NULL */
     enum fate fate;
-    bool is_refusal;    /* by the driver, in a run */
+    bool is_refusal;                 /* by the driver, in a run */
+    const struct finding *mended_by; /* another, whose fix is this one's too; or NULL */
     struct list others; /* the struct finding of other libraries, with the same cause */
 };
 

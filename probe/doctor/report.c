@@ -58,9 +58,12 @@ size_t report_count(const struct report *report, enum severity severity)
 void report_finish(struct report *report)
 {
     struct list fixes = {0};
+    LIST_EACH (struct finding, finding, report->findings)
+        if (finding->mended_by)
+            finding->fixes = finding->mended_by->fixes;
     for (enum severity severity = 0; severity < SEVERITY_NOTE; severity++)
         LIST_EACH (const struct finding, finding, report->findings)
-            if (finding->severity == severity)
+            if (finding->severity == severity && !finding->mended_by)
                 list_extend(report->arena, &fixes, finding->fixes);
     report->fix = fix_script(report->arena, fixes);
     report->overview = overview_make(report->facts);

@@ -60,6 +60,13 @@ class FailedLoads(ReportCase):
         self.assertIn("host gets that copy through RPATH", str(self.only(report, "symbol-missing")))
         self.assertIn("LD_PRELOAD", report["fix"])
 
+    def test_old_library_that_is_preloaded(self):
+        plugin = self.lib("plugin.so", **self.old_copy_first())
+        self.search_path("cuda", "new")
+        self.env["LD_PRELOAD"] = self.root / "old/libstdc++.so.6"
+
+        self.assertEqual(self.why(self.host(), "open", plugin)["fix"], "unset LD_PRELOAD")
+
     def test_glibc_that_is_too_old(self):
         newer = self.versioned_library("newer", "GLIBC_2.999", name="libm.so.6")
         program = self.host(needs=[newer, self.runtime], source=calls("feature"))

@@ -147,6 +147,67 @@ class Torch(IndexedCase):
         self.assertIn("# Not this, as then torchvision 0.31.0 is built for torch==2.16.0", fix)
         self.assertNotRegex(fix, "(?m)^[^#]")
 
+    def test_fix_leaves_another_environment_alone(self):
+        self.sound()
+        base = self.at("base")
+        shutil.copytree(self.prefix, base, symlinks=True)
+        shutil.rmtree(self.site)
+        self.write(f"{SITE}/base.pth", f"{base}/{SITE.removeprefix('env/')}\n")
+        self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0")
+        self.install(self.extension("torchvision", "0.26.0", OLD, "torch==2.11.0"))
+
+        (command,) = self.examine("env")["fix"].splitlines()
+
+        self.assertIn(f"--python {self.python} install 'torchvision>0.26.0,<0.32'", command)
+
+    def test_companion_with_no_pin_for_another_cuda(self):
+        self.sound()
+        module = self.lib("built/audio.so", needs=["libc10.so", "libcudart.so.12"])
+        self.install(self.offer("torchaudio", "2.20.0", {"torchaudio/_C.so": module}))
+        self.extension("torchaudio", "2.16.0", NEW, "torch")
+
+        self.assertIn(
+            "built for CUDA 12", self.only(self.examine("env"), "package-mismatch")["message"]
+        )
+
+    def test_wheels_that_an_editable_project_may_use(self):
+        self.sound()
+        self.install(self.runtime(12), self.offer("mine", "1"))
+        self.write(f"{SITE}/mine-1.dist-info/direct_url.json", '{"dir_info": {"editable": true}}')
+
+        self.assertEqual(self.ids(self.examine("env")), [])
+
+    def test_twins_that_are_both_needed(self):
+        self.sound()
+        files = {"plugin/x.so": self.lib("built/x.so")}
+        needs = ["nvidia-cudnn-cu12; extra == 'with-cuda'"]
+        self.install(self.offer("jax-cuda12-plugin", "1", files, needs), self.cudnn("cu12", 10))
+
+        self.assertRegex(
+            self.only(self.examine("env"), "wheel-conflict")["fix"], "^# .* of its own.*$"
+        )
+
+    def test_library_of_a_second_major_gets_a_search_path(self):
+        self.sound()
+        library = self.lib("built/libcublas.so.12")
+        self.offer("nvidia-cublas-cu12", "12.9", {f"nvidia/cublas/lib/{library.name}": library})
+        module = self.lib("built/speech.so", source=holds(library.name))
+        self.install(self.offer("speech", "1", {"speech/speech.so": module}))
+        self.only(self.examine("env"), "library-missing")
+
+        self.assert_fix_works()
+
+        self.ok(*self.opens(library.name))
+
+    def test_jax_without_its_plugin(self):
+        self.install(self.offer("jax", "1"), self.offer("jaxlib", "1"))
+
+        report = self.examine("--gpu", "sm_90", "env")
+        self.last_asked = None
+
+        self.only(report, "cpu-only-build")
+        self.assertRegex(report["fix"], r"^pip .* install 'jax\[cuda12]==1'$")
+
     def test_extension_with_no_pin(self):
         self.sound()
         self.install(self.extension("ops", "1", OLD, "torch"))

@@ -83,10 +83,11 @@ OWN_FRAME static struct reply watch(struct symbol_call call, const char *name, c
     call.result = reply.result;
     if (reply.result && call.start->settings.level == LOG_ALL)
         with_loader_lock(name_definer, &call);
+    const char *library = call.library.text ? call.library.text : "a handle";
     buf_printf(&reason, "looked up in %s",
-               str_equal(call.definer.text, call.library.text) ? "that handle"
-               : reply.result && call.library.text             ? path_base(call.library.text)
-                                                               : call.library.text);
+               str_equal(call.definer.text, library) ? "that handle"
+               : reply.result                        ? path_base(library)
+                                                     : library);
     if (version)
         buf_printf(&reason, " with version %s", version);
     bool too_new = missing && words_debut(&reason, "; ", name);

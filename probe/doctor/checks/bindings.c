@@ -73,8 +73,7 @@ static void mend(struct report *report, struct finding *finding, const struct un
     const char *cause = check_cause_in_packages(report, unbound->owner, unbound->provider);
     const char *who = unbound->owner ? unbound->owner->name : path_base(unbound->user);
     if (cause) {
-        list_extend(arena, &finding->fixes,
-                    ((const struct finding *)table_get(&report->by_cause, cause))->fixes);
+        finding->mended_by = table_get(&report->by_cause, cause);
     } else if (unbound->version && str_after(unbound->version, "GLIBC_")) {
         fix_advise(finding,
                    "%s is built for glibc %s or later, which cannot be added to a system. Use a "
@@ -121,7 +120,7 @@ void check_bindings(struct report *report)
             unbound->supplier
                 ? str_printf(arena, "%s lacks", named(arena, unbound->supplier, unbound->provider))
                 : "no library that it loads has");
-        finding->library = path_base(unbound->user);
+        finding->library = path_base(unbound->version ? unbound->supplier : unbound->user);
         add_evidence(report, finding, unbound);
         mend(report, finding, unbound);
         report_set_cause(report, finding,

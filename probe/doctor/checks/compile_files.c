@@ -47,6 +47,8 @@ void check_compile_files(struct report *report)
                                                [COMPILE_PREFERS] = SEVERITY_WARNING,
                                                [COMPILE_MAY_NEED] = SEVERITY_NOTE};
     LIST_EACH (const struct compile_need, need, report->facts->compile_needs) {
+        if (check_cause_in_packages(report, NULL, need->owner))
+            continue;
         struct finding *finding =
             need->path
                 ? report_add(report, FINDING_COMPILE_FILE_MISMATCH, SEVERITY_WARNING,

@@ -21,7 +21,7 @@ static enum severity severity_of_build(const struct report *report,
     if (is_spare || (framework->row->is_often_idle && !facts->command && facts->libraries.count))
         return has_gpu && !framework->row->is_often_idle && !facts->command ? SEVERITY_WARNING
                                                                             : SEVERITY_NOTE;
-    if (facts_has_failed(facts))
+    if (facts_has_failed(facts) && !facts->unbound.count)
         return has_gpu ? SEVERITY_ERROR : SEVERITY_WARNING;
     return !has_gpu ? SEVERITY_NOTE : facts->command ? SEVERITY_WARNING : SEVERITY_ERROR;
 }

@@ -116,6 +116,8 @@ static const char *cause_of(const struct lookup_context *context, const struct f
         return str_printf(arena, "unreached %s",
                           context->env->site && context->owner ? context->env->site->dir
                                                                : path_with_real_dir(arena, right));
+    if (!right && context_damaged(context))
+        return check_cause_of_absence(arena, context->env, context_damaged(context)->name);
     if (!found && context->lost_sibling && context->owner)
         return check_cause_of_absence(arena, context->env, context->owner->name);
     if (!found && wanted->row && remedy_clashing_major(context))

@@ -3,6 +3,10 @@
 #include "doctor/facts/messages.h"
 #include "doctor/checks/checks.h"
 
+enum {
+    MAX_DEMANGLED = 16
+};
+
 static bool is_about(const struct finding *finding, const struct message_sense *sense)
 {
     if (!sense->library || !finding->library)
@@ -96,6 +100,10 @@ static void check_message(struct report *report, size_t from_files, const struct
     finding = report_add(report, sense.kind, severity, "%s", sense.meaning);
     finding->library = sense.library;
     finding_add_evidence(finding, "%s", seen);
+    if (sense.kind == FINDING_SYMBOL_MISSING && str_after(message->parts[1], "_Z") &&
+        report->findings.count < MAX_DEMANGLED)
+        finding_add_evidence(finding, "that is %s",
+                             facts_demangled(report->facts, message->parts[1]));
     fix_advise(finding, "%s", sense.advice);
     add_source(report, finding, &sense);
     if (sense.kind == FINDING_DRIVER_SYMBOL_MISSING)

@@ -91,20 +91,9 @@ void check_orphans(struct report *report)
         finding_add_evidence(finding, "%s", str_join(arena, names, ", ", NAMES_SHOWN));
         if (orphans->in_use || overwritten)
             finding_add_evidence(finding, "%s is theirs, and is what loads",
-                                 orphans->in_use ? orphans->in_use : overwritten);
+                                 overwritten ? overwritten : orphans->in_use);
         replace(report, finding, orphans->wheels, orphans->twins);
     }
-}
-
-/* An installed package that requires it; or NULL. */
-static const struct distribution *user_of(struct arena *arena,
-                                          const struct distribution *distribution)
-{
-    LIST_EACH_OF (const struct distribution, user, site_all(arena, distribution->site))
-        LIST_EACH (const struct requirement, requirement, user->requirements)
-            if (!requirement->extra && str_equal(requirement->name, distribution->name))
-                return requirement->asker ? requirement->asker : user;
-    return NULL;
 }
 
 /* Two wheels, such as -cu11 and -cu12, both own one library: the last installed overwrote it. */
@@ -114,17 +103,19 @@ static void report_conflict(struct report *report, const struct distribution *on
     struct arena *arena = report->arena;
     bool fits = distribution_cuda(report->facts->machine, one) == site_cuda_major(one->site);
     const struct distribution *kept =
-        user_of(arena, one) || (fits && !user_of(arena, other)) ? one : other;
+        distribution_user(arena, one) || (fits && !distribution_user(arena, other)) ? one : other;
     const struct distribution *removed = kept == one ? other : one;
     struct finding *finding = report_add(report, FINDING_WHEEL_CONFLICT, SEVERITY_ERROR,
                                          "%s and %s both own the same files in %s", one->name,
                                          other->name, one->site->dir);
     finding_add_evidence(finding, "both RECORDs list %s; the wheel installed last overwrote it",
                          file);
-    if (user_of(arena, removed)) {
-        fix_advise(
-            finding, "%s requires %s, and %s requires %s. Give each an environment of its own.",
-            user_of(arena, kept)->name, kept->name, user_of(arena, removed)->name, removed->name);
+    if (distribution_user(arena, removed)) {
+        fix_advise(finding,
+                   "%s requires %s, and %s requires %s. Give each an environment of its own, or "
+                   "take builds for one CUDA major.",
+                   distribution_user(arena, kept)->name, kept->name,
+                   distribution_user(arena, removed)->name, removed->name);
         claim(report, finding, one);
         claim(report, finding, other);
         return;
@@ -156,13 +147,15 @@ void check_overwritten(struct report *report)
         const struct distribution *owner = file->owner;
         if (check_cause_in_packages(report, NULL, owner))
             continue;
-        struct finding *finding =
-            report_add(report, FINDING_PACKAGE_MISMATCH, severity_if(report, file->release.count),
-                       "%s is not the file that %s installed", path_base(file->path),
-                       distribution_title(report->arena, owner));
+        struct finding *finding = report_add(
+            report, FINDING_PACKAGE_MISMATCH,
+            severity_if(report, file->release.count || file->is_lost), "%s, which %s installed, %s",
+            path_base(file->path), distribution_title(report->arena, owner),
+            file->is_lost ? "is gone" : "has been replaced");
         finding_add_evidence(finding, "%s %s%s", file->path,
-                             file->release.count ? "is of release "
-                                                 : "has another size than the RECORD says",
+                             file->is_lost         ? "is in its RECORD"
+                             : file->release.count ? "is of release "
+                                                   : "has another size than the RECORD says",
                              file->release.text);
         remedy_install_wheel(finding, install_env_of_package(&report->facts->sites, owner),
                              owner->name, "");
@@ -213,13 +206,35 @@ static bool can_follow(struct arena *arena, const struct distribution *user,
                        const struct distribution *framework)
 {
     const char *companions = frameworks_row(framework->name)->companions;
+    if (!companions || !str_glob_any(companions, user->name))
+        return false;
     LIST_EACH_OF (const struct distribution, other, site_all(arena, user->site)) {
         const struct requirement *pin = distribution_requirement(other, framework->name);
-        if (pin && breaks(arena, other, pin) &&
-            !(companions && str_glob_any(companions, other->name)))
+        if (pin && breaks(arena, other, pin) && !str_glob_any(companions, other->name))
             return false;
     }
     return !strchr(framework->version, '+');
+}
+
+/* The wheels that a release for another CUDA major would leave, and those that share their files.
+ */
+static struct list left_behind(struct report *report, const struct distribution *framework,
+                               const char *version)
+{
+    struct arena *arena = report->arena;
+    int next =
+        version ? frameworks_cuda_on_pypi(arena, frameworks_row(framework->name), version) : 0;
+    struct list names = {0};
+    int cuda;
+    LIST_EACH (const struct distribution, wheel, framework->site->distributions) {
+        const struct catalogue_row *row = next ? wheels_row_of(arena, wheel->name, &cuda) : NULL;
+        if (!row || cuda == next || !distribution_leads_to(arena, framework, wheel->name))
+            continue;
+        list_add(arena, &names, wheel->name);
+        if (row->suffix == SUFFIX_ALWAYS || (cuda <= CUDA_USUAL_MAJOR && next <= CUDA_USUAL_MAJOR))
+            list_add_unique(arena, &names, catalogue_wheel(arena, row, next));
+    }
+    return names;
 }
 
 static void mend_pin(struct report *report, struct finding *finding,
@@ -227,7 +242,9 @@ static void mend_pin(struct report *report, struct finding *finding,
 {
     struct arena *arena = report->arena;
     const struct distribution *installed = site_find(user->site, requirement->name);
-    const struct install_env *env = install_env_of_package(&report->facts->sites, installed);
+    bool follows = frameworks_row(installed->name) && can_follow(arena, user, installed);
+    const struct install_env *env =
+        install_env_of_package(&report->facts->sites, follows ? user : installed);
     struct fix fix = {.env = env,
                       .words = list_of(arena, str_printf(arena, "%s%s", installed->name,
                                                          requirement->constraint))};
@@ -237,15 +254,24 @@ static void mend_pin(struct report *report, struct finding *finding,
                    (const char *)fix.words.items[0], user->name);
         return;
     }
-    if (frameworks_row(installed->name) && can_follow(arena, user, installed)) {
-        bool is_ahead = specifier_wants_later(arena, requirement->constraint, installed->version);
-        fix.words = list_of(arena, str_printf(arena, "%s%c%s", user->name, is_ahead ? '<' : '>',
-                                              specifier_public(arena, user->version)));
+    if (follows) {
+        bool is_ahead = !*requirement->constraint ||
+                        specifier_wants_later(arena, requirement->constraint, installed->version);
+        fix.words =
+            list_of(arena, str_printf(arena, "%s%c%s%s", user->name, is_ahead ? '<' : '>',
+                                      specifier_public(arena, user->version),
+                                      frameworks_ceiling(arena, user->name, installed->version)));
         list_add(arena, &fix.words,
                  str_printf(arena, "%s==%s", installed->name, installed->version));
+    } else if (!*requirement->constraint) {
+        fix_advise(finding, "Install a build of %s for the CUDA release of %s.", user->name,
+                   installed->name);
+        return;
     } else if (frameworks_row(installed->name)) {
         fix_advise(finding, "Use a release of %s that is for %s, or go to the %s that it is for:",
                    user->name, distribution_title(arena, installed), installed->name);
+        fix.dropped =
+            left_behind(report, installed, specifier_highest(arena, requirement->constraint));
     }
     if (strchr(requirement->constraint, '+') || strchr(installed->version, '+'))
         fix_advise(finding, "From the index that %s came from, install: %s", installed->name,
@@ -283,10 +309,35 @@ static void report_pin(struct report *report, const struct distribution *user,
         claim(report, finding, installed);
 }
 
+/* A package need not pin the framework that it is linked against. */
+static void check_major(struct report *report, const struct distribution *user,
+                        const struct framework *framework)
+{
+    struct arena *arena = report->arena;
+    const struct distribution *own = framework->distribution;
+    int cuda = framework->row->companions && user != own &&
+                       str_glob_any(framework->row->companions, user->name)
+                   ? distribution_cuda(report->facts->machine, user)
+                   : 0;
+    if (!cuda || !framework->cuda.count || cuda == framework->cuda.part[0] || user->is_fresh ||
+        own->is_fresh || site_find(user->site, own->name) != own ||
+        check_cause_in_packages(report, user, NULL))
+        return;
+    struct finding *finding =
+        report_add(report, FINDING_PACKAGE_MISMATCH, severity_if(report, true),
+                   "%s is built for CUDA %d, and %s for CUDA %s", distribution_title(arena, user),
+                   cuda, distribution_title(arena, own), framework->cuda.text);
+    mend_pin(report, finding, user, &(struct requirement){own->name, .constraint = ""});
+    report_set_cause(report, finding, cause_of_build(arena, user));
+}
+
 void check_pins(struct report *report)
 {
     LIST_EACH (const struct distribution, user, report->facts->distributions)
         LIST_EACH (const struct requirement, requirement, user->requirements)
             if (!str_equal(user->installer, "conda") && is_broken(report->arena, user, requirement))
                 report_pin(report, user, requirement);
+    LIST_EACH (const struct framework, framework, report->facts->frameworks)
+        LIST_EACH (const struct distribution, user, report->facts->distributions)
+            check_major(report, user, framework);
 }

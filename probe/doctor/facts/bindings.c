@@ -4,6 +4,8 @@
 
 #define HOSTS_SYMBOLS "Py* _Py* cu[A-Z]* nvml[A-Z]*"
 
+#define CUDAS_SYMBOLS "cu* __cu* nv* __nv* nccl* pnccl* npp* *[nN]v[iI]nfer* create*_INTERNAL get*"
+
 enum {
     LEAST_LIKENESS = 6,
     MAX_DEMANGLED = 16
@@ -172,13 +174,17 @@ static struct object *supplier_of(const struct review *review, const struct obje
         struct object *object = process_find_name(process, name);
         const struct distribution *provider =
             object ? site_owner(&facts->sites, object->path) : NULL;
-        size_t score =
-            provider && provider != owner && !catalogue_knows(name) && str_after(symbol, "_Z");
+        size_t score = provider && provider != owner && !catalogue_knows(name) &&
+                       (str_after(symbol, "_Z") || strstr(symbol, provider->name));
         LIST_EACH_OF (const char, other, object ? names_imported(review, user) : (struct list){0})
             if (likeness(symbol, other) >= LEAST_LIKENESS && likeness(symbol, other) > score &&
                 symbols_defines(facts->arena, process_file(process, object), other))
                 score = likeness(symbol, other);
-        best = score > most ? object : best;
+        /* Of a package's files, the largest is the likeliest. */
+        if (score > most ||
+            (score && score == most &&
+             process_file(process, object)->id.size > process_file(process, best)->id.size))
+            best = object;
         most = score > most ? score : most;
     }
     return best;
@@ -198,7 +204,7 @@ static struct list undefined_in(const struct review *review, const struct object
                 lacking = symbols_lacking(arena, process_file(process, object), lacking);
     LIST_EACH (const char, symbol, lacking)
         if (!str_glob_any(HOSTS_SYMBOLS, symbol) &&
-            (!review->load.lacks_cuda || str_after(symbol, "_Z")))
+            !(review->load.lacks_cuda && str_glob_any(CUDAS_SYMBOLS, symbol)))
             list_add(arena, &kept, symbol);
     return kept;
 }

@@ -140,9 +140,9 @@ static void add_need(const struct compiler *compiler, const struct compile_file 
     if (is_supplied(compiler, file))
         return;
     struct sought sought = seek(compiler, own_roots(compiler, file), file);
-    struct compile_need need = {compiler->title,    compiler->env, compiler->is_xla,
-                                compiler->cuda,     file,          degree,
-                                .path = sought.path};
+    struct compile_need need = {
+        compiler->title, compiler->env,       compiler->is_xla,        compiler->cuda, file,
+        degree,          .path = sought.path, .owner = compiler->owner};
     if (need.path)
         need.release = release_of(compiler, sought, file);
     if (need.path && !is_other_major(compiler, &need.release))

@@ -27,8 +27,9 @@ struct compile_need {
     int cuda; /* the compiler's major; 0 if it is unknown */
     const struct compile_file *file;
     enum compile_degree degree;
-    const char *path;       /* the copy that it finds; or NULL */
-    struct release release; /* of that */
+    const char *path;                 /* the copy that it finds; or NULL */
+    struct release release;           /* of that */
+    const struct distribution *owner; /* of the compiler; or NULL */
     const char *spare,
         *spare_toolkit; /* a copy of the right major that it does not find; or NULL */
 };

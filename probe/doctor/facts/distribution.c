@@ -66,6 +66,20 @@ static int major_in(const char *text)
     return 0;
 }
 
+const struct distribution *distribution_user(struct arena *arena,
+                                             const struct distribution *distribution)
+{
+    int cuda = major_in(distribution->name);
+    LIST_EACH_OF (const struct distribution, user, site_all(arena, distribution->site))
+        LIST_EACH (const struct requirement, requirement, user->requirements)
+            if (str_equal(requirement->name, distribution->name) &&
+                (!requirement->extra ||
+                 (cuda && user->files.count &&
+                  (major_in(user->name) == cuda || str_equal(requirement->extra, "and-cuda")))))
+                return requirement->asker ? requirement->asker : user;
+    return NULL;
+}
+
 int distribution_cuda(struct machine *machine, const struct distribution *distribution)
 {
     uint32_t majors = 0;

@@ -20,6 +20,11 @@ bool distribution_leads_to(struct arena *arena, const struct distribution *distr
 const struct requirement *distribution_requirement(const struct distribution *distribution,
                                                    const char *name);
 
+/* An installed package that requires it, or that is named for its CUDA major and has it in an
+ * extra; or NULL. */
+const struct distribution *distribution_user(struct arena *arena,
+                                             const struct distribution *distribution);
+
 /* The CUDA major that it is built for, by its name or else its files; or 0. It may be NULL. */
 int distribution_cuda(struct machine *machine, const struct distribution *distribution);
 

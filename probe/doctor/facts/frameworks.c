@@ -46,10 +46,20 @@ int frameworks_cuda_on_pypi(struct arena *arena, const struct framework_row *row
     return cuda;
 }
 
-static bool has_gpu_files(struct facts *facts, const struct distribution *distribution)
+const char *frameworks_ceiling(struct arena *arena, const char *companion, const char *version)
+{
+    struct release torch = release_parse(version, NULL);
+    bool is_vision = str_equal(companion, "torchvision");
+    return torch.part[0] != 2 ? ""
+                              : str_printf(arena, ",<%d.%d", is_vision ? 0 : 2,
+                                           torch.part[1] + 1 + (is_vision ? 15 : 0));
+}
+
+static bool has_gpu_files(struct facts *facts, const struct distribution *distribution,
+                          bool by_name)
 {
     LIST_EACH (const char, path, distribution->files) {
-        if (str_glob_any("*cuda* *hip* *rocm* *vulkan* *sycl*", path_base(path)))
+        if (by_name && str_glob_any("*cuda* *hip* *rocm* *vulkan* *sycl*", path_base(path)))
             return true;
         LIST_EACH (const char, name, machine_file(facts->machine, path)->links.needed)
             if (catalogue_knows(name) || str_glob_any("*_cuda* *hip*", name))
@@ -86,27 +96,28 @@ static struct framework describe(struct facts *facts, const struct distribution 
     if (cuda || framework.cuda.count > 2)
         framework.cuda = cuda ? release_parse(str_printf(arena, "%d", cuda), NULL)
                               : release_cut(&framework.cuda, 2);
-    framework.is_for_cpu = !framework.cuda.count && row->for_cpu &&
-                           str_glob(row->for_cpu, distribution->name) &&
-                           (text || distribution->files.count) && !distribution->is_fresh &&
-                           !has_gpu_files(facts, distribution);
+    const struct distribution *gatherer =
+        row->plugin ? site_find(distribution->site, requirement_name(arena, row->for_gpu)) : NULL;
+    framework.is_for_cpu =
+        !framework.cuda.count && row->for_cpu && str_glob(row->for_cpu, distribution->name) &&
+        (text || distribution->files.count || row->plugin) && !distribution->is_fresh &&
+        !(gatherer && gatherer->is_fresh) && !has_gpu_files(facts, distribution, !row->plugin);
     return framework;
 }
 
 /* Two builds of one package may be installed over each other. Returns false if the other has won.
  */
-static bool find_twin(struct facts *facts, struct framework *framework)
+static bool find_twin(struct framework *framework)
 {
     const struct distribution *own = framework->distribution;
     LIST_EACH (const struct distribution, other, own->site->distributions)
         if (other != own && frameworks_row(other->name) == framework->row &&
             (other->overlaps.count || own->overlaps.count))
             framework->twin = other;
-    LIST_EACH (const char, path, own->files)
-        if (site_owner(&facts->sites, path) != own ||
-            (framework->twin && framework->twin->is_fresh))
-            return false;
-    return true;
+    LIST_EACH_OF (const char, path, framework->twin ? framework->twin->files : (struct list){0})
+        if (list_has_string(own->files, path) && distribution_file_differs(framework->twin, path))
+            return true;
+    return !framework->twin;
 }
 
 static const char *file_that_wants(const struct facts *facts, const struct framework *framework)
@@ -125,7 +136,7 @@ void frameworks_settle(struct facts *facts)
         const struct framework_row *row = frameworks_row(distribution->name);
         struct framework framework =
             row ? describe(facts, distribution, row) : (struct framework){0};
-        if (!row || (framework.is_for_cpu && !find_twin(facts, &framework)))
+        if (!row || (framework.is_for_cpu && !find_twin(&framework)))
             continue;
         framework.wanted_by = framework.is_for_cpu ? file_that_wants(facts, &framework) : NULL;
         list_add(facts->arena, &facts->frameworks, ARENA_COPY(facts->arena, framework));

@@ -36,3 +36,6 @@ int frameworks_cuda_on_pypi(struct arena *arena, const struct framework_row *row
 
 /* A row's text, with the major in place of any %d. */
 const char *frameworks_for_major(struct arena *arena, const char *pattern, int cuda);
+
+/* Such as ",<0.24", for the releases of a companion that are not made for a later torch; or "". */
+const char *frameworks_ceiling(struct arena *arena, const char *companion, const char *version);

@@ -25,19 +25,38 @@ static const char *prefix_of_site(struct arena *arena, const struct site *site)
     return path_dir(arena, path_dir(arena, path_dir(arena, site->dir)));
 }
 
+struct site *install_env_examine(struct sites *sites, const char *prefix)
+{
+    struct list dirs = {0};
+    if (prefix && is_environment(sites->machine->arena, prefix))
+        listing_glob(&sites->machine->listings, prefix, "lib/python*/site-packages", &dirs);
+    struct site *site = dirs.count ? site_at(sites, dirs.items[0]) : NULL;
+    if (site && !list_has(sites->examined, site))
+        list_add(sites->machine->arena, &sites->examined, site);
+    return site;
+}
+
 static void take_interpreter(struct sites *sites, const struct process *process,
                              struct install_env *env)
 {
     struct arena *arena = process->arena;
     env->python = process->program->path;
     LIST_EACH (const char, path, process->invoked_as) {
-        const char *prefix = path_real(arena, path_dir(arena, path_dir(arena, path)));
-        struct list dirs = {0};
-        if (env->site || !prefix || !is_environment(arena, prefix))
-            continue;
-        listing_glob(&sites->machine->listings, prefix, "lib/python*/site-packages", &dirs);
-        env->site = dirs.count ? site_at(sites, dirs.items[0]) : NULL;
+        struct site *site =
+            install_env_examine(sites, path_real(arena, path_dir(arena, path_dir(arena, path))));
+        env->site = env->site ? env->site : site;
     }
+}
+
+/* A venv may draw on the packages of another installation, which is not a fix's to change. */
+static struct site *site_to_change(const struct sites *sites, struct site *site)
+{
+    LIST_EACH_OF (struct site, examined,
+                  site && site->python && !list_has(sites->examined, site) ? sites->examined
+                                                                           : (struct list){0})
+        if (list_has(examined->visible, site))
+            return examined;
+    return site;
 }
 
 /* A project keeps its venv beside its lock file. Poetry and PDM also keep one elsewhere. */
@@ -113,6 +132,8 @@ static const struct install_env *describe(struct sites *sites, const char *path,
     env->site = owner ? owner->site : site_holding(sites, path);
     if (process && str_after(path_base(process->program->path), "python"))
         take_interpreter(sites, process, env);
+    owner = site_to_change(sites, env->site) == env->site ? owner : NULL;
+    env->site = site_to_change(sites, env->site);
     const char *prefix = env->site ? prefix_of_site(arena, env->site) : NULL;
     if (env->site && env->site->python && !(env->site->is_users && env->python))
         env->python = env->site->python;

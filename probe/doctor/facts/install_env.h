@@ -36,6 +36,10 @@ const struct install_env *install_env_of(struct sites *sites, const char *path,
 const struct install_env *install_env_of_package(struct sites *sites,
                                                  const struct distribution *distribution);
 
+/* Notes that the user has named this directory. Returns its site, if it is an environment; or NULL.
+ */
+struct site *install_env_examine(struct sites *sites, const char *prefix);
+
 static inline bool install_env_is_conda(const struct install_env *env)
 {
     return env->installer == INSTALLER_CONDA || env->installer == INSTALLER_PIXI;

@@ -2,6 +2,7 @@
 
 #include "cuda/wheel.h"
 #include "doctor/facts/elsewhere.h"
+#include "doctor/facts/frameworks.h"
 #include "doctor/facts/runfiles.h"
 #include "doctor/facts/strings.h"
 #include "policy/fault.h"
@@ -71,6 +72,14 @@ const struct distribution *context_installed(const struct lookup_context *contex
     return wheel ? site_find(context->env->site, wheel) : NULL;
 }
 
+const struct distribution *context_damaged(const struct lookup_context *context)
+{
+    const struct distribution *installed = context_installed(context);
+    const char *lost = installed ? distribution_lost_file(installed) : NULL;
+    return lost && str_equal(path_base(lost), path_base(context->lookup->request.name)) ? installed
+                                                                                        : NULL;
+}
+
 static const char *lost_sibling(const struct lookup_context *context)
 {
     for (size_t i = 0; context->owner && i < context->owner->files.count; i++) {
@@ -120,6 +129,15 @@ static bool is_supplied(const struct lookup_context *context)
     for (size_t i = 0; i < COUNT_OF(touched); i++)
         if (touched[i] && touched[i]->is_fresh)
             return true;
+    /* A framework brings its own wheels. */
+    LIST_EACH_OF (const struct requirement, requirement,
+                  context->owner ? context->owner->requirements : (struct list){0}) {
+        const struct distribution *other = frameworks_row(requirement->name)
+                                               ? site_find(context->owner->site, requirement->name)
+                                               : NULL;
+        if (other && other->is_fresh)
+            return true;
+    }
     LIST_EACH_OF (const struct package_change, change,
                   install_env_is_conda(context->env) && row ? sites->changes->packages
                                                             : (struct list){0})

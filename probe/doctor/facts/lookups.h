@@ -141,3 +141,6 @@ int context_major(const struct lookup_context *context);
 /* The wheel that has the library, and the distribution of that name that is installed; or NULL. */
 struct wheel_offer context_wheel(const struct lookup_context *context);
 const struct distribution *context_installed(const struct lookup_context *context);
+
+/* That distribution, if it has lost a file; or NULL. */
+const struct distribution *context_damaged(const struct lookup_context *context);

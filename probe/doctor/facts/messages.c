@@ -51,7 +51,7 @@
         "Install its build for CUDA."
 #define NO_LIBRARY                                                                                 \
     FINDING_LIBRARY_MISSING, FORM_LIBRARY, "the loader did not find $1",                           \
-        "Install it, or put its directory on LD_LIBRARY_PATH."
+        "Install $1, or put its directory on LD_LIBRARY_PATH."
 #define BAD_FILE                                                                                   \
     FINDING_LIBRARY_UNLOADABLE, FORM_LIBRARY, "$1 is there, and does not load",                    \
         "Install it again, in a build for that machine."
@@ -66,7 +66,7 @@ static const struct message_row rows[] = {
     {"%: file too short", BAD_FILE},
     {"%: wrong ELF class", BAD_FILE},
     {"%: cannot enable executable stack", FINDING_EXECUTABLE_STACK, FORM_PLAIN, "$1 asks for an executable stack, which glibc 2.41 refuses", "Install a later release of it, or set GLIBC_TUNABLES=glibc.rtld.execstack=2."},
-    {"%: undefined symbol: %", FINDING_SYMBOL_MISSING, FORM_SYMBOL, "$1 needs $2, which no library that it got has", "It is built against another release of a library, such as torch. Install a build for the one that is there, or rebuild it."},
+    {"%: undefined symbol: %", FINDING_SYMBOL_MISSING, FORM_SYMBOL, "$1 needs $2, which no library that it got has", "$1 is built against another release of a library, such as torch. Install a build for the one that is there, or rebuild it."},
     {"%: symbol % version * not defined in file", FINDING_SYMBOL_MISSING, FORM_SYMBOL, "$1 needs $2, which no library that it got has", SAME_RELEASE},
     {"%: version % not found (required by %)", FINDING_SYMBOL_MISSING, FORM_PLAIN, "$3 needs version $2, which $1 lacks", "Have a later copy of that library found first. For glibc, use a build for an older system, or a container."},
 

@@ -45,6 +45,14 @@ static bool are_twins(struct facts *facts, const struct distribution *a,
     return dir && b->files.count && str_equal(dir, path_dir(facts->arena, b->files.items[0]));
 }
 
+/* Its files lie in its project, and are not recorded. */
+static bool is_editable(struct arena *arena, const struct distribution *distribution)
+{
+    const char *text =
+        file_read(arena, path_join(arena, distribution->info, "direct_url.json"), 1 << 16).bytes;
+    return text && strstr(text, "\"editable\"");
+}
+
 /* uv leaves this mark on all that it installs. */
 static bool was_asked_for(struct arena *arena, const struct distribution *distribution)
 {
@@ -77,7 +85,7 @@ static void find_orphans(struct facts *facts, const struct framework *framework)
                                   str_glob_any("cuda-toolkit *-pjrt", user->name)
                               ? 0
                               : majors_used(facts, user);
-        if (majors && !(majors >> own & 1))
+        if ((majors && !(majors >> own & 1)) || is_editable(arena, user))
             return;
     }
     LIST_EACH (const struct distribution, wheel, orphans.wheels) {
@@ -89,9 +97,15 @@ static void find_orphans(struct facts *facts, const struct framework *framework)
                                                                   context->source == SOURCE_LOG)
                                    ? context->lookup->decision.found.file.path
                                    : NULL;
-            if (path && !orphans.in_use && site_owner(&facts->sites, path) == wheel &&
-                !list_has(candidates, context->owner))
-                orphans.in_use = path;
+            if (!path || site_owner(&facts->sites, path) != wheel ||
+                list_has(candidates, context->owner))
+                continue;
+            /* Only the framework and its own wheels come to one by mistake. */
+            if (context->lookup->request.needed &&
+                !(context->owner && (context->owner == framework->distribution ||
+                                     distribution_is_nvidias(context->owner->name))))
+                return;
+            orphans.in_use = orphans.in_use ? orphans.in_use : path;
         }
     }
     if (orphans.wheels.count)
@@ -103,16 +117,27 @@ static void find_overwritten(struct facts *facts, const struct distribution *own
 {
     struct release recorded = release_parse(owner->version, NULL);
     LIST_EACH (const char, path, owner->files) {
+        if (frameworks_row(owner->name) && !owner->is_fresh &&
+            str_glob_any("*.cpython-*.so *.abi3.so", path) && !path_exists(path)) {
+            list_add(
+                facts->arena, &facts->overwritten,
+                ARENA_COPY(facts->arena, ((struct overwritten){owner, path, .is_lost = true})));
+            return;
+        }
         if (!catalogue_knows(path) || str_equal(owner->installer, "conda") ||
             str_glob_any("/nix/* /gnu/* */spack/*", path) ||
             site_owner(&facts->sites, path) != owner || !distribution_file_differs(owner, path) ||
             !elf_is_library(machine_file(facts->machine, path)))
             continue;
         struct overwritten file = {owner, path,
-                                   library_version_in_file(facts_library(facts, path))};
-        if (file.release.count && distribution_is_nvidias(owner->name) &&
-            release_compare(&file.release, &recorded, 3) == 0)
+                                   .release = library_version_in_file(facts_library(facts, path))};
+        const struct catalogue_row *row = catalogue_name(path).row;
+        bool is_same = file.release.count && distribution_is_nvidias(owner->name) &&
+                       release_compare(&file.release, &recorded, 3) == 0;
+        /* The release of a family's member may be only that of its neighbours. */
+        if (is_same && (!row->family || *row->release_variable))
             continue;
+        file.release = is_same ? (struct release){0} : file.release;
         list_add(facts->arena, &facts->overwritten, ARENA_COPY(facts->arena, file));
         return;
     }

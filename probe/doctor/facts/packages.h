@@ -16,6 +16,7 @@ struct overwritten {
     const struct distribution *owner;
     const char *path;
     struct release release; /* its own; may be unknown */
+    bool is_lost;           /* it is a module of a framework, and is gone */
 };
 
 /* Call once all inputs are in. */

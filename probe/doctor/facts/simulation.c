@@ -9,6 +9,7 @@ struct simulation {
     struct launch *launch;
     struct resolver *resolver;
     enum source source;
+    bool is_of_a_run;           /* so that each load counts, whether or not it leads to CUDA */
     struct list objects, nodes; /* in step: the node that each object's lookups go under */
     struct list optional;       /* the objects that the process can do without */
 };
@@ -131,8 +132,10 @@ static bool bind(struct simulation *simulation, const struct plan *plan)
             plan_program(resolver);
         load = elsewhere_load(facts, resolver, path);
     }
+    bool leads_to_cuda = load.has_cuda;
+    load.has_cuda |= simulation->is_of_a_run;
     bindings_of_load(facts, resolver, load, simulation->source);
-    return load.has_cuda;
+    return leads_to_cuda;
 }
 
 static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,
@@ -271,6 +274,7 @@ void simulate_run(struct facts *facts, const struct run *run, const struct varia
         begin(facts, run->recorded ? run->recorded->executable : NULL, SOURCE_NAMED);
     struct process *process = simulation.resolver->process;
     process->variables = variables;
+    simulation.is_of_a_run = true;
     if (run->recorded) {
         process->invoked_as = run->recorded->invoked_as;
         process->python_options = run->recorded->python_options;

@@ -86,7 +86,11 @@ static void read_metadata(struct arena *arena, struct distribution *distribution
     struct reading reading = {arena, .distribution = distribution};
     int error = file_each_line(arena, record, MAX_METADATA_SIZE, take_record, &reading);
     /* A system's package manager may leave the RECORD out. */
-    distribution->damaged = reading.has_zeros || (error && error != ENOENT) ? record : NULL;
+    distribution->damaged =
+        reading.has_zeros ||
+                (error && (error != ENOENT || str_glob_any("pip uv", distribution->installer)))
+            ? record
+            : NULL;
     reading.has_zeros = false;
     error = file_each_line(arena, metadata, MAX_METADATA_SIZE, take_header, &reading);
     if (reading.has_zeros || !reading.headers.count || (error && error != ENAMETOOLONG))

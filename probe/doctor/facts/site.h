@@ -39,6 +39,8 @@ struct sites {
     struct launcher *launcher;
     struct machine *machine;
     const struct changes *changes; /* or NULL */
+    struct list
+        examined; /* the struct site of the venvs and prefixes that the user has named or run */
     struct table known;
 };
 

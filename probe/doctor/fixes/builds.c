@@ -27,7 +27,11 @@ void remedy_gpu_build(struct facts *facts, struct finding *finding,
                                                                        : CUDA_USUAL_MAJOR)
                      : NULL;
     if (framework->twin) {
-        remedy_install_wheel(finding, fix.env, framework->twin->name, "");
+        fix.words =
+            list_of(arena, remedy_pinned_wheel(arena, own->site, framework->twin->name, ""));
+        fix.dropped = list_of(arena, distribution_user(arena, own) ? NULL : own->name);
+        fix.force = true;
+        installer_add(finding, fix);
     } else if (!installer_takes_wheels(fix.env)) {
         fix_advise(finding,
                    "Install the build of %s for CUDA, in the way that this one came. On "

@@ -127,6 +127,21 @@ static bool context_reaches_wheels(const struct lookup_context *context)
            distribution_leads_to(process->arena, context->owner, context_wheel(context).name);
 }
 
+/* The preload adds no second CUDA major to a process, so the loader itself must find such a wheel.
+ * This is its directory; NULL for a wheel of the environment's only major. */
+static const char *dir_apart(const struct lookup_context *context, struct wheel_offer offer)
+{
+    struct arena *arena = context->facts->arena;
+    const struct site *site = context->env->site;
+    const struct catalogue_row *row = context->lookup->request.wanted.row;
+    if (!site || !(site->majors & ~(1U << offer.cuda)) || row->suffix != SUFFIX_BEFORE_13)
+        return NULL;
+    const char *part =
+        str_join(arena, str_split(arena, str_after(row->wheel, "nvidia-"), "-"), "_", SIZE_MAX);
+    return str_printf(arena, "%s/nvidia/%s/lib", site->dir,
+                      offer.cuda > CUDA_USUAL_MAJOR ? str_printf(arena, "cu%d", offer.cuda) : part);
+}
+
 static void by_wheel(const struct lookup_context *context, struct finding *finding,
                      const struct release *release, bool or_later)
 {
@@ -158,13 +173,18 @@ static void by_wheel(const struct lookup_context *context, struct finding *findi
         fix_advise(finding, "This is for CUDA %d; for %d, install %s:", offer.cuda, offer.cuda + 1,
                    later);
     bool is_exact = str_after(demand.constraint, "==") && !strchr(demand.constraint, '*');
-    if (fits)
+    const char *apart = dir_apart(context, offer);
+    if (fits && apart && !distribution_lost_file(installed))
+        finding_add_evidence(finding, "%s has it", distribution_title(arena, installed));
+    else if (fits)
         remedy_install_wheel(finding, env, wheel, "");
     else if (is_exact || !*own || !*demand.constraint)
         add_install(finding, env, wheel, is_exact || !*own ? demand.constraint : own, false);
     else
         add_install(finding, env, wheel, str_printf(arena, "%s,%s", own, demand.constraint), false);
-    if (!context_reaches_wheels(context) && remedy_can_enable(context))
+    if (apart)
+        fix_add(finding, (struct fix){FIX_PREPEND, "LD_LIBRARY_PATH", .value = apart});
+    else if (!context_reaches_wheels(context) && remedy_can_enable(context))
         remedy_by_cudaresolve(context, finding);
 }
 

@@ -94,6 +94,12 @@ void installer_add(struct finding *finding, struct fix fix)
     struct arena *arena = finding->arena;
     fix.kind = FIX_INSTALL;
     LIST_EACH (const char, name, fix.dropped) {
+        const struct distribution *installed = site_find(fix.env->site, name);
+        if (installed && installed->site != fix.env->site) {
+            fix_advise(finding, "Remove %s from %s, which is another installation's.", name,
+                       installed->site->dir);
+            return;
+        }
         if (!install_env_locked(arena, fix.env, name))
             continue;
         fix_advise(finding,

@@ -253,6 +253,8 @@ void remedy_lookup(const struct lookup_context *context, struct finding *finding
         return;
     if (fault == REASON_NOT_FOUND && context->lost_sibling)
         remedy_install_wheel(finding, context->env, context->owner->name, "");
+    else if (context_damaged(context) && !right)
+        remedy_install_wheel(finding, context->env, context_damaged(context)->name, "");
     else if (fault == REASON_UNLOADABLE && site_owner(&context->facts->sites, found))
         remedy_install_wheel(finding, install_env_of(&context->facts->sites, found, NULL),
                              site_owner(&context->facts->sites, found)->name, "");

@@ -228,6 +228,7 @@ void input_directory(struct facts *facts, const char *dir)
                             .shown = time(NULL) + 1};
     const char *host = host_of(facts, root, survey.source);
     size_t first = facts->lookups.count;
+    install_env_examine(&facts->sites, root);
     walk(&survey, root);
     list_sort_strings(survey.files);
     if (survey.source == SOURCE_DIRECTORY)
