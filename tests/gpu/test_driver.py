@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+import tempfile
 from pathlib import Path
 
 from harness import PROBE, SCRATCH, TOOL, Case, must
@@ -44,7 +45,9 @@ FORMS = [
 
 @functools.cache
 def build(*flags):
-    path = Path(SCRATCH.name, "".join(filter(str.isalnum, "k" + "".join(flags))))
+    path = Path(
+        tempfile.mkdtemp(dir=SCRATCH.name), "".join(filter(str.isalnum, "k" + "".join(flags)))
+    )
     path.with_suffix(".cu").write_text(PROGRAM)
     must(NVCC, path.with_suffix(".cu"), *flags, "-o", path)
     return path
