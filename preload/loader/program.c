@@ -152,6 +152,9 @@ bool program_rejects_preload(enum obstacle obstacle)
 
 const char *program_escape(struct arena *arena, const char *path, const struct elf_file *file)
 {
+    /* Our own launcher is static, and hands the library on. */
+    if (str_equal(path_base(path), "cudaresolve"))
+        return NULL;
     enum obstacle obstacle = program_obstacle(arena, file, true);
     if (str_glob_any(
             "apptainer bazel* bwrap docker enroot kubectl nerdctl podman sbatch singularity ssh "

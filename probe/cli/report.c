@@ -70,10 +70,10 @@ static const char *owner_of(struct reading *reading, uid_t id)
     if (!id || id == geteuid() || !reading->accounts.field)
         return NULL;
     if (!table_get(&reading->names, number)) {
-        const char *words[] = {"/usr/bin/id", "-nu", number, NULL};
+        const char *words[] = {"/usr/bin/getent", "passwd", number, NULL};
         const char *name = capture(arena, (char *const *)words, environ, false, ID_SECONDS);
         table_put(arena, &reading->names, number,
-                  name && *name ? str_slice(arena, name, strcspn(name, "\n"))
+                  name && *name ? str_slice(arena, name, strcspn(name, ":"))
                                 : str_copy(arena, number));
     }
     return table_get(&reading->names, number);
@@ -168,6 +168,7 @@ static void print(struct reading *reading, const struct report *report, bool jso
 
 static bool print_accounts(struct reading *reading, bool json)
 {
+    bool has_faults = accounts_finish(&reading->accounts);
     const struct tally *tally = &reading->tally;
     if (!json)
         printf("Logs: %zu. Records: %zu. Cut-off or foreign lines skipped: %zu. In brackets: "
@@ -179,7 +180,7 @@ static bool print_accounts(struct reading *reading, bool json)
                              (json_int_t)tally->files, "records", (json_int_t)tally->records,
                              "skipped", (json_int_t)tally->skipped, "groups",
                              accounts_json(&reading->accounts)));
-    return reading->accounts.has_open_fault;
+    return has_faults;
 }
 
 static bool print_findings(struct reading *reading, const struct environment *environment,

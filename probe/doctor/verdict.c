@@ -97,11 +97,11 @@ void verdict_settle(struct report *report)
     struct progress progress = progress_of(facts);
     bool is_blind = facts->losses.count ||
                     (facts->unwatched.count && !progress.has_started && !progress.has_failed);
-    report->verdict =
-        report_count(report, SEVERITY_ERROR) ? VERDICT_FAULTY
-        : facts->messages.count || (facts->command && (facts->command->status || is_blind))
-            ? VERDICT_UNKNOWN
-            : VERDICT_SOUND;
+    report->verdict = report_count(report, SEVERITY_ERROR) ? VERDICT_FAULTY
+                      : facts->messages.count || facts->tells_of_failure ||
+                              (facts->command && (facts->command->status || is_blind))
+                          ? VERDICT_UNKNOWN
+                          : VERDICT_SOUND;
     if (!facts->command)
         return;
     report->outcome = outcome_of(report, progress);

@@ -36,8 +36,8 @@ static bool is_new_to(struct accounts *accounts, const void *thing, const json_t
     return table_first_time(accounts->arena, &accounts->known, buf_finish(&accounts->key));
 }
 
-static void count(struct accounts *accounts, struct account *account, const json_t *record,
-                  struct entry model)
+static struct entry *count(struct accounts *accounts, struct account *account, const json_t *record,
+                           struct entry model)
 {
     struct arena *arena = accounts->arena;
     accounts->key.length = 0;
@@ -50,14 +50,26 @@ static void count(struct accounts *accounts, struct account *account, const json
                                            model.is_fault, model.is_repaired, 0}));
         table_put(arena, &accounts->known, accounts->key.text, entry);
         list_add(arena, &account->entries, entry);
-        account->open_faults += model.is_fault && !model.is_repaired;
-        accounts->has_open_fault |= account->open_faults > 0;
     }
-    entry->processes += is_new_to(accounts, entry, record, true);
+    bool is_new = is_new_to(accounts, entry, record, true);
+    entry->processes += is_new;
+    return is_new ? entry : NULL;
 }
 
-/* A miss counts if it had to succeed or was of CUDA's own, as programs also test for what there is.
- */
+/* The struct entry of a process's misses of one library; once it has that, only the accounts. */
+static struct list *probes_of(struct accounts *accounts, const json_t *record, const char *stem)
+{
+    accounts->key.length = 0;
+    buf_printf(&accounts->key, "%s %s %s %lld", stem, text_of(record, "job"),
+               text_of(record, "host"), json_get_number(record, "pid"));
+    if (!table_get(&accounts->known, buf_finish(&accounts->key)))
+        table_put(accounts->arena, &accounts->known, accounts->key.text,
+                  ARENA_NEW(accounts->arena, struct list));
+    return table_get(&accounts->known, accounts->key.text);
+}
+
+/* Programs also test for what there is. So a miss counts if it had to succeed, or if it is of a
+ * library of the toolkit's that the process never gets. */
 static void add_lookup(struct accounts *accounts, struct account *account, const json_t *record)
 {
     const char *name = path_base(text_of(record, "name"));
@@ -69,11 +81,21 @@ static void add_lookup(struct accounts *accounts, struct account *account, const
     const char *fault = json_get_text(record, "fault") ? json_get_text(record, "fault")
                         : str_equal(action, "failed")  ? "unloadable"
                                                        : NULL;
-    if (fault && (is_repaired || is_certain ||
-                  (library.row && library.version.count &&
-                   !catalogue_is(&library, ROW_ADD_ON | ROW_OPTIONAL | ROW_DRIVER))))
+    struct list *probes = library.row ? probes_of(accounts, record, library.stem) : NULL;
+    if (fault && (is_repaired || is_certain))
         count(accounts, account, record,
               (struct entry){name, fault, true, .is_repaired = is_repaired});
+    else if (fault && probes && library.version.count && !list_has(*probes, accounts) &&
+             !catalogue_is(&library, ROW_ADD_ON | ROW_OPTIONAL | ROW_DRIVER))
+        list_extend(accounts->arena, probes,
+                    list_of(accounts->arena, count(accounts, account, record,
+                                                   (struct entry){name, fault, .is_fault = true})));
+    if (probes && (!fault || is_repaired) && json_get_text(record, "path") &&
+        !list_has(*probes, accounts)) {
+        LIST_EACH (struct entry, entry, *probes)
+            entry->processes--;
+        *probes = list_of(accounts->arena, accounts);
+    }
     const char *release =
         json_get_text(record, "release") ? json_get_text(record, "release") : library.version.text;
     if (*release && json_get_text(record, "path") && (!fault || is_repaired) &&
@@ -116,6 +138,23 @@ static int gravest_first(const void *a, const void *b)
                                               : strverscmp(x->name, y->name);
 }
 
+bool accounts_finish(struct accounts *accounts)
+{
+    bool has_open_fault = false;
+    LIST_EACH (struct account, account, accounts->all) {
+        size_t kept = 0;
+        LIST_EACH (struct entry, entry, account->entries) {
+            account->entries.items[kept] = entry;
+            kept += entry->processes > 0;
+            account->open_faults += entry->processes && entry->is_fault && !entry->is_repaired;
+        }
+        account->entries.count = kept;
+        has_open_fault |= account->open_faults > 0;
+    }
+    list_sort(accounts->all, gravest_first);
+    return has_open_fault;
+}
+
 static const char *counted(struct arena *arena, size_t count, const char *one, const char *more)
 {
     return str_printf(arena, "%zu %s", count, count == 1 ? one : more);
@@ -125,7 +164,6 @@ const char *accounts_text(struct accounts *accounts)
 {
     struct arena *arena = accounts->arena;
     struct buf out = {.arena = arena};
-    list_sort(accounts->all, gravest_first);
     LIST_EACH (const struct account, account, accounts->all) {
         struct list releases = {0};
         buf_printf(&out, "\n%s%s", *account->name ? "" : "no ", accounts->field);
@@ -161,7 +199,6 @@ json_t *accounts_json(struct accounts *accounts)
 {
     struct arena *arena = accounts->arena;
     json_t *groups = json_array();
-    list_sort(accounts->all, gravest_first);
     // clang-format off
     LIST_EACH (const struct account, account, accounts->all) {
         json_t *faults = json_array();

@@ -12,10 +12,13 @@ struct accounts {
     struct list all;    /* struct account */
     struct table known; /* those, and what has been counted in them */
     struct buf key;
-    bool has_open_fault;
 };
 
 void accounts_add(struct accounts *accounts, const json_t *record);
+
+/* Call once all records are in. Returns true if a fault was not repaired. */
+bool accounts_finish(struct accounts *accounts);
+
 const char *accounts_text(struct accounts *accounts);
 
 /* A new reference. */

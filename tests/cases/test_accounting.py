@@ -43,6 +43,14 @@ class Accounting(IsolatedCase):
             self.run_(TOOL, "report", "--by", "job", "logs").stdout, "(?s)job 43.*job 41.*job 42"
         )
 
+    def test_name_that_a_program_only_tries_is_no_fault(self):
+        self.search_path(self.runtime.parent)
+        tried, found = ("open", "libcudart.so.13"), ("open", "libcudart.so.12")
+        for script in (*tried, *found), (*found, *tried):
+            self.preloaded(self.host(), *script)
+
+        self.assertEqual(self.report("--by", "host")["groups"][0]["faults"], [])
+
     def test_with_no_name_and_no_job(self):
         self.preloaded(self.host(), "open", "libcudart.so.12")
 

@@ -48,6 +48,13 @@ class Nvcc(ReportCase):
             self.assert_fix_works()
             self.ok("make")
 
+    def test_makefile_that_fails_before_it_comes_to_nvcc(self):
+        report = self.make("cc -c absent.c\n\tnvcc k.cu")
+
+        self.assertEqual(
+            (report["verdict"], self.ids(report)), ("unknown", ["compile-file-missing"])
+        )
+
     def test_failure_that_has_nothing_to_do_with_it(self):
         report = self.make("nvcc -arch=sm_90 k.cu && false", self.nvcc("kit", "12.4", "90"))
 
@@ -90,6 +97,16 @@ class Modules(ReportCase):
 
         self.assert_one_line("module switch cuda/11.8 cuda/12.4")
 
+    def test_one_that_conflicts_with_the_loaded_one(self):
+        for version in "12.2", "12.4":
+            self.at(f"modules/cuda/{version}").unlink()
+        self.module("module load cuda/11.8")
+        self.assertNotIn("module switch", self.examine(self.app)["fix"])
+        text = f"#%Module1.0\nconflict cuda\nprepend-path LD_LIBRARY_PATH {self.root}/sw/12.2/lib64"
+        self.write("modules/nvhpc/25.5", text)
+
+        self.assert_one_line("module switch cuda/11.8 nvhpc/25.5")
+
     def test_one_with_any_name(self):
         shutil.rmtree(self.root / "modules")
         self.write(
@@ -130,6 +147,7 @@ class Runfiles(ReportCase):
                 f'(?s)into //tools:app.*"//third_party:cuda/{BUILTINS}".*actual = ":app"',
             )
             self.assertEqual(commands_of(report["fix"]), [])
+            self.assertIn(f'//third_party: exports_files(["cuda/{BUILTINS}"])', report["fix"])
 
     def test_library_from_the_build_machine(self):
         self.search_path(self.lib(f"machine/{BUILTINS}").parent)
@@ -146,7 +164,9 @@ class Runfiles(ReportCase):
         self.link(runfiles / "cudaresolve+/lib/libcudaresolve.so", LIBRARY)
 
         for report in self.examine(self.wrapper()), self.why(self.wrapper(), *self.script):
-            self.assertEqual((self.ids(report), report["fix"]), ([], ""))
+            self.assertEqual(
+                (report["verdict"], self.ids(report), report["fix"]), ("sound", [], "")
+            )
             self.assertIn("builtins-missing", self.ids(report, "note"))
 
     def test_wrapper_with_a_manifest_alone(self):

@@ -93,6 +93,40 @@ class Text(PackagedCase):
             (report["verdict"], self.ids(report, "warning")), ("unknown", ["library-missing"] * 2)
         )
 
+    def test_lines_that_say_they_do_no_harm(self):
+        for line in (
+            "mca: libcuda.so.1: cannot open shared object file (ignored)",
+            "test_a.py SKIPPED (No CUDA GPUs are available)",
+            "ld: warning: libcuda.so.1, needed by liba.so, not found",
+        ):
+            self.assertEqual(self.told(line)["verdict"], "unknown", line)
+        for line in (
+            "NCCL INFO libnccl-net.so: cannot open shared object file",
+            "ld: cannot find -lcurl",
+            "undefined reference to `cudaHelperInit(int)'",
+            "a.c:1: fatal error: zlib.h: No such file or directory",
+        ):
+            self.assertEqual(self.run_(TOOL, "doctor", "-", input=line).returncode, 2, line)
+
+    def test_failed_link_is_never_sound(self):
+        log = "cc a.o -o a\nI don't know why: gcc isn't linking a.o\ncollect2: ld returned 1 exit status\n"
+
+        self.assertEqual(self.told(log)["verdict"], "unknown")
+
+    def test_lines_of_one_length_are_not_joined(self):
+        start = (
+            "/opt/a/long/path/to/the/toolchain/of/this/site/x86_64-linux-gnu/bin/ld: cannot find"
+        )
+
+        report = self.told(f"{start} -lcudart\n{start} -lcublas\ncollect2: error\n")
+
+        self.assertEqual(
+            [f["library"] for f in report["findings"]], ["libcudart.so", "libcublas.so"]
+        )
+
+    def test_output_that_starts_with_its_script(self):
+        self.only(self.told(f"#!/bin/sh\nsrun app\n{CUDNN}\n"), "library-missing")
+
     def test_messages_of_the_real_linker(self):
         stub = self.stub("stubs/libcuda.so")
         plugin = self.lib("libplug.so", needs=[stub], source=calls("cuInit"))

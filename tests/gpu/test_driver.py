@@ -4,8 +4,8 @@ import functools
 import json
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import PROBE, SCRATCH, TOOL, Case, must

@@ -68,3 +68,15 @@ class Messages(IsolatedCase):
 
         self.assertEqual(finding["severity"], "error")
         self.assertIn("(129 vs 120)", finding["evidence"][0])
+
+    def test_device_link_with_a_later_nvccs_object(self):
+        self.write("a.cu", "__device__ int f() { return 1; }\n")
+        self.ok(
+            fetched("nvcc-12.9") / "bin/nvcc", "-ccbin", tool("g++"), "-dc", "-arch=sm_80", "a.cu"
+        )
+
+        finding = self.build("-rdc=true -arch=sm_80 a.o")
+        self.assertEqual(finding["severity"], "error")
+        self.apply_fix(finding)
+
+        self.assertIn("release 12.9", self.ok("nvcc", "--version").stdout)

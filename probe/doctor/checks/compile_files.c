@@ -59,6 +59,7 @@ void check_compile_files(struct report *report)
                              need->degree == COMPILE_MAY_NEED ? "may need" : "needs",
                              need->file->name);
         finding->library = need->file->name;
+        finding->subject = need->title;
         (need->spare ? lead_to_toolkit : install)(report, need, finding);
     }
 }

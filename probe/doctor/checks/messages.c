@@ -19,14 +19,19 @@ static bool is_about(const struct finding *finding, const struct message_sense *
 
 /* The first `count` findings are from files. */
 static struct finding *shown_by_files(const struct report *report, size_t count,
+                                      const struct message *message,
                                       const struct message_sense *sense)
 {
+    const char *input = str_after(message->row->pattern, "Input file")
+                            ? path_base(str_slice(report->arena, message->parts[0],
+                                                  strcspn(message->parts[0], ":")))
+                            : "";
     for (size_t i = 0; i < count; i++) {
         struct finding *finding = report->findings.items[i];
         bool is_shown = is_about(finding, sense);
         LIST_EACH (const struct finding, other, finding->others)
             is_shown |= is_about(other, sense);
-        if (is_shown && finding->kind != FINDING_DRIVER_MISSING)
+        if (is_shown && finding->kind != FINDING_DRIVER_MISSING && strstr(finding->message, input))
             return finding;
     }
     return NULL;
@@ -83,12 +88,14 @@ static void check_message(struct report *report, size_t from_files, const struct
         arena, "line %zu%s: %s", message->line,
         message->count > 1 ? str_printf(arena, ", and %zu more", message->count - 1) : "",
         message->quoted);
-    struct finding *finding = shown_by_files(report, from_files, &sense);
+    struct finding *finding = shown_by_files(report, from_files, message, &sense);
     /* TensorFlow tells of each add-on that it does without. */
     bool is_doubtful =
-        sense.is_doubtful || (catalogue_is(&name, ROW_ADD_ON) && !str_after(name.stem, "libnccl") &&
-                              (str_after(message->row->pattern, "Could not load dyn") ||
-                               has_other(report, message, "Could not load dyn*", sense.library)));
+        sense.is_doubtful || message->is_mild ||
+        (str_after(message->row->pattern, "warning:") && !report->facts->tells_of_failure) ||
+        (catalogue_is(&name, ROW_ADD_ON) && !str_after(name.stem, "libnccl") &&
+         (str_after(message->row->pattern, "Could not load dyn") ||
+          has_other(report, message, "Could not load dyn*", sense.library)));
     enum severity severity = is_doubtful ? SEVERITY_WARNING : SEVERITY_ERROR;
     if (finding) {
         finding->severity = severity < finding->severity ? severity : finding->severity;

@@ -64,8 +64,8 @@ void check_leaks(struct report *report)
         finding->library = decision->name;
         finding_add_evidence(finding, "%s gets %s, through %s", path_base(decision->caller),
                              decision->found.file.path, facts_via(report->facts, &decision->found));
-        if (!table_get(&report->by_cause, "outside the runfiles"))
-            bazel_advise(context, finding, decision->found.file.path);
+
+        bazel_advise(context, finding, decision->found.file.path);
         report_set_cause(report, finding, "outside the runfiles");
     }
 }

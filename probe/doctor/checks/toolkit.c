@@ -56,6 +56,20 @@ static struct list without_dir(struct arena *arena, const char *flags, const cha
     return list_of(arena, kept.count ? str_join(arena, kept, " ", SIZE_MAX) : NULL);
 }
 
+static void put_first(struct finding *finding, const char *nvcc)
+{
+    fix_add(finding, (struct fix){FIX_PREPEND, "PATH", .value = path_dir(finding->arena, nvcc)});
+}
+
+static void use_other(struct finding *finding, const struct toolkit *toolkit)
+{
+    finding_add_evidence(finding, "%s is release %s", toolkit->other, toolkit->of_other.text);
+    put_first(finding, toolkit->other);
+    if (toolkit->home && release_compare(&toolkit->of_home, &toolkit->of_other, 2) != 0)
+        fix_replace(finding, "CUDA_HOME", toolkit->home,
+                    path_dir(finding->arena, path_dir(finding->arena, toolkit->other)));
+}
+
 static void report_archive(struct report *report, const struct toolkit *toolkit)
 {
     const struct release *ours = &toolkit->compiler;
@@ -65,7 +79,7 @@ static void report_archive(struct report *report, const struct toolkit *toolkit)
      * 12 is one that CUDA 13 has dropped. */
     bool lacks_default = ours->part[0] < releases_dropped_in(DEFAULT_ARCH) &&
                          theirs->part[0] >= releases_dropped_in(DEFAULT_ARCH);
-    bool is_linked = !lacks_default;
+    bool is_linked = !lacks_default || toolkit->is_of_object;
     LIST_EACH (const char, architecture, toolkit->architectures)
         is_linked |= !releases_dropped_in(release_parse(architecture, NULL).part[0]);
     bool fails =
@@ -73,11 +87,20 @@ static void report_archive(struct report *report, const struct toolkit *toolkit)
     struct finding *finding = report_add(
         report, FINDING_TOOLKIT_MISMATCH, fails ? SEVERITY_ERROR : SEVERITY_WARNING,
         "nvcc is release %s, and %s is release %s", ours->text, toolkit->archive, theirs->text);
-    if (newer)
+    if (toolkit->is_of_object)
+        finding_add_evidence(finding, "nvlink refuses device code of a later release");
+    else if (newer)
         finding_add_evidence(finding, "%s fails with \"newer than toolkit (%d%d vs %d%d)\"",
                              lacks_default ? "a device link for sm_75 or later" : "the device link",
                              theirs->part[0], theirs->part[1], ours->part[0], ours->part[1]);
     describe(report, finding, toolkit);
+    if (toolkit->is_of_object && toolkit->other)
+        use_other(finding, toolkit);
+    else if (toolkit->is_of_object)
+        fix_advise(finding, "Build %s again with this nvcc, or link with that of release %s.",
+                   toolkit->archive, theirs->text);
+    if (toolkit->is_of_object)
+        return;
     static const char *const variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "LIBRARIES"};
     const char *dir = path_dir(report->arena, toolkit->archive);
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
@@ -122,13 +145,12 @@ static void report_home(struct report *report, const struct toolkit *toolkit)
                                          "nvcc is release %s, and CUDA_HOME is release %s",
                                          toolkit->compiler.text, toolkit->of_home.text);
     describe(report, finding, toolkit);
-    if (!add_module_fix(report, finding))
+    /* A link that has failed had more use for the later of the two. */
+    if (report->facts->tells_of_failure &&
+        release_compare(&toolkit->of_home, &toolkit->compiler, 2) > 0)
+        put_first(finding, path_join(report->arena, toolkit->home, "bin/nvcc"));
+    else if (!add_module_fix(report, finding))
         fix_replace(finding, "CUDA_HOME", toolkit->home, toolkit->nvcc_home);
-}
-
-static void put_first(struct finding *finding, const char *nvcc)
-{
-    fix_add(finding, (struct fix){FIX_PREPEND, "PATH", .value = path_dir(finding->arena, nvcc)});
 }
 
 static void report_choice(struct report *report, const struct toolkit *toolkit)
@@ -145,28 +167,28 @@ static void report_choice(struct report *report, const struct toolkit *toolkit)
     int dropped = releases_dropped_in(number);
     finding_add_evidence(finding, "the nvcc that ran is %s", toolkit->nvcc);
     if (toolkit->other) {
-        finding_add_evidence(finding, "%s is release %s", toolkit->other, toolkit->of_other.text);
-        put_first(finding, toolkit->other);
-        if (toolkit->home && release_compare(&toolkit->of_home, &toolkit->of_other, 2) != 0)
-            fix_replace(finding, "CUDA_HOME", toolkit->home,
-                        path_dir(report->arena, path_dir(report->arena, toolkit->other)));
+        use_other(finding, toolkit);
     } else if (dropped && toolkit->compiler.part[0] >= dropped) {
         fix_advise(finding, "Leave that architecture out, or use CUDA %d, the last that has it.",
                    dropped - 1);
     } else {
-        fix_advise(
-            finding,
-            "Leave that architecture out, or use a toolkit that has it: CUDA %s at the earliest.",
-            releases_first_cuda(number).text);
+        struct release first = releases_first_cuda(number);
+        fix_advise(finding, "Leave that architecture out, or use a toolkit that has it%s.",
+                   release_compare(&first, &toolkit->compiler, 2) > 0
+                       ? str_printf(report->arena, ": CUDA %s or later", first.text)
+                       : "");
     }
 }
 
 void check_lacking_nvcc(struct report *report)
 {
     LIST_EACH (const struct nvcc_use, use, report->facts->lacking_nvcc) {
-        struct finding *finding = report_add(report, FINDING_COMPILE_FILE_MISSING, SEVERITY_ERROR,
+        struct finding *finding = report_add(report, FINDING_COMPILE_FILE_MISSING,
+                                             use->doubt ? SEVERITY_WARNING : SEVERITY_ERROR,
                                              "the build calls for nvcc, and there is none on PATH");
         finding->library = "nvcc";
+        if (use->doubt)
+            finding_add_evidence(finding, "%s", use->doubt);
         if (remedy_module(report->facts, finding, "PATH", "nvcc"))
             continue;
         if (use->spare)

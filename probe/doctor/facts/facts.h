@@ -81,6 +81,7 @@ struct facts {
     struct target target;
     const struct command_result *command; /* or NULL */
     bool is_of_this_shell;                /* not so for logs, which may come from anywhere */
+    bool tells_of_failure;                /* a text says that a link has failed */
     bool is_of_any_program;               /* that this shell may start */
 
     struct list lookups;           /* struct lookup_context */

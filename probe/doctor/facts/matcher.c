@@ -12,7 +12,6 @@ enum {
     MAX_PART = 600,
     MAX_SKIP = 200,
     BUCKETS = 1 << 14,
-    MAX_ROWS = 128,
     MOST_OF_A_ROW = 16
 };
 enum gap {
@@ -26,12 +25,12 @@ struct matcher {
     struct arena *arena;
     char text[WINDOW + 1];
     unsigned char gaps[WINDOW + 1];
-    size_t lines[WINDOW + 1];
+    size_t lines[WINDOW + 1]; /* twice the number, and one more for a line that is mild */
     size_t length, searched;
-    const char *patterns[MAX_ROWS];
+    const char *patterns[MESSAGE_MAX_ROWS];
     /* By the hash of their first four bytes: the index of a row, plus one. */
-    unsigned char first[BUCKETS], next[MAX_ROWS];
-    unsigned counts[MAX_ROWS][2];
+    unsigned char first[BUCKETS], next[MESSAGE_MAX_ROWS];
+    unsigned counts[MESSAGE_MAX_ROWS][2];
     struct list messages;
     struct table known;
     struct buf key;
@@ -53,7 +52,7 @@ struct matcher *matcher_new(struct arena *arena)
     struct matcher *matcher = ARENA_NEW(arena, struct matcher);
     size_t count = 0;
     matcher->arena = matcher->key.arena = arena;
-    while (count < MAX_ROWS && messages_row(count))
+    while (count < MESSAGE_MAX_ROWS && messages_row(count))
         count++;
     for (size_t i = count; i-- > 0;) {
         const char *pattern = matcher->patterns[i] =
@@ -92,7 +91,8 @@ static bool match_from(const struct matcher *matcher, const char *pattern, size_
             match->stop = pattern[1] ? match->stop : end;
             return true;
         }
-        if (is_part && matcher->gaps[end] == GAP_BLANK && matcher->text[at] != '/')
+        if (is_part && (matcher->gaps[end] == GAP_BLANK || matcher->text[end] == ',') &&
+            matcher->text[at] != '/')
             break;
     }
     return false;
@@ -140,18 +140,23 @@ static void keep(struct matcher *matcher, size_t index, size_t start, const stru
     }
     struct message *message = table_get(&matcher->known, buf_finish(key));
     bool is_cudas = strstr(key->text, "cu") || strstr(key->text, "nv") || strstr(key->text, "nccl");
-    if (message)
+    bool is_mild = matcher->lines[start] % 2;
+    if (message) {
         message->count++;
+        message->is_mild &= is_mild;
+    }
     if (message || matcher->counts[index][is_cudas] == MOST_OF_A_ROW * (is_cudas ? 16 : 1))
         return;
     matcher->counts[index][is_cudas]++;
     struct list parts = str_split(arena, key->text, "\n");
     struct buf quoted = {.arena = arena};
     add_text(&quoted, matcher, start, match->stop, GAP_LINE);
-    message = ARENA_COPY(
-        arena,
-        ((struct message){
-            messages_row(index), {"", "", ""}, buf_finish(&quoted), matcher->lines[start], 1}));
+    message = ARENA_COPY(arena, ((struct message){messages_row(index),
+                                                  {"", "", ""},
+                                                  buf_finish(&quoted),
+                                                  is_mild,
+                                                  matcher->lines[start] / 2,
+                                                  1}));
     for (size_t i = 1; i < parts.count; i++)
         message->parts[i - 1] = parts.items[i];
     table_put(arena, &matcher->known, key->text, message);
@@ -190,7 +195,8 @@ static void slide(struct matcher *matcher)
     matcher->searched = REACH;
 }
 
-void matcher_add_line(struct matcher *matcher, const char *line, size_t number, bool was_cut)
+void matcher_add_line(struct matcher *matcher, const char *line, size_t number, bool was_cut,
+                      bool is_mild)
 {
     enum gap gap = was_cut ? GAP_CUT : GAP_LINE;
     for (const char *at = line; *at; at++) {
@@ -202,7 +208,7 @@ void matcher_add_line(struct matcher *matcher, const char *line, size_t number, 
         if (matcher->length == WINDOW)
             slide(matcher);
         matcher->gaps[matcher->length] = (unsigned char)gap;
-        matcher->lines[matcher->length] = number;
+        matcher->lines[matcher->length] = 2 * number + is_mild;
         matcher->text[matcher->length++] = *at;
         gap = GAP_NONE;
     }

@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "cuda/catalogue.h"
 #include "cuda/driver.h"
+#include "doctor/facts/releases.h"
 
 #define SAME_RELEASE                                                                               \
     "Take both from one release: look for another copy on LD_LIBRARY_PATH, or in a second wheel."
@@ -55,6 +56,16 @@
 #define BAD_FILE                                                                                   \
     FINDING_LIBRARY_UNLOADABLE, FORM_LIBRARY, "$1 is there, and does not load",                    \
         "Install it again, in a build for that machine."
+#define OTHER_CUDNN                                                                                \
+    FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "torch got another cuDNN than it is built for",          \
+        "Install the cuDNN wheel that torch requires, and take any other off LD_LIBRARY_PATH."
+#define NO_JAX_GPU                                                                                 \
+    FINDING_CPU_ONLY_BUILD, FORM_SYMPTOM, "JAX has no plugin for CUDA, or could not start it",     \
+        "Install JAX's extra for CUDA, such as 'jax[cuda12]'."
+#define NO_HEADER                                                                                  \
+    FINDING_COMPILE_FILE_MISSING, FORM_HEADER, "the compiler did not find $1",                     \
+        "Install the package that has $1, and add -I with its include directory."
+#define FAILED FINDING_INPUT_UNREADABLE, FORM_FAILURE, NULL, NULL
 
 /* Of rows that start with the same words, the first that matches is taken. */
 static const struct message_row rows[] = {
@@ -80,8 +91,20 @@ static const struct message_row rows[] = {
 
     /* nvcc, nvlink, ptxas and NVRTC */
     {"Input file % newer than toolkit (% vs %)", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "$1 is of a later CUDA release ($2) than the nvcc that links it ($3)", ONE_TOOLKIT},
-    {"Unsupported gpu architecture %", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "that nvcc does not know $1", "Use a toolkit that has the architecture, or leave it out. An older nvcc may be ahead on PATH."},
-    {"Value % is not defined for option gpu-", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "that nvcc or ptxas does not know $1", "Use a toolkit that has the architecture, or leave it out. An older nvcc may be ahead on PATH."},
+    {"Input file % ABI version % is incompatible with target ABI", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "$1 is of another CUDA major than the nvcc that links it", ONE_TOOLKIT},
+    {"SM Arch (%) not found in %", FINDING_NO_KERNEL_IMAGE, FORM_PLAIN, "$2 has no code for $1, which the device link is for", "Compile and link each object with the same -arch or -gencode."},
+    {"nvlink error : Undefined reference to % in", FINDING_SYMBOL_MISSING, FORM_SYMPTOM, "no object has the device code of $1", "Compile the file that defines it with -dc, for the same architectures, and link it in."},
+    {"Unresolved extern function %", FINDING_SYMBOL_MISSING, FORM_PLAIN, "a kernel calls $1, which another file defines", "Compile with -rdc=true, and link with nvcc."},
+    {"nvlink fatal", FAILED},
+    {"nvlink error", FAILED},
+    {"ld returned 1 exit status", FAILED},
+    {"linker command failed", FAILED},
+    {"Failed to detect a default CUDA architecture", FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "CMake found no nvcc that works", NO_NVCC},
+    {"Could NOT find CUDAToolkit: Found unsuitable version %, but required is at least %", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "CMake found CUDA $1, and the project takes $2", "Name a later toolkit, with -DCUDAToolkit_ROOT."},
+    {"Could not find nvcc", LACKS_NVCC},
+    {"No such file or directory: *bin/nvcc", LACKS_NVCC},
+    {"Unsupported gpu architecture %", FINDING_TOOLKIT_MISMATCH, FORM_TARGET, "that nvcc does not know $1", "Use a toolkit that has $1, or leave that out. An older nvcc may be ahead on PATH."},
+    {"Value % is not defined for option gpu-", FINDING_TOOLKIT_MISMATCH, FORM_TARGET, "that nvcc does not know $1", "Use a toolkit that has $1, or leave that out. An older nvcc may be ahead on PATH."},
     {"Unsupported .version %; current version is %", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "ptxas knows PTX up to $2, and was given $1", ONE_TOOLKIT},
     {"unsupported GNU version! gcc versions later than % are", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "that nvcc takes no gcc later than $1", "Name one that it takes, with nvcc -ccbin g++-$1, or use a later toolkit."},
     {"nvcc: command not found", LACKS_NVCC},
@@ -89,7 +112,8 @@ static const struct message_row rows[] = {
     {"nvcc: No such file or directory", LACKS_NVCC},
     {"No CMAKE_CUDA_COMPILER could be found", LACKS_NVCC},
     {"CUDA_HOME environment variable is not set", LACKS_NVCC},
-    {"fatal error: cuda%.h: No such file", FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "the compiler did not find cuda$1.h", "Add -I with the toolkit's include directory."},
+    {"fatal error: %: No such file", NO_HEADER},
+    {"fatal error: % file not found", NO_HEADER},
     {"cannot open source file cuda%.h", FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "NVRTC did not find cuda$1.h", "Set CUDA_PATH to a toolkit of NVRTC's release, or install the wheel of its runtime."},
     {"failed to open libnvrtc-builtins%", FINDING_BUILTINS_MISSING, FORM_PLAIN, "NVRTC did not find libnvrtc-builtins$1", "'cudaresolve run COMMAND' repairs that, if the file is on the machine. In Bazel, it must be in the target's data or deps."},
     {"NVRTC_ERROR_BUILTIN_OPERATION_FAILURE", FINDING_BUILTINS_MISSING, FORM_SYMPTOM, "NVRTC did not get its builtins", "'cudaresolve run COMMAND' repairs that, if libnvrtc-builtins is on the machine."},
@@ -116,6 +140,9 @@ static const struct message_row rows[] = {
     {"no CUDA-capable device is detected", NO_DEVICE},
     {"cudaErrorNoDevice", NO_DEVICE},
     {"CUDA_ERROR_NO_DEVICE", NO_DEVICE},
+    {"invalid device function", FINDING_NO_KERNEL_IMAGE, FORM_SYMPTOM, "the program may have no code for that GPU", OTHER_CODE},
+    {"Failed to initialize NVML: Unknown Error", FINDING_GPU_UNREACHABLE, FORM_PLAIN, "the process may not open the GPU's device nodes", "A container can lose them when systemd reloads: start it again, with --device for each /dev/nvidia node."},
+    {"unsatisfied condition: cuda>=%", FINDING_DRIVER_TOO_OLD, FORM_PLAIN, "the image takes a driver for CUDA $1", NEWER_DRIVER},
     {"invalid device ordinal", FINDING_GPU_HIDDEN, FORM_PLAIN, "the program asked for a GPU that it does not see", "GPUs count from 0 among those in CUDA_VISIBLE_DEVICES. Start no more ranks on a node than it has GPUs."},
     {"is/are busy or unavailable", BUSY},
     {"CUDA_ERROR_DEVICE_UNAVAILABLE", BUSY},
@@ -131,7 +158,18 @@ static const struct message_row rows[] = {
     /* Frameworks */
     {"File %-packages/", FINDING_LIBRARY_MISSING, FORM_CLUE, NULL, NULL},
     {"Torch not compiled with CUDA enabled", FOR_CPU("torch")},
-    {"a CUDA-enabled jaxlib is not installed", FOR_CPU("jaxlib")},
+    {"a CUDA-enabled jaxlib is not installed", NO_JAX_GPU},
+    {"no platforms that are instances of gpu are present", NO_JAX_GPU},
+    {"Unable to load cu%. Is it installed?", FINDING_LIBRARY_UNLOADABLE, FORM_PLAIN, "JAX could not load cu$1", "Take other copies of CUDA's libraries off LD_LIBRARY_PATH, or install JAX's extra for CUDA again."},
+    {"JAX was unable to load the CUDA libraries", FINDING_DRIVER_MISSING, FORM_PLAIN, "JAX found no NVIDIA driver", "Install it, or start the container with --gpus all."},
+    {"Outdated % installation found", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "JAX got an older $1 than it is built for", "Install JAX's extra for CUDA again, and take other copies off LD_LIBRARY_PATH."},
+    {"cuDNN version mismatch: PyTorch was compiled against", OTHER_CUDNN},
+    {"Unknown CUDA arch (%) or GPU not supported", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "that torch cannot build for $1", "Use a later torch, or set TORCH_CUDA_ARCH_LIST to an earlier architecture with +PTX."},
+    {"Could not run torchvision::% with arguments from the CUDA backend", FOR_CPU("torchvision")},
+    {"lib%.so.* not found in the system path", FINDING_LIBRARY_MISSING, FORM_PLAIN, "torch did not find lib$1.so", "Install torch again, with the wheels that it requires."},
+    {"on a CUDA device but torch.cuda.is_available() is False", FINDING_GPU_UNREACHABLE, FORM_SYMPTOM, "torch has no GPU", NO_GPU},
+    {"CUDA Setup failed despite GPU being available", FINDING_LIBRARY_UNLOADABLE, FORM_SYMPTOM, "bitsandbytes could not load its CUDA library", "Install a release of it that has a build for torch's CUDA."},
+    {"CUDNN_STATUS_NOT_INITIALIZED", FINDING_DRIVER_ERROR, FORM_SYMPTOM, "cuDNN did not start", "The GPU may be full, or cuDNN may be of another CUDA release."},
     {"Specified provider CUDAExecutionProvider is not in available", FOR_CPU("onnxruntime")},
     {"Found no NVIDIA driver on your system", FINDING_DRIVER_MISSING, FORM_PLAIN, "the program found no NVIDIA driver", "Install it, or start the container with --gpus all."},
     {"NVIDIA driver on your system is too old", FINDING_DRIVER_TOO_OLD, FORM_PLAIN, "the driver is too old for that torch", NEWER_DRIVER},
@@ -139,7 +177,7 @@ static const struct message_row rows[] = {
     {"with CUDA capability % is not compatible with the current PyTorch", FINDING_NO_KERNEL_IMAGE, FORM_PLAIN, "that torch has no code for $1", "Install a build of torch that has that architecture."},
     {"Cannot re-initialize CUDA in forked subprocess", FINDING_DRIVER_ERROR, FORM_PLAIN, "the process was forked after its parent had started CUDA", "Start workers with the method 'spawn'."},
     {"The detected CUDA version (%) mismatches the version that was used to compile PyTorch (%)", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "nvcc is of CUDA $1, and torch is built with CUDA $2", "Put the nvcc of CUDA $2 on PATH, and set CUDA_HOME to its toolkit."},
-    {"cuDNN version incompatibility", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "torch got another cuDNN than it is built for", "Install the cuDNN wheel that torch requires, and take any other off LD_LIBRARY_PATH."},
+    {"cuDNN version incompatibility", OTHER_CUDNN},
     {"Loaded runtime CuDNN library: % but source was compiled with: %", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "the framework is built for cuDNN $2, and got $1", "Install that cuDNN, and take any other off LD_LIBRARY_PATH."},
     {"operator torchvision::nms does not exist", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "torchvision is built for another torch", "Install the two together, so that their releases fit."},
     {"were compiled with different CUDA", FINDING_PACKAGE_MISMATCH, FORM_PLAIN, "torch and an extension are built for different CUDA releases", "Install both from one index."},
@@ -154,6 +192,8 @@ static const struct message_row rows[] = {
     {"ACC: device[1] is PGI native", FINDING_LINK_ORDER, FORM_SYMPTOM, "the OpenACC program sees only the CPU", "If it is linked with an explicit -lnvc, as from PETSc's flags, take that out."},
     // clang-format on
 };
+
+_Static_assert(COUNT_OF(rows) <= MESSAGE_MAX_ROWS, "the matcher has room for each row");
 
 const struct message_row *messages_row(size_t index)
 {
@@ -189,7 +229,7 @@ static struct message_sense of_symbol(struct arena *arena, struct message_sense 
 {
     symbol = str_slice(arena, symbol, strcspn(symbol, "@"));
     const struct driver_debut *debut = driver_debut_of(symbol);
-    const char *library = library_with(symbol);
+    const char *library = strchr(symbol, '(') ? NULL : library_with(symbol);
     if (debut)
         return (struct message_sense){
             str_printf(arena, "the libcuda that %s got lacks %s, which came with CUDA %s",
@@ -218,6 +258,19 @@ static struct message_sense of_symbol(struct arena *arena, struct message_sense 
     return in_link ? (struct message_sense){0} : sense;
 }
 
+static struct message_sense of_target(struct arena *arena, struct message_sense sense,
+                                      const char *target)
+{
+    int arch = release_parse(target + strcspn(target, "0123456789"), NULL).part[0];
+    if (str_ends(target, "_"))
+        sense.advice = "The build has left the architecture empty, as it found no GPU. Name one, "
+                       "as with -DCMAKE_CUDA_ARCHITECTURES=80.";
+    else if (arch && releases_dropped_in(arch))
+        sense.advice = str_printf(arena, "CUDA %d has dropped %s: leave it out, or use CUDA %d.",
+                                  releases_dropped_in(arch), target, releases_dropped_in(arch) - 1);
+    return sense;
+}
+
 struct message_sense messages_sense(struct arena *arena, const struct message *message)
 {
     const struct message_row *row = message->row;
@@ -232,15 +285,25 @@ struct message_sense messages_sense(struct arena *arena, const struct message *m
                    ? (struct message_sense){0}
                    : of_symbol(arena, sense, message->parts[row->form == FORM_SYMBOL],
                                row->form == FORM_REFERENCE);
+    if (row->form == FORM_TARGET)
+        return of_target(arena, sense, message->parts[0]);
+    if (row->form == FORM_HEADER &&
+        !str_glob_any("cuda* cudnn* cublas* cufft* curand* cus[op][la]* cupti* nccl* nv[rmTJ]* "
+                      "NvInfer* nv/* thrust/* cub/* crt/*",
+                      message->parts[0]))
+        return (struct message_sense){0};
     if (row->form != FORM_LIBRARY && row->form != FORM_OPTION)
         return sense;
     bool is_near =
-        library.row ||
-        str_glob_any("*cuda* libcu[bdfrs]* libculibos* libtorch* libc10* libggml*", name);
+        library.row || str_glob_any("*cuda* libcu[bf][lf][at]* libcurand* libcus[op][la]* "
+                                    "libcudnn* libculibos* libtorch* libc10* libggml*",
+                                    name);
     if ((row->kind == FINDING_LINKER_SCRIPT && *message->parts[0] == '-') ||
         (!is_near && !str_ends(row->pattern, "shared object file")))
         return (struct message_sense){0};
     sense.library = name;
+    if (!is_near && message->is_mild)
+        return (struct message_sense){0};
     sense.is_doubtful = !is_near;
     if (row->kind == FINDING_LIBRARY_MISSING && row->form == FORM_LIBRARY && !*message->parts[1] &&
         catalogue_is(&library, ROW_KERNEL))

@@ -4,7 +4,8 @@
 #include "doctor/finding.h"
 
 enum {
-    MESSAGE_PARTS = 3
+    MESSAGE_PARTS = 3,
+    MESSAGE_MAX_ROWS = 200
 };
 
 /* What a message's parts are, where that decides more than its words. */
@@ -14,6 +15,9 @@ enum message_form {
     FORM_OPTION,    /* $1 is the NAME of -lNAME */
     FORM_SYMBOL,    /* $1 is a file, and $2 what it imports */
     FORM_REFERENCE, /* $1 is what a link leaves undefined */
+    FORM_HEADER,    /* $1 is a header */
+    FORM_TARGET,    /* $1 is an architecture, such as sm_90 */
+    FORM_FAILURE,   /* a build has failed, for whatever reason */
     FORM_SYMPTOM,   /* it has many causes, and so counts only if no other message names one */
     FORM_CLUE,      /* it is no fault, but $1 is a directory of the program's packages */
 };
@@ -30,6 +34,7 @@ struct message {
     const struct message_row *row;
     const char *parts[MESSAGE_PARTS]; /* "" beyond the pattern's */
     const char *quoted;               /* as the text has it */
+    bool is_mild;                     /* each of its lines is marked as of no consequence */
     size_t line, count;               /* where it first comes, and how often */
 };
 

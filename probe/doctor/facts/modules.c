@@ -100,30 +100,41 @@ static bool has_telling_name(const struct module *module, const char *name)
     return str_glob_any(LIKELY_NAMES, module->name) || strncasecmp(module->name, stem, length) == 0;
 }
 
+static char *const *after(struct facts *facts, struct list words)
+{
+    const char *key =
+        str_printf(facts->arena, "module %s", str_join(facts->arena, words, " ", SIZE_MAX));
+    if (table_first_time(facts->arena, &facts->seen, str_printf(facts->arena, "tried %s", key)))
+        table_put(facts->arena, &facts->seen, key,
+                  modules_run(facts->arena, facts->environment->entries, words));
+    return table_get(&facts->seen, key);
+}
+
+/* It takes the place of another version of itself, or of a CUDA module that it conflicts with. */
 static struct list words_for(struct facts *facts, const char *module)
 {
     struct arena *arena = facts->arena;
-    struct list words = list_of(arena, "load");
+    struct list load = list_of(arena, "load");
+    struct list change = list_of(arena, "switch");
+    const char *same = NULL;
+    const char *rival = NULL;
+    list_add(arena, &load, module);
     LIST_EACH_OF (const char, loaded,
                   str_split(arena, facts_variable(facts, "LOADEDMODULES"), ":")) {
-        if (words.count > 1 || !strchr(module, '/') ||
-            !str_equal(path_dir(arena, loaded), path_dir(arena, module)))
-            continue;
-        words = list_of(arena, "switch");
-        list_add(arena, &words, loaded);
+        same = strchr(module, '/') && str_equal(path_dir(arena, loaded), path_dir(arena, module))
+                   ? loaded
+                   : same;
+        rival =
+            str_glob_any(LIKELY_NAMES, loaded) && !strstr(loaded, "cudaresolve") ? loaded : rival;
     }
-    list_add(arena, &words, module);
-    return words;
+    list_add(arena, &change, same ? same : rival);
+    list_add(arena, &change, module);
+    return same || (rival && !after(facts, load)) ? change : load;
 }
 
 static bool supplies(struct facts *facts, struct list words, const char *variable, const char *name)
 {
-    const char *key =
-        str_printf(facts->arena, "module %s", (const char *)words.items[words.count - 1]);
-    if (!table_get(&facts->seen, key))
-        table_put(facts->arena, &facts->seen, key,
-                  modules_run(facts->arena, facts->environment->entries, words));
-    char *const *entries = table_get(&facts->seen, key);
+    char *const *entries = after(facts, words);
     return entries && is_on(facts, environment_get(entries, variable), name);
 }
 

@@ -9,6 +9,7 @@ struct toolkit {
     struct release compiler, of_home, of_archive;
     struct list dirs;
     const char *nvcc_home;     /* the toolkit that nvcc is in */
+    bool is_of_object;         /* `archive` is an input of the command, from a later nvcc */
     bool has_run;              /* in the command, rather than being on PATH */
     struct list architectures; /* that it was asked for, such as "90a" */
     const char *unknown;       /* one of those that it does not know; or NULL */
@@ -22,6 +23,7 @@ struct toolkit {
 struct nvcc_use {
     const char *path; /* NULL if it wanted one, and there is none on PATH */
     struct list words;
+    const char *doubt; /* why it may not have wanted one; or NULL */
     const char *spare; /* in that case, one that is at hand; or NULL */
 };
 

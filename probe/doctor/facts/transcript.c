@@ -7,14 +7,16 @@
 enum {
     MAX_LINE = 4 * 1024 * 1024,
     MAX_LABEL = 64,
-    LEAST_WIDTH = 40
+    LEAST_WIDTH = 72
 };
 
 struct reading {
     struct transcript transcript;
     struct matcher *matcher;
     struct buf command; /* a line, with those before it that end in a backslash */
-    size_t widths[2];   /* of the two lines before */
+    size_t width;       /* of the line before */
+    char start[12];     /* of that too */
+    bool was_full;      /* it was as wide as the one before it, and another kind of line */
 };
 
 /* The length of a colour, a link or another sequence for a terminal. */
@@ -82,15 +84,19 @@ static void take_line(struct reading *reading, char *line, bool is_whole)
 {
     size_t width = make_plain(line);
     const char *text = after_labels(line);
-    size_t before = reading->widths[0];
+    size_t before = reading->width;
     bool goes_on = width && line[width - 1] == '\\';
-    bool was_cut = before >= LEAST_WIDTH && width <= before &&
-                   (before == width || before == reading->widths[1] || before % 20 == 0 ||
-                    before == 132 || before >= MAX_LINE);
-    matcher_add_line(reading->matcher, text, reading->transcript.lines + 1, was_cut);
+    bool is_other = strncmp(line, reading->start, sizeof reading->start - 1) != 0;
+    bool is_full = before == width && is_other;
+    bool was_cut =
+        before >= LEAST_WIDTH && width <= before && is_other &&
+        (is_full || reading->was_full || before % 20 == 0 || before == 132 || before >= MAX_LINE);
+    bool is_mild = strstr(line, "INFO") || strstr(line, "SKIPPED") || strstr(line, "(ignored)");
+    matcher_add_line(reading->matcher, text, reading->transcript.lines + 1, was_cut, is_mild);
     reading->transcript.lines += is_whole;
-    reading->widths[1] = before;
-    reading->widths[0] = width && line[width - 1] == ' ' ? 0 : width;
+    reading->was_full = is_full;
+    reading->width = width && line[width - 1] == ' ' ? 0 : width;
+    strncpy(reading->start, line, sizeof reading->start - 1);
     line[width - goes_on] = '\0';
     if (goes_on || reading->command.length)
         buf_add(&reading->command, reading->command.length ? line : text);

@@ -44,6 +44,14 @@ void bazel_advise(const struct lookup_context *context, struct finding *finding,
         fix_advise(finding, "Bazel: link %s into %s. That needs no preload:", name, where);
         fix_advise(finding, "  cc_import(name = \"%s\", shared_library = \"%s\")", import,
                    label ? label : path_base(right));
+        const char *file = label ? strrchr(label, ':') : NULL;
+        if (file && !package)
+            fix_advise(finding, "This is a copy of the runfiles, so the ':' in that label is a "
+                                "guess: it follows the directory of the file's BUILD.");
+        if (file && !str_equal(str_slice(arena, label, (size_t)(file - label)),
+                               str_printf(arena, "//%s", package ? package : "")))
+            fix_advise(finding, "  in the BUILD file of %.*s: exports_files([\"%s\"])",
+                       (int)(file - label), label, file + 1);
         fix_advise(finding,
                    "  and in %s, add to deps: \":%s\", and to linkopts: \"-Wl,--no-as-needed\"",
                    target, import);

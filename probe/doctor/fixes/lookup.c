@@ -135,8 +135,8 @@ static bool switch_module(const struct lookup_context *context, struct finding *
         return false;
     fix_advise(finding, "Load a CUDA %d.x module or toolkit, or rebuild with CUDA %d.", cuda,
                other);
-    if (!modules.count)
-        return false;
+    if (!modules.count || facts_variable(context->facts, "MODULEPATH"))
+        return modules.count;
     const char *module = modules.items[modules.count - 1];
     const char *name = strchr(module, '/') ? path_dir(arena, module) : module;
     finding_add_evidence(finding, "loaded modules: %s", str_join(arena, modules, ", ", SIZE_MAX));

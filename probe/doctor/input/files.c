@@ -93,6 +93,10 @@ static void examine_file(struct facts *facts, const char *path, const char *host
 {
     const struct elf_file *file =
         program_resolve(facts->machine, path, facts->environment->search).file;
+    /* A job's output may start with its script. */
+    if (!str_equal(path, file->path) && machine_file(facts->machine, path)->state == ELF_NOT_ELF &&
+        !program_may_run(path) && !input_text(facts, path))
+        return;
     if (is_program(file)) {
         examine_program(facts, path, file);
     } else if (elf_is_library(file)) {

@@ -4,6 +4,7 @@
 #include "doctor/facts/journal.h"
 #include "doctor/facts/linkline.h"
 #include "doctor/facts/lookups.h"
+#include "doctor/facts/toolkit.h"
 
 /* Files and directories, whatever they hold, and the names of commands and libraries. */
 void input_files(struct facts *facts, struct list words);
@@ -30,8 +31,8 @@ void input_linker_script(struct facts *facts, const char *path, const struct lin
  * `archive` is that file. */
 void input_nvcc(struct facts *facts, struct list dirs, const char *archive);
 
-/* The same for the nvcc that a command ran with these words; NULL for one that it did not find. */
-void input_nvcc_use(struct facts *facts, const char *path, struct list words);
+/* The same for the nvcc that a command ran, or did not find. */
+void input_nvcc_use(struct facts *facts, struct nvcc_use use);
 
 /* Finds such uses among the struct started_program of the command. */
 void input_builds(struct facts *facts, struct list started);

@@ -74,19 +74,34 @@ static bool knows(struct facts *facts, const char *nvcc, const char *architectur
 
 static void note_use(struct facts *facts, struct toolkit *toolkit, struct list words)
 {
+    bool links_device_code =
+        !list_has_string(words, "--no-device-link") && !list_has_string(words, "-nodlink");
     struct arena *arena = facts->arena;
     LIST_EACH (const char, word, words)
         LIST_EACH_OF (const char, part, str_split(arena, word, "=,[]\""))
             if (str_glob_any("sm_[0-9]*[0-9af] compute_[0-9]*[0-9af]", part) && !strchr(part, '.'))
                 list_add_unique(arena, &toolkit->architectures, strchr(part, '_') + 1);
+    LIST_EACH (const char, word, words) {
+        struct release release =
+            str_glob_any("[!-]*.o [!-]*.a", word) && !toolkit->is_of_object && links_device_code
+                ? archive_cuda_release(arena, word)
+                : (struct release){0};
+        if (release_compare(&release, &toolkit->compiler, 2) <= 0)
+            continue;
+        toolkit->archive = word;
+        toolkit->of_archive = release;
+        toolkit->is_of_object = true;
+    }
     LIST_EACH (const char, architecture, toolkit->architectures)
         if (!toolkit->unknown && !knows(facts, toolkit->nvcc, architecture))
             toolkit->unknown = architecture;
-    LIST_EACH_OF (const char, nvcc, every_nvcc(facts, !toolkit->unknown)) {
+    LIST_EACH_OF (const char, nvcc,
+                  every_nvcc(facts, !toolkit->unknown && !toolkit->is_of_object)) {
         struct release release = toolkit->other ? (struct release){0} : nvcc_release(facts, nvcc);
         if (!release.count ||
             (toolkit->unknown ? !knows(facts, nvcc, toolkit->unknown)
-                              : release_compare(&release, &toolkit->compiler, 2) <= 0))
+                              : release_compare(&release, &toolkit->compiler, 2) <= 0) ||
+            (toolkit->is_of_object && release_compare(&release, &toolkit->of_archive, 2) < 0))
             continue;
         toolkit->other = nvcc;
         toolkit->of_other = release;
@@ -133,11 +148,13 @@ void input_nvcc(struct facts *facts, struct list dirs, const char *archive)
     examine(facts, NULL, dirs, archive);
 }
 
-void input_nvcc_use(struct facts *facts, const char *path, struct list words)
+void input_nvcc_use(struct facts *facts, struct nvcc_use use)
 {
+    const char *path = use.path;
+    struct list words = use.words;
     struct arena *arena = facts->arena;
     struct list spares = path ? (struct list){0} : every_nvcc(facts, false);
-    struct nvcc_use use = {path, words, spares.count ? spares.items[0] : NULL};
+    use.spare = spares.count ? spares.items[0] : NULL;
     list_add(arena, &facts->nvcc_uses, ARENA_COPY(arena, use));
     if (!path)
         list_add(arena, &facts->lacking_nvcc, ARENA_COPY(arena, use));
@@ -153,27 +170,34 @@ static bool names_nvcc(const char *text)
     return false;
 }
 
-/* make looks for a simple command itself, and starts nothing if that is not there. */
-static bool makefile_names_nvcc(struct facts *facts)
+/* make and CMake look for a command themselves, and start nothing if that is not there. */
+static bool build_file_names_nvcc(struct facts *facts)
 {
     struct arena *arena = facts->arena;
     struct list words = link_line_parse(arena, facts->command->line).words;
-    const char *dir = ".";
-    const char *names = "GNUmakefile makefile Makefile";
+    bool is_cmake = str_equal(path_base(facts->command->program), "cmake") &&
+                    !list_has_string(words, "--build");
+    const char *names = is_cmake ? "CMakeLists.txt" : "GNUmakefile makefile Makefile";
+    const char *dir = is_cmake && path_exists(path_join(arena, words.items[words.count - 1], names))
+                          ? words.items[words.count - 1]
+                          : ".";
     struct list files = {0};
     for (size_t i = 1; i < words.count; i++) {
-        dir = str_equal(words.items[i - 1], "-C") ? words.items[i] : dir;
+        dir = str_equal(words.items[i - 1], is_cmake ? "-S" : "-C") ? words.items[i] : dir;
         names = str_equal(words.items[i - 1], "-f") ? words.items[i] : names;
     }
-    listing_glob(&facts->machine->listings, *names == '/' ? "/" : dir, names + (*names == '/'),
-                 &files);
+    if (is_cmake || str_glob_any("make gmake", path_base(facts->command->program)))
+        listing_glob(&facts->machine->listings, *names == '/' ? "/" : dir, names + (*names == '/'),
+                     &files);
     LIST_EACH_OF (
         const char, line,
         str_split(arena,
                   files.count ? file_read(arena, files.items[0], LINK_LINE_MAX_SIZE).bytes : NULL,
                   "\n"))
-        if (*line != '#' && names_nvcc(line))
-            return str_glob_any("make gmake", path_base(facts->command->program));
+        if (is_cmake
+                ? str_glob_any("project(*[!a-zA-Z_(]CUDA[!a-zA-Z_]* enable_language(CUDA*", line)
+                : *line != '#' && names_nvcc(line))
+            return true;
     return false;
 }
 
@@ -187,7 +211,9 @@ void input_builds(struct facts *facts, struct list started)
         ARENA_COPY(arena, ((struct started_program){
                               facts->command->program,
                               .arguments = link_line_parse(arena, facts->command->line).words})));
-    bool is_wanted = makefile_names_nvcc(facts);
+    bool is_named = build_file_names_nvcc(facts);
+    bool is_wanted =
+        is_named && (!started.count || str_equal(path_base(facts->command->program), "cmake"));
     list_extend(arena, &all, started);
     LIST_EACH (const struct started_program, program, all) {
         if (!str_equal(path_base(program->path), "nvcc")) {
@@ -203,8 +229,15 @@ void input_builds(struct facts *facts, struct list started)
         list_extend(arena, table_get(&words_by_path, program->path), program->arguments);
     }
     LIST_EACH (const char, path, paths)
-        input_nvcc_use(facts, path, *(struct list *)table_get(&words_by_path, path));
-    if (!paths.count && is_wanted && facts_has_failed(facts) &&
+        input_nvcc_use(facts, (struct nvcc_use){
+                                  path, .words = *(struct list *)table_get(&words_by_path, path)});
+    if (!paths.count && (is_wanted || is_named) && facts_has_failed(facts) &&
         !program_find(arena, "nvcc", facts->environment->search))
-        input_nvcc_use(facts, NULL, (struct list){0});
+        input_nvcc_use(
+            facts,
+            (struct nvcc_use){
+                .doubt =
+                    is_wanted
+                        ? NULL
+                        : "the Makefile names it, though the build may have failed before that"});
 }

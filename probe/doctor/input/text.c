@@ -51,13 +51,16 @@ const char *input_text(struct facts *facts, const char *path)
     const char *title = str_equal(path, "-") ? "standard input" : path;
     struct list undefined = {0};
     struct list files = {0};
+    struct list links = {0};
     size_t count = facts->messages.count;
+    bool has_failed = false;
     if (transcript->error)
         return transcript->error;
     LIST_EACH (const struct message, message, transcript->messages) {
         const struct message_sense reading = messages_sense(arena, message);
         if (reading.meaning)
             list_add(arena, &facts->messages, message);
+        has_failed |= message->row->form == FORM_FAILURE || message->row->form == FORM_REFERENCE;
         if (message->row->form == FORM_REFERENCE)
             list_add(arena, &undefined, message->parts[0]);
         /* Of a version, the file that lacks it is not at fault. */
@@ -68,11 +71,16 @@ const char *input_text(struct facts *facts, const char *path)
                                 ? file_for(facts, message, message->parts[i])
                                 : NULL);
     }
-    bool has_links = input_links(facts, title, build_log_links(&transcript->log), undefined);
+    /* In prose, an apostrophe opens no quotation. */
+    LIST_EACH_OF (const struct link_line, link, build_log_links(&transcript->log))
+        if (!link->error || transcript->lines == 1 || !strstr(link->error, "quotation"))
+            list_add(arena, &links, link);
+    bool has_links = input_links(facts, title, links, undefined);
     if (transcript->log.is_cut)
         facts_skip(facts, "the link commands in %s after the first %zu", title,
                    transcript->log.lines.count);
     bool has_messages = facts->messages.count > count;
+    facts->tells_of_failure |= has_failed && (has_links || has_messages);
     /* No fix changes what a text says. */
     facts->messages.count = facts->sites.changes ? 0 : facts->messages.count;
     if (!has_messages)
