@@ -109,7 +109,7 @@ class Text(PackagedCase):
             self.assertEqual(self.run_(TOOL, "doctor", "-", input=line).returncode, 2, line)
 
     def test_failed_link_is_never_sound(self):
-        log = "cc a.o -o a\nI don't know why: gcc isn't linking a.o\ncollect2: ld returned 1 exit status\n"
+        log = "cc a.o -o a\ngcc isn't linking a.o\ncollect2: ld returned 1 exit status\n"
 
         self.assertEqual(self.told(log)["verdict"], "unknown")
 

@@ -133,7 +133,7 @@ static void fuzz_buildlog(void)
 
 static void fuzz_transcript(void)
 {
-    FILE *stream = fopen(path, "re");
+    FILE *stream = fopen(as_file(), "re");
     struct transcript transcript = transcript_read(&arena, stream, NULL);
     fclose(stream);
     LIST_EACH (const struct message, message, transcript.messages)

@@ -203,14 +203,14 @@ void check_toolkit(struct report *report)
     LIST_EACH (const struct toolkit, toolkit, report->facts->toolkits) {
         bool differs = release_compare(&toolkit->of_home, &toolkit->compiler, 2) != 0;
         /* An older archive of the same major links. */
-        if (toolkit->unknown)
+        bool clashes = release_compare(&toolkit->of_archive, &toolkit->compiler, 2) > 0 ||
+                       release_compare(&toolkit->of_archive, &toolkit->compiler, 1) < 0;
+        bool is_ahead =
+            toolkit->other && (facts_has_failed(report->facts) || report->facts->sites.changes);
+        if (toolkit->unknown || (is_ahead && !clashes))
             report_choice(report, toolkit);
-        else if (release_compare(&toolkit->of_archive, &toolkit->compiler, 2) > 0 ||
-                 release_compare(&toolkit->of_archive, &toolkit->compiler, 1) < 0)
+        else if (clashes)
             report_archive(report, toolkit);
-        else if (toolkit->other &&
-                 (facts_has_failed(report->facts) || report->facts->sites.changes))
-            report_choice(report, toolkit);
         else if (!toolkit->is_for_archive &&
                  !report_framework(report, toolkit, differs ? SEVERITY_WARNING : SEVERITY_NOTE) &&
                  differs)
