@@ -1,6 +1,7 @@
 """Builds under `why`, modules that supply a library, and what Bazel has built."""
 
 import shutil
+import struct
 
 from harness import LIBRARY, TOOL, TOP, commands_of, holds, tool
 from packaged import ReportCase
@@ -40,6 +41,20 @@ class Nvcc(ReportCase):
         )
 
         self.assertIn("use CUDA 12", self.only(report, "toolkit-mismatch")["fix"])
+
+    def test_archive_of_the_next_major_fails_only_some_links(self):
+        entry = struct.pack("<IHHQHHIQIIHH", 0xBA55ED50, 1, 16, 64, 1, 257, 64, 0, 0, 0, 0, 9)
+        archive = self.write("later/libcudadevrt.a", b"!<arch>\n" + entry + bytes(64))
+        kit = self.nvcc("kit", "12.9", "52", "90")
+
+        by_default = self.make(f"nvcc -L{archive.parent} k.cu", kit)
+        named = self.make(f"nvcc -arch=sm_90 -L{archive.parent} k.cu && false", kit)
+
+        self.assertIn(
+            "for sm_75 or later",
+            self.only(by_default, "toolkit-mismatch", "warning")["evidence"][0],
+        )
+        self.only(named, "toolkit-mismatch")
 
     def test_none_on_path(self):
         self.env["CUDA_HOME"] = self.nvcc("kit", "12.4", "90").parent

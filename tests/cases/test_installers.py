@@ -150,6 +150,11 @@ class Installers(PackagedCase):
 
         self.assertIn("numba-cuda needs", self.only(stale, "compile-file-missing")["message"])
 
+    def test_tree_without_the_library_says_why(self):
+        command = shutil.copy(TOOL, self.at("target/bin/cudaresolve"))
+
+        self.assertIn("--target", self.run_(command, "run", "true").stderr)
+
     def test_pypy_cannot_be_enabled(self):
         self.write("pypy/bin/pypy3", "")
         self.write("pypy/pyvenv.cfg", "")

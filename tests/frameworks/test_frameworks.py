@@ -213,6 +213,11 @@ class ByUv(Wheels, FrameworkCase):
         code = "import torch, torchvision"
         self.install("torch==2.16.0", "torchvision")
         self.assert_cleared()
+        for part in fetched("driver-595").rglob("lib*.so.[0-9]"):
+            self.link(f"driver/{part.name}", part)
+        self.search_path("driver")
+        self.assertEqual(self.examine()["findings"], [])
+        del self.env["LD_LIBRARY_PATH"]
         self.install("--no-deps", "torchvision==0.26.0")
         report = self.why(code)
         self.assertEqual(

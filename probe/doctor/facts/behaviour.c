@@ -162,7 +162,7 @@ static bool has_better_spelling(struct facts *facts, const struct journal_proces
 {
     LIST_EACH (const struct journal_visit, visit, process->visits) {
         const struct journal_entry *other = visit->entry;
-        if (!entry->needed && !entry->repaired && !other->needed &&
+        if (other != entry && !entry->needed && !entry->repaired && !other->needed &&
             reason_is(entry->fault, REASON_NOT_FOUND) &&
             reason_is(other->fault, REASON_NOT_FOUND) &&
             str_equal(other->wanted.stem, entry->wanted.stem) &&

@@ -222,13 +222,16 @@ static uint64_t explain_failure(struct facts *facts, const struct journal_proces
 
 static void note_run(struct facts *facts, const struct journal_process *process)
 {
+    /* Many logs repeat a few runs, and only a trace has the loads of frameworks. */
+    if (!facts->command && facts->runs.count >= MAX_RUNS)
+        return;
     struct run run = {.recorded = process->recorded};
     struct buf key = {.arena = facts->arena};
     bool matters = process->calls.program;
     LIST_EACH (const struct journal_visit, visit, process->visits) {
         const struct journal_entry *entry = visit->entry;
         size_t count = facts->distributions.count;
-        facts_add_framework(facts, entry->needed ? NULL : entry->path);
+        facts_add_framework(facts, entry->needed || !facts->command ? NULL : entry->path);
         matters |=
             entry->wanted.row || entry->fault || visit->error || facts->distributions.count > count;
         run.recorded = run.recorded ? run.recorded : entry->recorded;
