@@ -40,7 +40,7 @@ PROJECT = """
 name = "speech"
 version = "0"
 requires-python = ">=3.11,<3.14"
-dependencies = ["ctranslate2==4.6.0"]
+dependencies = ["{}"]
 """
 
 PIXI = """
@@ -242,38 +242,34 @@ class ByUv(Wheels, FrameworkCase):
 
 
 class InProjects(FrameworkCase):
-    """ctranslate2 opens cuBLAS, and does not declare it."""
-
-    def mend_project(self, *sync):
+    def mend_project(self, dependency, library, *sync):
+        self.prefix = self.root / ".venv"
+        self.env["PATH"] += f":{fetched(sync[0]) / 'bin'}" if sync[0] != "uv" else ""
+        self.write("pyproject.toml", PROJECT.format(dependency))
+        self.ok("uv", "venv", "-p", sys.executable)
         self.ok(*sync, timeout=MINUTES)
-        self.assertIn("libcublas.so.12", [f["library"] for f in self.examine()["graver"]])
+        self.lib(min(self.prefix.glob("lib/*/site-packages")) / "gpu.so", needs=["libcudart.so.12"])
+        self.assertIn(library, [f["library"] for f in self.examine()["graver"]])
 
         self.paste(self.examine())
 
         self.ok(*sync, timeout=MINUTES)
         self.assertEqual([f for f in self.examine()["graver"] if f["severity"] == "error"], [])
 
-    def with_wheels(self, *sync):
-        self.prefix = self.root / ".venv"
-        self.env["PATH"] += f":{fetched(sync[0]) / 'bin'}" if sync[0] != "uv" else ""
-        self.env.update(POETRY_CACHE_DIR=self.kept / "poetry", PDM_CACHE_DIR=self.kept / "pdm")
-        self.write("pyproject.toml", PROJECT)
-        self.ok("uv", "venv", "-p", sys.executable)
-        self.mend_project(*sync)
-
     def test_uv(self):
-        self.with_wheels("uv", "sync")
+        """ctranslate2 opens cuBLAS, and does not declare it."""
+        self.mend_project("ctranslate2==4.6.0", "libcublas.so.12", "uv", "sync")
 
     def test_poetry(self):
-        self.with_wheels("poetry", "sync", "--no-root")
+        self.mend_project("six", "libcudart.so.12", "poetry", "sync", "--no-root")
 
     def test_pdm(self):
-        self.with_wheels("pdm", "install", "--no-self")
+        self.mend_project("six", "libcudart.so.12", "pdm", "install", "--no-self")
 
     def test_pixi(self):
         self.prefix = self.root / ".pixi/envs/default"
         self.env["PATH"] += f":{fetched('pixi') / 'bin'}"
-        self.env["PIXI_CACHE_DIR"] = self.kept / "pixi"
+
         self.write("pixi.toml", PIXI)
         self.ok("pixi", "install", timeout=MINUTES)
         self.host(

@@ -220,7 +220,7 @@ static uint64_t own_traits(const struct lookup_context *context)
            trait_if(IS_AT_START, context->is_at_start) |
            trait_if(IS_IN_SITE, context->fault && context->fault->code == REASON_NOT_FOUND &&
                                     site_holding(&context->facts->sites, decision->caller)) |
-           trait_if(IS_BY_NVIDIA, context->owner && distribution_is_nvidias(context->owner->name)) |
+
            trait_if(HAS_OWNER, context->owner != NULL);
 }
 

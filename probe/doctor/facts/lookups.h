@@ -79,8 +79,8 @@ enum trait {
     /* A library that is not CUDA's, or a program's own. */
     LIES_ELSEWHERE = UINT64_C(1) << 48,
     IS_AT_START = UINT64_C(1) << 49,
-    IS_BY_NVIDIA = UINT64_C(1) << 52, /* the requester is in one of its wheels */
-    IS_IN_SITE = UINT64_C(1) << 50,   /* the requester is */
+
+    IS_IN_SITE = UINT64_C(1) << 50, /* the requester is */
 };
 
 static inline uint64_t trait_if(enum trait trait, bool holds)
