@@ -198,7 +198,7 @@ static uint64_t own_traits(const struct lookup_context *context)
            trait_if(IS_OWN_PART, opener && wanted->row && wanted->row->family &&
                                      wanted->row->family == opener->name.row->family &&
                                      !catalogue_is(wanted, ROW_DRIVER) && !answer->rejected.count) |
-           trait_if(IS_VERSIONED, wanted->version.count > 0) |
+           trait_if(IS_VERSIONED, catalogue_name(decision->name).version.count > 0) |
            trait_if(IS_BY_PATH, strchr(decision->name, '/') != NULL) |
            trait_if(IS_NEEDED, decision->needed) |
            trait_if(IS_MISSING, reason_is(fault, REASON_NOT_FOUND)) |
