@@ -121,7 +121,8 @@ const struct release *library_version(struct library *library)
 
 struct release library_version_in_file(struct library *library)
 {
-    struct release release = *library->name.row->cuda_string == '+'
+    /* NCCL's takes a search of the whole file, which a lookup cannot afford. */
+    struct release release = str_equal(library->name.stem, "libnccl")
                                  ? library_string(library, "NCCL version ")
                                  : from_contents(library);
     LIST_EACH_OF (
