@@ -216,7 +216,7 @@ class ByUv(Wheels, FrameworkCase):
         for part in fetched("driver-595").rglob("lib*.so.[0-9]"):
             self.link(f"driver/{part.name}", part)
         self.search_path("driver")
-        self.assertEqual(self.examine()["findings"], [])
+        self.assertEqual([f["id"] for f in self.examine()["findings"]], ["driver-not-cached"])
         del self.env["LD_LIBRARY_PATH"]
         self.install("--no-deps", "torchvision==0.26.0")
         report = self.why(code)

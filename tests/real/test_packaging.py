@@ -123,7 +123,7 @@ class Requirements(unittest.TestCase):
         self.compare([("1", f"a[x, y]>=1 ; {marker(3)}") for _ in range(3000)])
 
     def test_real_metadata(self):
-        roots = map(fetched, ["torch", "poetry", "pdm", "ctranslate2"])
+        roots = map(fetched, ["poetry", "pdm", "ctranslate2", "wheels-12", "xgboost", "pathfinder"])
         texts = [
             path.read_text() for root in roots for path in root.glob("**/*.dist-info/METADATA")
         ]

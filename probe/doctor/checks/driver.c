@@ -47,6 +47,8 @@ void check_driver_cached(struct report *report)
     if (!matters || !driver || library_is_stub(driver) || facts->target.is_driver_cached)
         return;
     const char *dir = path_dir(report->arena, driver->file->path);
+    if (str_equal(facts_variable(facts, "TRITON_LIBCUDA_PATH"), dir))
+        return;
     struct finding *finding = report_add(report, FINDING_DRIVER_NOT_CACHED, SEVERITY_NOTE,
                                          "%s loads, but is not in ld.so.cache", driver->file->path);
     finding_add_evidence(finding,

@@ -117,9 +117,9 @@ static bool is_only_perhaps(const struct facts *facts, const struct plan *plan,
            (need == NEED_GUESSED && (!wanted->version.count || catalogue_is(wanted, ROW_ADD_ON)));
 }
 
-/* Checks the symbols of a load, and returns whether that leads to CUDA. A library that the loader
- * misses may be one that its host has loaded by then. */
-static bool bind(struct simulation *simulation, const struct plan *plan)
+/* Checks the symbols of a load, and returns the traits that all its lookups share. A library that
+ * the loader misses may be one that its host has loaded by then. */
+static uint64_t bind(struct simulation *simulation, const struct plan *plan)
 {
     struct facts *facts = simulation->facts;
     struct resolver *resolver = simulation->resolver;
@@ -135,17 +135,17 @@ static bool bind(struct simulation *simulation, const struct plan *plan)
     bool leads_to_cuda = load.has_cuda;
     load.has_cuda |= simulation->is_of_a_run;
     bindings_of_load(facts, resolver, load, simulation->source);
-    return leads_to_cuda;
+    return trait_if(LEADS_TO_CUDA, leads_to_cuda) | trait_if(LACKS_OTHER, load.lacks_other);
 }
 
 static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,
                       bool is_at_start)
 {
     struct facts *facts = simulation->facts;
-    bool leads_to_cuda = need == NEED_REQUIRED && bind(simulation, plan);
+    uint64_t traits = need == NEED_REQUIRED ? bind(simulation, plan) : 0;
     LIST_EACH (const struct lookup, lookup, plan->lookups) {
         struct lookup_context *context = context_new(facts, simulation->resolver, plan, lookup);
-        context->traits = trait_if(LEADS_TO_CUDA, leads_to_cuda);
+        context->traits = traits;
         struct object *object = object_of(simulation, lookup);
         context->source = list_has(simulation->optional, lookup->request.requester)
                               ? SOURCE_DIRECTORY
