@@ -124,7 +124,8 @@ static uint64_t bind(struct simulation *simulation, const struct plan *plan)
     struct facts *facts = simulation->facts;
     struct resolver *resolver = simulation->resolver;
     struct paper_load load = elsewhere_account(facts, resolver, plan);
-    if (load.root && load.lacks_other) {
+    bool lacks_other = load.lacks_other;
+    if (load.root && lacks_other) {
         const char *path = load.root == resolver->process->program ? NULL : load.root->path;
         resolver = &launch_new(facts->launcher, simulation->launch->command, NULL)->resolver;
         resolver->process->variables = simulation->resolver->process->variables;
@@ -135,7 +136,7 @@ static uint64_t bind(struct simulation *simulation, const struct plan *plan)
     bool leads_to_cuda = load.has_cuda;
     load.has_cuda |= simulation->is_of_a_run;
     bindings_of_load(facts, resolver, load, simulation->source);
-    return trait_if(LEADS_TO_CUDA, leads_to_cuda) | trait_if(LACKS_OTHER, load.lacks_other);
+    return trait_if(LEADS_TO_CUDA, leads_to_cuda) | trait_if(LACKS_OTHER, lacks_other);
 }
 
 static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,
