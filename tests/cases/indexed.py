@@ -44,10 +44,10 @@ class IndexedCase(PackagedCase):
         for wheel in wheels:
             with zipfile.ZipFile(wheel) as archive:
                 archive.extractall(self.site)
-            self.write(
-                f"{SITE}/{wheel.name.removesuffix('-py3-none-any.whl')}.dist-info/INSTALLER",
-                "pip\n",
-            )
+            info = f"{wheel.name.removesuffix('-py3-none-any.whl')}.dist-info"
+            (self.site / info / "INSTALLER").write_text("pip\n")
+            with open(self.site / info / "RECORD", "a") as record:
+                record.write(f"{info}/INSTALLER,,\n")
 
     def assert_fix_works(self):
         super().assert_fix_works()

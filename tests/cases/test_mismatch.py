@@ -109,7 +109,7 @@ class Torch(IndexedCase):
         )
         self.assert_fix_works()
         self.ok(*self.imports())
-        self.assertEqual(list(self.site.glob("*cu12*/METADATA")), [])
+        self.assertEqual(list(self.site.glob("*cu12*")), [])
 
     def test_wheels_of_another_major_that_a_package_uses_undeclared(self):
         self.sound()
