@@ -100,9 +100,11 @@ static const char *try_together(const struct proof *proof, struct list findings)
         if (finding->severity != SEVERITY_NOTE && !table_get(&proof->findings, key_of(finding)) &&
             !is_only_uncovered(proof, finding))
             return str_printf(facts->arena, "Not this, as then %s:", finding->message);
-    LIST_EACH (struct finding, finding, findings)
-        if (objection_to(proof, finding, &after))
-            trial_withhold(finding, objection_to(proof, finding, &after));
+    LIST_EACH (struct finding, finding, findings) {
+        const char *objection = objection_to(proof, finding, &after);
+        if (objection)
+            trial_withhold(finding, objection);
+    }
     return NULL;
 }
 

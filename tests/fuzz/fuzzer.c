@@ -144,11 +144,11 @@ static void fuzz_transcript(void)
 
 static void fuzz_requirement(void)
 {
-    struct release release = release_parse("9.1", NULL);
     LIST_EACH_OF (
         const struct requirement, requirement,
         requirement_parse(&arena, text, &(struct platform){"3.12", "cpython", "6.1", "1"})) {
-        specifier_admits(&arena, requirement->constraint, &release);
+        specifier_holds(&arena, requirement->constraint, "9.1");
+        specifier_highest(&arena, str_printf(&arena, "%s,==9.1.*", requirement->constraint));
         specifier_wants_later(&arena, requirement->constraint, requirement->name);
     }
 }

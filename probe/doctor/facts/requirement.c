@@ -76,13 +76,13 @@ static enum truth comparison(struct marker *marker)
         "===", "==", "!=", "<=", ">=", "~=", "<", ">", "not", "in"};
     struct arena *arena = marker->arena;
     const char *variable = "";
-    const char *operator= NULL;
+    const char *relation = NULL;
     const char *left = take_operand(marker, &variable);
-    for (size_t i = 0; !operator&& i<COUNT_OF(operators); i++)
-        operator= take(marker, operators[i]) ? operators[i] : NULL;
-    marker->is_malformed |= !operator||(*operator== 'n' && !take(marker, "in"));
+    for (size_t i = 0; !relation && i < COUNT_OF(operators); i++)
+        relation = take(marker, operators[i]) ? operators[i] : NULL;
+    marker->is_malformed |= !relation || (*relation == 'n' && !take(marker, "in"));
     const char *right = take_operand(marker, &variable);
-    if (!left || !right || !operator)
+    if (!left || !right || !relation)
         return TRUTH_UNKNOWN;
     if (str_equal(variable, "extra")) {
         list_add_unique(arena, &marker->extras,
@@ -90,11 +90,11 @@ static enum truth comparison(struct marker *marker)
         left = requirement_name(arena, left);
         right = requirement_name(arena, right);
     }
-    if (str_is_letter(*operator))
-        return (strstr(right, left) != NULL) == (*operator== 'i');
+    if (str_is_letter(*relation))
+        return (strstr(right, left) != NULL) == (*relation == 'i');
     if (str_glob_any(VERSION_VARIABLES, variable))
-        return specifier_holds(arena, str_printf(arena, "%s%s", operator, right), left);
-    return str_glob_any("== !=", operator) ? str_equal(left, right) == (*operator== '=')
+        return specifier_holds(arena, str_printf(arena, "%s%s", relation, right), left);
+    return str_glob_any("== !=", relation) ? str_equal(left, right) == (*relation == '=')
                                            : TRUTH_UNKNOWN;
 }
 

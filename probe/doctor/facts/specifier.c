@@ -97,24 +97,24 @@ static int order_of(const struct version *a, const struct version *b)
 }
 
 /* "<1.0" shuts out the pre-releases of 1.0, and ">1.0" its post-releases. */
-static bool is_beyond(char operator, struct version has, struct version bound)
+static bool is_beyond(char relation, struct version has, struct version bound)
 {
-    if (operator== '<' && bound.phase == NO_PHASE && bound.dev<0)
+    if (relation == '<' && bound.phase == NO_PHASE && bound.dev < 0)
         bound.dev = 0;
-    if (operator== '>' && bound.post<0 && bound.dev<0)
+    if (relation == '>' && bound.post < 0 && bound.dev < 0)
         has.post = -1;
-    return order_of(&has, &bound) == (operator== '<' ? -1 : 1);
+    return order_of(&has, &bound) == (relation == '<' ? -1 : 1);
 }
 
 static enum truth clause_holds(struct arena *arena, const char *clause, const char *version)
 {
     struct version has, bound;
     clause += strspn(clause, " \t");
-    const char *operator= str_slice(arena, clause, strspn(clause, OPERATORS));
-    const char *text = clause + strlen(operator);
+    const char *relation = str_slice(arena, clause, strspn(clause, OPERATORS));
+    const char *text = clause + strlen(relation);
     bool is_prefix = str_ends(text, ".*");
-    bool is_equality = str_glob_any("== !=", operator);
-    if (str_equal(operator, "==="))
+    bool is_equality = str_glob_any("== !=", relation);
+    if (str_equal(relation, "==="))
         return str_equal_any_case(text, version);
     if (!parse(version, &has) ||
         !parse(is_prefix ? str_slice(arena, text, strlen(text) - 2) : text, &bound) ||
@@ -124,12 +124,12 @@ static enum truth clause_holds(struct arena *arena, const char *clause, const ch
     if (is_equality)
         return (!order &&
                 (!bound.local || (has.local && str_equal_any_case(has.local, bound.local)))) ==
-               (*operator== '=');
-    if (str_equal(operator, "~=") && bound.count > 1)
+               (*relation == '=');
+    if (str_equal(relation, "~=") && bound.count > 1)
         return order >= 0 && !order_of_parts(&has, &bound, bound.count - 1);
-    if (str_glob("[<>]=", operator))
-        return *operator== '<' ? order <= 0 : order >= 0;
-    return str_glob("[<>]", operator) ? is_beyond(*operator, has, bound) : TRUTH_UNKNOWN;
+    if (str_glob("[<>]=", relation))
+        return *relation == '<' ? order <= 0 : order >= 0;
+    return str_glob("[<>]", relation) ? is_beyond(*relation, has, bound) : TRUTH_UNKNOWN;
 }
 
 enum truth specifier_holds(struct arena *arena, const char *constraint, const char *version)
@@ -173,12 +173,6 @@ const char *specifier_highest(struct arena *arena, const char *constraint)
         best = version;
     }
     return highest;
-}
-
-bool specifier_admits(struct arena *arena, const char *constraint, const struct release *release)
-{
-    return !release->count || specifier_holds(arena, constraint, release->text) != TRUTH_NO ||
-           specifier_highest(arena, str_printf(arena, "%s,==%s.*", constraint, release->text));
 }
 
 bool specifier_wants_later(struct arena *arena, const char *constraint, const char *version)

@@ -13,9 +13,6 @@ enum truth {
 /* Unknown if either is malformed. Pre-releases count, as they do for what is installed. */
 enum truth specifier_holds(struct arena *arena, const char *constraint, const char *version);
 
-/* False if no version that starts with the release meets the constraint. */
-bool specifier_admits(struct arena *arena, const char *constraint, const struct release *release);
-
 /* The highest version that the constraint may lead an installer to; NULL if it allows none. */
 const char *specifier_highest(struct arena *arena, const char *constraint);
 

@@ -63,11 +63,11 @@ static struct list every_nvcc(struct facts *facts, bool only_on_path)
 static bool knows(struct facts *facts, const char *nvcc, const char *architecture)
 {
     const char *listed = run_nvcc(facts, (const char *[]){nvcc, "--list-gpu-arch", NULL});
-    struct release own = nvcc_release(facts, nvcc);
     int number = release_parse(architecture, NULL).part[0];
-    struct release first = releases_first_cuda(number);
     if (listed && str_after(listed, "compute_"))
         return strstr(listed, str_printf(facts->arena, "compute_%d\n", number));
+    struct release own = nvcc_release(facts, nvcc);
+    struct release first = releases_first_cuda(number);
     return release_compare(&own, &first, 2) >= 0 &&
            (!releases_dropped_in(number) || own.part[0] < releases_dropped_in(number));
 }
