@@ -25,6 +25,7 @@ enum variable_role {
     ROW(CUDARESOLVE_EXEC, ROLE_SETTING, "")                                                        \
     ROW(CUDARESOLVE_CALLS, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_TRACE, ROLE_SETTING, "")                                                       \
+    ROW(CUDARESOLVE_WATCHER, ROLE_SETTING, "")                                                     \
     ROW(CUDARESOLVE_SCOPE, ROLE_SETTING, "")                                                       \
     ROW(CUDARESOLVE_LOCK, ROLE_SETTING, "")                                                        \
     ROW(CUDARESOLVE_STRICT, ROLE_SETTING, "")                                                      \

@@ -2,7 +2,9 @@
 #include "base/handover.h"
 #include "exec/environment.h"
 #include "hook/dl/snapshot.h"
-#include "hook/driver/linked.h"
+#include "hook/driver/watch.h"
+#include "hook/mapped.h"
+#include "hook/objects.h"
 #include "lock/record.h"
 #include "policy/plan.h"
 
@@ -67,8 +69,11 @@ __attribute__((constructor)) static void tell_what_came(int count, char **argume
     if (start && start->settings.strict && !is_shell_of_system(start) &&
         !handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting)
         log_notices(start->log, (struct list){(void *[]){(void *)&unchecked}, 1, 1});
-    if (start && start->settings.calls && has_cuda(start))
-        linked_wrap();
+    if (start && start->settings.calls)
+        watch_drivers(NULL);
+    if (start && start->settings.calls && mapped_address(objects_program(), "__gmon_start__"))
+        log_unwatched(start->log, start->executed,
+                      "it is built for gprof, which hides its constructors' calls");
     /* After a handover, the launcher has told already. */
     bool tells = start && settings_load_level(&start->settings) != LOG_OFF &&
                  !handover_parts(start->variables.value[VARIABLE_LD_PRELOAD]).lasting &&

@@ -62,6 +62,21 @@ BEGIN entry_call_with
     ret
 END entry_call_with
 
+BEGIN entry_watched
+    endbr64
+    .irp word, 16(%rsp), 16(%rsp), %r9, %r8, %rcx, %rdx, %rsi, %rdi, $0
+    pushq \word
+    .cfi_adjust_cfa_offset 8
+    .endr
+    mov %r11, %rdi
+    mov %rsp, %rsi
+    mov 72(%rsp), %rdx
+    call hook_driver
+    add $72, %rsp
+    .cfi_adjust_cfa_offset -72
+    ret
+END entry_watched
+
 #else
 
 .macro JUMP_THROUGH index
@@ -134,6 +149,34 @@ BEGIN entry_call_with
     ret
 END entry_call_with
 
+BEGIN entry_watched
+    hint #34 /* bti c */
+    mov x9, x30
+    hint #25 /* paciasp */
+    .cfi_negate_ra_state
+    stp x29, x30, [sp, #-96]!
+    .cfi_def_cfa_offset 96
+    .cfi_offset x29, -96
+    .cfi_offset x30, -88
+    mov x29, sp
+    stp xzr, x0, [sp, #16]
+    stp x1, x2, [sp, #32]
+    stp x3, x4, [sp, #48]
+    stp x5, x6, [sp, #64]
+    str x7, [sp, #80]
+    mov x0, x17
+    add x1, sp, #16
+    mov x2, x9
+    bl hook_driver
+    ldp x29, x30, [sp], #96
+    .cfi_def_cfa_offset 0
+    .cfi_restore x29
+    .cfi_restore x30
+    hint #29 /* autiasp */
+    .cfi_negate_ra_state
+    ret
+END entry_watched
+
 #endif
 
 /* The index is the function's number in enum real_function. */
@@ -147,7 +190,7 @@ END entry_call_with
     END entry_ask_\name
 .endm
 
-    .hidden entry_targets, entry_call_with
+    .hidden entry_targets, entry_call_with, entry_watched, hook_driver
     HOOK dlopen, 0
     HOOK dlmopen, 1
     HOOK dlsym, 2
@@ -173,6 +216,20 @@ END entry_call_with
 
     SPAWN posix_spawn
     SPAWN posix_spawnp
+
+/* These came with glibc 2.39. As ours are not the default version, only a program that is linked
+ * against that one gets them, and one that tests for them under an older glibc finds none. */
+.macro PIDFD_SPAWN name
+    .hidden hook_\name
+    BEGIN start_\name
+    LANDING_PAD
+    JUMP hook_\name
+    END start_\name
+    .symver start_\name, \name@GLIBC_2.39
+.endm
+
+    PIDFD_SPAWN pidfd_spawn
+    PIDFD_SPAWN pidfd_spawnp
 
 /* This has glibc call start_at_relocation, as the resolver of an indirect function, once our other
  * relocations are done. musl refuses a library that refers to such a function of its own. So the

@@ -31,6 +31,20 @@ struct mapped_symbols mapped_symbols(const struct link_map *map)
                                    mapped_table(map, DT_HASH)};
 }
 
+size_t mapped_symbol_count(const struct mapped_symbols *tables)
+{
+    const uint32_t *gnu = tables->gnu;
+    if (!gnu)
+        return tables->sysv[1];
+    const uint32_t *buckets = gnu + 4 + (size_t)gnu[2] * 2;
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < gnu[0]; i++)
+        last = buckets[i] > last ? buckets[i] : last;
+    while (last && !(buckets[gnu[0] + last - gnu[1]] & 1))
+        last++;
+    return (size_t)last + 1;
+}
+
 /* Keeps the default version of the name, or failing that any. */
 static void consider(const struct mapped_symbols *tables, uint32_t index, const char *name,
                      const Elf64_Sym **best)

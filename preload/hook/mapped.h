@@ -18,6 +18,9 @@ struct mapped_symbols {
 
 struct mapped_symbols mapped_symbols(const struct link_map *map);
 
+/* How many entries `symbols` has. */
+size_t mapped_symbol_count(const struct mapped_symbols *tables);
+
 /* The object's own definition of a name; or NULL. */
 const Elf64_Sym *mapped_find(const struct mapped_symbols *tables, const char *name);
 

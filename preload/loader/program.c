@@ -150,6 +150,14 @@ bool program_rejects_preload(enum obstacle obstacle)
     return obstacles[obstacle].rejects_preload;
 }
 
+bool program_names_nvcc(const char *text)
+{
+    for (const char *at = text; at && (at = strstr(at, "nvcc")); at++)
+        if ((at == text || strchr(" \t\n=(;&", at[-1])) && strchr(" \t\r\n", at[strlen("nvcc")]))
+            return true;
+    return false;
+}
+
 const char *program_escape(struct arena *arena, const char *path, const struct elf_file *file)
 {
     /* Our own launcher is static, and hands the library on. */
@@ -158,7 +166,7 @@ const char *program_escape(struct arena *arena, const char *path, const struct e
     enum obstacle obstacle = program_obstacle(arena, file, true);
     if (str_glob_any(
             "apptainer bazel* bwrap docker enroot kubectl nerdctl podman sbatch singularity ssh "
-            "sudo systemd-run",
+            "sudo systemd-run firejail nsjail",
             path_base(path)))
         return "it may have its work done elsewhere, or without the library";
     return obstacle && !str_after(path_base(path), "ldconfig") ? program_obstacle_words(obstacle)

@@ -34,7 +34,7 @@ static void record(struct recording *recording, const char *kind, const struct o
     buf_add(&line, "\n");
     buf_finish(&line);
     sink_write_records(&recording->log->sink, recording->log->settings->record, &line,
-                       recording->log->program);
+                       recording->log->program, recording->log->settings->watcher);
 }
 
 /* The way that led here: a shell's script, and the working directory as the shell spells it. */

@@ -120,7 +120,9 @@ void log_event(struct log *log, const struct event *event)
     format(log, &line, &shown, &source);
     bool is_private = settings->file && add_file_name(log, &path, &source);
     if (!is_folded(log, &line) && !line.failed && !path.failed) {
-        int error = path.text ? sink_write_file(&log->sink, path.text, &line, is_private) : 0;
+        int error = path.text ? sink_write_file(&log->sink, path.text, &line,
+                                                is_private ? SINK_PRIVATE_LOG : SINK_LOG)
+                              : 0;
         if (error)
             report_file_error(log, &path, error, &source);
         if (!path.text || (error && event_is_important(event)))
@@ -143,7 +145,8 @@ void log_trace(struct log *log, const struct event *event)
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
     event_as_json(&line, event, &source);
-    sink_write_records(&log->sink, log->settings->trace, &line, log->program);
+    sink_write_records(&log->sink, log->settings->trace, &line, log->program,
+                       log->settings->watcher);
     arena_release(&arena);
 }
 

@@ -56,6 +56,7 @@ struct settings settings_read(const struct variables *variables)
         settings.file = file;
     settings.trace = variables_dir(variables, VARIABLE_CUDARESOLVE_TRACE);
     settings.record = variables_dir(variables, VARIABLE_CUDARESOLVE_RECORD);
+    settings.watcher = variables->value[VARIABLE_CUDARESOLVE_WATCHER];
     settings.has_lockfile =
         settings.mode == MODE_REPAIR && variables->value[VARIABLE_CUDARESOLVE_LOCK];
     settings.strict = read_word(variables, &settings, SETTING_STRICT) == 1 && settings.has_lockfile;

@@ -34,12 +34,14 @@ struct settings {
     enum mode mode;
     enum log_level level;
     bool json;
-    bool exec;          /* the programs that the process starts get plans too */
-    bool calls;         /* the driver's set-up functions are watched */
-    const char *file;   /* with its % codes */
-    const char *trace;  /* a file that gets every load as JSON, whatever the log does; or NULL */
-    const char *record; /* a file that gets every load, for `cudaresolve lock`; or NULL */
-    bool has_lockfile;  /* a lock is to be used */
+    bool exec;           /* the programs that the process starts get plans too */
+    bool calls;          /* the driver's set-up functions are watched */
+    const char *file;    /* with its % codes */
+    const char *trace;   /* a file that gets every load as JSON, whatever the log does; or NULL */
+    const char *record;  /* a file that gets every load, for `cudaresolve lock`; or NULL */
+    const char *watcher; /* set if one of those is the scratch file of `why` or `lock`; see
+                            exec/watcher.h */
+    bool has_lockfile;   /* a lock is to be used */
     bool strict;
     const char *rank, *job, *user;
     const char *bad[SETTING_COUNT]; /* the values that were skipped */

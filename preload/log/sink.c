@@ -8,11 +8,14 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/socket.h>
+#include <sys/statfs.h>
 #include <sys/un.h>
 #include <time.h>
 
 enum {
-    STALL_SECONDS = 2
+    STALL_SECONDS = 2,
+    SMALL_FILE = 64 * 1024,
+    FREE_SPACE_PARTS = 16 /* of which records may take one */
 };
 
 #define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
@@ -87,7 +90,20 @@ void sink_write_stderr(struct sink *sink, const struct buf *line)
         write_quietly(sink, 2, &status, line);
 }
 
-int sink_write_file(struct sink *sink, const char *path, const struct buf *line, bool is_private)
+/* The watcher frees what it has read, so the file takes less room than its size. */
+static int lack_of_room(int fd, const struct stat *status, size_t length)
+{
+    struct statfs disk = {0};
+    uint64_t taken = (uint64_t)status->st_blocks * S_BLKSIZE + length;
+    if ((uint64_t)status->st_size + length > SINK_MAX_RECORDS)
+        return EFBIG;
+    if (taken < SMALL_FILE || sys_call(SYS_fstatfs, fd, (long)&disk, 0, 0) != 0 || !disk.f_blocks)
+        return 0;
+    return taken > disk.f_bavail * (uint64_t)disk.f_bsize / FREE_SPACE_PARTS ? ENOSPC : 0;
+}
+
+int sink_write_file(struct sink *sink, const char *path, const struct buf *line,
+                    enum sink_file kind)
 {
     if (str_equal(path, "/dev/stderr")) {
         sink_write_stderr(sink, line);
@@ -99,7 +115,7 @@ int sink_write_file(struct sink *sink, const char *path, const struct buf *line,
     if (sink->vetted_path != hash && path_has_foreign_link(line->arena, path))
         return SINK_FOREIGN_LINK;
     sink->vetted_path = hash;
-    int mode = is_private ? 0600 : 0666;
+    int mode = kind == SINK_PRIVATE_LOG ? 0600 : 0666;
     int fd = sys_create(path, flags | O_NOFOLLOW, mode);
     if (fd == -ELOOP || fd == -EACCES) {
         if (path_has_foreign_link(line->arena, path))
@@ -110,9 +126,10 @@ int sink_write_file(struct sink *sink, const char *path, const struct buf *line,
         return -fd;
     struct stat status;
     sys_fstat(fd, &status);
-    int error = is_private && status.st_uid != sys_geteuid()
-                    ? SINK_FOREIGN_FILE
-                    : write_quietly(sink, fd, &status, line);
+    int error = kind == SINK_RECORDS ? lack_of_room(fd, &status, line->length)
+                : kind == SINK_PRIVATE_LOG && status.st_uid != sys_geteuid() ? SINK_FOREIGN_FILE
+                                                                             : 0;
+    error = error ? error : write_quietly(sink, fd, &status, line);
     sys_close(fd);
     return error;
 }
@@ -134,9 +151,9 @@ static bool send_to_watcher(const char *path, const struct buf *message)
 }
 
 void sink_write_records(struct sink *sink, const char *path, const struct buf *line,
-                        const char *program)
+                        const char *program, bool has_watcher)
 {
-    int error = line->failed ? ENOMEM : sink_write_file(sink, path, line, false);
+    int error = line->failed ? ENOMEM : sink_write_file(sink, path, line, SINK_RECORDS);
     if (!error || atomic_exchange(&sink->has_lost, true))
         return;
     struct buf message = {.arena = line->arena};
@@ -144,9 +161,9 @@ void sink_write_records(struct sink *sink, const char *path, const struct buf *l
     size_t secret = message.length;
     buf_add_printable(&message, program);
     buf_printf(&message, " could not write its records: %s", str_error(error < 0 ? EACCES : error));
-    if (message.failed || send_to_watcher(path, &message) ||
-        (error == EMFILE &&
-         sys_call(SYS_fchmodat, AT_FDCWD, (long)path, SINK_MODE | S_ISVTX, 0) == 0))
+    if (has_watcher && !message.failed && !send_to_watcher(path, &message) && error == EMFILE)
+        sys_call(SYS_fchmodat, AT_FDCWD, (long)path, SINK_MODE | S_ISVTX, 0);
+    if (has_watcher || message.failed)
         return;
     struct buf text = {.arena = line->arena};
     buf_printf(&text, "cudaresolve: %s\n", message.text + secret);

@@ -18,22 +18,31 @@ void sink_note_stderr(struct sink *sink);
 
 void sink_write_stderr(struct sink *sink, const struct buf *line);
 
-/* Appends to a file at an absolute path. Returns 0 or an error number, which is SINK_FOREIGN_LINK
- * if the path follows another user's link. A private file is made for the user alone to read, and
- * one that another user has made is SINK_FOREIGN_FILE. */
+enum sink_file {
+    SINK_LOG,
+    SINK_PRIVATE_LOG, /* for its user alone to read */
+    SINK_RECORDS      /* at most SINK_MAX_RECORDS bytes, and a small part of the free space */
+};
+
 enum {
     SINK_FOREIGN_LINK = -1,
-    SINK_FOREIGN_FILE = -2
+    SINK_FOREIGN_FILE = -2,
+    SINK_MAX_RECORDS = 256 * 1024 * 1024
 };
-int sink_write_file(struct sink *sink, const char *path, const struct buf *line, bool is_private);
+
+/* Appends to a file at an absolute path. Returns 0 or an error number, which is SINK_FOREIGN_LINK
+ * if the path follows another user's link, and SINK_FOREIGN_FILE if another user has made a private
+ * log. */
+int sink_write_file(struct sink *sink, const char *path, const struct buf *line,
+                    enum sink_file kind);
 
 /* The same for the scratch file of `why` or `lock`, which must learn of any line that is lost. So
  * the first loss is sent to the abstract socket that is named as the file's directory is. The
  * message is the file's name, which is a secret, then a space and the cause. A process with no
- * descriptor left sets the file's sticky bit instead. If all that fails, as in another network
- * namespace, it goes to standard error. */
+ * descriptor left sets the file's sticky bit instead. Only if there is no such watcher, as the user
+ * has named the file, does the message go to standard error. */
 enum {
     SINK_MODE = 0622
 };
 void sink_write_records(struct sink *sink, const char *path, const struct buf *line,
-                        const char *program);
+                        const char *program, bool has_watcher);

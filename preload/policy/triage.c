@@ -25,6 +25,8 @@ struct triage {
     const struct rules *rules;
     struct list reached;
     struct table paths;
+    triage_approval *approves;
+    bool has_approved;
 };
 
 /* What is loaded now may need a search rule once it is not. */
@@ -40,8 +42,14 @@ static bool follow(struct triage *triage, struct object *user, const char *name,
 {
     if (!triage->rules->rules.count && !strchr(name, '/') && triage_is_system_library(name))
         return true;
-    if (catalogue_knows(name) || rules_match(triage->rules, name, user->path))
+    if (rules_match(triage->rules, name, user->path))
         return false;
+    if (catalogue_knows(name)) {
+        const struct object *loaded =
+            needed && triage->approves ? process_find_name(triage->process, name) : NULL;
+        triage->has_approved = true;
+        return loaded && loaded->resident && triage->approves(triage->process, user, name, loaded);
+    }
     /* The disk is quicker to ask than a long list of objects, and tells of later calls too. */
     struct found found = !needed && triage->process->find_resident
                              ? search_disk(triage->process, user, name)
@@ -69,11 +77,14 @@ static bool follow_needs(struct triage *triage)
     return true;
 }
 
-bool triage_is_plain(struct process *process, const struct rules *rules, struct object *requester,
-                     const char *name)
+enum triage_result triage_load(struct process *process, const struct rules *rules,
+                               struct object *requester, const char *name,
+                               triage_approval *approves)
 {
-    struct triage triage = {process, .rules = rules};
-    return follow(&triage, requester, name, false) && follow_needs(&triage);
+    struct triage triage = {process, rules, .approves = approves};
+    if (!follow(&triage, requester, name, false) || !follow_needs(&triage))
+        return TRIAGE_NEEDS_PLAN;
+    return triage.has_approved ? TRIAGE_APPROVED : TRIAGE_PLAIN;
 }
 
 bool triage_is_plain_program(struct machine *machine, const struct variables *variables,

@@ -2,13 +2,18 @@
 
 #include "cli/cli.h"
 #include "exec/environment.h"
+#include "exec/watcher.h"
 #include "loader/program.h"
 #include "log/sink.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/falloc.h>
+#include <linux/memfd.h>
 #include <stdlib.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -22,7 +27,20 @@ struct command {
     struct arena *arena;
     char **argv;
     char *const *entries;
+    int scratch, memory; /* the file that it appends to, and what has been moved out of that */
+    off_t moved;
 };
+
+/* The command may need the room in TMPDIR. */
+static void move_records(void *context)
+{
+    struct command *command = context;
+    off_t before = command->moved;
+    while (sendfile(command->memory, command->scratch, &command->moved, SINK_MAX_RECORDS) > 0)
+        continue;
+    if (command->moved > before)
+        fallocate(command->scratch, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, command->moved);
+}
 
 static int start_command(void *context)
 {
@@ -129,19 +147,26 @@ struct watched watch_command(struct arena *arena, char **argv, char *const *entr
     const char *base = environment_get(environ, "TMPDIR");
     char *dir = str_printf(arena, "%s/cudaresolve-XXXXXX", base && *base == '/' ? base : "/tmp");
     const char *path = make_scratch_file(arena, dir);
-    FILE *lines = path ? fopen(path, "re") : NULL;
-    if (!lines) {
+    struct command command = {arena, argv, .scratch = path ? open(path, O_RDWR | O_CLOEXEC) : -1,
+                              .memory = (int)syscall(SYS_memfd_create, "records", MFD_CLOEXEC)};
+    if (command.scratch < 0) {
         cli_complain(arena, "%s: %s", path_dir(arena, dir), strerror(errno));
         return (struct watched){.status = -1};
     }
     int listener = listen_for_losses(dir);
-    struct command command = {arena, argv, environment_with(arena, entries, variable, path)};
-    struct supervised end = supervisor_run(start_command, &command, argv, path);
+    command.entries =
+        watcher_mark(arena, environment_with(arena, entries, variable, path), environ, path);
+    struct supervised end =
+        supervisor_run(&(struct supervision){start_command, move_records, &command, argv, path});
     if (end.status == -1)
         cli_complain(arena, "cannot start a process: %s", strerror(errno));
     const char *left = end.signal ? NULL : lasting_survivor(arena, path);
-    struct watched watched = {end.status, end.signal, lines, read_losses(arena, listener, path),
-                              left};
+    move_records(&command);
+    /* Before Linux 3.17 there is no memfd, and the records stay where they are. */
+    int records = command.memory < 0 ? command.scratch : command.memory;
+    lseek(records, 0, SEEK_SET);
+    struct watched watched = {end.status, end.signal, fdopen(records, "r"),
+                              read_losses(arena, listener, path), left};
     unlink(path);
     rmdir(dir);
     return watched;

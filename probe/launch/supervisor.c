@@ -7,6 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum {
+    TEND_NANOSECONDS = 20 * 1000 * 1000
+};
+
 /* Has the signal take its default action on this process. */
 static void suffer(int number)
 {
@@ -57,14 +61,16 @@ static void pass_on(const siginfo_t *signal, pid_t command, struct witness witne
         kill(target, signal->si_signo);
 }
 
-static struct supervised wait_for(pid_t command, struct witness witness)
+static struct supervised wait_for(const struct supervision *supervision, pid_t command,
+                                  struct witness witness)
 {
     sigset_t all, pending, received;
     sigfillset(&all);
     sigemptyset(&received);
     for (int status = 0;;) {
         siginfo_t signal;
-        if (sigwaitinfo(&all, &signal) <= 0)
+        supervision->tend(supervision->context);
+        if (sigtimedwait(&all, &signal, &(struct timespec){.tv_nsec = TEND_NANOSECONDS}) <= 0)
             continue;
         if (signal.si_signo != SIGCHLD || signal.si_code <= 0) {
             sigaddset(&received, signal.si_signo);
@@ -85,8 +91,7 @@ static struct supervised wait_for(pid_t command, struct witness witness)
     }
 }
 
-struct supervised supervisor_run(int (*start)(void *), void *context, char **words,
-                                 const char *scratch)
+struct supervised supervisor_run(const struct supervision *supervision)
 {
     sigset_t all, before;
     sigfillset(&all);
@@ -96,12 +101,12 @@ struct supervised supervisor_run(int (*start)(void *), void *context, char **wor
     if (command == 0) {
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &before, NULL);
-        _exit(start(context));
+        _exit(supervision->start(supervision->context));
     }
     if (command < 0)
         return (struct supervised){.status = -1};
-    struct witness witness = witness_start(command, words, scratch);
-    struct supervised result = wait_for(command, witness);
+    struct witness witness = witness_start(command, supervision->words, supervision->scratch);
+    struct supervised result = wait_for(supervision, command, witness);
     witness_dismiss(witness);
     return result;
 }

@@ -6,10 +6,16 @@ struct supervised {
     int signal; /* one that was meant for this process too, and ended the command; or 0 */
 };
 
-/* Runs start(context) in a child. `words` and `scratch` are as in launch/witness.h. Signals stay
- * blocked afterwards, so that a second Ctrl-C does not cost the report. */
-struct supervised supervisor_run(int (*start)(void *), void *context, char **words,
-                                 const char *scratch);
+struct supervision {
+    int (*start)(void *context); /* runs in the child */
+    void (*tend)(void *context); /* is called every few milliseconds while that runs */
+    void *context;
+    char **words; /* these two are as in launch/witness.h */
+    const char *scratch;
+};
+
+/* Signals stay blocked afterwards, so that a second Ctrl-C does not cost the report. */
+struct supervised supervisor_run(const struct supervision *supervision);
 
 /* Ends this process by the signal, unless that is 0. A shell leaves a loop only for that. */
 void supervisor_end_by(int signal);

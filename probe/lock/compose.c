@@ -191,6 +191,9 @@ static void find_sources(struct composer *composer, struct draft *draft)
     for (enum lock_source source = LOCK_SEARCH; source <= LOCK_REPAIR; source += LOCK_REPAIR) {
         for (size_t i = 0; i < entries.count; i++) {
             struct lock_entry *entry = entries.items[i];
+            /* A stub that was in the driver's place from the start is no change. */
+            if (entry->source == LOCK_NODE && forecast_is_stub(forecast_entry(forecast, i)))
+                entry->source = LOCK_UNEXPLAINED;
             if (entry->source == LOCK_PATH || entry->source == LOCK_NODE)
                 continue;
             const struct decision *decision = forecast_entry(forecast, i);

@@ -111,6 +111,26 @@ static void compare_miss(struct comparison *comparison, size_t index)
                 .reason = str_printf(arena, "it was missing; %s", why_now(comparison, decision))});
 }
 
+/* Each node has its own driver, but a stub belongs to none. */
+static void compare_driver(struct comparison *comparison, size_t index)
+{
+    struct forecast *forecast = comparison->forecast;
+    const struct lock_entry *entry = forecast->section->entries.items[index];
+    const struct decision *decision = forecast_entry(forecast, index);
+    struct buf reason = {.arena = comparison->arena};
+    if (!forecast_is_stub(decision)) {
+        comparison->drifts.of_node++;
+        return;
+    }
+    buf_add(&reason, "a stub is now in the driver's place, found through ");
+    words_via(&reason, &decision->found);
+    add(comparison,
+        (struct drift){decision_changes(decision) ? "needs-repair" : "other-file",
+                       .requester = lock_path(comparison->arena, forecast->tree, entry->requester),
+                       .name = entry->name, .now = decision->found.file.path,
+                       .reason = buf_finish(&reason)});
+}
+
 /* The program's own file is not locked, as it may be rebuilt, but what it needs is. */
 static void compare_needs(struct comparison *comparison)
 {
@@ -180,7 +200,8 @@ struct drifts drift_find(struct arena *arena, const struct environment *environm
                 compare_entry(&comparison, i);
             else if (entry->source == LOCK_MISSING)
                 compare_miss(&comparison, i);
-            comparison.drifts.of_node += entry->source == LOCK_NODE;
+            else if (entry->source == LOCK_NODE)
+                compare_driver(&comparison, i);
         }
     }
     return comparison.drifts;

@@ -33,6 +33,12 @@ static inline bool forecast_is_plain(const struct decision *decision)
     return decision->found.file.path && !decision->fault;
 }
 
+/* True if that search leads to one of NVIDIA's stubs. The decision may be NULL. */
+static inline bool forecast_is_stub(const struct decision *decision)
+{
+    return decision && reason_is(decision->fault, REASON_STUB);
+}
+
 /* True if a decision ends at the entry's file, or like it at none. */
 bool forecast_agrees(const struct forecast *forecast, const struct lock_entry *entry,
                      const struct decision *decision);

@@ -124,9 +124,9 @@ START_TEST(triage_looks_at_the_whole_load)
 {
     start(triages[_i].rule);
     library("/lib-dir/b.so", "b.so", triages[_i].needs);
-    ck_assert_int_eq(
-        triage_is_plain(resolver.process, &rules, resolver.process->program, "root.so"),
-        triages[_i].is_plain);
+    ck_assert_int_eq(triage_load(resolver.process, &rules, resolver.process->program, "root.so",
+                                 NULL) == TRIAGE_PLAIN,
+                     triages[_i].is_plain);
 }
 END_TEST
 

@@ -4,9 +4,14 @@
 #include "base/sys.h"
 #include "hook/dl/history.h"
 #include "hook/dl/interpreter.h"
+#include "hook/mapped.h"
+#include "loader/symbols.h"
 #include "policy/triage.h"
 
 static _Atomic uint64_t plain_calls[1024], planned_calls[256];
+
+/* The loaded CUDA libraries in which a plan has found no fault. */
+static _Atomic uint64_t sound_libraries[128];
 
 bool filter_recalls(struct call *call)
 {
@@ -43,6 +48,32 @@ static bool is_as_before(struct call *call, const struct resolver *resolver)
     return kept && memo_is_current(kept);
 }
 
+static uint64_t key_of_loaded(const char *name, const struct object *loaded)
+{
+    const struct link_map *map = loaded->handle;
+    return str_hash(str_hash(map->l_addr, map->l_name), name);
+}
+
+/* No repair replaces a dependency that is loaded. All that a new user can change is that it needs a
+ * symbol which that library lacks, and then a plan has to tell of it. */
+static bool is_known_to_serve(struct process *process, const struct object *user, const char *name,
+                              const struct object *loaded)
+{
+    if (!hashset_has(HASHSET(sound_libraries), key_of_loaded(name, loaded)))
+        return false;
+    if (user->resident)
+        return true;
+    struct mapped_symbols defined = mapped_symbols(loaded->handle);
+    const char *patterns = catalogue_name(name).row->symbols;
+    LIST_EACH_OF (const struct symbol_import, import,
+                  symbols_imported(process->arena, elf_read(process->arena, user->path)))
+        if ((import->library ? str_equal(import->library, name)
+                             : str_glob_any(patterns, import->name)) &&
+            !mapped_find(&defined, import->name))
+            return false;
+    return true;
+}
+
 struct examination {
     struct call *call;
     bool passes;
@@ -58,12 +89,13 @@ static void examine(void *context)
     /* A plan tells of errors in the rules. */
     if (!resolver || resolver->rules->errors.count)
         return;
-    bool is_plain =
-        !history_may_know(path_base(call->name)) &&
-        triage_is_plain(resolver->process, resolver->rules, snapshot->caller, call->name);
-    if (is_plain)
+    enum triage_result result = history_may_know(path_base(call->name))
+                                    ? TRIAGE_NEEDS_PLAN
+                                    : triage_load(resolver->process, resolver->rules,
+                                                  snapshot->caller, call->name, is_known_to_serve);
+    if (result == TRIAGE_PLAIN)
         hashset_add(HASHSET(plain_calls), call->key);
-    examination->passes = is_plain || is_as_before(call, resolver);
+    examination->passes = result != TRIAGE_NEEDS_PLAN || is_as_before(call, resolver);
 }
 
 static void examine_guarded(void *context)
@@ -86,8 +118,15 @@ void filter_learn(struct call *call)
     if (call->plan.steps.count)
         return;
     if (call->plan.complete && call->plan.root &&
-        triage_is_plain(resolver->process, resolver->rules, call->snapshot->caller, call->name))
+        triage_load(resolver->process, resolver->rules, call->snapshot->caller, call->name, NULL) ==
+            TRIAGE_PLAIN)
         hashset_add(HASHSET(plain_calls), call->key);
+    LIST_EACH (const struct lookup, lookup, call->plan.lookups) {
+        const struct object *loaded = lookup->found.loaded;
+        if (lookup->decision.cuda && !lookup->decision.fault && loaded && loaded->handle &&
+            !loaded->guest)
+            hashset_add(HASHSET(sound_libraries), key_of_loaded(lookup->decision.name, loaded));
+    }
     struct memo_entry entry = {.stamps =
                                    call->watch ? watch_stamps(*call->watch) : (struct list){0}};
     if (entry.stamps.count)

@@ -7,8 +7,9 @@
 /* True if the same call was none of our business before. It takes no lock and no memory. */
 bool filter_recalls(struct call *call);
 
-/* For any other call. True if its files have nothing to do with CUDA or a rule; or if the same call
- * needed no repair before, and nothing that its plan looked at has changed. */
+/* For any other call. True if its files need no rule, and no CUDA library but those that are loaded
+ * and were found sound; or if the same call needed no repair before, and nothing that its plan
+ * looked at has changed. */
 bool filter_passes(struct call *call);
 
 /* For a call that was planned after all. It belongs under snapshot_guard. */

@@ -5,8 +5,8 @@
 #include "cuda/driver.h"
 #include "hook/dl/scope.h"
 #include "hook/dl/snapshot.h"
-#include "hook/driver/linked.h"
 #include "hook/driver/outcome.h"
+#include "hook/driver/watch.h"
 #include "hook/entry.h"
 #include "hook/mapped.h"
 #include "log/log.h"
@@ -108,19 +108,18 @@ OWN_FRAME static struct reply watch(struct symbol_call call, const char *name, c
     return reply;
 }
 
-/* The global scope comes first for every caller, so what is found there is the answer. */
-static struct reply wrap(const struct symbol_call *call, const char *name, struct reply reply)
+/* A driver may have any name, and need not call __gmon_start__. */
+static void watch_handle(void *handle)
+{
+    if (objects_are_settled())
+        watch_drivers(handle);
+}
+
+static void note_miss(const struct symbol_call *call, const char *name)
 {
     const struct link_map *map = call->handle;
-    if (reply.jump && call->handle == RTLD_DEFAULT && wrappers_know(name)) {
-        void *address = look_up(RTLD_DEFAULT, name, NULL);
-        reply = address ? (struct reply){.result = address} : reply;
-    }
-    if (!reply.jump && !reply.result && map && map != RTLD_NEXT && driver_debut_of(name) &&
-        mapped_address(map, "cuInit"))
+    if (map && map != RTLD_NEXT && driver_debut_of(name) && mapped_address(map, "cuInit"))
         outcome_note_miss(name, map->l_ld, call->return_address);
-    reply.result = wrappers_wrap(name, reply.result);
-    return reply;
 }
 
 static struct reply symbol_hook(enum real_function function, void *handle, const char *name,
@@ -130,17 +129,18 @@ static struct reply symbol_hook(enum real_function function, void *handle, const
     hook_logged = false;
     if (!start || !name || (function == REAL_DLVSYM && !version) || !real_function(function))
         return pass_on(function);
-    /* A library that has been opened is nearly always asked for a symbol before it is used. */
-    if (start->settings.calls && handle != RTLD_NEXT && handle != RTLD_DEFAULT)
-        linked_wrap();
-    bool wraps = start->settings.calls && str_after(name, "cu") && !version;
+    bool is_watched = start->settings.calls && str_after(name, "cu");
+    if (is_watched && watch_knows(name))
+        with_loader_lock(watch_handle, handle);
     bool logged = start->settings.level >= (str_after(name, "cu") ? LOG_CUDA : LOG_ALL);
-    if (!logged && !wraps && handle != RTLD_NEXT && scope_handle(handle) == handle &&
+    if (!logged && !is_watched && handle != RTLD_NEXT && scope_handle(handle) == handle &&
         !scope_may_be_short(handle))
         return pass_on(function);
     struct symbol_call call = {.start = start, .handle = handle, .return_address = caller};
     struct reply reply = logged ? watch(call, name, version) : answer(&call, name, version);
-    return wraps ? wrap(&call, name, reply) : reply;
+    if (is_watched && !version && !reply.jump && !reply.result)
+        note_miss(&call, name);
+    return reply;
 }
 
 struct reply hook_dlsym(void *handle, const char *name, void *unused, const void *caller)

@@ -34,7 +34,7 @@ static _Atomic uint64_t told[1024];
 
 struct outcome_work {
     struct arena arena;
-    const struct wrapped_call *call;
+    const struct watched_call *call;
     struct call_event event;
     struct origin origin;
 };
@@ -44,7 +44,7 @@ static struct origin *origin_slot(uintptr_t handle)
     return &origins[(handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % COUNT_OF(origins)];
 }
 
-static struct origin origin_of(const struct wrapped_call *call)
+static struct origin origin_of(const struct watched_call *call)
 {
     uintptr_t given = call->arguments[call->row->given];
     struct origin origin = *origin_slot(given);
@@ -88,7 +88,7 @@ static void describe_loose_image(struct arena *arena, const char *image, struct 
 
 static void describe_code(struct outcome_work *work)
 {
-    const struct wrapped_call *call = work->call;
+    const struct watched_call *call = work->call;
     struct call_event *event = &work->event;
     const void *image = work->origin.image;
     const char *path = (const char *)call->arguments[call->row->path];
@@ -176,7 +176,7 @@ static void describe_and_log(void *context)
     log_as_it_is(work);
 }
 
-static void tell(const struct wrapped_call *call, struct call_event event, struct origin origin)
+static void tell(const struct watched_call *call, struct call_event event, struct origin origin)
 {
     uint64_t hash = (uint64_t)sys_call(SYS_getpid, 0, 0, 0, 0) << 32 ^ (uint64_t)event.code << 16 ^
                     (uint64_t)event.device << 8 ^ event.step;
@@ -193,12 +193,12 @@ static void tell(const struct wrapped_call *call, struct call_event event, struc
 
 void outcome_note_miss(const char *name, const void *in_driver, const void *return_address)
 {
-    tell(&(struct wrapped_call){.real = in_driver, return_address},
+    tell(&(struct watched_call){.real = in_driver, return_address},
          (struct call_event){name, CALL_LOOKUP, .code = ERROR_NOT_FOUND}, (struct origin){0});
 }
 
 /* Sound programs get these: no context yet, no such kernel, and anything as they exit. */
-static bool is_routine(const struct wrapped_call *call)
+static bool is_routine(const struct watched_call *call)
 {
     if (call->row->step == CALL_QUERY)
         return call->code != ERROR_NOT_INITIALIZED || !is_forked();
@@ -206,9 +206,9 @@ static bool is_routine(const struct wrapped_call *call)
            call->code == ERROR_NOT_FOUND || (call->row->step == CALL_DEVICE && !call->code);
 }
 
-void outcome_note(const struct wrapped_call *call)
+void outcome_note(const struct watched_call *call)
 {
-    const struct wrapped_function *row = call->row;
+    const struct watched_function *row = call->row;
     if (row->step == CALL_LOOKUP) {
         const char *name = (const char *)call->arguments[1];
         if (name && call->arguments[2] &&

@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "exec/lending.h"
 #include "exec/prepare.h"
+#include "exec/watcher.h"
 #include "hook/exec/spawn_actions.h"
 #include "hook/objects.h"
 #include "hook/start.h"
@@ -12,6 +13,10 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <unistd.h>
+
+#define NVCC_CHOICES                                                                               \
+    "-L* --library-path* -arch* -code* -gencode* --gpu-* --generate-code* arch=* sm_* compute_* "  \
+    "-nodlink --no-device-link [!-]*.o [!-]*.a @*"
 
 enum {
     MAX_ON_STACK = 8 * 1024
@@ -99,6 +104,27 @@ static void lend_or_plan(struct departure *departure, char *const *entries, cons
         departure->entries = lending_add_library(arena, entries, library, path, program->path);
 }
 
+/* Arguments may hold keys and passwords. So only those are kept that choose nvcc's architectures
+ * and libraries, and of a shell's command only that it calls nvcc. */
+static struct list telling_arguments(struct arena *arena, const char *path, char *const *arguments)
+{
+    struct list words = list_of(arena, path_base(path));
+    if (!arguments || !*arguments)
+        return (struct list){0};
+    if (str_equal(arguments[1], "-c") && !str_equal(path_base(path), "nvcc") &&
+        program_names_nvcc(arguments[2])) {
+        list_add(arena, &words, "-c");
+        list_add(arena, &words, "nvcc");
+        return words;
+    }
+    if (!str_equal(path_base(path), "nvcc"))
+        return (struct list){0};
+    for (char *const *word = arguments + 1; *word; word++)
+        if (str_glob_any(NVCC_CHOICES, *word) || str_glob_any("-L --library-path", word[-1]))
+            list_add(arena, &words, *word);
+    return words;
+}
+
 /* A program that the loader refuses cannot say so itself. */
 static void trace_child(struct departure *departure, const char *path,
                         const struct elf_file *program, char *const *entries)
@@ -107,14 +133,8 @@ static void trace_child(struct departure *departure, const char *path,
     struct event_process process = {program->path, .variables = variables};
     variables_read(variables, entries);
     struct buf more = {.arena = &departure->arena};
-    struct list words = {0};
-    bool is_for_nvcc = str_equal(path_base(path), "nvcc");
-    for (char *const *word = departure->child->arguments; word && *word; word++) {
-        is_for_nvcc |= words.count == 2 && str_equal(words.items[1], "-c") && strstr(*word, "nvcc");
-        list_add(&departure->arena, &words, *word);
-    }
-    /* The arguments of other programs may be private, and are of no use. */
-    if (is_for_nvcc)
+    struct list words = telling_arguments(&departure->arena, path, departure->child->arguments);
+    if (words.count)
         event_add_texts(&more, "arguments", words);
     log_trace(departure->start->log,
               &(struct event){EVENT_EXEC, .name = path_absolute(&departure->arena, path),
@@ -135,6 +155,11 @@ static void prepare(void *context)
     const char *path = moves && !dir ? NULL : find_program(arena, child, dir);
     if (!path || (child->through_environ && !owns_its_memory()))
         return;
+    if (watcher_has_ended(arena, &departure->start->settings)) {
+        departure->entries =
+            watcher_undo(arena, entries, &departure->start->variables, objects_own_path());
+        return;
+    }
     struct machine machine = machine_here(arena, NULL);
     const struct elf_file *program = program_resolve(&machine, path, NULL).file;
     if (departure->start->settings.trace && program_may_run(path))
@@ -276,7 +301,7 @@ static void prepare_shell(void *context)
         memcpy((char *)environment_preloads(entries), rest ? rest : "",
                rest ? strlen(rest) + 1 : 1);
     } else if (start->settings.exec && !lending_is_needless(entries, library) &&
-               lending_is_possible(library)) {
+               !watcher_has_ended(shell->arena, &start->settings) && lending_is_possible(library)) {
         shell->command = lending_shell_command(shell->arena, shell->command, entries, library,
                                                &start->variables);
     }

@@ -170,6 +170,42 @@ __typeof__(posix_spawn) hook_posix_spawn, hook_posix_spawnp;
 SPAWN(hook_posix_spawn, false)
 SPAWN(hook_posix_spawnp, true)
 
+struct pidfd_call {
+    __typeof__(posix_spawn) *next;
+    int *descriptor;
+    const posix_spawnattr_t *attributes;
+};
+
+/* The process id is only for the log. */
+static int start_by_pidfd(const struct child *child, char *const *environment)
+{
+    static void *_Atomic known;
+    const struct pidfd_call *call = child->call;
+    int error = call->next(call->descriptor, child->path, child->actions, call->attributes,
+                           child->arguments, environment);
+    pid_t (*get_pid)(int) = real_next(&known, "pidfd_getpid");
+    if (!error && call->descriptor && environment != child->environment)
+        *child->pid = get_pid(*call->descriptor);
+    return error;
+}
+
+/* These are like posix_spawn, but give a descriptor in place of the process id. */
+__typeof__(posix_spawn) hook_pidfd_spawn, hook_pidfd_spawnp;
+
+#define PIDFD_SPAWN(name, searches)                                                                \
+    __attribute__((used)) int hook_##name(                                                         \
+        int *descriptor, const char *path, const posix_spawn_file_actions_t *actions,              \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
+    {                                                                                              \
+        static void *_Atomic known;                                                                \
+        struct pidfd_call call = {real_next(&known, #name), descriptor, attributes};               \
+        return child_start(&(struct child){path, searches, AT_FDCWD, arguments, environment,       \
+                                           .pid = &(pid_t){0}, actions, start_by_pidfd, &call});   \
+    }
+
+PIDFD_SPAWN(pidfd_spawn, false)
+PIDFD_SPAWN(pidfd_spawnp, true)
+
 /* The shell that these two start has the library, and its own exec is the one that counts. */
 EXPORTED int system(const char *command)
 {

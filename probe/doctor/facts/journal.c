@@ -192,8 +192,10 @@ bool journal_add(void *context, const json_t *record)
         add_started(journal, record);
     } else if (str_equal(event, "unwatched") && json_get_text(record, "name") &&
                json_get_text(record, "reason")) {
-        list_add_unique(journal->arena, &journal->unwatched,
-                        str_printf(journal->arena, "what %s did, as %s",
+        bool is_loss = json_is_true(json_object_get(record, "certain"));
+        list_add_unique(journal->arena, is_loss ? &journal->losses : &journal->unwatched,
+                        str_printf(journal->arena,
+                                   is_loss ? "calls of %s were missed: %s" : "what %s did, as %s",
                                    path_base(json_get_text(record, "name")),
                                    json_get_text(record, "reason")));
     } else if (str_equal(event, "dlerror") && json_get_text(record, "reason")) {

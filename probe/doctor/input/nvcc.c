@@ -161,15 +161,6 @@ void input_nvcc_use(struct facts *facts, struct nvcc_use use)
     examine(facts, &use, link_line_parse(arena, shell_command(arena, words)).dirs, NULL);
 }
 
-/* As a word of its own, and not as the end of a path. */
-static bool names_nvcc(const char *text)
-{
-    for (const char *at = text; at && (at = strstr(at, "nvcc")); at++)
-        if ((at == text || strchr(" \t\n=(;&", at[-1])) && strchr(" \t\r\n", at[strlen("nvcc")]))
-            return true;
-    return false;
-}
-
 /* make and CMake look for a command themselves, and start nothing if that is not there. */
 static bool build_file_names_nvcc(struct facts *facts)
 {
@@ -196,7 +187,7 @@ static bool build_file_names_nvcc(struct facts *facts)
                   "\n"))
         if (is_cmake
                 ? str_glob_any("project(*[!a-zA-Z_(]CUDA[!a-zA-Z_]* enable_language(CUDA*", line)
-                : *line != '#' && names_nvcc(line))
+                : *line != '#' && program_names_nvcc(line))
             return true;
     return false;
 }
@@ -219,7 +210,7 @@ void input_builds(struct facts *facts, struct list started)
         if (!str_equal(path_base(program->path), "nvcc")) {
             is_wanted |= program->arguments.count > 2 &&
                          str_equal(program->arguments.items[1], "-c") &&
-                         names_nvcc(program->arguments.items[2]);
+                         program_names_nvcc(program->arguments.items[2]);
             continue;
         }
         if (!table_get(&words_by_path, program->path)) {

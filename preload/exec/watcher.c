@@ -1,0 +1,54 @@
+#include "exec/watcher.h"
+
+#include "base/path.h"
+#include "base/str.h"
+#include "base/sys.h"
+#include "base/version.h"
+#include "exec/environment.h"
+#include "exec/lending.h"
+
+#include <errno.h>
+
+static const char *identity_of_base(struct arena *arena, const char *scratch)
+{
+    struct stat status;
+    sys_stat(path_dir(arena, path_dir(arena, scratch)), &status);
+    return str_printf(arena, "%lx:%lx ", status.st_dev, status.st_ino);
+}
+
+char *const *watcher_mark(struct arena *arena, char *const *entries, char *const *before,
+                          const char *scratch)
+{
+    struct list names =
+        list_of(arena, lending_is_needless(before, LIBRARY_NAME) ? NULL : "LD_PRELOAD");
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        if (variable_rows[i].role == ROLE_SETTING &&
+            !environment_get(before, variable_rows[i].name))
+            list_add(arena, &names, variable_rows[i].name);
+    return environment_with(arena, entries, variable_rows[VARIABLE_CUDARESOLVE_WATCHER].name,
+                            str_printf(arena, "%s%s", identity_of_base(arena, scratch),
+                                       str_join(arena, names, " ", SIZE_MAX)));
+}
+
+bool watcher_has_ended(struct arena *arena, const struct settings *settings)
+{
+    const char *scratch = settings->trace ? settings->trace : settings->record;
+    struct stat status;
+    return settings->watcher && scratch && sys_stat(scratch, &status) == -ENOENT &&
+           str_after(settings->watcher, identity_of_base(arena, scratch));
+}
+
+char *const *watcher_undo(struct arena *arena, char *const *entries, const struct variables *own,
+                          const char *library)
+{
+    struct list names = str_split(arena, own->value[VARIABLE_CUDARESOLVE_WATCHER], " ");
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        if (variable_rows[i].role == ROLE_SETTING &&
+            list_has_string(names, variable_rows[i].name) &&
+            str_equal(environment_get(entries, variable_rows[i].name), own->value[i]))
+            entries = environment_with(arena, entries, variable_rows[i].name, NULL);
+    char *const *without = list_has_string(names, "LD_PRELOAD")
+                               ? lending_take_back(arena, entries, library, NULL, true)
+                               : NULL;
+    return without ? without : entries;
+}
