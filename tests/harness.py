@@ -116,6 +116,7 @@ def commands_of(fix):
 class Case(unittest.TestCase):
     maxDiff = None
     last_asked = None  # the last question to the doctor, as a function that gives its findings
+    leaves_unread = False  # the doctor cannot read all of this test's input
     has_index = False  # the test offers the packages that a fix may install
 
     def tearDown(self):
@@ -270,7 +271,7 @@ class Case(unittest.TestCase):
         findings = json.loads(done.stdout)["findings"]
         self.remember(json.loads(done.stdout)["fix"], lambda: self.doctor(*arguments), arguments, env)
         errors = [finding for finding in findings if finding["severity"] == "error"]
-        self.assertEqual(done.returncode, 1 if errors else 0, done.stderr)
+        self.assertEqual(done.returncode, 1 if errors else 3 if self.leaves_unread else 0, done.stderr)
         return findings
 
     def finding(self, findings, wanted):

@@ -6,7 +6,7 @@ PARSERS := probe/doctor/facts/archive.c probe/doctor/facts/fatbin.c probe/doctor
 	 probe/doctor/facts/linkline.c probe/common/shell.c \
 	probe/doctor/facts/buildlog.c probe/doctor/facts/requirement.c probe/doctor/facts/specifier.c \
 	$(patsubst %,probe/doctor/facts/%.c,transcript matcher messages) \
-	preload/hook/format.c
+	$(wildcard probe/formats/*.c) preload/hook/format.c
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
 SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree scripts/dist-binary \
 	scripts/env.sh scripts/completion.bash scripts/example.sbatch scripts/bazel/launcher.sh

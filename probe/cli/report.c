@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "common/json.h"
 #include "doctor/doctor.h"
+#include "doctor/fixes/fix.h"
 #include "doctor/input/log.h"
 #include "doctor/output/output.h"
 #include "launch/capture.h"
@@ -23,7 +24,8 @@ static const char usage[] =
     "  --since TIME  only the records from then on: a date, or such as 7d or 12h\n"
     "  --by FIELD    the faults and releases of each user, job, host or program\n"
     "  --json        print JSON\n\n"
-    "Exit status: 0 no error found; 1 errors found; 2 usage or unreadable input.\n";
+    "Exit status: 0 no error found; 1 errors found; 2 usage or unreadable input;\n3 a file in a "
+    "directory was not read.\n";
 
 enum {
     ID_SECONDS = 10
@@ -37,7 +39,9 @@ struct reading {
     const char *owner;  /* of the file that is being read, if its records are not to be believed */
     struct table names; /* by user id */
     size_t older;
-    bool unreadable;
+    bool unreadable;    /* a named input was refused */
+    struct list unread; /* phrases, for what was found in a directory and not read */
+    struct table dirs;  /* those that have been entered */
 };
 
 static bool take_record(void *context, const json_t *record)
@@ -80,7 +84,7 @@ static const char *owner_of(struct reading *reading, uid_t id)
 }
 
 /* Closes the stream, which may be NULL. */
-static void read_stream(struct reading *reading, const char *path, FILE *stream)
+static void read_stream(struct reading *reading, const char *path, FILE *stream, bool is_named)
 {
     struct tally *tally = &reading->tally;
     struct log_reading read = {.error = stream ? NULL : strerror(errno)};
@@ -90,10 +94,14 @@ static void read_stream(struct reading *reading, const char *path, FILE *stream)
     size_t older = reading->older;
     reading->owner = is_file ? owner_of(reading, status.st_uid) : NULL;
     if (stream && !is_old)
-        read = log_read(stream, take_record, reading);
-    if (read.error)
-        cli_complain(tally->arena, "%s: %s", path, read.error);
-    reading->unreadable |= read.error != NULL;
+        read = log_read(stream, path, take_record, reading);
+    const char *complaint = read.later ? "it has records of a later release's format" : read.error;
+    if (complaint)
+        cli_complain(tally->arena, "%s: %s", path, complaint);
+    if (complaint)
+        list_add(tally->arena, &reading->unread,
+                 str_printf(tally->arena, "%s: %s", path, complaint));
+    reading->unreadable |= read.error && (is_named || !stream || !read.is_other_content);
     tally->files += !read.error && !is_old;
     tally->records += read.records - (reading->older - older);
     tally->skipped += read.skipped;
@@ -103,24 +111,36 @@ static void read_stream(struct reading *reading, const char *path, FILE *stream)
 
 /* Where others may write, an entry may be a link to a file that is not theirs, or turn into a pipe.
  */
+static void read_directory(struct reading *reading, const char *dir, const struct stat *own,
+                           bool is_in_shared)
+{
+    struct arena *arena = reading->tally.arena;
+    bool is_shared = is_in_shared || (own->st_mode & S_IWOTH);
+    struct stat status;
+    if (!table_first_time(arena, &reading->dirs,
+                          str_printf(arena, "%lx:%lx", own->st_dev, own->st_ino)))
+        return;
+    if (access(dir, R_OK) != 0)
+        read_stream(reading, dir, NULL, false);
+    LIST_EACH_OF (const char, path,
+                  listing_filtered(&(struct listings){.arena = arena}, dir, str_glob, "*")) {
+        bool exists = (is_shared ? lstat : stat)(path, &status) == 0;
+        if (exists && S_ISDIR(status.st_mode)) {
+            read_directory(reading, path, &status, is_shared);
+        } else if (!exists || S_ISREG(status.st_mode)) {
+            int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (is_shared ? O_NOFOLLOW : 0));
+            read_stream(reading, path, fd < 0 ? NULL : fdopen(fd, "r"), false);
+        }
+    }
+}
+
 static void read_argument(struct reading *reading, const char *path)
 {
-    struct list files = {0};
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
-        read_stream(reading, path, str_equal(path, "-") ? stdin : fopen(path, "re"));
-        return;
-    }
-    bool is_shared = status.st_mode & S_IWOTH;
-    if (access(path, R_OK) != 0)
-        read_stream(reading, path, NULL);
-    listing_glob(&(struct listings){.arena = reading->tally.arena}, path, "[!.]*", &files);
-    LIST_EACH (const char, file, files) {
-        if ((is_shared ? lstat : stat)(file, &status) == 0 && !S_ISREG(status.st_mode))
-            continue;
-        int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (is_shared ? O_NOFOLLOW : 0));
-        read_stream(reading, file, fd < 0 ? NULL : fdopen(fd, "r"));
-    }
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        read_directory(reading, path, &status, false);
+    else
+        read_stream(reading, path, str_equal(path, "-") ? stdin : fopen(path, "re"), true);
 }
 
 static bool has_open_error(const struct report *report)
@@ -162,7 +182,9 @@ static void print(struct reading *reading, const struct report *report, bool jso
     json_object_set_new(
         summary, "verdict",
         json_string(tally_has_faults(&reading->tally) ? "faulty" : output_verdict(report)));
-    json_object_set_new(summary, "fix", json_text(report->arena, report->fix));
+    json_object_set_new(summary, "unseen", json_texts(report->arena, reading->unread));
+    json_object_set_new(summary, "fix",
+                        json_text(report->arena, fix_script(report->arena, report->fixes)));
     json_print(report->arena, stdout, summary);
 }
 
@@ -186,9 +208,10 @@ static bool print_accounts(struct reading *reading, bool json)
 static bool print_findings(struct reading *reading, const struct environment *environment,
                            bool json)
 {
-    const struct report *report =
-        doctor_examine(reading->tally.arena, environment,
-                       &(struct inputs){.journal = &reading->journal, .shows_all_fixes = json});
+    const struct report *report = doctor_examine(reading->tally.arena, environment,
+                                                 &(struct inputs){.journal = &reading->journal,
+                                                                  .unread = reading->unread,
+                                                                  .shows_all_fixes = json});
     print(reading, report, json);
     return tally_has_faults(&reading->tally) || has_open_error(report);
 }
@@ -227,11 +250,17 @@ int cli_report(struct arena *arena, int argc, char **argv)
     }
     for (int i = optind; i < argc; i++)
         read_argument(&reading, argv[i]);
+    if (!reading.tally.records && !reading.older && reading.tally.skipped && !reading.unreadable) {
+        const char *complaint = "no line is a record of cudaresolve's; each must be one whole JSON "
+                                "object, as it was written";
+        cli_complain(arena, "%s", complaint);
+        list_add(arena, &reading.unread, complaint);
+        reading.unreadable = true;
+    }
     bool has_faults = reading.accounts.field ? print_accounts(&reading, json)
                                              : print_findings(&reading, environment, json);
-    bool is_foreign = !reading.tally.records && !reading.older && reading.tally.skipped;
-    if (is_foreign && !reading.unreadable)
-        cli_complain(arena, "no line is a record of cudaresolve's; each must be one whole JSON "
-                            "object, as it was written");
-    return reading.unreadable || is_foreign ? EXIT_USAGE : has_faults ? EXIT_FOUND : 0;
+    return reading.unreadable     ? EXIT_USAGE
+           : has_faults           ? EXIT_FOUND
+           : reading.unread.count ? EXIT_UNKNOWN
+                                  : 0;
 }

@@ -5,6 +5,7 @@
 #include "common/shell.h"
 #include "doctor/doctor.h"
 #include "doctor/input/log.h"
+#include "formats/secrets.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -32,6 +33,7 @@ static int watch(struct arena *arena, char **argv, const char *program,
     struct watched watched = watch_command(arena, argv, options->entries, "CUDARESOLVE_TRACE");
     if (watched.status == -1)
         return EXIT_USAGE;
+    words = secrets_hide_in_words(arena, words);
     struct command_result command = {shell_command(arena, words),
                                      str_join(arena, words, " ", SIZE_MAX), program,
                                      watched.status};
@@ -39,18 +41,19 @@ static int watch(struct arena *arena, char **argv, const char *program,
         environment_new(arena, options->entries, cli_library(arena));
     struct journal journal = {arena, .variables = &environment->variables, .keeps_all = true,
                               .losses = watched.losses};
-    struct log_reading reading = log_read(watched.lines, journal_add, &journal);
+    struct log_reading reading = log_read(watched.lines, "-", journal_add, &journal);
     fclose(watched.lines);
     if (watched.survivor)
         list_add(
             arena, &journal.unwatched,
             str_printf(arena, "what %s goes on to do, as it is still running", watched.survivor));
-    if (reading.skipped && !journal.losses.count)
+    if ((reading.skipped || reading.error) && !journal.losses.count)
         list_add(arena, &journal.losses, "some records were cut off");
-    const struct report *examined = doctor_examine(
-        arena, environment,
-        &(struct inputs){
-            .journal = &journal, &command, .shows_all_fixes = options->json || options->verbose});
+    const struct report *examined =
+        doctor_examine(arena, environment,
+                       &(struct inputs){.journal = &journal,
+                                        .command = &command,
+                                        .shows_all_fixes = options->json || options->verbose});
     if (report == stderr && !options->json)
         fputc('\n', report);
     int status = cli_conclude(examined, report, options->json, options->verbose);

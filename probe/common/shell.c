@@ -29,7 +29,8 @@ const char *shell_quote(struct arena *arena, const char *string)
     buf_add_printable(&shown, string);
     if (!str_equal(buf_finish(&shown), string))
         return through_printf(arena, string);
-    bool plain = *string != '\0';
+    /* zsh takes =NAME for the path of a command, also after a colon in an assignment. */
+    bool plain = *string && *string != '=' && !strstr(string, ":=");
     for (const char *at = string; *at; at++)
         plain &= str_is_word(*at) || strchr("/.,:+-=@%", *at);
     if (plain)

@@ -38,6 +38,7 @@ const struct report *doctor_examine(struct arena *arena, const struct environmen
 {
     struct facts *facts = facts_new(arena, environment, inputs->target);
     facts->command = inputs->command;
+    list_extend(arena, &facts->unread, inputs->unread);
     gather_files(facts, inputs);
     LIST_EACH (const char, pid, inputs->pids)
         input_pid(facts, pid);

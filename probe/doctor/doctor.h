@@ -11,6 +11,7 @@ struct inputs {
     struct list paths; /* files and directories, and the names of commands and libraries */
     struct list pids, link_lines;
     const struct journal *journal;        /* what logs or a trace say; or NULL */
+    struct list unread;                   /* phrases for the logs that are not in that */
     const struct command_result *command; /* the run that the trace is of; or NULL */
     const struct target *target;          /* in place of this machine; or NULL */
     bool with_probe;

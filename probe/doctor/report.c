@@ -65,6 +65,6 @@ void report_finish(struct report *report)
         LIST_EACH (const struct finding, finding, report->findings)
             if (finding->severity == severity && !finding->mended_by)
                 list_extend(report->arena, &fixes, finding->fixes);
-    report->fix = fix_script(report->arena, fixes);
+    report->fixes = fixes;
     report->overview = overview_make(report->facts);
 }

@@ -24,7 +24,7 @@ struct report {
     const char *outcome;           /* what became of CUDA in a run, as a clause */
     struct list ruled_out, unseen; /* phrases, for a run */
     struct overview overview;
-    const char *fix; /* one script for all errors, and for the warnings too */
+    struct list fixes; /* struct fix: for all errors, and for the warnings too */
 };
 
 /* Adds a finding. One that has the kind and message of an earlier one is returned, but not listed;

@@ -56,6 +56,9 @@ static const char *outcome_of(const struct report *report, struct progress progr
         return "and CUDA ran on a GPU";
     if (progress.has_started)
         return progress.has_failed ? "and CUDA started but got no GPU" : "and CUDA started";
+    LIST_EACH (const struct finding, finding, report->findings)
+        if (finding->kind == FINDING_DRIVER_MISSING)
+            return "and there is no NVIDIA driver to run CUDA";
     if (progress.has_failed || (progress.is_wanted && report_count(report, SEVERITY_ERROR)))
         return "and CUDA did not start";
     if (facts->losses.count || facts->unwatched.count || !facts->environment->settings.calls)
@@ -96,14 +99,18 @@ void verdict_settle(struct report *report)
     const struct facts *facts = report->facts;
     struct progress progress = progress_of(facts);
     bool is_blind = facts->losses.count ||
-                    (facts->unwatched.count && !progress.has_started && !progress.has_failed);
+                    (facts->unwatched.count && !progress.has_started && !progress.has_failed) ||
+                    (progress.is_wanted && !facts->environment->settings.calls);
+    bool is_open = facts->command ? facts->command->status || is_blind
+                                  : facts->messages.count || facts->tells_of_failure ||
+                                        facts->unread.count || facts->unreadable.count;
     report->verdict = report_count(report, SEVERITY_ERROR) ? VERDICT_FAULTY
-                      : facts->messages.count || facts->tells_of_failure ||
-                              (facts->command && (facts->command->status || is_blind))
-                          ? VERDICT_UNKNOWN
-                          : VERDICT_SOUND;
-    if (!facts->command)
+                      : is_open                            ? VERDICT_UNKNOWN
+                                                           : VERDICT_SOUND;
+    if (!facts->command) {
+        report->unseen = facts->unread;
         return;
+    }
     report->outcome = outcome_of(report, progress);
     LIST_EACH (const char, loss, facts->losses)
         list_add(report->arena, &report->unseen,

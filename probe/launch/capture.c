@@ -28,8 +28,8 @@ static bool read_to_end(int fd, struct buf *output, int seconds)
     return false;
 }
 
-const char *capture(struct arena *arena, char *const *words, char *const *environment,
-                    bool with_errors, int seconds)
+static const char *run(struct arena *arena, char *const *words, char *const *environment,
+                       bool with_errors, int seconds, int *status)
 {
     int ends[2];
     pid_t child;
@@ -50,6 +50,18 @@ const char *capture(struct arena *arena, char *const *words, char *const *enviro
     if (started && !finished)
         kill(child, SIGKILL);
     if (started)
-        waitpid(child, NULL, 0);
+        waitpid(child, status, 0);
     return finished ? buf_finish(&output) : NULL;
+}
+
+const char *capture(struct arena *arena, char *const *words, char *const *environment,
+                    bool with_errors, int seconds)
+{
+    return run(arena, words, environment, with_errors, seconds, NULL);
+}
+
+bool capture_succeeds(struct arena *arena, char *const *words, int seconds)
+{
+    int status = -1;
+    return run(arena, words, (char *const[]){NULL}, true, seconds, &status) && status == 0;
 }

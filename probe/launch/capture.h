@@ -7,3 +7,6 @@
  * vector. */
 const char *capture(struct arena *arena, char *const *words, char *const *environment,
                     bool with_errors, int seconds);
+
+/* True if the tool exits with 0. What it prints is dropped. */
+bool capture_succeeds(struct arena *arena, char *const *words, int seconds);

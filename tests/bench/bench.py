@@ -1,5 +1,6 @@
 """make bench [BENCH="SECTION..."]: the figures of cudaresolve-internals(7). Nothing here asserts."""
 
+import resource
 import shutil
 import statistics
 import subprocess
@@ -8,7 +9,7 @@ import time
 from pathlib import Path
 
 import machine
-from harness import FIXTURES, PRELOAD, TOOL, Case, fetched, must
+from harness import FIXTURES, PRELOAD, TOOL, Case, calls, defines, fetched, must
 from search_layout import lay_out, path_calls
 
 IMPORTS = """import importlib, os, sys, time, warnings
@@ -157,6 +158,19 @@ class Bench(Case):
         path = lay_out(self, 50, "site")[0]
         self.three_ways("import torch behind 50 directories", [fetched("torch") / "bin/python", "-c", "import torch"], True, LD_LIBRARY_PATH=path)
 
+    def modules(self):
+        driver = self.driver("driver", "580.65.06", source=defines("cuInit"))
+        module = self.lib("kernel.so", soname="", needs=[driver], runpath=driver.parent, source=calls("cuInit"))
+        for i in range(2000):
+            shutil.copy(module, self.at(f"kernels/lib{i}.so"))
+
+        def cpu(**env):
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            self.figures(self.loop, "first", self.root / "kernels/lib", 2000, **env)
+            return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+        pairs = [(cpu(), cpu(**PRELOAD)) for _ in range(9)]
+        print(f"2000 modules that link libcuda: {statistics.median(plain for plain, _ in pairs):.3f} s of CPU, ours {statistics.median(ours / plain for plain, ours in pairs):.2f}x", flush=True)
+
     def launches(self):
         """Only on request, as it needs a GPU."""
         must("nvcc", "-arch=native", Path(__file__).with_name("launch.cu"), "-o", self.at("launch"))
@@ -204,7 +218,7 @@ if __name__ == "__main__":
         machine.enter()
     bench = Bench()
     try:
-        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "lookups", "torch", "site", "tools"):
+        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "modules", "lookups", "torch", "site", "tools"):
             getattr(bench, section)()
     finally:
         bench.doCleanups()

@@ -122,6 +122,51 @@ class Modules(ReportCase):
 
         self.assert_one_line("module switch cuda/11.8 nvhpc/25.5")
 
+    def test_no_action_of_a_modulefile_runs(self):
+        touch = f"touch {self.root}/ran"
+        self.module("module load cuda/11.8")
+        for version in "11.8", "12.4":
+            with open(self.at(f"modules/cuda/{version}"), "a") as file:
+                file.write(f"exec {touch}\nsystem {touch}\nputs stdout {{{touch};}}\n")
+        lua = f'os.execute("{touch}")\nexecute{{cmd="{touch}", modeA={{"load"}}}}'
+        self.write("modules/cuda-mps/1.lua", lua)
+
+        self.assertEqual(self.examine(self.app)["fix"], "module switch cuda/11.8 cuda/12.4")
+        self.assertFalse(self.at("ran").exists())
+
+    def test_forms_that_sites_write(self):
+        self.write("modules/gcc/12.lua", 'prepend_path("PATH", "/opt/gcc/bin")')
+        for version in "12.2", "12.4":
+            self.at(f"modules/cuda/{version}").unlink()
+        self.env["SW"] = f"{self.root}/sw"
+        lua = """help([==[it's ) not if ]==]) -- if
+            local root = pathJoin(os.getenv("SW") or "/sw", myModuleVersion())
+            if not ( isloaded("gcc/12") ) then load("gcc/12") end
+            prepend_path{"LD_LIBRARY_PATH", root .. "/lib64"}"""
+        tcl = """#%Module
+            proc ModulesHelp { } { puts stderr { source it; don't break } }
+            set root [file join $::env(SW) [file tail [module-info name]]]
+            if { ![ is-loaded gcc/12 ] } { module load gcc/12 }
+            setenv KIT ${root}
+            prepend-path --delim ":" LD_LIBRARY_PATH \\
+                "$env(KIT)/lib64" """
+        for name, text in ("12.4.lua", lua), ("12.4", tcl):
+            before = dict(self.env)
+            path = self.write(f"modules/kit/{name}", text)
+            self.assert_one_line("module load kit/12.4")
+            path.unlink()
+            self.env = before
+
+    def test_one_that_only_running_would_show_is_advice(self):
+        self.at("modules/cuda/12.2").unlink()
+        for line in "prepend-path LD_LIBRARY_PATH [exec where]", "if {$a} {source other}":
+            self.write("modules/cuda/12.4", f"#%Module\n{line}\n")
+
+            fix = self.examine(self.app)["fix"]
+
+            self.assertIn("# The module cuda/12.4 may have it", fix)
+            self.assertNotIn("\nmodule ", "\n" + fix)
+
     def test_one_with_any_name(self):
         shutil.rmtree(self.root / "modules")
         self.write(

@@ -25,7 +25,7 @@ class Wrappers(GpuCase):
         source = compiled("#define LINKED\n" + fixture("caller.c"))
         return self._link(path, [source], [self.libcuda], None, None, [*flags, "-ldl"])
 
-    def test_results_are_unchanged_and_only_set_up_is_wrapped(self):
+    def test_results_and_addresses_are_unchanged(self):
         steps = *STEPS, "second", "cuLaunchKernel", "cuInit"
         env = {"ANSWERS": "cuLibraryGetKernel=209"}
         plain = self.plain(self.app, *steps, **env).stdout
@@ -35,7 +35,7 @@ class Wrappers(GpuCase):
         on = self.run_(TOOL, "run", "--calls", self.app, *steps, env=env)
 
         self.assertEqual((off.stdout, off.stderr), (plain, ""))
-        self.assertEqual(on.stdout, plain.replace("cuInit 1", "cuInit 0"))
+        self.assertEqual(on.stdout, plain)
         self.assertRegex(on.stderr, "cuLibraryGetKernel failed .*209 for the kernel _Z5scalePi")
 
     def test_every_way_to_the_driver(self):

@@ -44,6 +44,7 @@ class Doctor(IsolatedCase):
         self.assertEqual(self.ids(nvrtc), [])
 
     def test_link_order_on_a_line(self):
+        self.leaves_unread = True
         for line, fixed in (("nvc -acc a.o -lpetsc -lnvc -lm", "nvc -acc a.o -lpetsc -lm"),
                             ("cc a.o -Wl,-lnvc,-lm -lacchost", "cc a.o -Wl,-lm -lacchost -lnvc")):
             finding = self.finding(self.doctor("--link-line", line), "link-order")
@@ -118,8 +119,10 @@ class Doctor(IsolatedCase):
 
     def test_two_wheels_own_one_file(self):
         self.write("venv/bin/python", "")
+        self.at(f"{SP}/x")
         for wheel in ("nvidia_nccl_cu11-2.21.5", "nvidia_nccl_cu12-2.27.3"):
             self.assertEqual(self.ids(self.at("venv/x").parent), [])
+            self.write(f"{SP}/{wheel}.dist-info/METADATA", f"Version: {wheel.split('-')[1]}\n")
             self.write(f"{SP}/{wheel}.dist-info/RECORD", "nvidia/__init__.py,,\r\nnvidia/nccl/lib/libnccl.so.2,sha256=x,1\r\n")
         install = r"\S+ -m pip install --force-reinstall --no-deps nvidia-nccl-cu12==2.27.3"
         self.assertRegex(self.finding(self.doctor("venv"), "wheel-conflict")["fix"],

@@ -50,13 +50,16 @@ class OldToolkit(ReportCase):
         self.assertRegex(self.examine(self.module())["fix"], "^# .* no longer find libmine.so")
 
     def test_module_that_added_the_entry(self):
-        self.write("gcc", "prepend-path PATH /opt/gcc/bin")
-        self.write("site", f'local root = "{self.root}/cuda-12.1"')
-        files = {"LOADEDMODULES": "gcc:gpu/old", "_LMFILES_": f"{self.root}/gcc:{self.root}/site"}
+        self.write("gcc", "#%Module\nprepend-path PATH /opt/gcc/bin")
+        entry = self.root / "cuda-12.1/lib64"
+        self.write("site.lua", f'local root = "{entry}"\nprepend_path("LD_LIBRARY_PATH", root)')
+        files = f"{self.root}/gcc:{self.root}/site.lua"
 
-        self.assertEqual(self.examine(self.module(), **files)["fix"], "module unload gpu/old")
-        report = self.examine(self.module(), LOADEDMODULES="gcc:cuda/12.1")
-        self.assertEqual(report["fix"], "module unload cuda/12.1")
+        report = self.examine(self.module(), LOADEDMODULES="gcc:gpu/old", _LMFILES_=files)
+        unread = self.examine(self.module(), LOADEDMODULES="gcc:cuda/12.1")
+
+        self.assertEqual(report["fix"], "module unload gpu/old")
+        self.assertRegex(unread["fix"], "^# The module cuda/12.1 may have added .*\nexport LD_")
 
 
 class Fixes(ReportCase):
@@ -151,7 +154,7 @@ class Fixes(ReportCase):
 
     def test_no_all_clear_for_what_was_not_examined(self):
         script = self.write("start", "#!/bin/sh\nexec app\n", 0o755)
-        for arguments, status in ([script], 0), (["absent"], 2), (["--link-line", "hello you"], 2):
+        for arguments, status in ([script], 3), (["absent"], 2), (["--link-line", "hello you"], 2):
             done = self.run_(TOOL, "doctor", *arguments)
             self.assertEqual(done.returncode, status)
             self.assertRegex(done.stdout, "^Nothing was examined")

@@ -63,8 +63,8 @@ class Installers(PackagedCase):
         self.link("env/lib/libcublas.so.12", "libcublas.so.12.1")
         for url, channel in (
             ("https://example.org/nvidia/linux-64", "https://example.org/nvidia"),
-            ("https://example.org/t/secret/nvidia/linux-64", "nvidia"),
-            ("https://me:secret@example.org/nvidia", "nvidia"),
+            ("https://example.org/t/secret/nvidia/linux-64", "https://example.org/nvidia"),
+            ("https://me:secret@example.org/team/gpu", "https://example.org/team/gpu"),
         ):
             record = {"name": "libcublas", "version": "12.1", "build": "0", "channel": url}
             text = json.dumps({**record, "files": ["lib/libcublas.so.12"]})

@@ -101,6 +101,7 @@ class Launch(FaultCase):
         self.assertEqual([f["repaired_by"] for f in findings], ["run", None])
 
     def test_script_that_has_env_split_its_line(self):
+        self.leaves_unread = True
         host = self.host(needs=[self.lib(f"app/lib/{NAME}")])
         self.env["PATH"] += f":{host.parent}"
         script = self.write("tool", "#!/usr/bin/env -S host list  cudart\n", 0o755)

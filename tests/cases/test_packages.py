@@ -32,7 +32,7 @@ class Verdicts(PackagedCase):
         text = self.ok(TOOL, "doctor", "env").stdout
 
         self.assertEqual(self.ids(report), [])
-        self.assertIn("other CUDA releases", report["skipped"][0])
+        self.assertIn("other CUDA releases", " ".join(report["skipped"]))
         self.assertRegex(text, "^No problem found")
         self.assertRegex(text, r"libnccl +2.21.5 +wheel nvidia-nccl-cu12")
         self.assertNotIn("/../", text)
@@ -123,7 +123,7 @@ class Verdicts(PackagedCase):
         report = self.examine("env")
 
         self.assertEqual(self.ids(report), [])
-        self.assertIn("libtrt.so (no libnvinfer.so.10)", report["skipped"][0])
+        self.assertIn("libtrt.so (no libnvinfer.so.10)", " ".join(report["skipped"]))
         tried = "sh", "-c", f"{self.host()} open {plugin} open libm.so.6; exit 1"
         self.assertEqual(self.ids(self.why(*tried)), [])
         self.assertIn("library-missing", self.ids(self.why(self.host(), "open", plugin)))

@@ -47,7 +47,7 @@ class Restraint(FaultCase):
         self.env["LOADEDMODULES"] = "gcc/12:cuda/13.0"
         extension = self.lib("ext.so", needs=["libcudart.so.12"])
         _, text = self.leaves(self.host(), "open", extension, diagnosis="library-missing", examine=[extension])
-        self.assertIn("module switch cuda/13.0 cuda/12", text)
+        self.assertIn("Load a CUDA 12.x module", text)
         self.assertIn("rebuild", text)
 
     def test_driver_and_module_differ_with_no_other_copy(self):

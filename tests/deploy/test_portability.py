@@ -32,9 +32,10 @@ class Portability(Case):
              "int main(void) { puts(gnu_get_libc_version()); }")
         self.assertEqual(self.ok(self.at("version"), env={"LD_LIBRARY_PATH": libraries}).stdout.strip(), version)
         self.suite(*DIFFERENTIAL, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
-        self.suite("cases/test_repairs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
+        self.suite("cases/test_repairs.py", "cases/test_detours.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
         self.suite(*EXACT, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
         self.suite("-k", "glibcs_own", "cases/test_working_programs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
+        return {"TEST_CC": cc, "TEST_SYSTEM_LIBS": libraries}
 
     def test_glibc_2_17(self):
         self.on_glibc("2.17")
@@ -43,7 +44,7 @@ class Portability(Case):
         self.on_glibc("2.28")
 
     def test_glibc_2_39(self):
-        self.on_glibc("2.39")
+        self.suite("deploy/on_glibc_2_39.py", **self.on_glibc("2.39"))
 
     def test_aarch64(self):
         cc = tool("aarch64-linux-gnu-gcc")
@@ -51,7 +52,7 @@ class Portability(Case):
                "TEST_CC": cc, "TEST_EMULATOR": f"{tool('qemu-aarch64')} -L /usr/aarch64-linux-gnu",
                "TEST_SYSTEM_LIBS": "/usr/aarch64-linux-gnu/lib"}
         self.suite(*DIFFERENTIAL, **env)
-        self.suite("cases/test_repairs.py", **env)
+        self.suite("cases/test_repairs.py", "cases/test_detours.py", **env)
 
     def test_exact_repairs_on_aarch64(self):
         """`run` starts other programs, so the kernel must know the emulator: in a private namespace."""

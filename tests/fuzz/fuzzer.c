@@ -8,6 +8,8 @@
 #include "doctor/facts/fatbin.h"
 #include "doctor/facts/requirement.h"
 #include "doctor/facts/transcript.h"
+#include "formats/modulefile.h"
+#include "formats/secrets.h"
 #include "loader/image.h"
 #include "loader/ldcache.h"
 #include "loader/ldscript.h"
@@ -134,7 +136,7 @@ static void fuzz_buildlog(void)
 static void fuzz_transcript(void)
 {
     FILE *stream = fopen(as_file(), "re");
-    struct transcript transcript = transcript_read(&arena, stream, NULL);
+    struct transcript transcript = transcript_read(&arena, stream, "-", NULL);
     fclose(stream);
     LIST_EACH (const struct message, message, transcript.messages)
         messages_sense(&arena, message);
@@ -153,6 +155,19 @@ static void fuzz_requirement(void)
     }
 }
 
+static void fuzz_modulefile(void)
+{
+    char *const none[] = {NULL};
+    modulefile_read_lua(&(struct modulefile){&arena, "a/1", "/a/1.lua", .environment = none}, text);
+    modulefile_read_tcl(&(struct modulefile){&arena, "a/1", "/a/1", .environment = none}, text);
+}
+
+static void fuzz_secrets(void)
+{
+    secrets_hide(&arena, text);
+    secrets_hide_in_words(&arena, str_split(&arena, text, "\n"));
+}
+
 static void parse(void *context)
 {
 #define PARSER(name)                                                                               \
@@ -164,7 +179,8 @@ static void parse(void *context)
         void (*run)(void);
     } parsers[] = {PARSER(elf),         PARSER(ldcache), PARSER(rules),    PARSER(manifest),
                    PARSER(ldscript),    PARSER(archive), PARSER(linkline), PARSER(buildlog),
-                   PARSER(requirement), PARSER(lock),    PARSER(fatbin),   PARSER(transcript)};
+                   PARSER(requirement), PARSER(lock),    PARSER(fatbin),   PARSER(transcript),
+                   PARSER(modulefile),  PARSER(secrets)};
     text = str_slice(&arena, context, length);
     for (size_t i = 0; i < COUNT_OF(parsers); i++) {
         if (str_equal(getenv("FUZZ_PARSER"), parsers[i].name)) {

@@ -38,6 +38,13 @@ class Fuzz(Case):
     def test_rules(self):
         self.fuzz("rules", (FIXTURES / "rules-v1.conf").read_text(), "keep [a-z]*; block x from 'y z'")
 
+    def test_modulefile(self):
+        self.fuzz("modulefile", 'local r = pathJoin("/a", myModuleVersion()) .. [[b]]\nif x then load("c") end\nprepend_path("PATH", r)',
+                  '#%Module\nset r [file join /a $env(B)]\nif {[is-loaded c]} { module load d }\nprepend-path PATH "${r}/bin"')
+
+    def test_secrets(self):
+        self.fuzz("secrets", "--token\nx\nA_KEY='b c' https://u:p@h/t/x?y -u a:b {\"password\": \"z\"} Authorization: Bearer q")
+
     def test_lock(self):
         self.fuzz("lock", *(path.read_text() for path in sorted(FIXTURES.glob("*.lock"))))
 

@@ -168,3 +168,22 @@ exit(d.cuModuleLoadData(c.byref(h), b".version 9.9\\n.target sm_75\\n.address_si
                 self.assertEqual(self.run_(TOOL, "doctor", program).returncode, 0 if runs else 1)
                 named = self.run_(TOOL, "doctor", f"--gpu={self.gpus[0]['arch']}", program)
                 self.assertEqual(named.returncode, 0 if runs else 1)
+
+    def test_addresses_are_the_drivers_own_and_a_constructors_call_is_seen(self):
+        source = """#define _GNU_SOURCE
+            #include <dlfcn.h>
+            #include <stdio.h>
+            int cuInit(unsigned), cuGetProcAddress_v2(const char *, void **, int, long, void *);
+            __attribute__((constructor)) static void start(void) {
+                Dl_info in;
+                void *given = 0;
+                cuGetProcAddress_v2("cuInit", &given, 12000, 0, 0);
+                dladdr(given, &in);
+                printf("%d %d %s", cuInit(0), given == (void *)cuInit, in.dli_sname); }"""
+        plugin = self.lib("plugin.so", needs=["libcuda.so.1"], source=source)
+        command = TOOL, "why", self.host(), "open", plugin
+
+        done = self.run_(*command, env={"CUDA_VISIBLE_DEVICES": "77"})
+
+        self.assertIn("100 1 cuInit", done.stdout)
+        self.assertIn("[gpu-hidden]", done.stderr)

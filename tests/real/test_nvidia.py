@@ -154,6 +154,15 @@ class Stack(RealCase):
             self.kernel_module(module)
             self.assertIn(str(right), self.preloaded(*script).stdout)
 
+    def test_every_function_of_real_drivers_can_be_watched(self):
+        code = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).cuInit(0))"
+        for branch in (575, 595):
+            driver = files(f"driver-{branch}", f"libcuda.so.{branch}*")[0]
+            done = self.run_(TOOL, "why", "--json", sys.executable, "-c", code, driver)
+            self.assertEqual(done.stdout, self.ok(sys.executable, "-c", code, driver).stdout)
+            self.assertIn(f"cuInit returned {done.stdout.strip()}", done.stderr)
+            self.assertIn('"unseen":[]', done.stderr)
+
     def test_ctranslate2_with_a_later_cudnn(self):
         site = fetched("ctranslate2")
         code = f"""import ctypes

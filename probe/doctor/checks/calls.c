@@ -65,21 +65,19 @@ static void report_refusal(struct report *report, const char *program,
     if (call->file)
         finding_add_evidence(finding, "the file is %s", call->file);
     if (cause.may_be_meant && cause.variable && severity != SEVERITY_ERROR)
-        fix_advise(finding, "Unless it is meant to run without a GPU:");
+        fix_advise(finding, "Ignore this if it is meant to run without a GPU.");
     if (cause.variable)
         mend_variable(report->facts, call, &cause, finding);
     else
         fix_advise(finding, "%s", cause.remedy);
 }
 
+/* `others_ran` says that a GPU was used all the same. */
 static void check_failure(struct report *report, const struct call_history *history,
-                          const struct call_event *call)
+                          const struct call_event *call, bool others_ran)
 {
     const struct facts *facts = report->facts;
     struct cause cause = cause_of(report->arena, call);
-    bool others_ran = false;
-    LIST_EACH (const struct call_history, other, facts->histories)
-        others_ran |= call_history_has_started(other) && (other != history || other->context);
     /* A program may count GPUs by asking for one too many, or try code that it can do without. */
     if (cause.kind == CAUSE_NO_KERNEL_IMAGE || cause.kind == CAUSE_PTX_TOO_NEW ||
         (!facts_has_failed(facts) &&
@@ -121,9 +119,22 @@ static void check_miss(struct report *report, const struct call_history *history
 
 void check_calls(struct report *report)
 {
+    struct table judged = {0};
+    struct buf key = {.arena = report->arena};
+    size_t started = 0;
     LIST_EACH (const struct call_history, history, report->facts->histories)
-        LIST_EACH (const struct call_event, call, history->failures)
-            check_failure(report, history, call);
+        started += call_history_has_started(history);
+    LIST_EACH (const struct call_history, history, report->facts->histories) {
+        bool others_ran = history->context || started > call_history_has_started(history);
+        /* The ranks of a job share one record of a call. */
+        LIST_EACH (const struct call_event, call, history->failures) {
+            key.length = 0;
+            buf_printf(&key, "%p %d %d", (const void *)call, others_ran,
+                       list_has(history->made_up_for, call));
+            if (table_first_time(report->arena, &judged, buf_finish(&key)))
+                check_failure(report, history, call, others_ran);
+        }
+    }
     LIST_EACH (const struct call_history, history, report->facts->histories)
         check_miss(report, history);
 }

@@ -47,7 +47,8 @@ static struct finding *report_misfit(struct report *report, const struct build *
                              fit.ptx.text, cuda.text,
                              target->cuda.count ? target->cuda.text : "an earlier one");
     if (is_too_new && releases_own_driver(cuda).count)
-        fix_advise(finding, "Install driver %s or later, or else:", releases_own_driver(cuda).text);
+        fix_advise(finding, "Install driver %s or later, or change the build.",
+                   releases_own_driver(cuda).text);
     rebuild_advise(finding, build, code, gpus);
     return finding;
 }

@@ -1,5 +1,6 @@
 /* Copies that load, and may fail later. */
 #include "doctor/checks/checks.h"
+#include "doctor/facts/ownership.h"
 #include "doctor/fixes/remedies.h"
 
 enum {
@@ -47,7 +48,7 @@ void check_clashes(struct report *report)
         finding_add_evidence(finding, "by itself, %s would load %s", path_base(new->caller),
                              new->found.file.path);
         fix_advise(finding,
-                   "With libcudaresolve.so preloaded, this rule gives both the newer copy:");
+                   "With libcudaresolve.so preloaded, a redirect rule gives both the newer copy.");
         fix_add(finding, (struct fix){FIX_REDIRECT, old->name, .value = new->found.file.path});
     }
 }
@@ -69,7 +70,7 @@ void check_stacks(struct report *report)
                                              "%s asks for an executable stack", file->path);
         finding_add_evidence(finding,
                              "SELinux, and dlopen from glibc 2.41 on, refuse to load such a file");
-        bool may_edit = install_env_may_edit(&report->facts->sites, file->path);
+        bool may_edit = ownership_allows_edit(&report->facts->sites, file->path);
         if (may_edit && !remedy_patchelf_has(report->facts, "--clear-execstack"))
             fix_advise(finding, "With patchelf 0.18 or later: patchelf --clear-execstack %s",
                        file->path);
@@ -79,7 +80,9 @@ void check_stacks(struct report *report)
                      (struct file_change){EDIT_STACK, .path = file->path});
             continue;
         }
-        fix_advise(finding, "Install a later release of %s. Until then, on glibc 2.41 or later:",
+        fix_advise(finding,
+                   "Install a later release of %s. Until then, GLIBC_TUNABLES can allow it on "
+                   "glibc 2.41 or later.",
                    path_base(file->path));
         fix_add(finding,
                 (struct fix){FIX_PREPEND, "GLIBC_TUNABLES", .value = "glibc.rtld.execstack=2"});

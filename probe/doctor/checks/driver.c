@@ -55,9 +55,10 @@ void check_driver_cached(struct report *report)
                          "Triton and Python's find_library look there: as root, run ldconfig on "
                          "%s, or set TRITON_LIBCUDA_PATH to it",
                          dir);
-    fix_advise(
-        finding,
-        "As root, add %s to /etc/ld.so.conf.d and run ldconfig. Without root, for Triton:", dir);
+    fix_advise(finding,
+               "As root, add %s to /etc/ld.so.conf.d and run ldconfig. Without root, "
+               "TRITON_LIBCUDA_PATH is enough for Triton.",
+               dir);
     fix_replace(finding, "TRITON_LIBCUDA_PATH", facts_variable(facts, "TRITON_LIBCUDA_PATH"), dir);
 }
 

@@ -43,7 +43,7 @@ static void add_link_fix(struct finding *finding, const struct driver_imports *c
         return;
     if (!by_path)
         list_add_unique(arena, &link->front, option);
-    fix_add(finding, (struct fix){FIX_RELINK, .link = link});
+    fix_relink(finding, link);
 }
 
 static void report_calls(struct report *report, const struct driver_imports *calls)

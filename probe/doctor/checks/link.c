@@ -1,5 +1,6 @@
 /* Faults of link commands and linker scripts. */
 #include "doctor/checks/checks.h"
+#include "doctor/facts/ownership.h"
 
 /* libnvc has do-nothing versions of the OpenACC runtime's functions. Ahead of that runtime they
  * win, and the program runs on the CPU without a word. */
@@ -69,7 +70,9 @@ static void check_order_of_line(struct report *report, struct link_line *link)
         remove_input(report->arena, link, input);
     if (explicit_runtime && !late)
         list_add(report->arena, &link->back, "-lnvc");
-    fix_add(finding, (struct fix){FIX_RELINK, .link = link});
+    if (link->has_expansions)
+        fix_advise(finding, "Take -lnvc off the line.");
+    fix_relink(finding, link);
     add_confirmation(finding);
 }
 
@@ -91,9 +94,8 @@ static void check_order_of_file(struct report *report, const struct elf_file *fi
                              str_join(report->arena, file->links.needed, ", ", SIZE_MAX));
         fix_advise(finding, "Link again without the explicit -lnvc, which often comes from PETSc's "
                             "flags.");
-        if (!install_env_may_edit(&report->facts->sites, file->path))
+        if (!ownership_allows_edit(&report->facts->sites, file->path))
             return;
-        fix_advise(finding, "Until then:");
         struct fix again =
             fix_command(report->arena, "patchelf", "--add-needed", name, file->path, NULL);
         again.chained = true;
@@ -156,7 +158,7 @@ static void report_gap(struct report *report, const struct script_gap *gap)
         return;
     }
     finding_add_evidence(finding, "%s exists, and can take its place", replacement);
-    if (!install_env_may_edit(&report->facts->sites, script)) {
+    if (!ownership_allows_edit(&report->facts->sites, script)) {
         fix_advise(finding,
                    "The script belongs to a package. Link %s in its place, or install that again.",
                    replacement);

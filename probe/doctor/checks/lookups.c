@@ -9,11 +9,11 @@ enum {
     SYMBOLS_SHOWN = 20
 };
 
-static enum finding_kind kind_of(const struct lookup_context *context)
+static enum finding_kind kind_of(const struct lookup_context *context, const struct reason *fault)
 {
     const struct libname *name = &context->lookup->request.wanted;
     bool driver = catalogue_is(name, ROW_DRIVER);
-    switch (context->fault ? context->fault->code : REASON_UNLOADABLE) {
+    switch (fault ? fault->code : REASON_UNLOADABLE) {
     case REASON_NOT_FOUND:
         return catalogue_opener_parts(name) ? FINDING_BUILTINS_MISSING : FINDING_LIBRARY_MISSING;
     case REASON_OPENER_RELEASE:
@@ -216,7 +216,8 @@ static void report_lookup(struct report *report, const struct lookup_context *co
     bool is_wrapped = context->is_wrapped && repairer_of(context) && !decision->answer.undeclared;
     is_covered |= is_wrapped;
     struct finding *finding = report_add(
-        report, kind_of(context), is_covered ? SEVERITY_NOTE : severity, "%s%s %s %s%s%s",
+        report, kind_of(context, context->fault), is_covered ? SEVERITY_NOTE : severity,
+        "%s%s %s %s%s%s",
         traits & IS_BY_SCRIPT ? "the program"
         : *decision->caller   ? decision->caller
                               : "a program",
@@ -259,6 +260,35 @@ static void report_lookup(struct report *report, const struct lookup_context *co
     report_set_cause(report, finding, cause ? cause : cause_of(context, finding));
 }
 
+/* A rule is followed whatever it says, so nothing repairs this. */
+static void report_rule(struct report *report, const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    struct finding *finding =
+        report_add(report, kind_of(context, context->rule_fault), SEVERITY_ERROR,
+                   "a rule sends %s to %s: %s", decision->name, decision->answer.file.path,
+                   facts_reason(report->facts, context->rule_fault));
+    finding->library = decision->name;
+    finding->subject = decision->caller;
+    finding->fate = context->source == SOURCE_LOG ? FATE_NOT_REPAIRED : FATE_UNKNOWN;
+    finding_add_evidence(finding, "the rule is at %s", decision->rule);
+    if (decision->found.file.path && !context->fault)
+        finding_add_evidence(finding, "without it, the loader takes %s", decision->found.file.path);
+    fix_advise(finding, "Remove the rule at %s, or point it at a copy that fits.", decision->rule);
+}
+
+/* Whatever was repaired is reported, though it is only a note if a rule of the user's did that. */
+static enum weight weight_of(const struct lookup_context *context)
+{
+    enum weight weight =
+        context->fault || context->logged_text ? severity_of(context->traits) : WEIGHT_NONE;
+    bool was_repaired = context->fault && (context->traits & WAS_REPAIRED);
+    return was_repaired &&
+                   (weight > WEIGHT_NOTE || context->lookup->decision.answer.basis == BASIS_RULE)
+               ? WEIGHT_NOTE
+               : weight;
+}
+
 /* A run that finds no libcuda anywhere. That is an error only if nothing else explains its failure.
  */
 static bool is_run_without_driver(const struct lookup_context *context)
@@ -272,8 +302,11 @@ void check_lookups(struct report *report)
     bool wanted_driver = false;
     LIST_EACH (const struct lookup_context, context, report->facts->lookups) {
         uint64_t traits = context->traits;
-        enum weight weight =
-            context->fault || context->logged_text ? severity_of(traits) : WEIGHT_NONE;
+        enum weight weight = weight_of(context);
+        if (context->rule_fault) {
+            report_rule(report, context);
+            continue;
+        }
         /* Another machine has a driver of its own, unless the program brings a stub along. */
         if (report->facts->target.is_named && (traits & IS_DRIVER) &&
             !((traits & IS_STUB) && context->lookup->found.entry.owner))

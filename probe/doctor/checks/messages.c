@@ -2,6 +2,7 @@
  */
 #include "doctor/facts/messages.h"
 #include "doctor/checks/checks.h"
+#include "formats/secrets.h"
 
 enum {
     MAX_DEMANGLED = 16
@@ -87,7 +88,7 @@ static void check_message(struct report *report, size_t from_files, const struct
     const char *seen = str_printf(
         arena, "line %zu%s: %s", message->line,
         message->count > 1 ? str_printf(arena, ", and %zu more", message->count - 1) : "",
-        message->quoted);
+        secrets_hide(arena, message->quoted));
     struct finding *finding = shown_by_files(report, from_files, message, &sense);
     /* TensorFlow tells of each add-on that it does without. */
     bool is_doubtful =

@@ -120,7 +120,7 @@ static void report_conflict(struct report *report, const struct distribution *on
         claim(report, finding, other);
         return;
     }
-    fix_advise(finding, "This removes %s, and puts the files of %s back:", removed->name,
+    fix_advise(finding, "The fix removes %s, and puts the files of %s back.", removed->name,
                kept->name);
     replace(report, finding, list_of(arena, removed), list_of(arena, kept));
 }
@@ -268,7 +268,8 @@ static void mend_pin(struct report *report, struct finding *finding,
                    installed->name);
         return;
     } else if (frameworks_row(installed->name)) {
-        fix_advise(finding, "Use a release of %s that is for %s, or go to the %s that it is for:",
+        fix_advise(finding,
+                   "Use a release of %s that is built for %s, or go back to the %s that it needs.",
                    user->name, distribution_title(arena, installed), installed->name);
         fix.dropped =
             left_behind(report, installed, specifier_highest(arena, requirement->constraint));

@@ -80,6 +80,7 @@ struct report *checks_run(struct facts *facts)
     }
     list_extend(arena, &report->examined, facts->covered);
     list_extend(arena, &report->skipped, facts->skipped);
+    list_extend(arena, &report->skipped, facts->unread);
     if (facts->builds.count && !facts->command && !target_has_architectures(&facts->target))
         list_add(arena, &report->skipped,
                  "whether the GPU code fits, as no GPU is known; name one with --gpu");

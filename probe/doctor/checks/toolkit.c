@@ -1,6 +1,7 @@
 /* The nvcc on PATH, CUDA_HOME and the libcudadevrt.a that nvcc links must be of one toolkit. */
 #include "doctor/facts/toolkit.h"
 #include "doctor/checks/checks.h"
+#include "doctor/facts/modules.h"
 #include "doctor/facts/releases.h"
 #include "doctor/fixes/remedies.h"
 
@@ -12,7 +13,7 @@ enum {
 static bool add_module_fix(struct report *report, struct finding *finding)
 {
     struct arena *arena = report->arena;
-    struct list modules = remedy_cuda_modules(report->facts);
+    struct list modules = modules_of_cuda(report->facts);
     if (modules.count)
         finding_add_evidence(finding, "LOADEDMODULES has, in this order: %s",
                              str_join(arena, modules, ", ", SIZE_MAX));

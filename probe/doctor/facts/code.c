@@ -184,8 +184,7 @@ struct build *code_add_file(struct facts *facts, const char *path, enum source s
     if (code.problem && (source == SOURCE_NAMED || facts->target.is_named))
         facts_cannot_read(facts, file->path, code.problem);
     else if (code.problem)
-        facts_remark(facts, &facts->unread_files,
-                     (struct remark){file->path, .text = code.problem});
+        facts_note_damaged(facts, file->path, code.problem);
     /* Some of NVIDIA's libraries, such as cuFFT, keep nearly all their code in a form of their own.
      */
     if (catalogue_knows(path) && code_targets(arena, &code, false).count < 2)

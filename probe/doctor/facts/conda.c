@@ -3,6 +3,7 @@
 #include "cuda/catalogue.h"
 
 #include <jansson.h>
+#include <limits.h>
 
 enum {
     MAX_RECORD_SIZE = 64 * 1024 * 1024
@@ -64,8 +65,17 @@ const char *conda_channel(struct arena *arena, const char *prefix, const char *p
     json_decref(record);
     if (str_glob_any("*/linux-* */noarch", channel))
         channel = path_dir(arena, channel);
-    /* An address with a password or a token is not for a report. */
-    if (str_glob_any("*@* */t/* */conda-forge", channel))
+    const char *host = strstr(channel, "://") ? strstr(channel, "://") + strlen("://") : NULL;
+    if (host) {
+        const char *scheme = str_slice(arena, channel, (size_t)(host - channel));
+        host = strrchr(host, '@') ? strrchr(host, '@') + 1 : host;
+        host = str_slice(arena, host, strcspn(host, "?"));
+        const char *token = strstr(host, "/t/");
+        const char *rest = token ? token + strlen("/t/") + strcspn(token + strlen("/t/"), "/") : "";
+        channel = str_printf(arena, "%s%.*s%s", scheme, token ? (int)(token - host) : INT_MAX, host,
+                             rest);
+    }
+    if (str_equal(channel, "https://conda.anaconda.org/conda-forge"))
         return path_base(channel);
     return *channel ? channel : "conda-forge";
 }

@@ -13,7 +13,8 @@ const char *conda_tool(struct arena *arena, const char *prefix);
 /* True if pixi keeps the prefix. `manifest` is then set, if that is its default environment. */
 bool conda_is_pixis(struct arena *arena, const char *prefix, const char **manifest);
 
-/* The channel that a package came from or, if it is not installed, the prefix's CUDA. */
+/* The channel that a package came from or, if it is not installed, the prefix's CUDA. It has no
+ * password or token, which conda takes from its own settings. */
 const char *conda_channel(struct arena *arena, const char *prefix, const char *package);
 
 struct conda_package {

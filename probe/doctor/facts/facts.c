@@ -3,6 +3,7 @@
 #include "doctor/facts/code.h"
 #include "doctor/facts/compilers.h"
 #include "doctor/facts/frameworks.h"
+#include "formats/secrets.h"
 #include "launch/capture.h"
 #include "loader/ldcache.h"
 #include "log/words.h"
@@ -88,6 +89,7 @@ void facts_cover(struct facts *facts, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     add_phrase(facts, &facts->covered, format, arguments);
+    facts->accounts++;
     va_end(arguments);
 }
 
@@ -109,7 +111,23 @@ void facts_use(struct facts *facts, const char *path)
 
 void facts_cannot_read(struct facts *facts, const char *path, const char *cause)
 {
-    list_add(facts->arena, &facts->unreadable, str_printf(facts->arena, "%s: %s", path, cause));
+    list_add(facts->arena, &facts->unreadable,
+             secrets_hide(facts->arena, str_printf(facts->arena, "%s: %s", path, cause)));
+    facts->accounts++;
+}
+
+void facts_leave_unread(struct facts *facts, const char *what, const char *cause)
+{
+    const char *phrase = str_printf(facts->arena, "%s: %s", what, cause);
+    if (table_first_time(facts->arena, &facts->seen, phrase))
+        list_add(facts->arena, &facts->unread, phrase);
+    facts->accounts++;
+}
+
+void facts_note_damaged(struct facts *facts, const char *path, const char *cause)
+{
+    facts_remark(facts, &facts->unread_files, (struct remark){path, .text = cause});
+    facts_leave_unread(facts, path, cause);
 }
 
 void facts_remark(struct facts *facts, struct list *list, struct remark remark)

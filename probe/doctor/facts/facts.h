@@ -22,6 +22,7 @@ struct node {
     const char *name, *path, *release;
     struct loader_choice found;
     bool at_run_time, cuda;
+    bool is_from_text; /* only a text has named the file at the root */
     struct list hides;
     struct list children;
 };
@@ -128,7 +129,9 @@ struct facts {
     struct list trees;            /* struct node */
     struct list libraries;        /* the struct library that are in use */
     struct list covered, skipped; /* phrases: what was read, and what was not */
-    struct list unreadable;       /* messages about inputs that could not be examined */
+    struct list unread;           /* phrases for what should have been read, and was not */
+    struct list unreadable;       /* messages about inputs that were refused */
+    size_t accounts;              /* how often one of those four has been added to */
 
     struct table texts, seen, simulated, run_time_names, strings, builds_by_file;
 };
@@ -146,9 +149,16 @@ bool facts_has_failed(const struct facts *facts);
 /* A symbol as it is in the source, if c++filt is at hand. */
 const char *facts_demangled(struct facts *facts, const char *symbol);
 
-void facts_cannot_read(struct facts *facts, const char *path, const char *cause);
+/* Each input ends in one of the first three: it is read, named as unread, or refused. The last two
+ * rule out the verdict "sound". The fourth is for what does not bear on the verdict. */
 void facts_cover(struct facts *facts, const char *format, ...) PRINTF_LIKE(2, 3);
+void facts_leave_unread(struct facts *facts, const char *what, const char *cause);
+void facts_cannot_read(struct facts *facts, const char *path, const char *cause);
 void facts_skip(struct facts *facts, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A file that should be readable, and is not. That is a finding too. */
+void facts_note_damaged(struct facts *facts, const char *path, const char *cause);
+
 void facts_remark(struct facts *facts, struct list *list, struct remark remark);
 
 /* Notes that a CUDA library is in use. The path may be NULL. */

@@ -4,10 +4,6 @@
 
 #include <sys/stat.h>
 
-#define MANAGED_PATHS                                                                              \
-    "/usr/* /lib/* /lib64/* /bin/* /sbin/* /nix/store/* /gnu/store/* /opt/nvidia/* /opt/cuda/* "   \
-    "*/.cache/* */pkgs/* */opt/spack/* */execroot/* *.runfiles/* */_solib_*"
-
 enum {
     MAX_VENV_CONFIG = 65536,
     MAX_LOCK_SIZE = 64 * 1024 * 1024
@@ -168,18 +164,4 @@ const char *install_env_locked(struct arena *arena, const struct install_env *en
     at = at ? strstr(at, "\nversion = \"") : NULL;
     at = at ? strchr(at, '"') + 1 : NULL;
     return at ? str_slice(arena, at, strcspn(at, "\"")) : NULL;
-}
-
-bool install_env_may_edit(struct sites *sites, const char *path)
-{
-    struct arena *arena = sites->machine->arena;
-    const char *real = path_real(arena, path);
-    struct stat status;
-    if (!real || stat(real, &status) != 0 || status.st_nlink > 1 || site_owner(sites, path))
-        return false;
-    /* A link out of its own directory leads to a store of some kind. */
-    if (!str_equal(path_dir(arena, real), path_real(arena, path_dir(arena, path))))
-        return false;
-    bool by_hand = str_after(real, "/usr/local/") && !str_after(real, "/usr/local/cuda");
-    return (by_hand || !str_glob_any(MANAGED_PATHS, real)) && !conda_prefix_of(arena, real);
 }

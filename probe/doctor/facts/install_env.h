@@ -48,6 +48,3 @@ static inline bool install_env_is_conda(const struct install_env *env)
 /* The version that the project's lock has of a wheel; or NULL. */
 const char *install_env_locked(struct arena *arena, const struct install_env *env,
                                const char *wheel);
-
-/* True if the file may be edited: it is no package's, and no other installation shares it. */
-bool install_env_may_edit(struct sites *sites, const char *path);

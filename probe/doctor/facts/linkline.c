@@ -10,7 +10,7 @@
 struct parser {
     struct arena *arena;
     struct link_line link;
-    size_t bytes_read;
+    size_t bytes_read, entries_seen;
     bool is_static;
     const char *pending; /* the option that takes the next word */
 };
@@ -48,17 +48,49 @@ static const char *scan_word(struct parser *parser, const char **text, bool *has
     return buf_finish(&word);
 }
 
+struct matching {
+    struct parser *parser;
+    const char *dir, *pattern;
+    struct list paths;
+};
+
+static bool match_entry(void *context, const char *name, unsigned type)
+{
+    struct matching *matching = context;
+    struct arena *arena = matching->parser->arena;
+    (void)type;
+    if (str_glob(matching->pattern, name) && (*name != '.' || *matching->pattern == '.'))
+        list_add(arena, &matching->paths, path_join(arena, matching->dir, name));
+    return ++matching->parser->entries_seen <= LINK_LINE_MAX_ENTRIES;
+}
+
 static bool add_matches(struct parser *parser, const char *pattern)
 {
     struct arena *arena = parser->arena;
-    struct list paths = {0};
-    const char *dir = *pattern == '/' ? "/" : parser->link.dir ? parser->link.dir : ".";
-    if (!strchr(pattern, ' '))
-        listing_glob(&(struct listings){.arena = arena}, dir, pattern + (*pattern == '/'), &paths);
+    struct list paths = list_of(arena, *pattern == '/' ? "/" : "");
+    size_t count = parser->link.words.count;
+    LIST_EACH_OF (const char, part, str_split(arena, pattern + strspn(pattern, "/"), "/")) {
+        struct matching matching = {parser, .pattern = part};
+        for (size_t i = 0; i < paths.count && parser->entries_seen++ <= LINK_LINE_MAX_ENTRIES;
+             i++) {
+            matching.dir = paths.items[i];
+            if (strchr(part, '*'))
+                file_each_entry(arena, from_here(parser, *matching.dir ? matching.dir : "."),
+                                match_entry, &matching);
+            else
+                list_add(arena, &matching.paths, path_join(arena, matching.dir, part));
+        }
+        paths = matching.paths;
+    }
+    if (parser->entries_seen > LINK_LINE_MAX_ENTRIES) {
+        parser->link.error = "its patterns are over the limit of 100,000 files";
+        return true;
+    }
+    list_sort_strings(paths);
     LIST_EACH (const char, path, paths)
-        list_add(arena, &parser->link.words,
-                 *pattern == '/' ? path : path + strlen(dir) + !str_ends(dir, "/"));
-    return paths.count > 0;
+        if (path_exists(from_here(parser, path)))
+            list_add(arena, &parser->link.words, path);
+    return parser->link.words.count > count;
 }
 
 static void split(struct parser *parser, const char *text, int depth)

@@ -5,6 +5,7 @@
 
 enum {
     LINK_LINE_MAX_NESTING = 16,
+    LINK_LINE_MAX_ENTRIES = 100000,       /* that the patterns of one command look at */
     LINK_LINE_MAX_SIZE = 16 * 1024 * 1024 /* of all response files together */
 };
 

@@ -17,6 +17,9 @@ struct lookup_context *context_new(struct facts *facts, struct resolver *resolve
         .fault = decision->rule && !decision->fault
                      ? fault_of_choice(resolver, &lookup->request, &lookup->found)
                      : decision->fault};
+    if (decision->cuda && decision->answer.basis == BASIS_RULE && decision->answer.file.path)
+        context->rule_fault = fault_of_library(resolver, &lookup->request,
+                                               facts_library(facts, decision->answer.file.path));
     if (decision->cuda || decision->fault || decision->rule) {
         context->env = install_env_of(&facts->sites, decision->caller, resolver->process);
         context->owner = site_owner(&facts->sites, decision->caller);

@@ -94,7 +94,9 @@ struct lookup_context {
     const struct lookup *lookup;
     struct outcome outcome;
     const struct reason *fault; /* as things stand without the preload, and so without rules */
-    const char *script;         /* that the program is started for; or NULL */
+    const struct reason
+        *rule_fault;    /* what is wrong with the copy that a rule sends it to; or NULL */
+    const char *script; /* that the program is started for; or NULL */
     enum source source;
     enum need_level need;
     bool is_at_start;     /* so that only `run` could repair it */

@@ -3,6 +3,7 @@
 #include "doctor/facts/matcher.h"
 
 #include "base/table.h"
+#include "formats/secrets.h"
 
 #define UNCOUNTED " \t\"'`\\"
 
@@ -158,7 +159,7 @@ static void keep(struct matcher *matcher, size_t index, size_t start, const stru
                                                   matcher->lines[start] / 2,
                                                   1}));
     for (size_t i = 1; i < parts.count; i++)
-        message->parts[i - 1] = parts.items[i];
+        message->parts[i - 1] = secrets_hide(arena, parts.items[i]);
     table_put(arena, &matcher->known, key->text, message);
     list_add(arena, &matcher->messages, message);
 }

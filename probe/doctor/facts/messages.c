@@ -99,6 +99,8 @@ static const struct message_row rows[] = {
     {"nvlink error", FAILED},
     {"ld returned 1 exit status", FAILED},
     {"linker command failed", FAILED},
+    {"ninja: build stopped", FAILED},
+    {"] Error %", FAILED},
     {"Failed to detect a default CUDA architecture", FINDING_COMPILE_FILE_MISSING, FORM_PLAIN, "CMake found no nvcc that works", NO_NVCC},
     {"Could NOT find CUDAToolkit: Found unsuitable version %, but required is at least %", FINDING_TOOLKIT_MISMATCH, FORM_PLAIN, "CMake found CUDA $1, and the project takes $2", "Name a later toolkit, with -DCUDAToolkit_ROOT."},
     {"Could not find nvcc", LACKS_NVCC},

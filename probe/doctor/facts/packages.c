@@ -148,10 +148,12 @@ static void note_damage(struct facts *facts, const struct distribution *distribu
 {
     const char *path = distribution->damaged;
     if (!machine_file(facts->machine, path)->id.size &&
-        !path_exists(path_join(facts->arena, distribution->info, "WHEEL")))
+        !path_exists(path_join(facts->arena, distribution->info, "WHEEL"))) {
         facts_skip(facts, "what %s requires, as its METADATA is empty", distribution->name);
-    else
-        list_add(facts->arena, &facts->damaged, distribution);
+        return;
+    }
+    list_add(facts->arena, &facts->damaged, distribution);
+    facts_leave_unread(facts, path, "it is damaged");
 }
 
 /* A run loads no file of a package that only gathers others, such as cuda-toolkit or jax. */

@@ -1,13 +1,15 @@
 #include "doctor/facts/transcript.h"
 
 #include "doctor/facts/matcher.h"
+#include "formats/content.h"
 
 #include <errno.h>
 
 enum {
     MAX_LINE = 4 * 1024 * 1024,
     MAX_LABEL = 64,
-    LEAST_WIDTH = 72
+    LEAST_WIDTH = 72,
+    MAX_ODDITIES = 3 /* in a line of text */
 };
 
 struct reading {
@@ -17,6 +19,13 @@ struct reading {
     size_t width;       /* of the line before */
     char start[12];     /* of that too */
     bool was_full;      /* it was as wide as the one before it, and another kind of line */
+
+    char *line; /* as far as it has come */
+    size_t length;
+    size_t oddities; /* its control bytes, and the zeros that end a string in it */
+    size_t unbroken; /* how many bytes have come since the last zero */
+    int last;        /* the last of them */
+    bool is_in_program;
 };
 
 /* The length of a colour, a link or another sequence for a terminal. */
@@ -42,7 +51,8 @@ static size_t make_plain(char *line)
         } else if (str_glob("\xe2\x80[\x98\x99\x9c\x9d]*", at)) {
             *to++ = at[2] < '\x9c' ? '\'' : '"';
             at += 3;
-        } else if (str_glob_any("\xe2[\x80\x94\x95]?* \xef\xbb\xbf* \xc2\xa0*", at)) {
+        } else if (!str_after(at, "\xe2\x80\xa6") &&
+                   str_glob_any("\xe2[\x80\x94\x95]?* \xef\xbb\xbf* \xc2\xa0*", at)) {
             *to++ = ' ';
             at += byte == 0xc2 ? 2 : 3;
         } else if (byte >= 0xc2 && byte < 0xf8) {
@@ -80,6 +90,18 @@ static const char *after_labels(const char *line)
     }
 }
 
+/* As a word of its own, and not as part of a name or a path. */
+static bool has_mark(const char *line, const char *mark)
+{
+    for (const char *at = line; (at = strstr(at, mark)); at++) {
+        const char *after = at + strlen(mark);
+        if ((at == line || !(str_is_word(at[-1]) || strchr("/.", at[-1]))) &&
+            !str_is_word(*after) && *after != '/')
+            return true;
+    }
+    return false;
+}
+
 static void take_line(struct reading *reading, char *line, bool is_whole)
 {
     size_t width = make_plain(line);
@@ -91,7 +113,7 @@ static void take_line(struct reading *reading, char *line, bool is_whole)
     bool was_cut =
         before >= LEAST_WIDTH && width <= before && is_other &&
         (is_full || reading->was_full || before % 20 == 0 || before == 132 || before >= MAX_LINE);
-    bool is_mild = strstr(line, "INFO") || strstr(line, "SKIPPED") || strstr(line, "(ignored)");
+    bool is_mild = has_mark(line, "INFO") || has_mark(line, "SKIPPED") || strstr(line, "(ignored)");
     matcher_add_line(reading->matcher, text, reading->transcript.lines + 1, was_cut, is_mild);
     reading->transcript.lines += is_whole;
     reading->was_full = is_full;
@@ -107,30 +129,55 @@ static void take_line(struct reading *reading, char *line, bool is_whole)
     reading->command.length = 0;
 }
 
-/* UTF-16 is read as its bytes that are not zero. */
-struct transcript transcript_read(struct arena *arena, FILE *stream, const char *dir)
+/* A program's strings hold the very messages that are looked for, so all that follows the start of
+ * one is left out. */
+static void end_line(struct reading *reading, bool is_whole)
 {
-    struct reading reading = {
-        {.log = build_log_new(arena, dir)}, matcher_new(arena), .command.arena = arena};
-    char *line = arena_scratch(arena, MAX_LINE + 1);
-    size_t length = 0;
-    int last = 0;
-    for (int c; (c = getc_unlocked(stream)) != EOF; last = c ? c : last) {
-        if (!reading.transcript.lines && length == 1 && *line == 0x1f && c == 0x8b)
-            return (struct transcript){.error = "it is compressed; pipe it in, through zcat"};
-        if (!c || (c == '\n' && last == '\r'))
-            continue;
-        bool ends = c == '\n' || c == '\r';
-        line[length] = (char)c;
-        length += !ends;
-        if (!ends && length < MAX_LINE)
-            continue;
-        line[length] = '\0';
-        take_line(&reading, line, ends);
-        length = 0;
+    struct transcript *transcript = &reading->transcript;
+    reading->line[reading->length] = '\0';
+    reading->is_in_program |= reading->oddities && strstr(reading->line, "\177ELF");
+    if (reading->is_in_program || reading->oddities > MAX_ODDITIES) {
+        transcript->first_binary =
+            transcript->first_binary ? transcript->first_binary : transcript->lines + 1;
+        *reading->line = '\0';
     }
-    line[length] = '\0';
-    take_line(&reading, line, length > 0);
+    take_line(reading, reading->line, is_whole);
+    reading->length = reading->oddities = 0;
+}
+
+/* UTF-16 is read as its bytes that are not zero. */
+static void take_byte(struct reading *reading, int byte)
+{
+    int last = reading->last;
+    reading->last = byte ? byte : last;
+    reading->oddities += content_is_control(byte) || (!byte && reading->unbroken > 3);
+    reading->unbroken = byte ? reading->unbroken + 1 : 0;
+    if (!byte || (byte == '\n' && last == '\r'))
+        return;
+    bool ends = byte == '\n' || byte == '\r';
+    reading->line[reading->length] = (char)byte;
+    reading->length += !ends;
+    if (ends || reading->length == MAX_LINE)
+        end_line(reading, ends);
+}
+
+struct transcript transcript_read(struct arena *arena, FILE *stream, const char *name,
+                                  const char *dir)
+{
+    char *head = arena_scratch(arena, CONTENT_HEAD);
+    size_t size = fread(head, 1, CONTENT_HEAD, stream);
+    const char *objection = content_objection(content_of(name, head, size));
+    if (objection)
+        return (struct transcript){.error = objection};
+    struct reading reading = {{.log = build_log_new(arena, dir)},
+                              matcher_new(arena),
+                              .command.arena = arena,
+                              .line = arena_scratch(arena, MAX_LINE + 1)};
+    for (size_t i = 0; i < size; i++)
+        take_byte(&reading, (unsigned char)head[i]);
+    for (int byte; (byte = getc_unlocked(stream)) != EOF;)
+        take_byte(&reading, byte);
+    end_line(&reading, reading.length > 0);
     reading.transcript.messages = matcher_finish(reading.matcher);
     reading.transcript.error = ferror(stream) ? strerror(errno) : NULL;
     return reading.transcript;

@@ -11,8 +11,10 @@ struct transcript {
     struct list messages; /* struct message */
     struct build_log log;
     size_t lines;
-    const char *error; /* why it could not be read; or NULL */
+    size_t first_binary; /* the first line that is binary data, and so was not read; or 0 */
+    const char *error;   /* why it could not be read; or NULL */
 };
 
 /* `dir` is where its commands start; NULL for here. */
-struct transcript transcript_read(struct arena *arena, FILE *stream, const char *dir);
+struct transcript transcript_read(struct arena *arena, FILE *stream, const char *name,
+                                  const char *dir);

@@ -1,5 +1,8 @@
 #include "doctor/fixes/fix.h"
 
+#include "common/shell.h"
+#include "formats/secrets.h"
+
 void fix_add(struct finding *finding, struct fix fix)
 {
     struct fix *copy = ARENA_NEW(finding->arena, struct fix);
@@ -20,7 +23,7 @@ void fix_replace(struct finding *finding, const char *variable, const char *befo
                  const char *value)
 {
     if (before && !str_equal(before, value))
-        fix_advise(finding, "%s is now %s.", variable, before);
+        fix_advise(finding, "%s is now %s.", variable, secrets_hide(finding->arena, before));
     fix_add(finding, (struct fix){FIX_SET, variable, .words = list_of(finding->arena, value)});
 }
 
@@ -33,6 +36,18 @@ struct fix fix_command(struct arena *arena, const char *program, ...)
         list_add(arena, &fix.words, word);
     va_end(arguments);
     return fix;
+}
+
+void fix_relink(struct finding *finding, const struct link_line *link)
+{
+    const char *line = shell_command(finding->arena, link->words);
+    if (link->has_expansions ||
+        !str_equal(line, shell_command(finding->arena,
+                                       secrets_hide_in_words(finding->arena, link->words))))
+        fix_advise(finding, "Make that change in the command itself, as it has %s.",
+                   link->has_expansions ? "shell expansions" : "a key or a password");
+    else
+        fix_add(finding, (struct fix){FIX_RELINK, .link = link});
 }
 
 void fix_edit(struct finding *finding, struct fix command, struct file_change change)

@@ -9,12 +9,12 @@
 enum fix_kind {
     FIX_ADVICE,  /* value: a sentence */
     FIX_COMMAND, /* words; change: what that does, if anything that the checks see */
-    FIX_MODULE,  /* words: the arguments of `module` */
+    FIX_MODULE,  /* words: the arguments of `module`; dropped: what they take out of LD_LIBRARY_PATH
+                  */
     FIX_SET, /* subject: a variable; words: its entries; first; dropped. With none it is unset */
     FIX_PREPEND,  /* subject: a variable; value: an entry to put first */
     FIX_RUNPATH,  /* as FIX_SET, for the file that is the subject */
     FIX_RPATH,    /* likewise, for a file that is to keep DT_RPATH */
-    FIX_UNLOAD,   /* subject: a module; dropped: what that takes out of LD_LIBRARY_PATH */
     FIX_LINK,     /* subject: the link; value: its target; force: a file is in its way */
     FIX_INSTALL,  /* env; words: packages with their constraints; force; dropped: names to remove */
     FIX_REDIRECT, /* subject: a name; value: the file that a rule is to give for it */
@@ -47,8 +47,14 @@ void fix_edit(struct finding *finding, struct fix command, struct file_change ch
 /* A FIX_COMMAND of the given words: fix_command(arena, "mv", from, to, NULL). */
 struct fix fix_command(struct arena *arena, const char *program, ...) __attribute__((sentinel));
 
-/* The steps as text to paste into a shell, with advice as comments. Those that change one thing
- * become one. */
+/* Adds a FIX_RELINK; or advice, if the command cannot be printed as it is to be run. */
+void fix_relink(struct finding *finding, const struct link_line *link);
+
+/* The commands to paste into a shell, a line each. Steps that change one thing become one. */
+struct list fix_commands(struct arena *arena, struct list fixes);
+
+/* The same as a script, with the advice in comments. That is not for an interactive zsh, which has
+ * no comments. */
 const char *fix_script(struct arena *arena, struct list fixes);
 
 /* The same steps, as data. */

@@ -96,7 +96,7 @@ void remedy_install_wheel(struct finding *finding, const struct install_env *env
         return;
     }
     if (strchr(pinned, '+'))
-        fix_advise(finding, "%s is not from PyPI; add the --index-url that it came from:", pinned);
+        fix_advise(finding, "%s is not from PyPI; add the --index-url that it came from.", pinned);
     /* Another release is an ordinary install, which may bring others. */
     add_install(finding, env, pinned, "",
                 installed &&
@@ -170,8 +170,8 @@ static void by_wheel(const struct lookup_context *context, struct finding *findi
     }
     const char *later = wheels_offer(arena, &context->lookup->request.wanted, offer.cuda + 1).name;
     if (!context_major(context) && later)
-        fix_advise(finding, "This is for CUDA %d; for %d, install %s:", offer.cuda, offer.cuda + 1,
-                   later);
+        fix_advise(finding, "The fix is for CUDA %d. For CUDA %d, install %s instead.", offer.cuda,
+                   offer.cuda + 1, later);
     bool is_exact = str_after(demand.constraint, "==") && !strchr(demand.constraint, '*');
     const char *apart = dir_apart(context, offer);
     if (fits && apart && !distribution_lost_file(installed))

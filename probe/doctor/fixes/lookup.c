@@ -3,63 +3,23 @@
 #include "base/install.h"
 #include "common/cause.h"
 #include "doctor/facts/modules.h"
+#include "doctor/facts/ownership.h"
 #include "doctor/facts/releases.h"
 #include "doctor/fixes/bazel.h"
 #include "launch/enabling.h"
 
-enum {
-    MAX_MODULEFILE_SIZE = 1024 * 1024
-};
-
-struct list remedy_cuda_modules(const struct facts *facts)
-{
-    struct list loaded = str_split(facts->arena, facts_variable(facts, "LOADEDMODULES"), ":");
-    struct list modules = {0};
-    LIST_EACH (const char, module, loaded)
-        if (str_glob_any("*[cC][uU][dD][aA]* *[nN][vV][hH][pP][cC]* *hpc[-_]sdk* nvidia/*",
-                         module) &&
-            !strstr(module, "cudaresolve"))
-            list_add(facts->arena, &modules, module);
-    return modules;
-}
-
-/* True if the text has the path, or the prefix that it is a lib directory of, as a whole word. */
-static bool mentions(struct arena *arena, const char *text, const char *dir)
-{
-    const char *targets = path_ancestor(arena, dir, "targets");
-    const char *prefix = path_dir(arena, targets ? targets : dir);
-    LIST_EACH_OF (const char, word, str_split(arena, text, " \t\r\n\"'{}(),:="))
-        if (str_equal(word, dir) || (str_equal(word, prefix) && str_after(path_base(dir), "lib")))
-            return true;
-    return false;
-}
-
-const char *remedy_module_of(const struct facts *facts, const char *dir)
-{
-    struct arena *arena = facts->arena;
-    struct list loaded = str_split(arena, facts_variable(facts, "LOADEDMODULES"), ":");
-    struct list files = str_split(arena, facts_variable(facts, "_LMFILES_"), ":");
-    for (size_t i = 0; dir && i < loaded.count && i < files.count; i++)
-        if (mentions(arena, file_read(arena, files.items[i], MAX_MODULEFILE_SIZE).bytes, dir))
-            return loaded.items[i];
-    /* A modulefile may compute its paths, mostly from its own version. */
-    LIST_EACH_OF (const char, module, remedy_cuda_modules(facts)) {
-        const char *version = strchr(module, '/') ? path_base(module) : NULL;
-        const char *at = dir && version && *version ? strstr(dir, version) : NULL;
-        if (at && at > dir && strchr("/-_", at[-1]) && strchr("/-", at[strlen(version)]))
-            return module;
-    }
-    return NULL;
-}
-
 bool remedy_module(struct facts *facts, struct finding *finding, const char *variable,
                    const char *name)
 {
-    struct list words = modules_supplying(facts, variable, name);
+    struct module_offer offer = modules_supplying(facts, variable, name);
+    struct list words = offer.words;
     if (words.count) {
         finding_add_evidence(finding, "the module %s has it",
                              (const char *)words.items[words.count - 1]);
         fix_add(finding, (struct fix){FIX_MODULE, .words = words});
+    } else if (offer.likely) {
+        fix_advise(finding, "The module %s may have it. Only loading that module would show.",
+                   offer.likely);
     }
     return words.count;
 }
@@ -124,7 +84,7 @@ static bool switch_module(const struct lookup_context *context, struct finding *
 {
     struct arena *arena = finding->arena;
     const struct libname *wanted = &context->lookup->request.wanted;
-    struct list modules = remedy_cuda_modules(context->facts);
+    struct list modules = modules_of_cuda(context->facts);
     int cuda = catalogue_only_major(catalogue_majors(wanted));
     int other = cuda && !catalogue_opener_parts(wanted) ? other_major_at_hand(context, cuda) : 0;
     if (!other)
@@ -135,16 +95,10 @@ static bool switch_module(const struct lookup_context *context, struct finding *
         return false;
     fix_advise(finding, "Load a CUDA %d.x module or toolkit, or rebuild with CUDA %d.", cuda,
                other);
-    if (!modules.count || facts_variable(context->facts, "MODULEPATH"))
-        return modules.count;
-    const char *module = modules.items[modules.count - 1];
-    const char *name = strchr(module, '/') ? path_dir(arena, module) : module;
-    finding_add_evidence(finding, "loaded modules: %s", str_join(arena, modules, ", ", SIZE_MAX));
-    struct fix fix =
-        fix_command(arena, "switch", module, str_printf(arena, "%s/%d", name, cuda), NULL);
-    fix.kind = FIX_MODULE;
-    fix_add(finding, fix);
-    return true;
+    if (modules.count)
+        finding_add_evidence(finding, "loaded modules: %s",
+                             str_join(arena, modules, ", ", SIZE_MAX));
+    return modules.count;
 }
 
 void remedy_no_driver(const struct facts *facts, struct finding *finding)
@@ -228,7 +182,8 @@ static void break_tie(const struct decision *decision, struct finding *finding)
 {
     struct list rejected = decision->answer.rejected;
     const struct rejection *last = rejected.items[rejected.count - 1];
-    fix_advise(finding, "Remove the release that you do not use, or choose one with a rule:");
+    fix_advise(finding,
+               "Remove the release that you do not use, or choose one with a redirect rule.");
     fix_add(finding, (struct fix){FIX_REDIRECT, decision->name, .value = last->path});
 }
 
@@ -267,7 +222,7 @@ void remedy_lookup(const struct lookup_context *context, struct finding *finding
     else if (fault == REASON_UNLOADABLE || !request->wanted.row)
         fix_advise(finding, "Install a sound %s where the loader looks.", path_base(request->name));
     else if (fault == REASON_LINKER_SCRIPT && right &&
-             install_env_may_edit(&context->facts->sites, found))
+             ownership_allows_edit(&context->facts->sites, found))
         fix_add(finding, (struct fix){FIX_LINK, found, right, .force = true});
     else if (fault == REASON_LINKER_SCRIPT && right)
         remedy_by_cudaresolve(context, finding);

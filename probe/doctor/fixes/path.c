@@ -1,5 +1,7 @@
 /* Fixes that change a search path. See remedies.h. */
 #include "cuda/wheel.h"
+#include "doctor/facts/modules.h"
+#include "doctor/facts/ownership.h"
 #include "doctor/facts/runfiles.h"
 #include "doctor/fixes/bazel.h"
 #include "doctor/fixes/remedies.h"
@@ -39,7 +41,7 @@ static void warn_of_neighbours(struct facts *facts, struct finding *finding, con
         if (!catalogue_knows(path))
             list_add(facts->arena, &others, path_base(path));
     if (others.count)
-        fix_advise(finding, "Other programs in this shell will no longer find %s in %s:",
+        fix_advise(finding, "Other programs in this shell will no longer find %s in %s.",
                    str_join(facts->arena, others, ", ", NAMES_SHOWN), dir);
 }
 
@@ -68,9 +70,9 @@ static const char *relied_on(const struct lookup_context *context, const char *d
 static const char *needless_module(const struct lookup_context *context, struct list entries,
                                    const char *dir)
 {
-    const char *module = remedy_module_of(context->facts, dir);
+    const char *module = modules_adding(context->facts, dir);
     LIST_EACH (const char, entry, entries)
-        if (module && str_equal(remedy_module_of(context->facts, entry), module) &&
+        if (module && str_equal(modules_adding(context->facts, entry), module) &&
             relied_on(context, entry))
             return NULL;
     return module;
@@ -96,8 +98,19 @@ static void edit_library_path(const struct lookup_context *context, struct findi
     const char *module = first ? NULL : needless_module(context, fix.words, dropped);
     if (!first && !module)
         warn_of_neighbours(context->facts, finding, dropped);
-    fix.kind = module ? FIX_UNLOAD : FIX_SET;
-    fix.subject = module ? module : "LD_LIBRARY_PATH";
+    LIST_EACH_OF (const char, loaded,
+                  first || modules_adding(context->facts, dropped)
+                      ? (struct list){0}
+                      : modules_of_cuda(context->facts))
+        if (dropped && strstr(dropped, path_base(loaded)))
+            fix_advise(finding, "The module %s may have added %s.", loaded, dropped);
+    fix.kind = FIX_SET;
+    fix.subject = "LD_LIBRARY_PATH";
+    if (module) {
+        fix = (struct fix){FIX_MODULE, .words = list_of(finding->arena, "unload"),
+                           .dropped = fix.dropped};
+        list_add(finding->arena, &fix.words, module);
+    }
     fix_add(finding, fix);
 }
 
@@ -126,7 +139,7 @@ static bool edit_run_path(const struct lookup_context *context, struct finding *
 {
     struct arena *arena = finding->arena;
     const struct elf_links *links = &owner->links;
-    if (!install_env_may_edit(&context->facts->sites, owner->path))
+    if (!ownership_allows_edit(&context->facts->sites, owner->path))
         return false;
     struct fix fix =
         edit(context->resolver->process, owner, links->runpath ? links->runpath : links->rpath,

@@ -14,12 +14,6 @@ void remedy_no_driver(const struct facts *facts, struct finding *finding);
 void remedy_old_driver(const struct facts *facts, struct finding *finding, struct release cuda,
                        const struct release *have);
 
-/* The loaded environment modules that bring a CUDA toolkit, in load order. */
-struct list remedy_cuda_modules(const struct facts *facts);
-
-/* The one that put a directory on LD_LIBRARY_PATH; or NULL. */
-const char *remedy_module_of(const struct facts *facts, const char *dir);
-
 /* Loads the module that puts a file on a search path. Returns false if there is none. */
 bool remedy_module(struct facts *facts, struct finding *finding, const char *variable,
                    const char *name);

@@ -52,7 +52,7 @@ struct list fix_merged(struct arena *arena, struct list fixes)
                            fix->kind == FIX_INSTALL ? fix->words
                                                     : list_of(arena, redirect_rule(arena, fix)));
         add_all_unique(arena, &step->first, fix->first);
-        add_all_unique(arena, fix->kind == FIX_UNLOAD ? &unloaded : &step->dropped, fix->dropped);
+        add_all_unique(arena, fix->kind == FIX_MODULE ? &unloaded : &step->dropped, fix->dropped);
     }
     struct fix *library_path = table_get(&by_key, "= LD_LIBRARY_PATH");
     if (library_path)
@@ -73,8 +73,6 @@ const char *fix_entries(struct arena *arena, const struct fix *fix)
 
 static const char *relink_line(struct arena *arena, const struct link_line *link)
 {
-    if (link->has_expansions)
-        return "# Make that change in the command itself, as it has shell expansions.";
     const char *command = shell_command(arena, link_line_edited(arena, link));
     return link->dir ? str_printf(arena, "(cd %s && %s)", shell_quote(arena, link->dir), command)
                      : command;
@@ -105,8 +103,6 @@ static const char *line_of(struct arena *arena, const struct fix *fix)
                           fix->kind == FIX_RPATH ? "--force-rpath " : "", entries, subject);
     case FIX_MODULE:
         return str_printf(arena, "module %s", shell_command(arena, fix->words));
-    case FIX_UNLOAD:
-        return str_printf(arena, "module unload %s", subject);
     case FIX_LINK:
         return str_printf(arena, "ln -sf %s-- %s %s", fix->force ? "--backup=numbered " : "", value,
                           subject);
@@ -123,7 +119,7 @@ static const char *line_of(struct arena *arena, const struct fix *fix)
     }
 }
 
-const char *fix_script(struct arena *arena, struct list fixes)
+static struct list lines_of(struct arena *arena, struct list fixes)
 {
     struct list lines = {0};
     struct list distinct = {0};
@@ -137,5 +133,19 @@ const char *fix_script(struct arena *arena, struct list fixes)
     LIST_EACH (const char, line, lines)
         if (table_first_time(arena, &seen, line))
             list_add(arena, &distinct, line);
-    return str_join(arena, distinct, "\n", SIZE_MAX);
+    return distinct;
+}
+
+struct list fix_commands(struct arena *arena, struct list fixes)
+{
+    struct list steps = {0};
+    LIST_EACH (const struct fix, fix, fixes)
+        if (fix->kind != FIX_ADVICE)
+            list_add(arena, &steps, fix);
+    return lines_of(arena, steps);
+}
+
+const char *fix_script(struct arena *arena, struct list fixes)
+{
+    return str_join(arena, lines_of(arena, fixes), "\n", SIZE_MAX);
 }

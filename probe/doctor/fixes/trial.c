@@ -5,7 +5,7 @@
 bool trial_has_steps(const struct finding *finding)
 {
     LIST_EACH (const struct fix, fix, finding->fixes)
-        if (fix->kind != FIX_ADVICE && !(fix->kind == FIX_RELINK && fix->link->has_expansions))
+        if (fix->kind != FIX_ADVICE)
             return true;
     return false;
 }
@@ -78,24 +78,7 @@ static void keep_reinstalled(struct facts *facts, struct changes *changes)
     changes->files.count = kept;
 }
 
-static void unload(struct changes *changes, const struct fix *fix, struct list fixes)
-{
-    struct arena *arena = changes->arena;
-    struct list words = list_of(arena, "unload");
-    list_add(arena, &words, fix->subject);
-    char *const *entries = modules_run(arena, changes->entries, words);
-    struct fix rest = {
-        .words = str_split(arena, environment_get(changes->entries, "LD_LIBRARY_PATH"), ":")};
-    LIST_EACH (const struct fix, other, fixes)
-        if (other->kind == FIX_UNLOAD)
-            list_extend(arena, &rest.dropped, other->dropped);
-    if (entries)
-        changes->entries = entries;
-    else
-        set(changes, "LD_LIBRARY_PATH", fix_entries(arena, &rest));
-}
-
-static bool apply(struct changes *changes, const struct fix *fix, struct list fixes)
+static bool apply(struct facts *facts, struct changes *changes, const struct fix *fix)
 {
     struct arena *arena = changes->arena;
     switch (fix->kind) {
@@ -116,11 +99,8 @@ static bool apply(struct changes *changes, const struct fix *fix, struct list fi
     case FIX_LINK:
         edit(changes, (struct file_change){EDIT_LINK, fix->subject, .value = fix->value});
         break;
-    case FIX_UNLOAD:
-        unload(changes, fix, fixes);
-        break;
     case FIX_MODULE:
-        changes->entries = modules_run(arena, changes->entries, fix->words);
+        changes->entries = modules_after(facts->machine, changes->entries, fix->words);
         return changes->entries;
     case FIX_INSTALL:
         return install(changes, fix);
@@ -149,7 +129,7 @@ struct changes *trial_changes(struct facts *facts, struct list findings)
     LIST_EACH_OF (const struct fix, fix, fix_merged(arena, fixes))
         if ((fix->kind != FIX_MODULE ||
              table_first_time(arena, &done, str_join(arena, fix->words, " ", SIZE_MAX))) &&
-            !apply(changes, fix, fixes))
+            !apply(facts, changes, fix))
             return NULL;
     keep_reinstalled(facts, changes);
     return changes;
@@ -162,8 +142,6 @@ void trial_withhold(struct finding *finding, const char *why)
     finding->fixes = (struct list){0};
     LIST_EACH (const struct fix, fix, fixes)
         list_add(finding->arena, fix->kind == FIX_ADVICE ? &finding->fixes : &steps, fix);
-    fix_advise(finding, "%s", why);
-    LIST_EACH_OF (const char, line,
-                  str_split(finding->arena, fix_script(finding->arena, steps), "\n"))
-        fix_advise(finding, "  %s", line);
+    LIST_EACH_OF (const char, line, fix_commands(finding->arena, steps))
+        fix_advise(finding, "%s %s", why, line);
 }

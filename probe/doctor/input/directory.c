@@ -5,6 +5,7 @@
 #include "doctor/facts/conda.h"
 #include "doctor/facts/optional.h"
 #include "doctor/input/input.h"
+#include "doctor/input/roots.h"
 #include "loader/ldscript.h"
 #include "log/words.h"
 #include "places/manifest.h"
@@ -18,11 +19,19 @@
 #define LIBRARY_NAMES "*.so *.so.[0-9]*"
 #define CODE_NAMES "*.cubin *.fatbin *.ptx"
 
+enum {
+    MAX_TEXTS = 10000
+};
+
 struct survey {
     struct facts *facts;
     enum source source;
     const char *dir;
     struct list pending, files, code, dangling, sites;
+    struct list others;  /* regular files that are none of those by their names */
+    struct list foreign; /* programs and libraries for another kind of machine */
+    bool is_installed; /* `dir` is part of packages or of runfiles, whose other files are their data
+                        */
     struct table seen;
     size_t entries, loadable;
     time_t shown;
@@ -52,9 +61,8 @@ static bool take_entry(void *context, const char *name, unsigned type)
     bool library = str_glob_any(LIBRARY_NAMES, name);
     if (++survey->entries % 1024 == 0)
         show_progress(survey, "scanning", survey->entries);
-    if (str_glob_any(CODE_NAMES, name))
-        list_add(arena, &survey->code, path_join(arena, survey->dir, name));
-    if (type == DT_REG && !library && !may_be_a_program(name))
+    bool is_code = str_glob_any(CODE_NAMES, name);
+    if (type == DT_REG && !library && !is_code && survey->is_installed && !may_be_a_program(name))
         return true;
     const char *path = path_join(arena, survey->dir, name);
     struct stat status;
@@ -64,11 +72,22 @@ static bool take_entry(void *context, const char *name, unsigned type)
         list_add(arena, &survey->dangling, path);
     } else if (S_ISDIR(status.st_mode)) {
         /* Only in runfiles do links to directories belong to the tree; elsewhere they lead out. */
-        if ((type != DT_LNK || survey->source == SOURCE_RUNFILES) && !str_equal(name, "stubs"))
+        if (str_equal(name, "stubs"))
+            facts_skip(survey->facts, "directories called stubs, which are only for linking");
+        else if (type == DT_LNK && survey->source != SOURCE_RUNFILES)
+            facts_skip(survey->facts, "links to directories");
+        else if (!str_equal(name, ".git"))
             list_add(arena, &survey->pending, path);
-    } else if (S_ISREG(status.st_mode) &&
-               (library || ((status.st_mode & 0111) && may_be_a_program(name)))) {
-        list_add(arena, &survey->files, path);
+    } else if (S_ISREG(status.st_mode)) {
+        bool may_run = survey->is_installed ? (status.st_mode & 0111) && may_be_a_program(name)
+                                            : (status.st_mode & 0111) || may_be_a_program(name);
+        list_add(arena,
+                 is_code              ? &survey->code
+                 : library || may_run ? &survey->files
+                                      : &survey->others,
+                 path);
+        if (!survey->is_installed && content_names_an_archive(name))
+            facts_leave_unread(survey->facts, path, content_objection(CONTENT_ARCHIVE));
     }
     return survey->entries < TREESCAN_MAX_ENTRIES;
 }
@@ -81,14 +100,15 @@ static bool is_new(struct survey *survey, dev_t device, ino_t inode)
 
 static void note_unread(struct facts *facts, const char *path, const char *cause)
 {
-    facts_remark(facts, &facts->unread_files,
-                 (struct remark){path_with_real_dir(facts->arena, path), .text = cause});
+    facts_note_damaged(facts, path_with_real_dir(facts->arena, path), cause);
 }
 
 static void walk(struct survey *survey, const char *root)
 {
     struct facts *facts = survey->facts;
     struct stat status;
+    bool has_packages =
+        conda_prefix_of(facts->arena, root) || site_at(&facts->sites, root)->distributions.count;
     list_add(facts->arena, &survey->pending, root);
     LIST_EACH (const char, dir, survey->pending) {
         if (survey->entries >= TREESCAN_MAX_ENTRIES) {
@@ -99,6 +119,15 @@ static void walk(struct survey *survey, const char *root)
         if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
             continue;
         survey->dir = dir;
+        survey->is_installed =
+            has_packages ||
+            path_ancestor(facts->arena, dir, "*-packages *.runfiles *.dist-info node_modules");
+        const char *objection =
+            dir == root || survey->is_installed ? NULL : roots_objection(facts->arena, dir);
+        if (objection) {
+            facts_leave_unread(facts, dir, objection);
+            continue;
+        }
         int error = file_each_entry(facts->arena, dir, take_entry, survey);
         if (error && dir == root)
             facts_cannot_read(facts, dir, str_error(error));
@@ -116,6 +145,13 @@ static const char *host_of(struct facts *facts, const char *dir, enum source sou
                            ? str_slice(facts->arena, dir, strlen(dir) - strlen(".runfiles"))
                            : path_join(facts->arena, dir, "bin/python");
     return machine_file(facts->machine, host)->interpreter ? host : NULL;
+}
+
+static bool names_cuda(void *unused, const char *match, uint64_t offset)
+{
+    (void)unused;
+    (void)offset;
+    return !strchr(match, '/') && catalogue_knows(match);
 }
 
 enum pass {
@@ -150,9 +186,52 @@ static void examine(struct survey *survey, const char *host, const char *path, e
     } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
                ldscript_read(facts->arena, path).inputs.count) {
         input_linker_script(facts, path, NULL, SOURCE_DIRECTORY);
+        survey->loadable++;
     } else if (file->state == ELF_ABSENT || file->state == ELF_DAMAGED || cuda) {
         note_unread(facts, path, words_elf_problem(file));
+    } else if (file->state == ELF_FOREIGN && file->header.e_machine != EM_CUDA) {
+        list_add(facts->arena, &survey->foreign, file);
+    } else if (file->state == ELF_NOT_ELF) {
+        list_add(facts->arena, &survey->others, path);
     }
+}
+
+/* Packages and tools often have builds for other machines beside ours. */
+static void note_foreign(struct survey *survey)
+{
+    struct facts *facts = survey->facts;
+    struct table native = {0};
+    LIST_EACH_OF (const char, path, survey->foreign.count ? survey->files : (struct list){0})
+        if (machine_file(facts->machine, path)->state == ELF_VALID)
+            table_first_time(facts->arena, &native, path_base(path));
+    LIST_EACH (const struct elf_file, file, survey->foreign) {
+        if (survey->loadable &&
+            (table_get(&native, path_base(file->path)) || site_holding(&facts->sites, file->path) ||
+             !file_search(facts->arena, file->path, "lib", names_cuda, NULL)))
+            facts_skip(facts, "builds for other kinds of machine, beside those for this one");
+        else
+            facts_leave_unread(facts, file->path, words_elf_problem(file));
+    }
+}
+
+/* A directory with no program in it is likely to hold the output of jobs. */
+static void read_others(struct survey *survey, const char *root)
+{
+    struct facts *facts = survey->facts;
+    list_sort_strings(survey->others);
+    for (size_t i = 0; i < survey->others.count && i < MAX_TEXTS; i++) {
+        const char *path = survey->others.items[i];
+        enum content content = input_content_of(facts, path);
+        const char *complaint = content == CONTENT_TEXT ? input_text(facts, path) : NULL;
+        show_progress(survey, "reading", i);
+        if (content == CONTENT_ELF || content == CONTENT_OBJECTS)
+            input_files(facts, list_of(facts->arena, path));
+        else if (complaint ? machine_file(facts->machine, path)->id.size > 0
+                           : content != CONTENT_TEXT)
+            facts_leave_unread(facts, path, complaint ? complaint : content_objection(content));
+    }
+    if (survey->others.count > MAX_TEXTS)
+        facts_leave_unread(facts, root, "only its first 10,000 files are read");
 }
 
 struct review {
@@ -204,9 +283,12 @@ static void note_conda_losses(struct facts *facts, struct list dangling)
     }
 }
 
-static void note_packages(struct facts *facts, struct list sites)
+/* Returns false if there are none. */
+static bool note_packages(struct facts *facts, struct list sites)
 {
+    bool has_any = false;
     LIST_EACH (const struct site, site, sites) {
+        has_any |= site->distributions.count || site->python;
         LIST_EACH (const struct distribution, distribution, site->distributions) {
             facts_add_distribution(facts, distribution);
             compilers_of_distribution(facts, distribution);
@@ -214,6 +296,7 @@ static void note_packages(struct facts *facts, struct list sites)
         if (site_cuda_major(site))
             facts_skip(facts, "what only Python code names, which 'cudaresolve why' sees");
     }
+    return has_any;
 }
 
 void input_directory(struct facts *facts, const char *dir)
@@ -253,8 +336,15 @@ void input_directory(struct facts *facts, const char *dir)
         lookups_note_wrapper(facts, first,
                              str_slice(arena, root, strlen(root) - strlen(".runfiles")));
     note_conda_losses(facts, survey.dangling);
-    note_packages(facts, survey.sites);
-    facts_cover(facts, "%s (%zu programs and libraries)", root, survey.loadable);
+    bool has_packages = note_packages(facts, survey.sites) || conda_prefix_of(arena, root);
+    note_foreign(&survey);
+    if (survey.loadable || survey.code.count || survey.source == SOURCE_RUNFILES || has_packages) {
+        facts_cover(facts, "%s (%zu programs and libraries)", root, survey.loadable);
+        if (survey.others.count && !survey.is_installed)
+            facts_skip(facts,
+                       "files that are no programs or libraries, in a directory that has those");
+    } else
+        read_others(&survey, root);
     if (survey.progress)
         fputs("\r\033[K", stderr);
     LIST_EACH (const char, nested, survey.pending)

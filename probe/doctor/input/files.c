@@ -5,7 +5,9 @@
 #include "doctor/facts/runfiles.h"
 #include "doctor/facts/simulation.h"
 #include "doctor/input/input.h"
+#include "doctor/input/roots.h"
 #include "loader/ldscript.h"
+#include "loader/reader.h"
 #include "log/words.h"
 
 static bool is_program(const struct elf_file *file)
@@ -33,13 +35,14 @@ static void examine_program(struct facts *facts, const char *path, const struct 
     simulate_program(facts, path, SOURCE_NAMED);
     list_add(facts->arena, &facts->programs, launch_new(facts->launcher, path, NULL));
     bool is_python = str_after(path_base(path_real(facts->arena, file->path)), "python");
+    const char *runfiles = str_printf(facts->arena, "%s.runfiles", path);
     if (is_python)
         examine_packages(facts, path);
-    else if (!str_equal(path, file->path) && !runfiles_is_wrapper(facts->arena, path))
-        facts_skip(facts, "what the script %s starts; 'cudaresolve why' follows that", path);
+    else if (!str_equal(path, file->path) && !path_is_dir(runfiles))
+        facts_leave_unread(facts, str_printf(facts->arena, "what the script %s starts", path),
+                           "'cudaresolve why' follows that");
     if (is_python || str_equal(path, file->path))
         facts_cover(facts, "%s", path);
-    const char *runfiles = str_printf(facts->arena, "%s.runfiles", path);
     if (path_is_dir(runfiles))
         input_directory(facts, runfiles);
 }
@@ -89,8 +92,40 @@ static void examine_unlinked(struct facts *facts, const struct elf_file *file)
         input_nvcc(facts, (struct list){0}, file->path);
 }
 
+/* Its GPU code is the same on any machine. */
+static void examine_foreign(struct facts *facts, const struct elf_file *file)
+{
+    if (code_add_file(facts, file->path, SOURCE_NAMED))
+        facts_cover(facts, "the GPU code in %s", file->path);
+    if (file->header.e_machine == EM_CUDA)
+        return;
+    if (!strstr(path_base(file->path), ".so"))
+        list_add(facts->arena, &facts->programs, launch_new(facts->launcher, file->path, NULL));
+    facts_leave_unread(facts, str_printf(facts->arena, "the libraries of %s", file->path),
+                       words_elf_problem(file));
+}
+
+enum content input_content_of(struct facts *facts, const char *path)
+{
+    const struct elf_file *file = machine_file(facts->machine, path);
+    size_t size = file->id.size < CONTENT_HEAD ? file->id.size : CONTENT_HEAD;
+    char head[CONTENT_HEAD];
+    struct reader reader;
+    if (!S_ISREG(file->mode))
+        return CONTENT_TEXT;
+    reader_open(&reader, facts->arena, path, file->id.size);
+    reader_get(&reader, 0, head, size);
+    reader_close(&reader);
+    return content_of(path, head, size);
+}
+
 static void examine_file(struct facts *facts, const char *path, const char *host)
 {
+    enum content content = input_content_of(facts, path);
+    if (content >= CONTENT_COMPRESSED) {
+        facts_cannot_read(facts, path, content_objection(content));
+        return;
+    }
     const struct elf_file *file =
         program_resolve(facts->machine, path, facts->environment->search).file;
     /* A job's output may start with its script. */
@@ -105,10 +140,8 @@ static void examine_file(struct facts *facts, const char *path, const char *host
         facts_cover(facts, "%s", path);
         if (!needs_driver(file))
             driver_imports_of_file(facts, path, NULL);
-    } else if (file->state == ELF_FOREIGN && code_add_file(facts, path, SOURCE_NAMED)) {
-        facts_cover(facts, "the GPU code in %s", path);
-    } else if (file->state == ELF_FOREIGN && !strstr(path_base(path), ".so")) {
-        list_add(facts->arena, &facts->programs, launch_new(facts->launcher, path, NULL));
+    } else if (file->state == ELF_FOREIGN) {
+        examine_foreign(facts, file);
     } else if (file->state == ELF_NOT_ELF && is_linker_script(facts, path)) {
         input_linker_script(facts, path, NULL, SOURCE_NAMED);
         facts_cover(facts, "%s", path);
@@ -144,6 +177,24 @@ static bool examine_name(struct facts *facts, const char *host, const char *name
     return catalogue_knows(name) || found.file;
 }
 
+/* Whatever a reader does, its input ends as read, unread or refused. */
+static void examine_input(struct facts *facts, const char *host, const char *path)
+{
+    size_t accounts = facts->accounts;
+    const char *objection = roots_objection_around(facts->arena, path);
+    if (str_glob_any("- /dev/stdin /dev/fd/* /proc/self/fd/*", path))
+        examine_text(facts, path);
+    else if (objection &&
+             (path_is_dir(path) || machine_file(facts->machine, path)->state != ELF_NOT_ELF))
+        facts_cannot_read(facts, path, objection);
+    else if (path_is_dir(path))
+        input_directory(facts, path);
+    else if (!examine_name(facts, host, path))
+        examine_file(facts, path, host);
+    if (facts->accounts == accounts)
+        facts_leave_unread(facts, path, "it holds no program, library, package or log");
+}
+
 void input_files(struct facts *facts, struct list words)
 {
     const char *host = NULL;
@@ -159,12 +210,6 @@ void input_files(struct facts *facts, struct list words)
             is_program(program_resolve(facts->machine, path, facts->environment->search).file))
             host = path;
     }
-    LIST_EACH (const char, path, paths) {
-        if (str_glob_any("- /dev/stdin /dev/fd/* /proc/self/fd/*", path))
-            examine_text(facts, path);
-        else if (path_is_dir(path))
-            input_directory(facts, path);
-        else if (!examine_name(facts, host, path))
-            examine_file(facts, path, host);
-    }
+    LIST_EACH (const char, path, paths)
+        examine_input(facts, host, path);
 }

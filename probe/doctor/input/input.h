@@ -5,9 +5,12 @@
 #include "doctor/facts/linkline.h"
 #include "doctor/facts/lookups.h"
 #include "doctor/facts/toolkit.h"
+#include "formats/content.h"
 
 /* Files and directories, whatever they hold, and the names of commands and libraries. */
 void input_files(struct facts *facts, struct list words);
+enum content input_content_of(struct facts *facts, const char *path);
+
 void input_directory(struct facts *facts, const char *dir);
 
 /* What any program that is started in the environment would get. */

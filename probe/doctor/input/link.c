@@ -13,7 +13,8 @@ static void examine_link(struct facts *facts, struct link_line *link)
     if (link->has_sources)
         facts_skip(facts, "the calls in source files; compile them, and name the objects");
     if (link->has_expansions)
-        facts_skip(facts, "what shell expansions would add to a link command");
+        facts_leave_unread(facts, "what shell expansions add to a link command",
+                           "give the command as it ran");
     list_add(arena, &facts->links, link);
     if (by_nvcc)
         input_nvcc(facts, link->dirs, NULL);
@@ -28,7 +29,8 @@ static void examine_link(struct facts *facts, struct link_line *link)
             continue;
         facts_use(facts, catalogue_knows(path) ? path : NULL);
         if (!path_exists(path)) {
-            facts_skip(facts, "the inputs of a link command that are not here");
+            facts_leave_unread(facts, "the inputs of a link command that are not here",
+                               "run the doctor in the build directory");
             facts_remark(facts, &facts->absent_inputs, (struct remark){.path = path});
         } else if (machine_file(facts->machine, path)->state == ELF_NOT_ELF &&
                    ldscript_read(arena, path).inputs.count) {

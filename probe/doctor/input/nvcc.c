@@ -10,10 +10,15 @@ enum {
     NVCC_SECONDS = 20
 };
 
+/* A log may have thousands of commands for one nvcc. */
 static const char *run_nvcc(struct facts *facts, const char *const *words)
 {
-    return capture(facts->arena, (char *const *)words, facts->environment->entries, true,
-                   NVCC_SECONDS);
+    const char *key = str_printf(facts->arena, "run %s %s", words[1], words[0]);
+    if (table_first_time(facts->arena, &facts->seen, str_printf(facts->arena, "has %s", key)))
+        table_put(facts->arena, &facts->seen, key,
+                  capture(facts->arena, (char *const *)words, facts->environment->entries, true,
+                          NVCC_SECONDS));
+    return table_get(&facts->seen, key);
 }
 
 static struct release nvcc_release(struct facts *facts, const char *nvcc)
@@ -24,8 +29,14 @@ static struct release nvcc_release(struct facts *facts, const char *nvcc)
 
 static struct release home_release(struct facts *facts, const char *home)
 {
-    struct release release = toolkit_release(facts, home);
-    return release.count ? release : nvcc_release(facts, path_join(facts->arena, home, "bin/nvcc"));
+    const char *key = str_printf(facts->arena, "release %s", home);
+    if (!table_get(&facts->seen, key)) {
+        struct release release = toolkit_release(facts, home);
+        release = release.count ? release
+                                : nvcc_release(facts, path_join(facts->arena, home, "bin/nvcc"));
+        table_put(facts->arena, &facts->seen, key, ARENA_COPY(facts->arena, release));
+    }
+    return *(struct release *)table_get(&facts->seen, key);
 }
 
 /* The -L of the device link step in `nvcc -dryrun`, which reads and writes no file. */
@@ -145,7 +156,10 @@ static void examine(struct facts *facts, const struct nvcc_use *use, struct list
 
 void input_nvcc(struct facts *facts, struct list dirs, const char *archive)
 {
-    examine(facts, NULL, dirs, archive);
+    const char *key = str_printf(facts->arena, "nvcc %s\n%s", archive ? archive : "",
+                                 str_join(facts->arena, dirs, "\n", SIZE_MAX));
+    if (table_first_time(facts->arena, &facts->seen, key))
+        examine(facts, NULL, dirs, archive);
 }
 
 void input_nvcc_use(struct facts *facts, struct nvcc_use use)

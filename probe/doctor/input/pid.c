@@ -40,7 +40,8 @@ static void take_mapping(struct facts *facts, const char *proc, char *path,
                            machine_file(facts->machine, theirs)))
         list_add(arena, &recorded->objects, path);
     else if (catalogue_knows(path))
-        facts_skip(facts, "files that only the process's container has; run the doctor in there");
+        facts_leave_unread(facts, "files that only the process's container has",
+                           "run the doctor in there");
 }
 
 static bool read_mappings(struct facts *facts, const char *proc, struct process_record *recorded)

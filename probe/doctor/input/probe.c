@@ -9,7 +9,7 @@ enum {
     PROBE_SECONDS = 600
 };
 
-/* The NVRTC that the examined files load, if they load one. */
+/* The NVRTC that the examined files load, if they load one. A text never chooses what runs. */
 static const char *find_nvrtc(struct list nodes)
 {
     LIST_EACH (const struct node, node, nodes) {
@@ -18,7 +18,7 @@ static const char *find_nvrtc(struct list nodes)
             node->path && name.row && str_glob_any("libnvrtc libnvrtc.alt", name.stem)
                 ? node->path
                 : find_nvrtc(node->children);
-        if (path)
+        if (path && !node->is_from_text)
             return path;
     }
     return NULL;

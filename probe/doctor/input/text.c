@@ -19,9 +19,9 @@ static const struct transcript *transcript_of(struct facts *facts, const char *p
     const char *absolute = path_absolute(arena, path);
     FILE *stream = str_equal(path, "-") ? stdin : fopen(path, "re");
     transcript = ARENA_NEW(arena, struct transcript);
-    *transcript =
-        stream ? transcript_read(arena, stream, absolute ? build_log_dir_of(arena, absolute) : NULL)
-               : (struct transcript){.error = strerror(errno)};
+    *transcript = stream ? transcript_read(arena, stream, path,
+                                           absolute ? build_log_dir_of(arena, absolute) : NULL)
+                         : (struct transcript){.error = strerror(errno)};
     if (stream && stream != stdin)
         fclose(stream);
     table_put(arena, &facts->texts, path, transcript);
@@ -60,7 +60,9 @@ const char *input_text(struct facts *facts, const char *path)
         const struct message_sense reading = messages_sense(arena, message);
         if (reading.meaning)
             list_add(arena, &facts->messages, message);
-        has_failed |= message->row->form == FORM_FAILURE || message->row->form == FORM_REFERENCE;
+        has_failed |= message->row->form == FORM_FAILURE || message->row->form == FORM_REFERENCE ||
+                      message->row->form == FORM_OPTION ||
+                      message->row->kind == FINDING_LINKER_SCRIPT;
         if (message->row->form == FORM_REFERENCE)
             list_add(arena, &undefined, message->parts[0]);
         /* Of a version, the file that lacks it is not at fault. */
@@ -77,8 +79,13 @@ const char *input_text(struct facts *facts, const char *path)
             list_add(arena, &links, link);
     bool has_links = input_links(facts, title, links, undefined);
     if (transcript->log.is_cut)
-        facts_skip(facts, "the link commands in %s after the first %zu", title,
-                   transcript->log.lines.count);
+        facts_leave_unread(facts, title,
+                           str_printf(arena, "only its first %zu link commands are read",
+                                      transcript->log.lines.count));
+    if (transcript->first_binary)
+        facts_leave_unread(
+            facts, title,
+            str_printf(arena, "it has binary data, from line %zu", transcript->first_binary));
     bool has_messages = facts->messages.count > count;
     facts->tells_of_failure |= has_failed && (has_links || has_messages);
     /* No fix changes what a text says. */
@@ -91,7 +98,10 @@ const char *input_text(struct facts *facts, const char *path)
                      "clears nothing: run the command under 'cudaresolve why'";
     facts_cover(facts, "the %zu line%s of %s", transcript->lines, transcript->lines == 1 ? "" : "s",
                 title);
+    size_t first = facts->trees.count;
     input_files(facts, files);
+    for (size_t i = first; i < facts->trees.count; i++)
+        ((struct node *)facts->trees.items[i])->is_from_text = true;
     if (!files.count)
         facts_skip(facts, "the files that the text is about, as it names none that is here");
     return NULL;

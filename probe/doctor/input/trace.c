@@ -45,7 +45,7 @@ static bool agrees(struct facts *facts, const struct journal_entry *entry,
     const char *found = decision->found.file.path;
     bool same_fault = entry->fault
                           ? str_equal(event_fault(entry->fault), event_fault(context->fault))
-                          : !context->fault;
+                          : !decision->fault;
     bool same_file = entry->found
                          ? found && elf_same_file(machine_file(facts->machine, found),
                                                   machine_file(facts->machine, entry->found))
@@ -274,11 +274,13 @@ static void add_process(struct facts *facts, struct table *replays,
             code_add_file(facts, entry->caller, SOURCE_LOG);
         if (visit->unbound && !visit->error && !entry->fault && facts_has_failed(facts))
             explain_failure(facts, process, visit);
-        if (visit->retracted ||
-            (!entry->fault && !(visit->error ? entry->path : (void *)entry->recorded)))
+        if (visit->retracted || (!entry->fault && !entry->repairable &&
+                                 !(visit->error ? entry->path : (void *)entry->recorded)))
             continue;
         add_visit(facts, replays, visit,
-                  entry->fault || visit->error ? explain_failure(facts, process, visit) : 0);
+                  entry->fault || visit->error
+                      ? explain_failure(facts, process, visit)
+                      : trait_if(WAS_REPAIRED, entry->repaired) | ending_of(facts));
     }
     add_calls(facts, &process->calls);
     if (!process->recorded ||

@@ -2,6 +2,7 @@
 #include "common/json.h"
 #include "base/version.h"
 #include "doctor/facts/frameworks.h"
+#include "doctor/fixes/fix.h"
 #include "doctor/output/output.h"
 
 #include <sys/wait.h>
@@ -116,7 +117,7 @@ json_t *output_json(const struct report *report)
         "v", CUDARESOLVE_JSON_VERSION,
         "verdict", output_verdict(report),
         "findings", output_findings_json(report),
-        "fix", json_text(arena, report->fix),
+        "fix", json_text(arena, fix_script(arena, report->fixes)),
         "tree", nodes_json(report, report->facts->trees),
         "unreadable", json_texts(arena, report->facts->unreadable),
         "probe", report->facts->probe,

@@ -51,14 +51,15 @@ static const char *verdict(const struct report *report)
         return str_printf(
             arena, "%s%s%s", plural(arena, errors, "problem"),
             repaired ? str_printf(arena, ", %zu repaired for this run", repaired) : "", also);
+    const struct facts *facts = report->facts;
     if (report->verdict == VERDICT_UNKNOWN)
         return str_printf(arena, "%s%s",
-                          !report->facts->command || report->facts->command->status
-                              ? "no cause was found"
-                              : "not all of the run was seen",
+                          facts->command ? (facts->command->status ? "no cause was found"
+                                                                   : "not all of the run was seen")
+                          : facts->messages.count || facts->tells_of_failure ? "no cause was found"
+                          : facts->covered.count ? "not everything was read"
+                                                 : "nothing was examined",
                           also);
-    if (!report->facts->covered.count)
-        return str_printf(arena, "nothing was examined%s", also);
     if (warnings)
         return plural(arena, warnings, "warning");
     if (!report->facts->libraries.count && !report->facts->builds.count &&
@@ -105,9 +106,9 @@ static const char *repair_words(const struct finding *finding)
                                              : "cudaresolve repairs this";
 }
 
-static void write_script(struct buf *out, const char *indent, const char *script)
+static void write_commands(struct buf *out, const char *indent, struct list fixes)
 {
-    LIST_EACH_OF (const char, line, str_split(out->arena, script, "\n"))
+    LIST_EACH_OF (const char, line, fix_commands(out->arena, fixes))
         buf_printf(out, "%s%s\n", indent, line);
 }
 
@@ -133,8 +134,14 @@ static void write_finding(struct buf *out, const struct finding *finding, struct
                is_brief || (style.terse && finding->fate != FATE_REPAIRED) ? NULL
                                                                            : repair_words(finding),
                "\n");
+    struct list advice = {0};
+    LIST_EACH (const struct fix, fix, finding->fixes)
+        if (fix->kind == FIX_ADVICE && !is_brief && (!finding->mended_by || style.verbose))
+            list_add_unique(arena, &advice, fix->value);
+    LIST_EACH (const char, line, advice)
+        output_add(out, *line == ' ' ? INDENT "      " : INDENT "help: ", line, "\n");
     if (style.verbose)
-        write_script(out, INDENT "  ", fix_script(arena, finding->fixes));
+        write_commands(out, INDENT "fix:  ", finding->fixes);
 }
 
 static void write_findings(struct buf *out, const struct report *report, enum severity least,
@@ -154,9 +161,8 @@ static void write_findings(struct buf *out, const struct report *report, enum se
 
 static void write_fix(struct buf *out, const struct report *report)
 {
-    const char *script = report->fix;
-    buf_add(out, *script ? "\nTo fix:\n" : "");
-    write_script(out, "  ", script);
+    buf_add(out, fix_commands(out->arena, report->fixes).count ? "\nTo fix:\n" : "");
+    write_commands(out, "  ", report->fixes);
 }
 
 static const char *gpu_words(struct arena *arena, struct list gpus)
@@ -258,7 +264,8 @@ const char *output_text(const struct report *report, struct style style)
     write_phrases(&out, "Examined: ", report->examined, "; ", style);
     write_phrases(&out, "Skipped: ", report->skipped, "; ", style);
     write_phrases(&out, "Ruled out: ", report->ruled_out, "; ", style);
-    write_phrases(&out, "Not seen: ", report->unseen, "; ", style);
+    write_phrases(&out, report->facts->command ? "Not seen: " : "Not read: ", report->unseen, "; ",
+                  style);
     write_phrases(&out, "Unreadable: ", report->facts->unreadable, "; ", style);
     write_phrases(&out, "Asked for, and done without: ", report->done_without, ", ", style);
     write_fix(&out, report);

@@ -1,0 +1,88 @@
+#include "formats/content.h"
+
+#include "base/list.h"
+#include "base/str.h"
+
+enum {
+    BYTES_PER_ODD_ONE = 16 /* text has fewer controls and stray zeros than one in so many */
+};
+
+#define MAGIC(text) text, sizeof(text) - 1
+
+static const struct {
+    size_t offset;
+    const char *magic;
+    size_t length;
+    enum content content;
+} rows[] = {
+    {0, MAGIC("\177ELF"), CONTENT_ELF},
+    {0, MAGIC("!<arch>\ndebian-binary"), CONTENT_ARCHIVE},
+    {0, MAGIC("!<arch>\n"), CONTENT_OBJECTS},
+    {0, MAGIC("!<thin>\n"), CONTENT_OBJECTS},
+    {0, MAGIC("\x50\xed\x55\xba"), CONTENT_GPU_CODE},
+    {0, MAGIC("\x1f\x8b"), CONTENT_COMPRESSED},
+    {0,
+     MAGIC("\xfd"
+           "7zXZ"),
+     CONTENT_COMPRESSED},
+    {0, MAGIC("\x28\xb5\x2f\xfd"), CONTENT_COMPRESSED},
+    {0, MAGIC("\x04\x22\x4d\x18"), CONTENT_COMPRESSED},
+    {4, MAGIC("1AY&SY"), CONTENT_COMPRESSED},
+    {257, MAGIC("ustar\0"), CONTENT_ARCHIVE},
+    {257, MAGIC("ustar  \0"), CONTENT_ARCHIVE},
+    {0, MAGIC("PK\3\4"), CONTENT_ARCHIVE},
+    {0, MAGIC("7z\xbc\xaf"), CONTENT_ARCHIVE},
+    {0, MAGIC("\xed\xab\xee\xdb"), CONTENT_ARCHIVE},
+    {0, MAGIC("070701"), CONTENT_ARCHIVE},
+    {0, MAGIC("hsqs"), CONTENT_IMAGE},
+    {32, MAGIC("SIF_MAGIC"), CONTENT_IMAGE},
+};
+
+bool content_names_an_archive(const char *name)
+{
+    return str_glob_any(
+        "*.tar *.tar.* *.tgz *.txz *.tbz2 *.whl *.conda *.deb *.rpm *.sif *.sqsh *.squashfs", name);
+}
+
+/* UTF-16 has a zero in every other byte, and a log that was cut under its writer starts with a run
+ * of them. */
+static bool is_binary(const unsigned char *head, size_t size)
+{
+    size_t zeros[2] = {0};
+    size_t controls = 0;
+    size_t runs = 0;
+    for (size_t i = 0; i < size; i++) {
+        zeros[i % 2] += !head[i];
+        controls += content_is_control(head[i]);
+        runs += i > 0 && !head[i] && head[i - 1];
+    }
+    bool is_utf16 = zeros[0] > 8 * zeros[1] || zeros[1] > 8 * zeros[0];
+    return (controls + (is_utf16 ? 0 : runs)) * BYTES_PER_ODD_ONE > size + BYTES_PER_ODD_ONE;
+}
+
+enum content content_of(const char *name, const char *head, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].offset + rows[i].length <= size &&
+            memcmp(head + rows[i].offset, rows[i].magic, rows[i].length) == 0)
+            return rows[i].content == CONTENT_COMPRESSED && content_names_an_archive(name)
+                       ? CONTENT_ARCHIVE
+                       : rows[i].content;
+    return is_binary((const unsigned char *)head, size) ? CONTENT_BINARY : CONTENT_TEXT;
+}
+
+const char *content_objection(enum content content)
+{
+    switch (content) {
+    case CONTENT_TEXT:
+        return NULL;
+    case CONTENT_COMPRESSED:
+        return "it is compressed; if it is a log, pipe it in through zcat, xzcat or zstdcat";
+    case CONTENT_ARCHIVE:
+        return "it is an archive; unpack or install it, and name the directory";
+    case CONTENT_IMAGE:
+        return "it is a container image; run cudaresolve inside the container";
+    default:
+        return "it is binary data, not text";
+    }
+}

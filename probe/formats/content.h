@@ -1,0 +1,36 @@
+/* What a file holds, from its first bytes. Every reader of text or logs asks here first. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    CONTENT_HEAD = 1024 /* how many bytes it takes to tell */
+};
+
+enum content {
+    CONTENT_TEXT, /* or nothing at all */
+    CONTENT_ELF,
+    CONTENT_OBJECTS, /* an ar archive of them */
+    CONTENT_GPU_CODE,
+    CONTENT_COMPRESSED,
+    CONTENT_ARCHIVE,
+    CONTENT_IMAGE, /* of a file system */
+    CONTENT_BINARY
+};
+
+/* `name` is the file's, or "-". */
+enum content content_of(const char *name, const char *head, size_t size);
+
+/* True for a name such as image.tar or torch.whl. */
+bool content_names_an_archive(const char *name);
+
+/* Why that is no text, and what to do about it; NULL for CONTENT_TEXT. */
+const char *content_objection(enum content content);
+
+/* True for a byte that no text has. */
+static inline bool content_is_control(int byte)
+{
+    return (byte > 0 && byte < '\a') ||
+           (byte > 0x0f && byte < ' ' && byte != 0x1a && byte != '\033');
+}

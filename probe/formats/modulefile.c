@@ -1,0 +1,99 @@
+#include "formats/modulefile.h"
+
+#include "base/path.h"
+#include "base/str.h"
+#include "exec/environment.h"
+
+#define SEARCH_PATHS "PATH LD_LIBRARY_PATH LD_PRELOAD"
+
+/* These run other code that may set anything, or end the load. */
+#define OPAQUE_COMMANDS                                                                            \
+    "source source-sh source_sh eval uplevel dofile loadfile inherit break LmodBreak LmodError "   \
+    "error exit os.exit return "                                                                   \
+    "unload always_unload prereq_any load_any depends_on_any"
+
+static const struct {
+    const char *commands;
+    enum module_action action;
+} rows[] = {
+    {"prepend?path", MODULE_PREPEND}, {"append?path", MODULE_APPEND},
+    {"remove?path", MODULE_REMOVE},   {"setenv pushenv", MODULE_SET},
+    {"unsetenv", MODULE_UNSET},       {"load add try?load always?load depends?on", MODULE_LOAD},
+    {"prereq", MODULE_REQUIRE},       {"conflict", MODULE_CONFLICT},
+    {"family", MODULE_FAMILY},
+};
+
+static void add_step(struct modulefile *file, struct module_step step)
+{
+    list_add(file->arena, &file->steps, ARENA_COPY(file->arena, step));
+}
+
+/* EasyBuild loads each dependency under the condition that it is not loaded yet, and those who
+ * write a conflict under one mean it. */
+static void add_modules(struct modulefile *file, enum module_action action, struct list arguments)
+{
+    LIST_EACH (const char, name, arguments) {
+        file->is_opaque |= !name;
+        if (name && *name != '-')
+            add_step(file, (struct module_step){action, .name = name});
+    }
+}
+
+static void add_setting(struct modulefile *file, enum module_action action, struct list arguments,
+                        bool is_sure)
+{
+    size_t first = 0;
+    while (first < arguments.count && arguments.items[first] &&
+           str_after(arguments.items[first], "-"))
+        first += str_glob_any("-d --delim", arguments.items[first]) ? 2 : 1;
+    const char *name = first < arguments.count ? arguments.items[first] : NULL;
+    const char *value = first + 1 < arguments.count ? arguments.items[first + 1] : NULL;
+    bool is_known = name && is_sure && (value || action == MODULE_UNSET);
+    if (is_known)
+        add_step(file, (struct module_step){action, name, value});
+    else
+        file->is_opaque |= !name || str_glob_any(SEARCH_PATHS, name);
+    if (name)
+        table_put(file->arena, &file->variables, str_printf(file->arena, "env(%s)", name),
+                  is_known && action == MODULE_SET ? value : NULL);
+}
+
+void modulefile_command(struct modulefile *file, const char *command, struct list arguments,
+                        bool is_sure)
+{
+    file->is_opaque |= str_glob_any(OPAQUE_COMMANDS, command);
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (!str_glob_any(rows[i].commands, command))
+            continue;
+        if (rows[i].action >= MODULE_LOAD)
+            add_modules(file, rows[i].action, arguments);
+        else
+            add_setting(file, rows[i].action, arguments, is_sure);
+    }
+}
+
+const char *modulefile_function(struct modulefile *file, const char *function,
+                                struct list arguments)
+{
+    struct arena *arena = file->arena;
+    const char *first = arguments.count ? arguments.items[0] : "";
+    if (list_has(arguments, NULL))
+        return NULL;
+    if (str_equal(function, "pathJoin")) {
+        const char *path = "";
+        LIST_EACH (const char, part, arguments)
+            path = *part ? path_join(arena, path, part + (*path ? strspn(part, "/") : 0)) : path;
+        return path;
+    }
+    if (str_glob_any("os.getenv getenv", function)) {
+        const char *own = table_get(&file->variables, str_printf(arena, "env(%s)", first));
+        return own ? own : environment_get(file->environment, first);
+    }
+    return str_equal(function, "myModuleFullName")  ? file->name
+           : str_equal(function, "myModuleName")    ? path_dir(arena, file->name)
+           : str_equal(function, "myModuleVersion") ? path_base(file->name)
+           : str_equal(function, "myFileName")      ? file->path
+           : str_equal(function, "dirname")         ? path_dir(arena, first)
+           : str_equal(function, "tail")            ? path_base(first)
+                                                    : NULL;
+}

@@ -1,0 +1,170 @@
+#include "formats/secrets.h"
+
+#include "base/buf.h"
+#include "base/path.h"
+#include "base/str.h"
+
+#include <ctype.h>
+
+/* In lower case, with a hyphen for each mark. */
+#define SECRET_NAMES                                                                               \
+    "*key *keys *key-id *token *auth-tokens *secret* *pass *passw* *passphrase* *pwd pw *-pw "     \
+    "*credential* creds *auth *authorization "                                                     \
+    "bearer *cookie* *signature sig pat *-pat *dsn *session-id login *-login *webhook* "           \
+    "*connection-string"
+
+/* These often take one, and it does no harm to hide what they take otherwise, unless that is a
+ * number or a file. */
+#define DOUBTFUL_OPTIONS "-a -k -p -P -t -u -U -w --user --proxy-user"
+
+#define TOKEN_FORMS                                                                                \
+    "hf_* sk-* sk_* gh[opsur]_* github_pat_* glpat-* xox?-* A[KS]IA* AIza* nvapi-* pypi-* "        \
+    "wandb_* eyJ* tk-*"
+
+#define QUOTES "\"'`"
+#define BLANKS " \t\r\n"
+
+enum {
+    LEAST_TOKEN = 16,
+    LEAST_RANDOM = 32 /* so many letters and digits in a row are no word */
+};
+
+static bool is_in_name(char c)
+{
+    return str_is_word(c) || c == '-' || c == '.';
+}
+
+static size_t name_length(const char *text)
+{
+    size_t length = 0;
+    while (is_in_name(text[length]))
+        length++;
+    return length;
+}
+
+static bool is_secret_name(struct arena *arena, const char *name)
+{
+    char *plain = str_copy(arena, name + strspn(name, "-"));
+    for (char *at = plain; *at; at++)
+        *at = (char)(isalnum((unsigned char)*at) ? tolower((unsigned char)*at) : '-');
+    return str_glob_any(SECRET_NAMES, plain);
+}
+
+static bool is_token(const char *word)
+{
+    size_t length = strlen(word);
+    bool is_mixed = strpbrk(word, "0123456789") && strspn(word, "0123456789-.") < length;
+    return (length >= LEAST_TOKEN && str_glob_any(TOKEN_FORMS, word)) ||
+           (length >= LEAST_RANDOM && is_mixed && *word != '_' && !strpbrk(word, "._"));
+}
+
+/* A value ends at its closing quotation mark, or else with its word. */
+static const char *skip_value(struct buf *out, const char *at)
+{
+    size_t opening = strspn(at, "\\" QUOTES);
+    buf_add_bytes(out, at, opening);
+    buf_add(out, SECRET_MASK);
+    const char *end = opening ? strchr(at + opening, at[opening - 1]) : NULL;
+    return end ? end : at + opening + strcspn(at + opening, BLANKS QUOTES);
+}
+
+/* `at` follows "://". */
+static const char *copy_address(struct buf *out, const char *at)
+{
+    const char *end = at + strcspn(at, BLANKS QUOTES);
+    const char *query = memchr(at, '?', (size_t)(end - at));
+    const char *sign = memrchr(at, '@', (size_t)(end - at));
+    bool has_user =
+        sign && (memchr(at, ':', (size_t)(sign - at)) || !memchr(at, '/', (size_t)(sign - at)));
+    buf_add(out, has_user ? SECRET_MASK : "");
+    at = has_user ? sign : at;
+    query = query && query < at ? memchr(at, '?', (size_t)(end - at)) : query;
+    struct list parts =
+        str_split(out->arena, str_slice(out->arena, at, (size_t)((query ? query : end) - at)), "/");
+    /* conda's tokens follow a "t". */
+    for (size_t i = 1; i < parts.count; i++)
+        if (is_token(parts.items[i]) || str_equal(parts.items[i - 1], "t"))
+            parts.items[i] = (void *)SECRET_MASK;
+    buf_add(out, str_join(out->arena, parts, "/", SIZE_MAX));
+    buf_add(out, query ? "?" SECRET_MASK : "");
+    return end;
+}
+
+static bool is_harmless(struct arena *arena, const char *value)
+{
+    const char *word = str_slice(arena, value, strcspn(value, BLANKS));
+    return *word == '-' || !word[strspn(word, "0123456789.:,")] || *word == '/' ||
+           path_exists(word);
+}
+
+/* How far it is from the end of a name to its secret value; 0 if it has none. */
+static size_t distance_to_secret(struct arena *arena, const char *name, const char *after)
+{
+    size_t quotes = strspn(after, "\\" QUOTES "]");
+    size_t blanks = strspn(after + quotes, " \t");
+    const char *sign = after + quotes + blanks;
+    bool is_assigned = (*sign == '=' || *sign == ':') && sign[1] != ':';
+    if (str_glob_any(DOUBTFUL_OPTIONS, name))
+        return blanks && !quotes && !is_harmless(arena, sign) ? blanks : 0;
+    if (!is_secret_name(arena, name))
+        return 0;
+    if (is_assigned) {
+        const char *value = sign + 1 + strspn(sign + 1, "= \t");
+        bool has_scheme = str_glob_any("[Bb]earer?* [Bb]asic?* [Tt]oken?*", value) &&
+                          value[strcspn(value, BLANKS)] == ' ' &&
+                          strcspn(value, BLANKS) <= strlen("Bearer");
+        return (size_t)(value - after) + (has_scheme ? strcspn(value, BLANKS) + 1 : 0);
+    }
+    bool takes_next = *name == '-' || str_glob_any("[Bb]earer login", name);
+    return takes_next && !quotes && *sign && !str_after(sign, "--") ? blanks : 0;
+}
+
+const char *secrets_hide(struct arena *arena, const char *text)
+{
+    struct buf out = {.arena = arena};
+    for (const char *at = text; *at;) {
+        const char *name = str_slice(arena, at, name_length(at));
+        const char *after = at + strlen(name);
+        bool is_in_path = (at > text && at[-1] == '/') || *after == '/';
+        size_t distance = *name && !is_in_path ? distance_to_secret(arena, name, after) : 0;
+        buf_add(&out, !is_in_path && is_token(name) ? SECRET_MASK : name);
+        if (str_after(after, "://")) {
+            buf_add(&out, "://");
+            at = copy_address(&out, after + strlen("://"));
+        } else if (distance && after[distance]) {
+            buf_add_bytes(&out, after, distance);
+            at = skip_value(&out, after + distance);
+        } else if (*after == ':' && !is_in_path &&
+                   str_glob("?*@[a-zA-Z0-9]*.*",
+                            str_slice(arena, after + 1, strcspn(after + 1, BLANKS ":")))) {
+            buf_add(&out, ":" SECRET_MASK);
+            at = strchr(after, '@');
+        } else {
+            buf_add_bytes(&out, after, *after != '\0');
+            at = after + (*after != '\0');
+        }
+    }
+    return buf_finish(&out);
+}
+
+struct list secrets_hide_in_words(struct arena *arena, struct list words)
+{
+    struct list shown = {0};
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        const char *before = i ? words.items[i - 1] : "";
+        const char *name = str_slice(arena, word, name_length(word));
+        bool is_value =
+            !before[name_length(before)] &&
+            distance_to_secret(arena, before,
+                               str_printf(arena, " %s", *word == '=' || *word == ':' ? "x" : word));
+        /* The value runs to the end of the word, unless that is a shell's command. */
+        bool is_assignment =
+            word[strlen(name)] == '=' && is_secret_name(arena, name) && !str_glob("-*c", before);
+        list_add(arena, &shown,
+                 is_value        ? SECRET_MASK
+                 : is_assignment ? str_printf(arena, "%s=" SECRET_MASK, name)
+                                 : secrets_hide(arena, word));
+    }
+    return shown;
+}
