@@ -110,6 +110,7 @@ class Gpu(Case):
             self.run_(TOOL, "why", "--json", "-o", "why.json", sys.executable, WORKLOADS, name, timeout=300, env={"CUDA_MODULE_LOADING": loading})
             report = json.loads(self.at("why.json").read_text())
             self.assertEqual((report["command"]["exit"], [f for f in report["findings"] if f["severity"] != "note"]), (0, []), (name, loading))
+            self.assertEqual(report["verdict"], "sound", report["unseen"])
             self.assertTrue(report["machine"]["driver_release"] and report["libraries"])
 
     def test_doctor_finds_no_error(self):

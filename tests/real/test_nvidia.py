@@ -155,11 +155,13 @@ class Stack(RealCase):
             self.assertIn(str(right), self.preloaded(*script).stdout)
 
     def test_every_function_of_real_drivers_can_be_watched(self):
-        code = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).cuInit(0))"
-        for branch in (575, 595):
+        code = "import ctypes, sys; d = ctypes.CDLL(sys.argv[1]); p = ctypes.c_void_p(); print(d.cuInit(0))\n"
+        code += "for n in b'cuCtxGetDevice', b'cuCtxCreate', b'cuLinkAddData', b'cuLibraryGetKernel': "
+        code += "d.cuGetProcAddress_v2(n, ctypes.byref(p), int(sys.argv[2]), ctypes.c_long(), None)"
+        for branch, cuda in (575, 12090), (595, 13020):
             driver = files(f"driver-{branch}", f"libcuda.so.{branch}*")[0]
-            done = self.run_(TOOL, "why", "--json", sys.executable, "-c", code, driver)
-            self.assertEqual(done.stdout, self.ok(sys.executable, "-c", code, driver).stdout)
+            done = self.run_(TOOL, "why", "--json", sys.executable, "-c", code, driver, cuda)
+            self.assertEqual(done.stdout, self.ok(sys.executable, "-c", code, driver, cuda).stdout)
             self.assertIn(f"cuInit returned {done.stdout.strip()}", done.stderr)
             self.assertIn('"unseen":[]', done.stderr)
 

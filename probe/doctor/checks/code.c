@@ -89,6 +89,10 @@ static void check_refusal(struct report *report, const struct refusal *refusal)
          code_fit_for(&build->code, gpu->arch, cuda, report->facts->target.only_ptx).fit <=
              FIT_COMPILED))
         return;
+    /* The same, where the process had too many handles to trace this one back to its image. */
+    if (!call->file && !call->target && call->caller && catalogue_knows(call->caller) &&
+        !str_after(path_base(call->caller), "libcudart") && !facts_has_failed(report->facts))
+        return;
     /* A program may try one file after the other. */
     if (!call->address && list_has(refusal->history->made_up_for, call) &&
         !facts_has_failed(report->facts))
