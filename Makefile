@@ -18,9 +18,11 @@ STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 # What runs at start-up is linked first, so that an idle process touches few of the library's pages.
 CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.[cS],base log loader cuda places policy lock exec))
 HOOK_SOURCES := preload/hook/entry.S $(wildcard preload/hook/*.c preload/hook/*/*.c)
-COMMON_SOURCES := $(wildcard probe/common/*.c)
+SYSTEM_SOURCES := $(wildcard probe/system/*.c)
+COMMON_SOURCES := $(wildcard probe/common/*.c) probe/knowledge/errors.c $(SYSTEM_SOURCES)
 PROBE_SOURCES := $(wildcard probe/smoke/*.c)
-TOOL_SOURCES := $(wildcard $(patsubst %,probe/%/*.c,cli formats launch lock report doctor doctor/*))
+TOOL_SOURCES := $(filter-out $(COMMON_SOURCES), \
+	$(wildcard $(patsubst %,probe/%/*.c,cli formats knowledge launch lock report doctor doctor/*)))
 SOURCES := $(CORE_SOURCES) $(HOOK_SOURCES) $(COMMON_SOURCES) $(PROBE_SOURCES) $(TOOL_SOURCES)
 objects = $(patsubst %,$(B)/obj/%.o,$(basename $(1)))
 CORE := $(call objects,$(CORE_SOURCES))

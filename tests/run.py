@@ -15,9 +15,10 @@ import traceback
 import unittest
 from pathlib import Path
 
-import machine
-
 HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE / "support"))
+
+import machine  # noqa: E402
 SLOW_SECONDS = 30
 
 
@@ -28,10 +29,10 @@ def flatten(suite):
 
 def discover(places, pattern):
     for place in (HERE / name for name in places):
-        loader = unittest.TestLoader()
-        loader.testNamePatterns = pattern and [f"*{pattern}*"]
-        where = (place, "test_*.py") if place.is_dir() else (place.parent, place.name)
-        yield from flatten(loader.discover(str(where[0]), where[1]))
+        for file in sorted(place.rglob("test_*.py")) if place.is_dir() else [place]:
+            loader = unittest.TestLoader()
+            loader.testNamePatterns = pattern and [f"*{pattern}*"]
+            yield from flatten(loader.discover(str(file.parent), file.name))
 
 
 def run_one(test):

@@ -2,11 +2,8 @@
 RUN_TESTS = TEST_BUILD='$(B)' python3 tests/run.py
 FUZZ_SECONDS ?= 10
 FUZZ_CC ?= clang
-PARSERS := probe/doctor/facts/archive.c probe/doctor/facts/fatbin.c probe/doctor/facts/releases.c \
-	 probe/doctor/facts/linkline.c probe/common/shell.c \
-	probe/doctor/facts/buildlog.c probe/doctor/facts/requirement.c probe/doctor/facts/specifier.c \
-	$(patsubst %,probe/doctor/facts/%.c,transcript matcher messages) \
-	$(wildcard probe/formats/*.c) preload/hook/format.c
+PARSERS := $(filter-out $(addprefix probe/formats/,calls.c journal.c log.c),$(wildcard probe/formats/*.c)) \
+	$(wildcard probe/knowledge/*.c) preload/hook/format.c $(SYSTEM_SOURCES)
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
 SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree scripts/dist-binary \
 	scripts/env.sh scripts/completion.bash scripts/example.sbatch scripts/bazel/launcher.sh
@@ -15,14 +12,21 @@ TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 
 .PHONY: check check-hosts check-real check-frameworks check-deploy check-gpu fuzz bench lint lint-python demo
 
-$(B)/tests/unit: $(call objects,$(wildcard tests/unit/*.c) $(PARSERS) probe/doctor/checks/severity.c) $(CORE)
+$(B)/tests/unit: $(call objects,$(wildcard tests/unit/*.c) $(PARSERS) probe/doctor/loading/check_severity.c) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $^ \
 		$$(pkg-config --libs check 2>/dev/null || echo -lcheck_pic -lsubunit -lrt -lm -pthread) -o $@
 
-check: all $(B)/tests/unit
+# The checks and what they call, with no door to the machine: this links only if they see values alone.
+CHECKS = $(shell sed -n 's/^check \(.*\);/\1/p' probe/doctor/*/*.h | tr -d ,)
+$(B)/tests/checks-alone: $(call objects,$(filter-out $(SYSTEM_SOURCES),$(TOOL_SOURCES) $(COMMON_SOURCES))) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -nostartfiles -Wl,-e,$(firstword $(CHECKS)) \
+		$(CHECKS:%=-Wl,--require-defined=%) $^ $(JANSSON) -o $@
+
+check: all $(B)/tests/unit $(B)/tests/checks-alone
 	$(B)/tests/unit
-	$(RUN_TESTS) loader cases
+	$(RUN_TESTS) preload probe support test_structure.py
 
 check-hosts: all
 	$(RUN_TESTS) hosts
@@ -52,7 +56,7 @@ fuzz: $(B)/fuzz/fuzzer
 	FUZZ_SECONDS=$(FUZZ_SECONDS) $(RUN_TESTS) fuzz
 
 bench: all
-	TEST_BUILD='$(B)' PYTHONPATH=tests python3 tests/bench/bench.py $(BENCH)
+	TEST_BUILD='$(B)' PYTHONPATH=tests/support python3 tests/bench/bench.py $(BENCH)
 
 # .ruff.toml names the files that ruff leaves out.
 lint-python:

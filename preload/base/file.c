@@ -5,8 +5,7 @@
 #include <errno.h>
 
 enum {
-    BLOCK_SIZE = 60 * 1024,
-    ENTRIES_SIZE = 16 * 1024
+    BLOCK_SIZE = 60 * 1024
 };
 
 /* Opening a FIFO or a device has effects of its own, so look first. */
@@ -119,36 +118,6 @@ int file_each_line(struct arena *arena, const char *path, uint64_t limit, file_l
     arena_give_back(arena, block);
     arena_close(arena, fd);
     return error;
-}
-
-struct kernel_entry {
-    uint64_t inode;
-    int64_t offset;
-    unsigned short size;
-    unsigned char type;
-    char name[];
-};
-
-int file_each_entry(struct arena *arena, const char *dir, file_entry_visitor *visit, void *context)
-{
-    int fd = arena_open(arena, dir, O_DIRECTORY);
-    if (fd < 0)
-        return -fd;
-    char *block = arena_borrow(arena, ENTRIES_SIZE);
-    bool more = true;
-    long count = 0;
-    while (more && (count = sys_call(SYS_getdents64, fd, (long)block, ENTRIES_SIZE, 0)) > 0) {
-        for (long at = 0; more && at < count;) {
-            const struct kernel_entry *entry = (const void *)(block + at);
-            const char *name = entry->name;
-            at += entry->size;
-            if (*name != '.' || (name[1] && !str_equal(name, "..")))
-                more = visit(context, name, entry->type);
-        }
-    }
-    arena_give_back(arena, block);
-    arena_close(arena, fd);
-    return count < 0 ? (int)-count : 0;
 }
 
 struct file_id file_id_of(const struct stat *status)

@@ -64,20 +64,18 @@ static inline bool sys_glibc_is_before(int minor)
     return running && running < minor;
 }
 
-/* For base/watch.h. */
-void sys_note_path(const char *path);
-
 /* Never blocks on a FIFO, takes no terminal and leaks into no child. */
-static inline int sys_create(const char *path, int flags, int mode)
-{
-    sys_note_path(path);
-    flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-#ifdef SYS_open
-    if (sys_glibc_is_before(GLIBC_OPENAT))
-        return (int)sys_call(SYS_open, (long)path, flags, mode, 0);
-#endif
-    return (int)sys_call(SYS_openat, AT_FDCWD, (long)path, flags, mode);
-}
+#define SYS_OPEN_FLAGS (O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+
+/* Every path goes through these, and file_each_entry. The library's are in hook/files.c, and the
+ * programs' in probe/system/door.c. Access is that of the real user. */
+int sys_create(const char *path, int flags, int mode);
+int sys_stat(const char *path, struct stat *status);
+int sys_lstat(const char *path, struct stat *status);
+long sys_readlink(const char *path, char *target, size_t size);
+int sys_access(const char *path, int mode);
+long sys_attribute_size(const char *path, const char *name);
+long sys_getcwd(char *path, size_t size);
 
 static inline int sys_open(const char *path, int flags)
 {
@@ -97,59 +95,12 @@ static inline long sys_pread(int fd, void *data, size_t size, uint64_t offset)
     return at < 0 ? at : sys_call(SYS_read, fd, (long)data, (long)size, 0);
 }
 
-static inline int sys_stat(const char *path, struct stat *status)
-{
-    sys_note_path(path);
-    *status = (struct stat){0};
-#ifdef SYS_stat
-    if (sys_glibc_is_before(GLIBC_FSTATAT))
-        return (int)sys_call(SYS_stat, (long)path, (long)status, 0, 0);
-#endif
-    return (int)sys_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)status, 0);
-}
-
-static inline int sys_lstat(const char *path, struct stat *status)
-{
-    *status = (struct stat){0};
-    long error = sys_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)status, AT_SYMLINK_NOFOLLOW);
-    /* This call only passes through a directory. */
-    if (!S_ISDIR(status->st_mode))
-        sys_note_path(path);
-    return (int)error;
-}
-
 static inline int sys_fstat(int fd, struct stat *status)
 {
     *status = (struct stat){0};
     if (sys_glibc_is_before(GLIBC_FSTATAT))
         return (int)sys_call(SYS_fstat, fd, (long)status, 0, 0);
     return (int)sys_call(SYS_newfstatat, fd, (long)"", (long)status, AT_EMPTY_PATH);
-}
-
-static inline long sys_readlink(const char *path, char *target, size_t size)
-{
-    sys_note_path(path);
-#ifdef SYS_readlink
-    if (sys_glibc_is_before(GLIBC_READLINKAT))
-        return sys_call(SYS_readlink, (long)path, (long)target, (long)size, 0);
-#endif
-    return sys_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)target, (long)size);
-}
-
-/* By the real user, and without capabilities that an exec would drop. */
-static inline int sys_access(const char *path, int mode)
-{
-    sys_note_path(path);
-#ifdef SYS_access
-    return (int)sys_call(SYS_access, (long)path, mode, 0, 0);
-#else
-    return (int)sys_call(SYS_faccessat, AT_FDCWD, (long)path, mode, 0);
-#endif
-}
-
-static inline long sys_getcwd(char *path, size_t size)
-{
-    return sys_call(SYS_getcwd, (long)path, (long)size, 0, 0);
 }
 
 static inline uid_t sys_geteuid(void)

@@ -22,8 +22,11 @@ static const char debut_names[] =
     ;
 #undef DEBUT
 
-struct release driver_module_release(struct arena *arena)
+struct release driver_module_release(const struct machine *machine)
 {
+    struct arena *arena = machine->arena;
+    if (machine->named_module)
+        return *machine->named_module;
     const char *text = file_read(arena, MODULE_VERSION, MAX_VERSION_FILE).bytes;
     if (!text)
         text = file_read(arena, PROC_DIR "/version", MAX_VERSION_FILE).bytes;
@@ -40,16 +43,18 @@ bool driver_module_is_loaded(void)
     return path_exists(MODULE_VERSION) || path_exists(PROC_DIR "/version");
 }
 
-bool driver_is_wsl(void)
+bool driver_is_wsl(const struct machine *machine)
 {
-    return path_exists(DRIVER_WSL_DIR "/libcuda.so.1") && !driver_module_is_loaded();
+    return !machine->named_module && path_exists(DRIVER_WSL_DIR "/libcuda.so.1") &&
+           !driver_module_is_loaded();
 }
 
 struct list driver_card_fields(struct machine *machine, const char *label)
 {
     struct arena *arena = machine->arena;
     struct list cards = {0};
-    listing_glob(&machine->listings, PROC_DIR, "gpus/*/information", &cards);
+    if (!machine->named_module)
+        listing_glob(&machine->listings, PROC_DIR, "gpus/*/information", &cards);
     for (size_t i = 0; i < cards.count; i++) {
         char *text = file_read(arena, cards.items[i], MAX_VERSION_FILE).bytes;
         char *value = text ? strstr(text, label) : NULL;

@@ -14,10 +14,10 @@ enum {
 bool driver_module_is_loaded(void);
 
 /* Unknown if no module is loaded, or if it has a numbering of its own, as Jetson's does. */
-struct release driver_module_release(struct arena *arena);
+struct release driver_module_release(const struct machine *machine);
 
 /* True if the GPU is reached through Windows, whose libraries are then the only ones that work. */
-bool driver_is_wsl(void);
+bool driver_is_wsl(const struct machine *machine);
 
 /* What the kernel module says of each of its GPUs after a label; "" where it says nothing. */
 struct list driver_card_fields(struct machine *machine, const char *label);

@@ -61,8 +61,8 @@ const char *surroundings_holder(struct machine *machine)
     struct arena *arena = machine->arena;
     struct list devices = {0};
     const char *holder = path_exists("/sys/module/nouveau") ? "nouveau" : NULL;
-    if (driver_is_wsl() || path_exists("/etc/nv_tegra_release"))
-        return driver_is_wsl() ? "wsl" : "tegra";
+    if (driver_is_wsl(machine) || path_exists("/etc/nv_tegra_release"))
+        return driver_is_wsl(machine) ? "wsl" : "tegra";
     if (driver_module_is_loaded() && (!holder || driver_cards(machine).count))
         return "nvidia";
     listing_glob(&machine->listings, "/sys/bus/pci/devices", "*", &devices);
@@ -123,7 +123,7 @@ struct surroundings surroundings_here(struct machine *machine, char *const *envi
 
     struct surroundings here = {
         surroundings_variables(arena, environment), .holder = surroundings_holder(machine),
-        driver_module_release(arena), driver_card_fields(machine, "GPU UUID:")};
+        driver_module_release(machine), driver_card_fields(machine, "GPU UUID:")};
     here.in_container = surroundings_is_container(here.variables);
     here.address_limit = limit_of(RLIMIT_AS);
     here.data_limit = limit_of(RLIMIT_DATA);

@@ -84,6 +84,7 @@ static struct machine *machine_for(struct launcher *launcher, const struct launc
         machine = ARENA_NEW(launcher->arena, struct machine);
         *machine = machine_of(launcher->arena, loader);
         machine->tidies = usual->tidies;
+        machine->amend = usual->amend;
         table_put(launcher->arena, &launcher->other_machines, loader, machine);
     }
     return machine;

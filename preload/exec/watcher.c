@@ -42,12 +42,17 @@ char *const *watcher_undo(struct arena *arena, char *const *entries, const struc
                           const char *library)
 {
     struct list names = str_split(arena, own->value[VARIABLE_CUDARESOLVE_WATCHER], " ");
-    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
-        if (variable_rows[i].role == ROLE_SETTING &&
-            list_has_string(names, variable_rows[i].name) &&
-            str_equal(environment_get(entries, variable_rows[i].name), own->value[i]))
+    bool wants_library = false; /* the process has given its child a setting for that */
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++) {
+        const char *value = variable_rows[i].role == ROLE_SETTING
+                                ? environment_get(entries, variable_rows[i].name)
+                                : NULL;
+        wants_library |= value && !str_equal(value, own->value[i]);
+        if (value && str_equal(value, own->value[i]) &&
+            list_has_string(names, variable_rows[i].name))
             entries = environment_with(arena, entries, variable_rows[i].name, NULL);
-    char *const *without = list_has_string(names, "LD_PRELOAD")
+    }
+    char *const *without = list_has_string(names, "LD_PRELOAD") && !wants_library
                                ? lending_take_back(arena, entries, library, NULL, true)
                                : NULL;
     return without ? without : entries;

@@ -65,6 +65,7 @@ struct elf_file {
     const char *interpreter;
     bool dynamic;
     bool executable_stack;
+    bool is_placeholder; /* it is yet to be installed, and is taken to have every symbol */
     struct elf_links links;
 
     /* File offsets of the dynamic tables; 0 if there is none. */

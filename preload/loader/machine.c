@@ -33,7 +33,7 @@ struct elf_file *machine_file(struct machine *machine, const char *path)
         const char *spelled = machine->tidies ? path_tidy(machine->arena, path) : path;
         file = (machine->index.is_quick ? elf_peek : elf_read)(machine->arena, spelled);
         if (machine->amend)
-            machine->amend(machine->amendments, file);
+            machine->amend(file);
         table_put(machine->arena, &machine->files, path, file);
     }
     return file;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/listing.h"
+#include "base/release.h"
 #include "loader/dirindex.h"
 #include "loader/elf.h"
 
@@ -19,9 +20,12 @@ struct machine {
      * glibc too looks for only once. */
     struct hashset flat_dirs;
 
+    /* Optional: the release of another machine's nvidia kernel module, which may be unknown. This
+     * machine's module and GPUs then play no part. */
+    const struct release *named_module;
+
     /* Optional: has a file look as it would after a change. */
-    void (*amend)(const void *amendments, struct elf_file *file);
-    const void *amendments;
+    void (*amend)(struct elf_file *file);
 
     struct dirindex_use index;
     struct listings listings;

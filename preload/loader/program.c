@@ -119,9 +119,8 @@ enum obstacle program_obstacle(struct arena *arena, const struct elf_file *file,
         return OBSTACLE_SETUID;
     if (file->mode & (S_ISUID | S_ISGID))
         return OBSTACLE_MAYBE_SETUID;
-    return sys_call(SYS_getxattr, (long)file->path, (long)"security.capability", 0, 0) > 0
-               ? OBSTACLE_CAPABILITIES
-               : OBSTACLE_NONE;
+    return sys_attribute_size(file->path, "security.capability") > 0 ? OBSTACLE_CAPABILITIES
+                                                                     : OBSTACLE_NONE;
 }
 
 static const struct {

@@ -171,6 +171,10 @@ struct found search_disk(struct process *process, struct object *requester, cons
                  machine_file(process->machine, path));
     else if (!strchr(name, '/'))
         each_stage(process, requester, try_stage, &search);
+    /* The loader is in every process, wherever it lies. */
+    if (!search.found.count && str_equal(name, path_base(process->machine->loader)))
+        try_file(&search, (struct search_entry){.via = VIA_PATH},
+                 machine_file(process->machine, process->machine->loader));
     if (!search.found.count)
         return (struct found){.skipped = search.skipped};
     const struct found *first = search.found.items[0];

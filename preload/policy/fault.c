@@ -12,7 +12,7 @@
 static const struct reason *module_fault(struct resolver *resolver, struct library *library)
 {
     struct arena *arena = resolver->arena;
-    struct release module = driver_module_release(arena);
+    struct release module = driver_module_release(resolver->process->machine);
     const struct release *has = library_version(library);
     int order = module.count ? release_compare(has, &module, 3) : 0;
     if (order == 0)
@@ -29,7 +29,8 @@ static const struct reason *module_fault(struct resolver *resolver, struct libra
 static bool is_foreign_to_wsl(struct resolver *resolver, const struct library *library)
 {
     const char *own = str_printf(resolver->arena, DRIVER_WSL_DIR "/%s.so.1", library->name.stem);
-    return !path_is_under(library->real, "/usr/lib/wsl") && driver_is_wsl() &&
+    return !path_is_under(library->real, "/usr/lib/wsl") &&
+           driver_is_wsl(resolver->process->machine) &&
            elf_builds_differ(resolver->arena, library->file,
                              machine_file(resolver->process->machine, own));
 }
@@ -53,7 +54,7 @@ static struct majors static_major(struct resolver *resolver, const struct reques
     struct majors majors = {0};
     struct list roots = {0};
     struct place_query query = request_query(resolver, request);
-    struct release module = driver_module_release(resolver->arena);
+    struct release module = driver_module_release(resolver->process->machine);
     struct release newest = release_parse(driver_for_major(DRIVER_NEWEST_MAJOR), NULL);
     if (!request->needed && catalogue_is(&request->wanted, ROW_LEAD) &&
         release_compare(&module, &newest, 1) < 0)
@@ -73,7 +74,7 @@ static const struct reason *kernel_fault(struct resolver *resolver, const struct
     if (is_foreign_to_wsl(resolver, library))
         return REASON(resolver->arena, REASON_NOT_WSLS);
     const struct reason *fault = module_fault(resolver, library);
-    if (fault || !driver_module_release(resolver->arena).count)
+    if (fault || !driver_module_release(resolver->process->machine).count)
         return fault;
     struct list objects = resolver->process->objects;
     struct majors majors = majors_of(resolver, objects, 0, objects.count);

@@ -239,7 +239,7 @@ struct answer selection_make(struct resolver *resolver, const struct request *re
     /* In place of a driver that the module refuses, the module's own is the surest. */
     if (fault == REASON_KERNEL_MODULE || fault == REASON_NOT_COMPATIBLE) {
         struct selection modules = selection;
-        modules.module = driver_module_release(resolver->arena);
+        modules.module = driver_module_release(resolver->process->machine);
         struct answer answer = search_exact_first(modules);
         if (answer.action == ACTION_REDIRECT)
             return answer;

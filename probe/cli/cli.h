@@ -27,6 +27,7 @@ int cli_run(struct arena *arena, int argc, char **argv);
 int cli_restart(struct arena *arena, int argc, char **argv);
 int cli_doctor(struct arena *arena, int argc, char **argv);
 int cli_why(struct arena *arena, int argc, char **argv);
+int cli_explain(struct arena *arena, int argc, char **argv);
 int cli_enable(struct arena *arena, int argc, char **argv);
 int cli_disable(struct arena *arena, int argc, char **argv);
 int cli_lock(struct arena *arena, int argc, char **argv);
@@ -38,12 +39,6 @@ int cli_start(struct arena *arena, char **argv, char *const *entries);
 /* Makes the plan for a program that this process is to become, and logs it. */
 struct launch;
 const struct preparation *cli_prepare(struct arena *arena, struct launch *launch);
-
-/* Prints an examination, and returns the doctor's exit status. */
-struct report;
-int cli_conclude(const struct report *report, FILE *stream, bool json, bool verbose);
-
-bool cli_has_colour(FILE *stream);
 
 /* Writes one line to standard error. */
 void cli_complain(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,91 +1,91 @@
 /* cudaresolve doctor: reads the options, and has each input examined. */
-#include "doctor/doctor.h"
 #include "cli/cli.h"
-#include "common/json.h"
-#include "doctor/output/output.h"
 
-#include <getopt.h>
+#include "cli/reporting.h"
+#include "cli/slips.h"
+#include "doctor/driver/driver.h"
+#include "system/door.h"
+
 #include <unistd.h>
 
 static const char usage[] =
     "Usage: cudaresolve doctor [OPTION...] [FILE|DIR|NAME|-...]\n"
-    "Say which CUDA libraries will load, what is wrong, and how to fix it. Takes programs,\n"
-    "libraries, objects, archives, linker scripts and directories, and runs none of those; or any\n"
-    "text with an error in it, also as - on standard input. With no argument it examines the\n"
-    "environment, and runs nvcc.\n\n"
-    "  --gpu ARCH,...    judge for these GPUs, such as sm_86 or 8.6, and not for this machine\n"
-    "  --driver VERSION  judge for this driver, such as 535 or 535.183.01; likewise\n"
-    "  --pid PID         examine what a live process has mapped\n"
-    "  --link-line LINE  examine a link command; may be repeated\n"
-    "  --probe           add the result of cudaresolve-probe\n"
-    "  -v, --verbose     add all the evidence, and the tree of what will load\n"
-    "  --json            print JSON\n\n"
-    "Exit status: 0 no error found; 1 errors found; 2 usage, or input that is unreadable or\n"
-    "has nothing in it; 3 a text has only warnings.\n";
+    "Say which CUDA libraries will load, what is wrong, and how to fix it. Takes\n"
+    "programs, libraries, objects and directories, and runs none of those; or any\n"
+    "text with an error in it, also as - on standard input. With no argument it\n"
+    "examines the environment.\n\n"
+    "Example: cudaresolve doctor --gpu H100,T4 .venv\n\n"
+    "  --gpu GPU,...      judge for these GPUs, such as H100, \"RTX 4090\" or sm_86\n"
+    "  --driver VERSION   judge for this driver, such as 535 or 535.183.01\n"
+    "  --root DIR         examine the paths in this root file system\n"
+    "  --pid PID          examine what a live process has mapped\n"
+    "  --link-line LINE   examine a link command; may be repeated\n"
+    "  --probe            add the result of cudaresolve-probe\n" REPORTING_USAGE "\n"
+    "Exit status: 0 no error found; 1 errors found; 2 usage, or unreadable input;\n"
+    "3 not everything was read, or a text has only warnings.\n";
 
-bool cli_has_colour(FILE *stream)
+/* Returns -1 to go on, or the exit status. */
+static int read_options(struct arena *arena, int argc, char **argv, struct inputs *inputs,
+                        struct target *target, struct reporting *reporting)
 {
-    return isatty(fileno(stream)) && !environment_get(environ, "NO_COLOR") &&
-           !str_equal(environment_get(environ, "TERM"), "dumb");
-}
-
-int cli_conclude(const struct report *report, FILE *stream, bool json, bool verbose)
-{
-    if (json)
-        json_print(report->arena, stream, output_json(report));
-    else
-        fputs(output_text(report, (struct style){cli_has_colour(stream), .verbose = verbose}),
-              stream);
-    fflush(stream);
-    LIST_EACH (const char, complaint, report->facts->unreadable)
-        cli_complain(report->arena, "%s", complaint);
-    if (report->facts->unreadable.count)
-        return EXIT_USAGE;
-    return report->verdict == VERDICT_FAULTY    ? EXIT_FOUND
-           : report->verdict == VERDICT_UNKNOWN ? EXIT_UNKNOWN
-                                                : 0;
-}
-
-int cli_doctor(struct arena *arena, int argc, char **argv)
-{
-    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
-                                          {"verbose", no_argument, NULL, 'v'},
+    static const struct option known[] = {REPORTING_OPTIONS,
                                           {"probe", no_argument, NULL, 'p'},
                                           {"gpu", required_argument, NULL, 'g'},
                                           {"driver", required_argument, NULL, 'd'},
+                                          {"root", required_argument, NULL, 'r'},
                                           {"pid", required_argument, NULL, 'i'},
                                           {"link-line", required_argument, NULL, 'l'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    struct inputs inputs = {0};
-    struct target target = {0};
-    bool json = false;
-    bool verbose = false;
-    for (int option; (option = getopt_long(argc, argv, "hv", known, NULL)) != -1;) {
-        if (option == 'h' || option == '?')
+    for (int option; (option = slips_next_option(arena, argc, argv, "hvo:", known)) != -1;) {
+        if (option == 'h' || option == '?' || !reporting_take(arena, reporting, option, optarg))
             return option == 'h' ? fputs(usage, stdout) < 0 : EXIT_USAGE;
         if (option == 'l' || option == 'i')
-            list_add(arena, option == 'l' ? &inputs.link_lines : &inputs.pids, optarg);
-        const char *complaint = option == 'g'   ? target_name_gpus(arena, &target, optarg)
-                                : option == 'd' ? target_name_driver(arena, &target, optarg)
+            list_add(arena, option == 'l' ? &inputs->link_lines : &inputs->pids, optarg);
+        const char *complaint = option == 'g'   ? target_name_gpus(arena, target, optarg)
+                                : option == 'd' ? target_name_driver(arena, target, optarg)
                                                 : NULL;
         if (complaint) {
             cli_complain(arena, "--%s: %s", option == 'g' ? "gpu" : "driver", complaint);
             return EXIT_USAGE;
         }
-        json |= option == 'j';
-        verbose |= option == 'v';
-        inputs.with_probe |= option == 'p';
+        inputs->with_probe |= option == 'p';
+        inputs->root = option == 'r' ? optarg : inputs->root;
     }
-    inputs.shows_all_fixes = json || verbose;
-    inputs.target = target.is_named ? &target : NULL;
-    if (inputs.target && inputs.with_probe) {
+    if (target->is_named && inputs->with_probe)
         cli_complain(arena, "--probe tests this machine, and --gpu and --driver name another");
+    else if (inputs->root && (inputs->with_probe || inputs->pids.count))
+        cli_complain(arena, "--probe and --pid look at this machine, and --root names another");
+    else
+        return -1;
+    return EXIT_USAGE;
+}
+
+int cli_doctor(struct arena *arena, int argc, char **argv)
+{
+    static char search[] = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    static char *const of_a_root[] = {search, NULL};
+    struct reporting reporting = {0};
+    struct inputs inputs = {0};
+    struct target target = {0};
+    int status = read_options(arena, argc, argv, &inputs, &target, &reporting);
+    if (status >= 0)
+        return status;
+    if (slips_is_error_text(arena, argv + optind) ||
+        !reporting_spares(arena, reporting.output, argv + optind))
         return EXIT_USAGE;
-    }
+    inputs.target = target.is_named ? &target : NULL;
     for (int i = optind; i < argc; i++)
         list_add(arena, &inputs.paths, argv[i]);
-    return cli_conclude(
-        doctor_examine(arena, environment_new(arena, environ, cli_library(arena)), &inputs), stdout,
-        json, verbose);
+    const char *library = inputs.root ? NULL : cli_library(arena);
+    int error = inputs.root ? door_enter(arena, inputs.root) : 0;
+    if (error) {
+        cli_complain(arena, "--root %s: %s", inputs.root, strerror(error));
+        return EXIT_USAGE;
+    }
+    const struct report *report = reporting_examine(
+        arena, &reporting, environment_new(arena, inputs.root ? of_a_root : environ, library),
+        inputs);
+    FILE *stream = reporting_open(arena, &reporting, stdout);
+    return stream ? reporting_conclude(&reporting, report, stream) : EXIT_USAGE;
 }

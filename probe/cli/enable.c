@@ -1,6 +1,7 @@
 /* cudaresolve enable and disable: put one file in an environment, or take it out. */
 #include "base/listing.h"
 #include "cli/cli.h"
+#include "cli/slips.h"
 #include "common/replace.h"
 #include "exec/environment.h"
 #include "launch/enabling.h"
@@ -33,7 +34,7 @@ static struct list sites_of(struct arena *arena, const char *prefix)
         cli_complain(arena, "%s has PyPy, and only CPython can be enabled; use 'cudaresolve run'",
                      prefix);
     else if (!sites.count)
-        cli_complain(arena, "%s is no venv, and no conda environment with Python", prefix);
+        cli_complain(arena, "%s is not a venv, or a conda environment with Python", prefix);
     return sites;
 }
 
@@ -49,7 +50,7 @@ static const char *text_for(struct arena *arena, const char *prefix, const char 
 static int change(struct arena *arena, int argc, char **argv, const char *command)
 {
     static const struct option known[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    int option = getopt_long(argc, argv, "h", known, NULL);
+    int option = slips_next_option(arena, argc, argv, "h", known);
     if (option != -1)
         return option == 'h' ? fputs(usage, stdout) < 0 : EXIT_USAGE;
     const char *prefix = argv[optind] ? argv[optind] : environment_get(environ, "VIRTUAL_ENV");

@@ -23,7 +23,7 @@ static const char usage[] =
     "Exit status: 0 written, or no difference; 1 differences; 2 usage or an unusable file.\n"
     "If COMMAND fails, no lock is written and the status is its own.\n";
 
-static int check(struct arena *arena, const struct run_options *options)
+static int check_lock(struct arena *arena, const struct run_options *options)
 {
     struct lock lock = lock_read(arena, options->check);
     if (lock.error) {
@@ -32,7 +32,7 @@ static int check(struct arena *arena, const struct run_options *options)
     }
     struct drifts drifts = drift_find(
         arena, environment_new(arena, options->entries, cli_library(arena)), options->check, &lock);
-    (options->json ? drift_print_json : drift_print)(arena, &drifts, options->check);
+    (options->reporting.json ? drift_print_json : drift_print)(arena, &drifts, options->check);
     return drifts.all.count ? EXIT_FOUND : 0;
 }
 
@@ -70,17 +70,17 @@ static int write_lock(struct arena *arena, const char *path, struct composition 
     if (made.vanished.count)
         cli_complain(arena, "left out, as they did not outlast the command: %s",
                      str_join(arena, made.vanished, ", ", 3));
-    cli_complain(arena, "wrote %s, with %zu load%s of %zu program%s", path, made.loads,
-                 made.loads == 1 ? "" : "s", made.programs, made.programs == 1 ? "" : "s");
+    cli_complain(arena, "wrote %s, with %s of %s", path, str_counted(arena, made.loads, "load"),
+                 str_counted(arena, made.programs, "program"));
     return 0;
 }
 
 static int record(struct arena *arena, char **argv, const struct run_options *options)
 {
-    const char *output = options->output ? options->output : "cudaresolve.lock";
+    const char *output = options->reporting.output ? options->reporting.output : "cudaresolve.lock";
     const char *program = watch_find(arena, "lock", argv, options->entries);
     const char *path =
-        program && !watch_would_overwrite(arena, output, argv) ? destination(arena, output) : NULL;
+        program && reporting_spares(arena, output, argv) ? destination(arena, output) : NULL;
     if (!path)
         return EXIT_USAGE;
     program = path_absolute(arena, program) ? path_absolute(arena, program) : program;
@@ -117,11 +117,11 @@ int cli_lock(struct arena *arena, int argc, char **argv)
         return options.help ? fputs(usage, stdout) < 0 : EXIT_USAGE;
     if (environment_get(options.entries, "CUDARESOLVE_LOCK"))
         cli_complain(arena, "--lock is for run; a lock is made and checked without one");
-    else if (options.check && (argv[optind] || options.output))
+    else if (options.check && (argv[optind] || options.reporting.output))
         cli_complain(arena, "--check takes one lock, and no command or --output");
-    else if (!options.check && options.json)
+    else if (!options.check && options.reporting.json)
         cli_complain(arena, "--json goes with --check");
     else
-        return options.check ? check(arena, &options) : record(arena, argv + optind, &options);
+        return options.check ? check_lock(arena, &options) : record(arena, argv + optind, &options);
     return EXIT_USAGE;
 }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "cli/cli.h"
+#include "cli/slips.h"
 #include "exec/environment.h"
 
 #include <stdio.h>
@@ -10,20 +11,19 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: cudaresolve why [OPTION...] [--] COMMAND...\n"
-    "       cudaresolve run [OPTION...] [--] COMMAND...\n"
-    "       cudaresolve doctor [OPTION...] [FILE|DIR|NAME...]\n"
-    "       cudaresolve enable|disable [ENV]\n"
-    "       cudaresolve lock [--output FILE] [--] COMMAND... | --check FILE\n"
-    "       cudaresolve report [--json] [--since TIME] [--by FIELD] LOG...\n"
-    "       cudaresolve --help | --version\n\n"
-    "  why     run a program, then say which CUDA lookups went wrong and how to fix them\n"
-    "  run     start a program with its CUDA lookups repaired\n"
-    "  doctor  the same diagnosis from files, an error's text or a live process\n"
-    "  enable  repair every later start of a venv's or conda environment's Python\n"
-    "  lock    record which libraries a program loads, or check that it still would\n"
-    "  report  summarise JSON logs, and find the hosts or ranks that differ\n\n"
-    "Each takes --help. See also cudaresolve(1) and libcudaresolve(7).\n";
+    "cudaresolve finds out why a CUDA program fails to start or to use its GPU, and\n"
+    "gives a fix to paste. For example:\n\n"
+    "  cudaresolve why python train.py\n\n"
+    "Usage: cudaresolve COMMAND [OPTION...] [ARGUMENT...]\n\n"
+    "  why      run a program, then say what went wrong with CUDA and how to fix it\n"
+    "  doctor   the same diagnosis from files, an error's text or a live process\n"
+    "  explain  say what a finding in a report means\n"
+    "  run      start a program with its CUDA lookups repaired\n"
+    "  enable   repair every later start of a venv's or conda environment's Python\n"
+    "  disable  undo that\n"
+    "  lock     record which libraries a program loads, or check that it still would\n"
+    "  report   summarise JSON logs, and find the hosts or ranks that differ\n\n"
+    "Each takes --help. There is also --version. See cudaresolve(1) for more.\n";
 
 static const struct command {
     const char *name;
@@ -33,7 +33,7 @@ static const struct command {
     {"run", cli_run, EXIT_OURS},        {"why", cli_why, EXIT_USAGE},
     {"enable", cli_enable, EXIT_USAGE}, {"disable", cli_disable, EXIT_USAGE},
     {"lock", cli_lock, EXIT_USAGE},     {"doctor", cli_doctor, EXIT_USAGE},
-    {"report", cli_report, EXIT_USAGE},
+    {"report", cli_report, EXIT_USAGE}, {"explain", cli_explain, EXIT_USAGE},
 };
 
 struct invocation {
@@ -75,6 +75,17 @@ const char *cli_installed(struct arena *arena, const char *name)
     const char *library = cli_library(arena);
     const char *path = library ? install_file(arena, library, name) : NULL;
     return path && path_exists(path) ? path : NULL;
+}
+
+static int suggest(struct arena *arena, int argc, char **argv)
+{
+    struct list names = list_of(arena, "--help");
+    (void)argc;
+    list_add(arena, &names, "--version");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        list_add(arena, &names, commands[i].name);
+    slips_suggest_subcommand(arena, names, argv + 1);
+    return EXIT_USAGE;
 }
 
 static void invoke(void *context)
@@ -120,7 +131,7 @@ int main(int argc, char **argv)
     if (str_glob_any("--help -h help", word))
         return fputs(usage, stdout) < 0;
     if (*word)
-        fprintf(stderr, "cudaresolve: '%s' is not a command\n", word);
+        return run_command(&(struct command){NULL, suggest, EXIT_USAGE}, argc, argv);
     fputs(usage, stderr);
     return EXIT_USAGE;
 }

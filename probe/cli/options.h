@@ -2,14 +2,16 @@
 #pragma once
 
 #include "base/str.h"
+#include "cli/reporting.h"
 
 struct run_options {
-    bool help, json, verbose;
-    const char *output, *check;
+    bool help;
+    struct reporting reporting;
+    const char *check;
     char *const *entries; /* the new environment; NULL, with a message, after a bad option */
 };
 
-/* Each takes the options of those before it. */
+/* Each takes the options of `run`. */
 enum options_kind {
     OPTIONS_RUN,
     OPTIONS_WHY,

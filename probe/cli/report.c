@@ -2,15 +2,17 @@
 #include "base/listing.h"
 #include "base/version.h"
 #include "cli/cli.h"
+#include "cli/reporting.h"
+#include "cli/slips.h"
 #include "common/json.h"
 #include "doctor/doctor.h"
-#include "doctor/fixes/fix.h"
-#include "doctor/input/log.h"
+#include "doctor/fix.h"
 #include "doctor/output/output.h"
-#include "launch/capture.h"
+#include "formats/log.h"
 #include "report/accounts.h"
 #include "report/period.h"
 #include "report/summary.h"
+#include "system/tool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,14 +20,18 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: cudaresolve report [--json] [--since TIME] [--by FIELD] LOG...\n"
+    "Usage: cudaresolve report [OPTION...] LOG...\n"
     "Summarise logs written with CUDARESOLVE_LOG_FORMAT=json, and the output of\n"
-    "cudaresolve-probe --json. A LOG is a file, a directory of them, or - for standard input.\n\n"
-    "  --since TIME  only the records from then on: a date, or such as 7d or 12h\n"
-    "  --by FIELD    the faults and releases of each user, job, host or program\n"
-    "  --json        print JSON\n\n"
-    "Exit status: 0 no error found; 1 errors found; 2 usage or unreadable input;\n3 a file in a "
-    "directory was not read.\n";
+    "cudaresolve-probe --json. A LOG is a file, a directory, or - for standard input.\n\n"
+    "Example: cudaresolve report --since 7d --by user /var/log/cudaresolve\n\n"
+    "  --since TIME       only the records from then on: a date, or such as 7d or 12h\n"
+    "  --by FIELD         the faults and releases of each user, job, host or "
+    "program\n" REPORTING_USAGE "\n"
+    "Exit status: 0 no error found; 1 errors found; 2 usage or unreadable input;\n"
+    "3 a file was not read.\n";
+
+#define NO_RECORD                                                                                  \
+    "no line is a record of cudaresolve's; each must be one whole JSON object, as it was written"
 
 enum {
     ID_SECONDS = 10
@@ -75,7 +81,7 @@ static const char *owner_of(struct reading *reading, uid_t id)
         return NULL;
     if (!table_get(&reading->names, number)) {
         const char *words[] = {"/usr/bin/getent", "passwd", number, NULL};
-        const char *name = capture(arena, (char *const *)words, environ, false, ID_SECONDS);
+        const char *name = tool_run(arena, words, environ, false, ID_SECONDS).output;
         table_put(arena, &reading->names, number,
                   name && *name ? str_slice(arena, name, strcspn(name, ":"))
                                 : str_copy(arena, number));
@@ -95,7 +101,9 @@ static void read_stream(struct reading *reading, const char *path, FILE *stream,
     reading->owner = is_file ? owner_of(reading, status.st_uid) : NULL;
     if (stream && !is_old)
         read = log_read(stream, path, take_record, reading);
-    const char *complaint = read.later ? "it has records of a later release's format" : read.error;
+    const char *complaint = read.later ? "it has records of a later release's format"
+                            : !read.error && read.skipped > 1 && !read.records ? NO_RECORD
+                                                                               : read.error;
     if (complaint)
         cli_complain(tally->arena, "%s: %s", path, complaint);
     if (complaint)
@@ -152,52 +160,74 @@ static bool has_open_error(const struct report *report)
     return false;
 }
 
-/* A name that has a finding is no longer listed as harmless. */
-static void set_apart(struct tally *tally, const struct finding *finding)
+/* Lists the outcomes of the finding's libraries that had this ending only among the findings. */
+static void set_apart(struct tally *tally, const struct finding *finding, enum ending ending)
 {
-    struct subject *subject =
-        finding->library ? table_get(&tally->subject_keys, path_base(finding->library)) : NULL;
-    for (size_t i = 0; subject && i < subject->variants.count; i++) {
-        struct variant *variant = subject->variants.items[i];
-        variant->ending = variant->ending == ENDING_PROBED ? ENDING_UNANSWERED : variant->ending;
-    }
+    const char *name = finding->library ? path_base(finding->library) : "";
+    struct subject *subject = table_get(&tally->subject_keys, name);
+    LIST_EACH_OF (struct variant, variant, subject ? subject->variants : (struct list){0})
+        variant->ending = variant->ending == ending ? ENDING_UNANSWERED : variant->ending;
     LIST_EACH (const struct finding, other, finding->others)
-        set_apart(tally, other);
+        set_apart(tally, other, ending);
 }
 
-static void print(struct reading *reading, const struct report *report, bool json)
+static void print_text(const struct reporting *reporting, const struct report *report,
+                       const char *text, FILE *stream)
 {
+    fputs(reporting->markdown ? output_markdown(report, text, NULL) : text, stream);
+}
+
+/* Returns true if there are faults. */
+static bool print_findings(struct reading *reading, const struct reporting *reporting,
+                           const struct report *report, FILE *stream)
+{
+    struct arena *arena = report->arena;
+    struct tally *tally = &reading->tally;
+    struct style style = {reporting_has_colour(reporting, stream), .verbose = reporting->verbose};
     LIST_EACH (const struct finding, finding, report->findings)
         if (finding->fate == FATE_NOT_REPAIRED)
-            set_apart(&reading->tally, finding);
-    if (!json) {
-        fputs(summary_text(&reading->tally), stdout);
-        fputs(output_problems(report,
-                              (struct style){.colour = cli_has_colour(stdout), .terse = true}),
-              stdout);
-        return;
+            set_apart(tally, finding, ENDING_PROBED);
+    LIST_EACH (const struct finding, finding, report->ignored)
+        set_apart(tally, finding, ENDING_FAULT);
+    if (list_has_string(reporting->ignored, finding_entries[FINDING_PROBE_FAILED].id))
+        set_apart(tally, &(struct finding){.library = "cudaresolve-probe"}, ENDING_FAULT);
+    if (reporting->json) {
+        json_t *summary = summary_json(tally);
+        json_object_set_new(summary, "findings", output_findings_json(report->findings));
+        json_object_set_new(summary, "ignored", output_findings_json(report->ignored));
+        json_object_set_new(
+            summary, "verdict",
+            json_string(tally_has_faults(tally) ? "faulty" : output_verdict(report)));
+        json_object_set_new(summary, "unseen", json_texts(arena, reading->unread));
+        json_object_set_new(summary, "fix",
+                            json_text(arena, fix_script(arena, report_fixes(report))));
+        json_print(arena, stream, summary);
+    } else {
+        print_text(reporting, report,
+                   str_printf(arena, "%s%s", summary_text(tally), output_problems(report, style)),
+                   stream);
     }
-    json_t *summary = summary_json(&reading->tally);
-    json_object_set_new(summary, "findings", output_findings_json(report));
-    json_object_set_new(
-        summary, "verdict",
-        json_string(tally_has_faults(&reading->tally) ? "faulty" : output_verdict(report)));
-    json_object_set_new(summary, "unseen", json_texts(report->arena, reading->unread));
-    json_object_set_new(summary, "fix",
-                        json_text(report->arena, fix_script(report->arena, report->fixes)));
-    json_print(report->arena, stdout, summary);
+    bool has_warnings =
+        report_count(report, SEVERITY_WARNING) || report_count(report, SEVERITY_ERROR);
+    return tally_has_faults(tally) || has_open_error(report) ||
+           (reporting->fails_on_warning && has_warnings);
 }
 
-static bool print_accounts(struct reading *reading, bool json)
+static bool print_accounts(struct reading *reading, const struct reporting *reporting,
+                           const struct report *report, FILE *stream)
 {
     bool has_faults = accounts_finish(&reading->accounts);
     const struct tally *tally = &reading->tally;
-    if (!json)
-        printf("Logs: %zu. Records: %zu. Cut-off or foreign lines skipped: %zu. In brackets: "
-               "processes.\n%s",
-               tally->files, tally->records, tally->skipped, accounts_text(&reading->accounts));
+    if (!reporting->json)
+        print_text(reporting, report,
+                   str_printf(tally->arena,
+                              "Logs: %zu. Records: %zu. Cut-off or foreign lines skipped: %zu. In "
+                              "brackets: processes.\n%s",
+                              tally->files, tally->records, tally->skipped,
+                              accounts_text(&reading->accounts)),
+                   stream);
     else
-        json_print(tally->arena, stdout,
+        json_print(tally->arena, stream,
                    json_pack("{si sI sI sI so}", "v", CUDARESOLVE_JSON_VERSION, "logs",
                              (json_int_t)tally->files, "records", (json_int_t)tally->records,
                              "skipped", (json_int_t)tally->skipped, "groups",
@@ -205,62 +235,70 @@ static bool print_accounts(struct reading *reading, bool json)
     return has_faults;
 }
 
-static bool print_findings(struct reading *reading, const struct environment *environment,
-                           bool json)
+/* Returns -1 to go on, or the exit status. */
+static int read_options(struct arena *arena, int argc, char **argv, struct reading *reading,
+                        struct reporting *reporting)
 {
-    const struct report *report = doctor_examine(reading->tally.arena, environment,
-                                                 &(struct inputs){.journal = &reading->journal,
-                                                                  .unread = reading->unread,
-                                                                  .shows_all_fixes = json});
-    print(reading, report, json);
-    return tally_has_faults(&reading->tally) || has_open_error(report);
-}
-
-int cli_report(struct arena *arena, int argc, char **argv)
-{
-    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
+    static const struct option known[] = {REPORTING_OPTIONS,
                                           {"since", required_argument, NULL, 's'},
                                           {"by", required_argument, NULL, 'b'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    const struct environment *environment = environment_new(arena, environ, cli_library(arena));
-    struct reading reading = {.tally = {.arena = arena, .key.arena = arena},
-                              .journal = {arena, .variables = &environment->variables},
-                              .accounts.arena = arena};
-    bool json = false;
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
-        if (option == 'h' || option == '?')
+    for (int option; (option = slips_next_option(arena, argc, argv, "hvo:", known)) != -1;) {
+        if (option == 'h' || option == '?' || !reporting_take(arena, reporting, option, optarg))
             return option == 'h' ? fputs(usage, stdout) < 0 : EXIT_USAGE;
-        json |= option == 'j';
-        reading.since = option == 's' ? period_start(optarg, time(NULL)) : reading.since;
-        reading.accounts.field = option == 'b' ? optarg : reading.accounts.field;
-        if (reading.since < 0 ||
+        reading->since = option == 's' ? period_start(optarg, time(NULL)) : reading->since;
+        reading->accounts.field = option == 'b' ? optarg : reading->accounts.field;
+        if (reading->since < 0 ||
             (option == 'b' && !str_glob_any("user job host program", optarg))) {
             cli_complain(arena,
-                         option == 'b' ? "--by: '%s' is none of user, job, host and program"
-                                       : "--since: '%s' is no date such as 2026-01-31, and no "
-                                         "period such as 7d or 12h",
+                         option == 'b' ? "--by takes user, job, host or program, not '%s'"
+                                       : "--since takes a date such as 2026-01-31, or a period "
+                                         "such as 7d or 12h, not '%s'",
                          optarg);
             return EXIT_USAGE;
         }
     }
-    if (optind == argc) {
+    if (optind == argc)
         cli_complain(arena, "report needs a log; try 'cudaresolve report --help'");
-        return EXIT_USAGE;
-    }
+    else if (reading->accounts.field && (reporting->ignored.count || reporting->fails_on_warning))
+        cli_complain(
+            arena,
+            "--by counts faults and makes no findings, so it takes no --ignore or --fail-on");
+    else if (reporting_spares(arena, reporting->output, argv + optind))
+        return -1;
+    return EXIT_USAGE;
+}
+
+int cli_report(struct arena *arena, int argc, char **argv)
+{
+    const struct environment *environment = environment_new(arena, environ, cli_library(arena));
+    struct reading reading = {.tally = {.arena = arena, .key.arena = arena},
+                              .journal = {arena, .variables = &environment->variables},
+                              .accounts.arena = arena};
+    struct reporting reporting = {0};
+    int status = read_options(arena, argc, argv, &reading, &reporting);
+    if (status >= 0)
+        return status;
     for (int i = optind; i < argc; i++)
         read_argument(&reading, argv[i]);
     if (!reading.tally.records && !reading.older && reading.tally.skipped && !reading.unreadable) {
-        const char *complaint = "no line is a record of cudaresolve's; each must be one whole JSON "
-                                "object, as it was written";
-        cli_complain(arena, "%s", complaint);
-        list_add(arena, &reading.unread, complaint);
+        if (!reading.unread.count)
+            cli_complain(arena, NO_RECORD);
+        list_add(arena, &reading.unread, NO_RECORD);
         reading.unreadable = true;
     }
-    bool has_faults = reading.accounts.field ? print_accounts(&reading, json)
-                                             : print_findings(&reading, environment, json);
-    return reading.unreadable     ? EXIT_USAGE
-           : has_faults           ? EXIT_FOUND
-           : reading.unread.count ? EXIT_UNKNOWN
-                                  : 0;
+    const struct report *report =
+        reporting_examine(arena, &reporting, environment,
+                          (struct inputs){.journal = &reading.journal, .unread = reading.unread});
+    FILE *stream = reporting_open(arena, &reporting, stdout);
+    if (!stream)
+        return EXIT_USAGE;
+    bool has_faults = (reading.accounts.field ? print_accounts : print_findings)(
+        &reading, &reporting, report, stream);
+    return reporting_close(arena, &reporting, stream,
+                           reading.unreadable     ? EXIT_USAGE
+                           : has_faults           ? EXIT_FOUND
+                           : reading.unread.count ? EXIT_UNKNOWN
+                                                  : 0);
 }

@@ -3,8 +3,10 @@
 #include "base/version.h"
 #include "cli/cli.h"
 #include "cli/options.h"
+#include "cli/slips.h"
 #include "exec/lending.h"
 #include "exec/prepare.h"
+#include "formats/secrets.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -32,8 +34,10 @@ static int execute(struct arena *arena, char **argv, char *const *entries)
     execvpe(argv[0], argv, entries);
     int error = errno;
     bool lacks_interpreter = error == ENOENT && strchr(argv[0], '/') && path_exists(argv[0]);
-    cli_complain(arena, "%s: %s", argv[0],
+    cli_complain(arena, "%s: %s", secrets_hide(arena, argv[0]),
                  lacks_interpreter ? "its interpreter is missing" : strerror(error));
+    if (!lacks_interpreter && !environment_get(environ, CLI_RESTART_VARIABLE))
+        slips_suggest_command(arena, "run", argv);
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 

@@ -1,8 +1,10 @@
 #include "cli/watch.h"
 
 #include "cli/cli.h"
+#include "cli/slips.h"
 #include "exec/environment.h"
 #include "exec/watcher.h"
+#include "formats/secrets.h"
 #include "loader/program.h"
 #include "log/sink.h"
 
@@ -19,6 +21,8 @@
 
 enum {
     MAX_ENVIRONMENT_SIZE = 4 * 1024 * 1024,
+    EXEC_STEPS = 10,
+    EXEC_STEP_MICROSECONDS = 2000,
     GRACE_STEPS = 6,
     GRACE_STEP_MICROSECONDS = 50000
 };
@@ -59,11 +63,13 @@ const char *watch_find(struct arena *arena, const char *subcommand, char **argv,
     else if (!cli_library(arena))
         cli_complain(arena, CLI_NO_LIBRARY);
     else if (!program || !program_may_run(program))
-        cli_complain(arena, "%s: %s", *argv,
+        cli_complain(arena, "%s: %s", secrets_hide(arena, *argv),
                      program && path_exists(program) ? "it cannot be executed"
                                                      : "there is no such command");
     else
         return program;
+    if (*argv && cli_library(arena))
+        slips_suggest_command(arena, subcommand, argv);
     return NULL;
 }
 
@@ -113,6 +119,21 @@ static struct list read_losses(struct arena *arena, int fd, const char *path)
     return losses;
 }
 
+/* A process shows none for a moment, while it starts another program. */
+static struct file_data variables_of(struct arena *arena, const char *process)
+{
+    const char *path = path_join(arena, process, "environ");
+    struct file_data variables = file_read(arena, path, MAX_ENVIRONMENT_SIZE);
+    bool is_later = strtol(path_base(process), NULL, 10) > getpid();
+    for (int i = 0; i < EXEC_STEPS && is_later && variables.bytes && !variables.size &&
+                    path_exists(path_join(arena, process, "exe"));
+         i++) {
+        usleep(EXEC_STEP_MICROSECONDS);
+        variables = file_read(arena, path, MAX_ENVIRONMENT_SIZE);
+    }
+    return variables;
+}
+
 /* The name of a process that has the scratch file in its environment; or NULL. */
 static const char *survivor(struct arena *arena, const char *path)
 {
@@ -120,8 +141,7 @@ static const char *survivor(struct arena *arena, const char *path)
     listing_glob(&(struct listings){.arena = arena}, "/proc", "[0-9]*", &processes);
     LIST_EACH (const char, process, processes) {
         struct arena scratch = {.escape = arena->escape};
-        struct file_data variables =
-            file_read(&scratch, path_join(&scratch, process, "environ"), MAX_ENVIRONMENT_SIZE);
+        struct file_data variables = variables_of(&scratch, process);
         bool has_it =
             variables.bytes && memmem(variables.bytes, variables.size, path, strlen(path));
         arena_release(&scratch);
@@ -170,17 +190,4 @@ struct watched watch_command(struct arena *arena, char **argv, char *const *entr
     unlink(path);
     rmdir(dir);
     return watched;
-}
-
-bool watch_would_overwrite(struct arena *arena, const char *output, char **argv)
-{
-    for (; output && *argv; argv++) {
-        if (str_equal(path_real(arena, *argv), path_real(arena, output)) &&
-            !str_after(output, "/dev/")) {
-            cli_complain(arena, "--output %s would overwrite a file that the command names",
-                         output);
-            return true;
-        }
-    }
-    return false;
 }

@@ -21,6 +21,3 @@ const char *watch_find(struct arena *arena, const char *subcommand, char **argv,
 /* `variable` tells the library where the scratch file is. */
 struct watched watch_command(struct arena *arena, char **argv, char *const *entries,
                              const char *variable);
-
-/* True, with a message, if writing `output` would destroy a file that the command names. */
-bool watch_would_overwrite(struct arena *arena, const char *output, char **argv);

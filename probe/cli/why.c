@@ -2,10 +2,10 @@
 #include "cli/cli.h"
 #include "cli/options.h"
 #include "cli/watch.h"
-#include "common/shell.h"
 #include "doctor/doctor.h"
-#include "doctor/input/log.h"
+#include "formats/log.h"
 #include "formats/secrets.h"
+#include "formats/shell.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -13,16 +13,13 @@
 
 static const char usage[] =
     "Usage: cudaresolve why [OPTION...] [--] COMMAND...\n"
-    "Run COMMAND and its children with repairs on; then say what became of CUDA, what went wrong,\n"
-    "and how to fix it. The report goes to standard error.\n\n"
-    "  --mode observe     make no repairs\n"
-    "  -o, --output FILE  write the report there\n"
-    "  --json             as JSON\n"
-    "  -v, --verbose      with all the evidence\n\n"
+    "Run COMMAND and its children with repairs on; then say what became of CUDA, what\n"
+    "went wrong, and how to fix it. The report goes to standard error.\n\n"
+    "Example: cudaresolve why python train.py\n\n"
+    "  --mode observe     make no repairs\n" REPORTING_USAGE "\n"
     "The options of 'cudaresolve run' apply too.\n"
-    "Exit status: 0 sound; 1 errors found; 2 usage, or COMMAND cannot be run; 3 COMMAND failed "
-    "and\n"
-    "no cause was found, or records were lost.\n";
+    "Exit status: 0 healthy; 1 errors found; 2 usage, or COMMAND cannot be run;\n"
+    "3 COMMAND failed and no cause was found, or records were lost.\n";
 
 static int watch(struct arena *arena, char **argv, const char *program,
                  const struct run_options *options, FILE *report)
@@ -50,13 +47,13 @@ static int watch(struct arena *arena, char **argv, const char *program,
     if ((reading.skipped || reading.error) && !journal.losses.count)
         list_add(arena, &journal.losses, "some records were cut off");
     const struct report *examined =
-        doctor_examine(arena, environment,
-                       &(struct inputs){.journal = &journal,
-                                        .command = &command,
-                                        .shows_all_fixes = options->json || options->verbose});
-    if (report == stderr && !options->json)
+        reporting_examine(arena, &options->reporting, environment,
+                          (struct inputs){.journal = &journal, .command = &command});
+    /* The command's last line may be unfinished. */
+    if (report == stderr && !options->reporting.json &&
+        (examined->verdict != VERDICT_SOUND || examined->findings.count))
         fputc('\n', report);
-    int status = cli_conclude(examined, report, options->json, options->verbose);
+    int status = reporting_conclude(&options->reporting, examined, report);
     supervisor_end_by(watched.signal);
     return status;
 }
@@ -75,13 +72,8 @@ int cli_why(struct arena *arena, int argc, char **argv)
         return options.help ? fputs(usage, stdout) < 0 : EXIT_USAGE;
     argv += optind;
     const char *program = watch_find(arena, "why", argv, entries);
-    if (!program || watch_would_overwrite(arena, options.output, argv))
-        return EXIT_USAGE;
-    FILE *report = options.output ? fopen(options.output, "we") : stderr;
-    int status = report ? watch(arena, argv, program, &options, report) : EXIT_USAGE;
-    if (report && fflush(report) == 0 && !ferror(report))
-        return status;
-    cli_complain(arena, "%s: %s", options.output ? options.output : "standard error",
-                 strerror(errno));
-    return EXIT_USAGE;
+    FILE *report = program && reporting_spares(arena, options.reporting.output, argv)
+                       ? reporting_open(arena, &options.reporting, stderr)
+                       : NULL;
+    return report ? watch(arena, argv, program, &options, report) : EXIT_USAGE;
 }

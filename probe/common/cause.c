@@ -90,7 +90,7 @@ static bool hides_all(const struct evidence *evidence, struct cause *cause)
     const char *value = variable(evidence, VISIBLE);
     if (!str_glob("[\"'][0-9]*[\"']", value))
         return blame_variable(evidence, cause,
-                              "is no list of indices or UUIDs, and so hides every GPU");
+                              "is not a list of indices or UUIDs, and so hides every GPU");
     cause->value = str_slice(evidence->arena, value + 1, strlen(value) - 2);
     return blame_variable(evidence, cause, "has quotes in it, and so hides every GPU");
 }
@@ -104,13 +104,12 @@ static bool names_no_gpu(const struct evidence *evidence, struct cause *cause)
         return blame_variable(
             evidence, cause,
             str_printf(evidence->arena,
-                       "starts with no GPU's index: the process can reach %zu, counted from 0",
-                       count));
+                       "is out of range: the process can reach %zu, counted from 0", count));
     LIST_EACH (const char, uuid, evidence->here->uuids)
         if (first && str_after(uuid, first))
             return false;
     return first && str_after(first, "GPU-") &&
-           blame_variable(evidence, cause, "is the UUID of no GPU here");
+           blame_variable(evidence, cause, "matches no GPU's UUID here");
 }
 
 static bool names_no_instance(const struct evidence *evidence, struct cause *cause)
@@ -135,8 +134,9 @@ static bool asks_past_the_last(const struct evidence *evidence, struct cause *ca
 {
     if (evidence->call->device < 0 || evidence->call->step == CALL_START)
         return false;
+    cause->id = "no-such-device";
     cause->message =
-        str_printf(evidence->arena, "the program asks for GPU %d, and does not have so many",
+        str_printf(evidence->arena, "the program asks for GPU %d, but does not have that many",
                    evidence->call->device);
     cause->remedy =
         "Count from 0 among the GPUs that " VISIBLE " shows, or start fewer ranks on a node.";
@@ -303,95 +303,56 @@ static bool was_forked(const struct evidence *evidence, struct cause *cause)
     return evidence->here->is_forked;
 }
 
-/* The first row that fits wins. A stub cannot even name its error, so the names are here. */
+/* What the evidence can show, beyond what knowledge/errors.c says. The first row that fits wins. */
 static const struct {
     int code;
-    enum cause_kind kind;
-    const char *id, *error;
+    enum finding_kind kind;
     detector *detect;
-    const char *message, *remedy;
 } rows[] = {
     // clang-format off
-    {100, CAUSE_GPU_HIDDEN, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = hides_all},
-    {100, CAUSE_DRIVER_ERROR, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = has_few_files},
-    {100, CAUSE_GPU_UNREACHABLE, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = lacks_module},
-    {100, CAUSE_GPU_UNREACHABLE, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = lacks_node},
-    {100, CAUSE_GPU_HIDDEN, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = names_no_gpu},
-    {100, CAUSE_GPU_UNREACHABLE, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = has_false_node},
-    {100, CAUSE_GPU_HIDDEN, "no-gpu", "CUDA_ERROR_NO_DEVICE", .detect = names_no_instance},
-    {100, CAUSE_GPU_UNREACHABLE, "no-gpu", "CUDA_ERROR_NO_DEVICE", NULL, "the driver works, but sees no GPU",
-     "Check nvidia-smi and dmesg, and ask the scheduler or the container for a GPU."},
-    {101, CAUSE_GPU_HIDDEN, "no-such-device", "CUDA_ERROR_INVALID_DEVICE", .detect = asks_past_the_last},
-    {101, CAUSE_GPU_HIDDEN, "driver-error", "CUDA_ERROR_INVALID_DEVICE", .detect = names_one_twice},
-    {101, CAUSE_GPU_HIDDEN, "driver-error", "CUDA_ERROR_INVALID_DEVICE", .detect = has_bad_order},
-    {999, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_UNKNOWN", .detect = has_few_files},
-    {304, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OPERATING_SYSTEM", .detect = has_few_files},
-    {304, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OPERATING_SYSTEM", .detect = has_address_limit},
-    {2, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OUT_OF_MEMORY", .detect = has_few_files},
-    {999, CAUSE_GPU_UNREACHABLE, "driver-error", "CUDA_ERROR_UNKNOWN", .detect = lacks_any_node},
-    {304, CAUSE_GPU_UNREACHABLE, "driver-error", "CUDA_ERROR_OPERATING_SYSTEM", .detect = lacks_any_node},
-    {304, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OPERATING_SYSTEM", NULL, "the system refuses a call of the driver's",
-     "Run it outside its sandbox, or allow it /proc, sockets and the GPU's ioctls."},
-    {2, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OUT_OF_MEMORY", .detect = runs_under_asan},
-    {2, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OUT_OF_MEMORY", .detect = has_address_limit},
-    {2, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_OUT_OF_MEMORY", NULL, "the driver is out of memory",
-     "See with nvidia-smi which processes fill the GPU; wait for them, or choose another GPU."},
-    {3, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_NOT_INITIALIZED", .detect = was_forked},
-    {34, CAUSE_DRIVER_STUB, "stub-driver", "CUDA_ERROR_STUB_LIBRARY", NULL, "this libcuda is the toolkit's stub, good only for linking",
-     "Take the stubs directory off LD_LIBRARY_PATH and the run path."},
-    {35, CAUSE_DRIVER_TOO_OLD, "driver-too-old", "CUDA_ERROR_INSUFFICIENT_DRIVER", NULL, "the driver is too old for this CUDA release",
-     "Upgrade the driver, or use a CUDA release that it supports."},
-    {36, CAUSE_DRIVER_TOO_OLD, "driver-too-old", "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER", NULL, "the driver is too old for this call",
-     "Upgrade the driver, or use a CUDA release that it supports."},
-    {46, CAUSE_GPU_UNREACHABLE, "gpu-busy", "CUDA_ERROR_DEVICE_UNAVAILABLE", NULL,
-     "the GPU is in exclusive or prohibited compute mode, and is not free for this process",
-     "See with nvidia-smi which process holds it; wait for that, or choose another GPU."},
-    {200, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_INVALID_IMAGE", NULL,
-     "the GPU code is damaged, or of a later CUDA major than the driver",
-     "Build it again, with a CUDA release that the driver supports, and clear any cache of compiled kernels."},
-    {218, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_INVALID_PTX", NULL,
-     "the PTX does not compile for this GPU", "Run ptxas on it, with this GPU's -arch, to see why."},
-    {301, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_FILE_NOT_FOUND", NULL,
-     "the file with the GPU code is not there", "Deploy that file, or start the program where it is."},
-    {209, CAUSE_NO_KERNEL_IMAGE, "driver-error", "CUDA_ERROR_NO_BINARY_FOR_GPU", NULL, "the program has no code for this GPU",
-     "Build it for this GPU's architecture."},
-    {221, CAUSE_DRIVER_ERROR, "no-ptx-jit", "CUDA_ERROR_JIT_COMPILER_NOT_FOUND", NULL, "the driver cannot open libnvidia-ptxjitcompiler",
-     "Install the whole driver, or mount that library into the container."},
-    {222, CAUSE_PTX_TOO_NEW, "driver-too-old", "CUDA_ERROR_UNSUPPORTED_PTX_VERSION", NULL, "the PTX is of a later release than the driver",
-     "Upgrade the driver, or use a CUDA release that it supports."},
-    {223, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_JIT_COMPILATION_DISABLED", NULL,
-     "there is only PTX for this GPU, and CUDA_DISABLE_PTX_JIT or CUDA_DISABLE_JIT forbids compiling it", "Unset that variable."},
-    {802, CAUSE_DRIVER_ERROR, "not-ready", "CUDA_ERROR_SYSTEM_NOT_READY", NULL, "the system is not ready: with NVSwitch, the fabric manager must run",
-     "As root on the host, install nvidia-fabricmanager in the driver's own version, and run: systemctl start nvidia-fabricmanager"},
-    {803, CAUSE_DRIVER_MISMATCH, "driver-mismatch", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", NULL, "libcuda does not match the kernel module",
-     "After a driver upgrade, reboot. Otherwise take any compat directory off LD_LIBRARY_PATH."},
-    {804, CAUSE_DRIVER_MISMATCH, "driver-mismatch", "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE", NULL,
-     "libcuda is newer than the kernel module, and this GPU does not support forward compatibility",
-     "After a driver upgrade, reboot. Otherwise take the compat directory off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d."},
-    {805, CAUSE_DRIVER_ERROR, "driver-error", "CUDA_ERROR_MPS_CONNECTION_FAILED", NULL, "the MPS daemon does not answer",
-     "Start nvidia-cuda-mps-control -d, or unset CUDA_MPS_PIPE_DIRECTORY and remove its stale pipes."},
+    {100, FINDING_GPU_HIDDEN, hides_all},
+    {100, FINDING_DRIVER_ERROR, has_few_files},
+    {100, FINDING_GPU_UNREACHABLE, lacks_module},
+    {100, FINDING_GPU_UNREACHABLE, lacks_node},
+    {100, FINDING_GPU_HIDDEN, names_no_gpu},
+    {100, FINDING_GPU_UNREACHABLE, has_false_node},
+    {100, FINDING_GPU_HIDDEN, names_no_instance},
+    {101, FINDING_GPU_HIDDEN, asks_past_the_last},
+    {101, FINDING_GPU_HIDDEN, names_one_twice},
+    {101, FINDING_GPU_HIDDEN, has_bad_order},
+    {999, FINDING_DRIVER_ERROR, has_few_files},
+    {304, FINDING_DRIVER_ERROR, has_few_files},
+    {304, FINDING_DRIVER_ERROR, has_address_limit},
+    {2, FINDING_DRIVER_ERROR, has_few_files},
+    {999, FINDING_GPU_UNREACHABLE, lacks_any_node},
+    {304, FINDING_GPU_UNREACHABLE, lacks_any_node},
+    {2, FINDING_DRIVER_ERROR, runs_under_asan},
+    {2, FINDING_DRIVER_ERROR, has_address_limit},
+    {3, FINDING_DRIVER_ERROR, was_forked},
     // clang-format on
 };
 
 struct cause cause_of(struct arena *arena, const struct call_event *call)
 {
     static const struct surroundings unknown = {.holder = "nvidia"};
+    static const struct driver_error unlisted = {.kind = FINDING_DRIVER_ERROR,
+                                                 .probe_id = "driver-error"};
     struct evidence evidence = {arena, call, call->surroundings ? call->surroundings : &unknown};
-    /* Early stubs return -1. */
-    int code = call->code == -1 ? 34 : call->code;
-    const char *error = NULL;
+    const struct driver_error *error =
+        errors_find(call->code) ? errors_find(call->code) : &unlisted;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct cause cause = {rows[i].kind, rows[i].id, rows[i].error, rows[i].message,
-                              .remedy = rows[i].remedy};
-        error = rows[i].code == code ? rows[i].error : error;
-        if (rows[i].code == code && (!rows[i].detect || rows[i].detect(&evidence, &cause)))
+        struct cause cause = {rows[i].kind, error->probe_id, .error = error->name};
+        if (rows[i].code == call->code && rows[i].detect(&evidence, &cause))
             return cause;
     }
+    if (error->message)
+        return (struct cause){error->kind,    error->probe_id, error->name,
+                              error->message, error->remedy,   .library = error->library};
     return (struct cause){
-        CAUSE_DRIVER_ERROR,
-        "driver-error",
-        error,
-        str_printf(arena, "the driver reports error %d", code),
+        error->kind,
+        error->probe_id,
+        error->name,
+        str_printf(arena, "the driver reports error %d", call->code),
         "Check nvidia-smi and dmesg. After a suspend, reload the nvidia_uvm module.",
         .is_vague = true};
 }

@@ -2,26 +2,17 @@
  * probe and the doctor share this. */
 #pragma once
 
+#include "knowledge/errors.h"
 #include "log/call.h"
 
-enum cause_kind {
-    CAUSE_GPU_HIDDEN,
-    CAUSE_GPU_UNREACHABLE,
-    CAUSE_DRIVER_STUB,
-    CAUSE_DRIVER_MISMATCH,
-    CAUSE_DRIVER_TOO_OLD,
-    CAUSE_NO_KERNEL_IMAGE,
-    CAUSE_PTX_TOO_NEW,
-    CAUSE_DRIVER_ERROR,
-};
-
 struct cause {
-    enum cause_kind kind;
+    enum finding_kind kind;
     const char *id;    /* the probe's */
     const char *error; /* the code's name; or NULL */
     const char *message, *remedy;
-    bool may_be_meant; /* or else this is no machine for CUDA */
-    bool is_vague;     /* the message only says that there was an error */
+    const char *library; /* that is missing; or NULL */
+    bool may_be_meant;   /* or else this is no machine for CUDA */
+    bool is_vague;       /* the message only says that there was an error */
 
     /* A variable that is the cause, or the cure; and its new value or first entry, if it has one.
      */

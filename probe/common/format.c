@@ -1,5 +1,5 @@
 /* The programs' side of base/buf.h and base/str.h: libc does the formatting. */
-#include "base/str.h"
+#include "common/format.h"
 
 #include <stdio.h>
 
@@ -18,4 +18,12 @@ void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
 const char *str_error(int number)
 {
     return strerror(number);
+}
+
+const char *str_counted(struct arena *arena, size_t count, const char *noun)
+{
+    return str_printf(arena, "%zu %s%s", count, noun,
+                      count == 1            ? ""
+                      : str_ends(noun, "s") ? "es"
+                                            : "s");
 }

@@ -1,9 +1,13 @@
 #include "doctor/doctor.h"
 
-#include "doctor/checks/checks.h"
-#include "doctor/facts/packages.h"
-#include "doctor/input/input.h"
-#include "doctor/proof.h"
+#include "doctor/build/build.h"
+#include "doctor/checks.h"
+#include "doctor/gpucode/gpucode.h"
+#include "doctor/inputs.h"
+#include "doctor/loading/loading.h"
+#include "doctor/python/python.h"
+#include "doctor/text/text.h"
+#include "doctor/trial.h"
 #include "doctor/verdict.h"
 
 static void gather_files(struct facts *facts, const struct inputs *inputs)
@@ -21,14 +25,18 @@ static struct report *check_all(struct facts *facts)
 {
     lookups_settle(facts);
     packages_settle(facts);
+    code_settle(facts);
+    environment_settle(facts);
     return checks_run(facts);
 }
 
 static const struct report *examine_on_paper(const void *inputs, const struct facts *before,
-                                             const struct changes *changes)
+                                             struct after_steps after)
 {
-    struct facts *facts = facts_after(before, changes);
+    struct facts *facts = facts_after(before, after.entries);
+    facts->build->relinks = after.relinks;
     gather_files(facts, inputs);
+    facts->text->messages.count = 0; /* no fix changes what a text says */
     input_rerun(facts, before);
     return check_all(facts);
 }
@@ -38,7 +46,7 @@ const struct report *doctor_examine(struct arena *arena, const struct environmen
 {
     struct facts *facts = facts_new(arena, environment, inputs->target);
     facts->command = inputs->command;
-    list_extend(arena, &facts->unread, inputs->unread);
+    list_extend(arena, &facts->coverage.unread, inputs->unread);
     gather_files(facts, inputs);
     LIST_EACH (const char, pid, inputs->pids)
         input_pid(facts, pid);
@@ -47,15 +55,20 @@ const struct report *doctor_examine(struct arena *arena, const struct environmen
     if (inputs->with_probe)
         input_probe(facts);
     else if (!inputs->target && !inputs->journal &&
-             (facts->builds.count || facts->is_of_any_program))
+             (facts->gpucode->builds.count || facts->is_of_any_program))
         input_gpus(facts);
     struct report *report = check_all(facts);
     if (verdict_lacks_a_cause(report)) {
         input_kernel_trial(facts);
         report = checks_run(facts);
     }
-    proof_try_fixes(report, inputs->shows_all_fixes, examine_on_paper, inputs);
+    checks_mend(report);
+    report_ignore(report, inputs->ignored);
+    trial_try_fixes(report, inputs->shows_all_fixes, examine_on_paper, inputs);
+    LIST_EACH_OF (struct finding, finding, inputs->root ? report->findings : (struct list){0})
+        steps_withhold(finding, "Inside that root:", false);
+    LIST_EACH (struct finding, finding, report->ignored)
+        finding->fixes.count = 0;
     verdict_settle(report);
-    report_finish(report);
     return report;
 }

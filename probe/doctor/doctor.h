@@ -1,10 +1,10 @@
-/* The doctor is a pipeline: input/ gathers facts/, checks/ make findings of those, fixes/ give each
- * its steps, and output/ prints the finished report. `why`, `doctor` and `report` differ only in
+/* The doctor is sorted by subject. Each gathers its facts, checks those, and knows its fixes. The
+ * fixes are then tried, and output/ prints the report. `why`, `doctor` and `report` differ only in
  * their inputs. Nothing here reads this process's own environment. */
 #pragma once
 
-#include "doctor/facts/journal.h"
 #include "doctor/report.h"
+#include "formats/journal.h"
 
 /* With none of these, the environment itself is examined. */
 struct inputs {
@@ -14,6 +14,8 @@ struct inputs {
     struct list unread;                   /* phrases for the logs that are not in that */
     const struct command_result *command; /* the run that the trace is of; or NULL */
     const struct target *target;          /* in place of this machine; or NULL */
+    const char *root;                     /* that the door has entered; or NULL */
+    struct list ignored;                  /* the ids of findings */
     bool with_probe;
     bool shows_all_fixes; /* those of notes too, which must then be tried */
 };

@@ -1,11 +1,13 @@
 #include "doctor/finding.h"
 
-#define FINDING_ID(name, id) id,
-
 const char *finding_id(const struct finding *finding)
 {
-    static const char *const ids[] = {FINDING_ROWS(FINDING_ID)};
-    return ids[finding->kind];
+    return finding_entries[finding->kind].id;
+}
+
+void finding_raise(struct finding *finding, enum severity severity)
+{
+    finding->severity = severity < finding->severity ? severity : finding->severity;
 }
 
 const char *finding_severity(const struct finding *finding)

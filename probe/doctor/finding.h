@@ -1,52 +1,14 @@
-/* What the doctor finds. A new kind is a row here and an entry in
- * cudaresolve(1), which a test compares with this table. */
+/* What the doctor finds. The kinds are in knowledge/findings.def. */
 #pragma once
 
-#include "base/str.h"
+#include "common/format.h"
+#include "knowledge/findings.h"
 
-#define FINDING_ROWS(ROW)                                                                          \
-    ROW(BAD_SETTING, "bad-setting")                                                                \
-    ROW(BUILTINS_MISMATCH, "builtins-mismatch")                                                    \
-    ROW(BUILTINS_MISSING, "builtins-missing")                                                      \
-    ROW(COMPILE_FILE_MISMATCH, "compile-file-mismatch")                                            \
-    ROW(COMPILE_FILE_MISSING, "compile-file-missing")                                              \
-    ROW(CPU_ONLY_BUILD, "cpu-only-build")                                                          \
-    ROW(DRIVER_ERROR, "driver-error")                                                              \
-    ROW(DRIVER_MISMATCH, "driver-mismatch")                                                        \
-    ROW(DRIVER_MISSING, "driver-missing")                                                          \
-    ROW(DRIVER_NOT_CACHED, "driver-not-cached")                                                    \
-    ROW(DRIVER_SYMBOL_MISSING, "driver-symbol-missing")                                            \
-    ROW(DRIVER_TOO_OLD, "driver-too-old")                                                          \
-    ROW(EXECUTABLE_STACK, "executable-stack")                                                      \
-    ROW(GPU_HIDDEN, "gpu-hidden")                                                                  \
-    ROW(GPU_UNREACHABLE, "gpu-unreachable")                                                        \
-    ROW(INPUT_UNREADABLE, "input-unreadable")                                                      \
-    ROW(LIBRARY_MISSING, "library-missing")                                                        \
-    ROW(LIBRARY_REPLACED, "library-replaced")                                                      \
-    ROW(LIBRARY_UNLOADABLE, "library-unloadable")                                                  \
-    ROW(LINK_ORDER, "link-order")                                                                  \
-    ROW(LINKER_SCRIPT, "linker-script")                                                            \
-    ROW(MIXED_RELEASE, "mixed-release")                                                            \
-    ROW(NO_KERNEL_IMAGE, "no-kernel-image")                                                        \
-    ROW(PACKAGE_MISMATCH, "package-mismatch")                                                      \
-    ROW(PRELOAD_INEFFECTIVE, "preload-ineffective")                                                \
-    ROW(PROBE_FAILED, "probe-failed")                                                              \
-    ROW(PTX_COMPILED, "ptx-compiled")                                                              \
-    ROW(PTX_TOO_NEW, "ptx-too-new")                                                                \
-    ROW(RUNFILES_DANGLING, "runfiles-dangling")                                                    \
-    ROW(RUNFILES_LEAK, "runfiles-leak")                                                            \
-    ROW(RUNFILES_STALE_MANIFEST, "runfiles-stale-manifest")                                        \
-    ROW(SHADOWED, "shadowed")                                                                      \
-    ROW(STUB_DRIVER, "stub-driver")                                                                \
-    ROW(STUB_LIBRARY, "stub-library")                                                              \
-    ROW(SYMBOL_MISSING, "symbol-missing")                                                          \
-    ROW(TOOLKIT_MISMATCH, "toolkit-mismatch")                                                      \
-    ROW(WHEEL_CONFLICT, "wheel-conflict")
+struct facts;
+struct finding;
 
-#define FINDING_ENUMERATOR(name, id) FINDING_##name,
-enum finding_kind {
-    FINDING_ROWS(FINDING_ENUMERATOR)
-};
+/* Adds the fix to a finding that has `about`. Unlike a check, it may look at the machine. */
+typedef void mender(struct facts *facts, struct finding *finding);
 
 enum severity {
     SEVERITY_ERROR,
@@ -80,12 +42,18 @@ struct finding {
     const char *subject; /* the file that asks for it, or NULL */
     const char *repair;  /* the file that the library would load, or NULL */
     enum fate fate;
-    bool is_refusal;                 /* by the driver, in a run */
-    const struct finding *mended_by; /* another, whose fix is this one's too; or NULL */
-    struct list others; /* the struct finding of other libraries, with the same cause */
+    bool is_refusal;   /* by the driver, in a run */
+    bool is_covered;   /* cudaresolve already repairs it at every start */
+    const void *about; /* the fact that its check has judged, for `mend`; or NULL */
+    mender *mend;
+    struct finding *leader; /* an earlier finding with the same cause, which it has joined */
+    struct list others;     /* those that have joined it, one for each other library */
 };
 
 const char *finding_id(const struct finding *finding);
 const char *finding_severity(const struct finding *finding);
+
+/* Keeps the graver of its severity and this one. */
+void finding_raise(struct finding *finding, enum severity severity);
 
 void finding_add_evidence(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -12,39 +12,81 @@ struct finding *report_add(struct report *report, enum finding_kind kind, enum s
     va_end(arguments);
     const char *key = str_printf(arena, "%s %s", finding_id(finding), finding->message);
     struct finding *earlier = table_get(&report->by_message, key);
-    if (!earlier) {
-        table_put(arena, &report->by_message, key, finding);
-        list_add(arena, &report->findings, finding);
-        list_add(arena, &report->all, finding);
-    } else if (severity < earlier->severity) {
-        earlier->severity = severity;
+    if (earlier) {
+        finding_raise(earlier, severity);
+        return finding;
     }
+    table_put(arena, &report->by_message, key, finding);
+    list_add(arena, &report->findings, finding);
+    list_add(arena, &report->all, finding);
     return finding;
 }
 
-struct finding *report_set_cause(struct report *report, struct finding *finding, const char *cause)
+static const char *key_of(const struct report *report, struct culprit culprit)
 {
-    struct arena *arena = report->arena;
-    struct list *findings = &report->findings;
-    struct finding *first = table_get(&report->by_cause, cause);
-    bool is_listed = findings->count && findings->items[findings->count - 1] == finding;
-    if (!first && is_listed)
-        table_put(arena, &report->by_cause, cause, finding);
-    if (!first)
-        return finding;
-    if (finding->severity < first->severity)
-        first->severity = finding->severity;
-    if (!is_listed)
+    return str_printf(report->arena, "%d %s\n%s", culprit.kind, culprit.name ? culprit.name : "",
+                      culprit.place ? culprit.place : "");
+}
+
+struct finding *report_blaming(const struct report *report, struct culprit culprit)
+{
+    return table_get(&report->by_culprit, key_of(report, culprit));
+}
+
+void report_claim(struct report *report, struct finding *finding, struct culprit culprit)
+{
+    table_put(report->arena, &report->by_culprit, key_of(report, culprit), finding);
+}
+
+struct finding *report_join(struct report *report, struct finding *finding, struct finding *first)
+{
+    finding_raise(first, finding->severity);
+    if (!list_remove(&report->findings, finding))
         return first;
-    findings->count--;
+    finding->leader = first;
     first->fate = finding->fate > first->fate ? finding->fate : first->fate;
-    list_extend(arena, &first->fixes, finding->fixes);
-    bool is_new = !str_equal(first->library, finding->library);
+    bool is_new = finding->library && !str_equal(first->library, finding->library);
     LIST_EACH (const struct finding, other, first->others)
         is_new &= !str_equal(other->library, finding->library);
-    if (is_new && finding->library)
-        list_add(arena, &first->others, finding);
+    if (is_new)
+        list_add(report->arena, &first->others, finding);
     return first;
+}
+
+struct finding *report_blame(struct report *report, struct finding *finding, struct culprit culprit)
+{
+    struct finding *first = report_blaming(report, culprit);
+    if (first)
+        return report_join(report, finding, first);
+    if (report->all.count && report->all.items[report->all.count - 1] == finding)
+        report_claim(report, finding, culprit);
+    return finding;
+}
+
+void report_pool_fixes(struct report *report, struct finding *finding)
+{
+    LIST_EACH_OF (const struct fix, fix, finding->leader ? (struct list){0} : finding->fixes)
+        if (fix->kind == FIX_MODULE && finding->kind == FINDING_LIBRARY_MISSING) {
+            struct culprit module = {CULPRIT_MODULE,
+                                     .name = fix->words.items[fix->words.count - 1]};
+            struct finding *first = report_blaming(report, module);
+            if (first)
+                report_join(report, finding, first);
+            else
+                report_claim(report, finding, module);
+        }
+    struct finding *leader = finding->leader;
+    while (leader && leader->leader)
+        leader = leader->leader;
+    if (leader)
+        list_extend(report->arena, &leader->fixes, finding->fixes);
+}
+
+void report_ignore(struct report *report, struct list ids)
+{
+    LIST_EACH (const struct finding, finding, report->all)
+        if (list_has_string(ids, finding_id(finding)) && list_remove(&report->findings, finding))
+            list_add(report->arena, &report->ignored, finding);
 }
 
 size_t report_count(const struct report *report, enum severity severity)
@@ -55,16 +97,12 @@ size_t report_count(const struct report *report, enum severity severity)
     return count;
 }
 
-void report_finish(struct report *report)
+struct list report_fixes(const struct report *report)
 {
     struct list fixes = {0};
-    LIST_EACH (struct finding, finding, report->findings)
-        if (finding->mended_by)
-            finding->fixes = finding->mended_by->fixes;
     for (enum severity severity = 0; severity < SEVERITY_NOTE; severity++)
         LIST_EACH (const struct finding, finding, report->findings)
-            if (finding->severity == severity && !finding->mended_by)
+            if (finding->severity == severity)
                 list_extend(report->arena, &fixes, finding->fixes);
-    report->fixes = fixes;
-    report->overview = overview_make(report->facts);
+    return fixes;
 }

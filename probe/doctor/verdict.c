@@ -1,7 +1,10 @@
 #include "doctor/verdict.h"
 
 #include "common/json.h"
-#include "doctor/facts/lookups.h"
+#include "doctor/driver/driver.h"
+#include "doctor/loading/loading.h"
+#include "doctor/text/text.h"
+#include "formats/calls.h"
 
 bool verdict_lacks_a_cause(const struct report *report)
 {
@@ -20,13 +23,13 @@ struct progress {
 static struct progress progress_of(const struct facts *facts)
 {
     struct progress progress = {0};
-    LIST_EACH (const struct lookup_context, context, facts->lookups)
+    LIST_EACH (const struct lookup_context, context, facts->loading->lookups)
         progress.has_failed |= context->fault &&
                                !(context->traits & (WAS_REPAIRED | WAS_ANSWERED | IS_OPTIONAL)) &&
                                str_equal(context->lookup->request.wanted.stem, "libcuda");
-    LIST_EACH (const struct library, library, facts->libraries)
+    LIST_EACH (const struct library, library, facts->loading->libraries)
         progress.is_wanted |= str_equal(library->name.stem, "libcuda");
-    LIST_EACH (const struct call_history, history, facts->histories) {
+    LIST_EACH (const struct call_history, history, facts->driver->histories) {
         LIST_EACH (const struct call_event, failure, history->failures)
             progress.has_failed |= failure->step != CALL_CODE;
         progress.has_started |= call_history_has_started(history);
@@ -45,23 +48,23 @@ static const char *outcome_of(const struct report *report, struct progress progr
     struct list gpus = history && history->start ? history->start->gpus : (struct list){0};
     size_t device =
         history && history->context && gpus.count > 1 ? (size_t)history->context->device : 0;
-    LIST_EACH (const struct finding, finding, report->findings)
+    LIST_EACH (const struct finding, finding, report->all)
         if (finding->is_refusal && finding->severity == SEVERITY_ERROR &&
             (finding->kind == FINDING_NO_KERNEL_IMAGE || finding->kind == FINDING_PTX_TOO_NEW))
             return "and the driver refused its kernels";
     if (history && device < gpus.count)
-        return str_printf(report->arena, "and CUDA ran on GPU %zu, %s", device,
-                          ((struct gpu *)gpus.items[device])->name);
+        return str_printf(report->arena, "and CUDA ran on GPU %zu", device);
     if (history)
         return "and CUDA ran on a GPU";
     if (progress.has_started)
         return progress.has_failed ? "and CUDA started but got no GPU" : "and CUDA started";
-    LIST_EACH (const struct finding, finding, report->findings)
+    LIST_EACH (const struct finding, finding, report->all)
         if (finding->kind == FINDING_DRIVER_MISSING)
             return "and there is no NVIDIA driver to run CUDA";
     if (progress.has_failed || (progress.is_wanted && report_count(report, SEVERITY_ERROR)))
         return "and CUDA did not start";
-    if (facts->losses.count || facts->unwatched.count || !facts->environment->settings.calls)
+    if (facts->coverage.losses.count || facts->coverage.unwatched.count ||
+        !facts->environment->settings.calls)
         return "and what became of CUDA was not seen";
     return progress.is_wanted ? "and loaded the driver but never started it"
                               : "and never called the CUDA driver";
@@ -71,9 +74,9 @@ static void list_what_is_known(struct report *report, struct progress progress)
 {
     struct arena *arena = report->arena;
     const struct facts *facts = report->facts;
-    const json_t *trial = facts->kernel_trial;
-    if (!facts->losses.count && facts->covered.count && !report_count(report, SEVERITY_ERROR) &&
-        !report_count(report, SEVERITY_WARNING))
+    const json_t *trial = facts->driver->kernel_trial;
+    if (!facts->coverage.losses.count && facts->coverage.read.count && !report->ignored.count &&
+        !report_count(report, SEVERITY_ERROR) && !report_count(report, SEVERITY_WARNING))
         list_add(arena, &report->ruled_out,
                  "a CUDA library that is missing or wrong, among those that it looked up");
     if (progress.has_started && !progress.has_failed)
@@ -98,24 +101,26 @@ void verdict_settle(struct report *report)
 {
     const struct facts *facts = report->facts;
     struct progress progress = progress_of(facts);
-    bool is_blind = facts->losses.count ||
-                    (facts->unwatched.count && !progress.has_started && !progress.has_failed) ||
-                    (progress.is_wanted && !facts->environment->settings.calls);
-    bool is_open = facts->command ? facts->command->status || is_blind
-                                  : facts->messages.count || facts->tells_of_failure ||
-                                        facts->unread.count || facts->unreadable.count;
+    bool is_blind =
+        facts->coverage.losses.count ||
+        (facts->coverage.unwatched.count && !progress.has_started && !progress.has_failed) ||
+        (progress.is_wanted && !facts->environment->settings.calls);
+    bool is_open = facts->command
+                       ? facts->command->status || is_blind
+                       : facts->text->messages.count || facts->text->tells_of_failure ||
+                             facts->coverage.unread.count || facts->coverage.refused.count;
     report->verdict = report_count(report, SEVERITY_ERROR) ? VERDICT_FAULTY
                       : is_open                            ? VERDICT_UNKNOWN
                                                            : VERDICT_SOUND;
     if (!facts->command) {
-        report->unseen = facts->unread;
+        report->unseen = facts->coverage.unread;
         return;
     }
     report->outcome = outcome_of(report, progress);
-    LIST_EACH (const char, loss, facts->losses)
+    LIST_EACH (const char, loss, facts->coverage.losses)
         list_add(report->arena, &report->unseen,
                  str_printf(report->arena, "part of the run, as %s", loss));
-    list_extend(report->arena, &report->unseen, facts->unwatched);
+    list_extend(report->arena, &report->unseen, facts->coverage.unwatched);
     if (report->verdict == VERDICT_UNKNOWN || verdict_lacks_a_cause(report))
         list_what_is_known(report, progress);
 }

@@ -44,6 +44,13 @@ bool content_names_an_archive(const char *name)
         "*.tar *.tar.* *.tgz *.txz *.tbz2 *.whl *.conda *.deb *.rpm *.sif *.sqsh *.squashfs", name);
 }
 
+bool content_names_source_code(const char *name)
+{
+    return str_glob_any("*.[ch] *.cc *.[ch]pp *.[ch]xx *.cu *.cuh *.inc *.inl *.py *.pyi *.pyx "
+                        "*.pxd *.rs *.go *.java *.jl *.[fF]90",
+                        name);
+}
+
 /* UTF-16 has a zero in every other byte, and a log that was cut under its writer starts with a run
  * of them. */
 static bool is_binary(const unsigned char *head, size_t size)

@@ -25,6 +25,9 @@ enum content content_of(const char *name, const char *head, size_t size);
 /* True for a name such as image.tar or torch.whl. */
 bool content_names_an_archive(const char *name);
 
+/* Source code names errors that it has not had. */
+bool content_names_source_code(const char *name);
+
 /* Why that is no text, and what to do about it; NULL for CONTENT_TEXT. */
 const char *content_objection(enum content content);
 

@@ -4,11 +4,12 @@
 #include "base/str.h"
 #include "exec/environment.h"
 
-#define SEARCH_PATHS "PATH LD_LIBRARY_PATH LD_PRELOAD"
+#define SEARCH_PATHS "PATH LD_LIBRARY_PATH LD_PRELOAD MODULEPATH"
 
 /* These run other code that may set anything, or end the load. */
 #define OPAQUE_COMMANDS                                                                            \
-    "source source-sh source_sh eval uplevel dofile loadfile inherit break LmodBreak LmodError "   \
+    "require source source-sh source_sh eval uplevel dofile loadfile inherit break LmodBreak "     \
+    "LmodError "                                                                                   \
     "error exit os.exit return "                                                                   \
     "unload always_unload prereq_any load_any depends_on_any"
 
@@ -52,7 +53,8 @@ static void add_setting(struct modulefile *file, enum module_action action, stru
     if (is_known)
         add_step(file, (struct module_step){action, name, value});
     else
-        file->is_opaque |= !name || str_glob_any(SEARCH_PATHS, name);
+        /* A value that is not known may be an unset variable's, which ends the load. */
+        file->is_opaque |= !name || is_sure || str_glob_any(SEARCH_PATHS, name);
     if (name)
         table_put(file->arena, &file->variables, str_printf(file->arena, "env(%s)", name),
                   is_known && action == MODULE_SET ? value : NULL);

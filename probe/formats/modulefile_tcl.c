@@ -120,6 +120,8 @@ static void take_command(struct modulefile *file, struct list words, int nesting
     if (str_glob_any("set append lappend foreach", command) && first)
         table_put(file->arena, &file->variables, first,
                   *command == 's' && !nesting && arguments.count > 1 ? arguments.items[1] : NULL);
+    /* That may be for an unset variable, which ends the load. */
+    file->is_opaque |= str_equal(command, "set") && !nesting && list_has(arguments, NULL);
     /* What is printed there, the shell runs. */
     file->is_opaque |= str_equal(command, "puts") && str_equal(first, "stdout") &&
                        arguments.count > 1 && arguments.items[1] &&

@@ -1,6 +1,7 @@
 #include "report/accounts.h"
 
 #include "base/path.h"
+#include "common/format.h"
 #include "common/json.h"
 #include "cuda/catalogue.h"
 
@@ -155,11 +156,6 @@ bool accounts_finish(struct accounts *accounts)
     return has_open_fault;
 }
 
-static const char *counted(struct arena *arena, size_t count, const char *one, const char *more)
-{
-    return str_printf(arena, "%zu %s", count, count == 1 ? one : more);
-}
-
 const char *accounts_text(struct accounts *accounts)
 {
     struct arena *arena = accounts->arena;
@@ -169,11 +165,11 @@ const char *accounts_text(struct accounts *accounts)
         buf_printf(&out, "\n%s%s", *account->name ? "" : "no ", accounts->field);
         buf_add(&out, *account->name ? " " : "");
         buf_add_printable(&out, account->name);
-        buf_printf(&out, ": %s", counted(arena, account->processes, "process", "processes"));
+        buf_printf(&out, ": %s", str_counted(arena, account->processes, "process"));
         buf_printf(&out, "%s%s\n",
                    account->jobs && !str_equal(accounts->field, "job") ? " in " : "",
                    account->jobs && !str_equal(accounts->field, "job")
-                       ? counted(arena, account->jobs, "job", "jobs")
+                       ? str_counted(arena, account->jobs, "job")
                        : "");
         LIST_EACH (const struct entry, entry, account->entries) {
             if (!entry->is_fault) {

@@ -65,7 +65,7 @@ static bool fail_with(struct probe *probe, const char *function, int code)
     if (!name && (!error_name || error_name(code, &name) != 0 || !name))
         name = "an unknown error";
     result_note(probe->result, "%s returned %d", function, code);
-    if (cause.kind == CAUSE_DRIVER_MISMATCH && call.surroundings->module.count)
+    if (cause.kind == FINDING_DRIVER_MISMATCH && call.surroundings->module.count)
         result_note(probe->result, "; the kernel module is %s", call.surroundings->module.text);
     return result_fail_by(probe->result, &cause, name);
 }

@@ -6,8 +6,8 @@ import sys
 
 from harness import TOP, Case, fetched, must, tool
 
-DIFFERENTIAL = "-k", "Name.", "loader/test_differential.py"
-EXACT = "loader/test_graphs.py", "cases/test_aliases.py"
+DIFFERENTIAL = "-k", "Name.", "preload/loader/test_differential.py"
+EXACT = "preload/loader/test_graphs.py", "preload/hook/test_aliases.py"
 AARCH64_MAGIC = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00\xb7\x00"
 AARCH64_MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
 HARDENING = "-fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=3 -Werror=format-security"
@@ -32,9 +32,9 @@ class Portability(Case):
              "int main(void) { puts(gnu_get_libc_version()); }")
         self.assertEqual(self.ok(self.at("version"), env={"LD_LIBRARY_PATH": libraries}).stdout.strip(), version)
         self.suite(*DIFFERENTIAL, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
-        self.suite("cases/test_repairs.py", "cases/test_detours.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
+        self.suite("preload/policy/test_repairs.py", "preload/hook/test_detours.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
         self.suite(*EXACT, TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
-        self.suite("-k", "glibcs_own", "cases/test_working_programs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
+        self.suite("-k", "glibcs_own", "preload/policy/test_working_programs.py", TEST_CC=cc, TEST_SYSTEM_LIBS=libraries)
         return {"TEST_CC": cc, "TEST_SYSTEM_LIBS": libraries}
 
     def test_glibc_2_17(self):
@@ -52,7 +52,7 @@ class Portability(Case):
                "TEST_CC": cc, "TEST_EMULATOR": f"{tool('qemu-aarch64')} -L /usr/aarch64-linux-gnu",
                "TEST_SYSTEM_LIBS": "/usr/aarch64-linux-gnu/lib"}
         self.suite(*DIFFERENTIAL, **env)
-        self.suite("cases/test_repairs.py", "cases/test_detours.py", **env)
+        self.suite("preload/policy/test_repairs.py", "preload/hook/test_detours.py", **env)
 
     def test_exact_repairs_on_aarch64(self):
         """`run` starts other programs, so the kernel must know the emulator: in a private namespace."""
@@ -69,8 +69,8 @@ class Portability(Case):
 
     def with_flags(self, *settings):
         build = self.build(*settings)
-        self.suite("-k", "CudaName.", "loader/test_differential.py", TEST_BUILD=build)
-        self.suite("cases/test_safety.py", "cases/test_run.py", TEST_BUILD=build)
+        self.suite("-k", "CudaName.", "preload/loader/test_differential.py", TEST_BUILD=build)
+        self.suite("preload/hook/test_safety.py", "probe/cli/test_run.py", TEST_BUILD=build)
 
     def test_gcc_unoptimised(self):
         self.with_flags("CC=gcc", "CFLAGS=-O0")

@@ -1,6 +1,6 @@
 /* For each line "VERSION REQUIREMENT", prints its name, whether the version meets it, and the
  * extras with which it applies. The arguments are those of struct platform. */
-#include "doctor/facts/requirement.h"
+#include "formats/requirement.h"
 
 #include <stdio.h>
 

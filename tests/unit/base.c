@@ -3,7 +3,7 @@
 #include "base/release.h"
 #include "base/table.h"
 #include "base/variables.h"
-#include "common/shell.h"
+#include "formats/shell.h"
 #include "unit.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "doctor/facts/linkline.h"
+#include "formats/linkline.h"
 #include "loader/ldscript.h"
 #include "loader/symbols.h"
 #include "places/manifest.h"

@@ -1,4 +1,4 @@
-#include "doctor/checks/severity.h"
+#include "doctor/loading/loading.h"
 #include "unit.h"
 
 #define MISS (IS_CUDA | IS_MISSING)
@@ -44,7 +44,7 @@ START_TEST(wrong_copy_in_a_process_is_told)
     for (int round = 0; round < 1000; round++) {
         state = str_hash(state, "next");
         uint64_t noise = state & ~(uint64_t)(IS_MISSING | IS_REFUSED | IS_TOO_OLD |
-                                             HAS_OTHER_CAUSE | WAS_RESPELLED);
+                                             HAS_OTHER_CAUSE | TRIED_BETTER_NAME);
         ck_assert_int_le(severity_of(noise | IS_CUDA | FROM_LOG), WEIGHT_WARNING);
         ck_assert_int_eq(severity_of(noise | FROM_LIVE_PROCESS), WEIGHT_ERROR);
     }

@@ -1,9 +1,9 @@
 /* One call of dlopen or dlmopen that gets more than the quick checks. */
 #pragma once
 
-#include "base/watch.h"
 #include "hook/entry.h"
 #include "hook/load/execute.h"
+#include "hook/watch.h"
 #include "log/event.h"
 
 struct call {

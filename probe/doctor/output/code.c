@@ -1,6 +1,6 @@
 /* The GPU code, as text and as JSON. */
-#include "doctor/facts/code.h"
 #include "common/json.h"
+#include "doctor/gpucode/gpucode.h"
 #include "doctor/output/output.h"
 
 enum {
@@ -41,7 +41,7 @@ static struct list builds_to_show(const struct report *report, bool with_nvidias
     struct list shown = {0};
     struct table seen = {0};
     for (int pass = 0; pass < 2 && (!pass || with_nvidias || !shown.count); pass++)
-        LIST_EACH (const struct build, build, report->facts->builds)
+        LIST_EACH (const struct build, build, report->facts->gpucode->builds)
             if (build->code.parts.count && build->is_nvidias == pass &&
                 table_first_time(report->arena, &seen,
                                  str_printf(report->arena, "%s %s", build->title,
@@ -86,7 +86,7 @@ json_t *output_code_json(const struct report *report)
 {
     struct arena *arena = report->arena;
     json_t *array = json_array();
-    LIST_EACH (const struct build, build, report->facts->builds) {
+    LIST_EACH (const struct build, build, report->facts->gpucode->builds) {
         json_t *fits = json_object();
         LIST_EACH_OF (const struct gpu, gpu,
                       build->code.parts.count ? architectures_of(report) : (struct list){0})

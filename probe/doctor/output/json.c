@@ -1,9 +1,13 @@
 /* The examination as JSON; cudaresolve(1) lists the fields. */
 #include "common/json.h"
 #include "base/version.h"
-#include "doctor/facts/frameworks.h"
-#include "doctor/fixes/fix.h"
+#include "doctor/build/build.h"
+#include "doctor/driver/driver.h"
+#include "doctor/fix.h"
+#include "doctor/loading/loading.h"
 #include "doctor/output/output.h"
+#include "doctor/output/overview.h"
+#include "doctor/python/python.h"
 
 #include <sys/wait.h>
 
@@ -17,7 +21,7 @@ static json_t *nodes_json(const struct report *report, struct list nodes)
             "name", json_text(arena, node->name),
             "path", json_text(arena, node->path),
             "release", json_text(arena, node->release),
-            "via", json_text(arena, facts_via(report->facts, &node->found)),
+            "via", json_text(arena, via_text(report->facts, &node->found)),
             "run_time", node->at_run_time,
             "hides", json_texts(arena, node->hides),
             "children", nodes_json(report, node->children)));
@@ -29,9 +33,6 @@ static json_t *finding_json(const struct finding *finding)
 {
     static const char *const repairers[] = {[REPAIRER_PRELOAD] = "preload", [REPAIRER_RUN] = "run"};
     struct arena *arena = finding->arena;
-    json_t *others = json_array();
-    LIST_EACH (const struct finding, other, finding->others)
-        json_array_append_new(others, finding_json(other));
     // clang-format off
     return json_pack("{ss ss so so so sb ss? so so so* so}",
         "id", finding_id(finding),
@@ -44,16 +45,16 @@ static json_t *finding_json(const struct finding *finding)
         "library", json_text(arena, finding->library),
         "repair", json_text(arena, finding->repair),
         "repaired", finding->fate ? json_boolean(finding->fate == FATE_REPAIRED) : NULL,
-        "others", others);
+        "others", output_findings_json(finding->others));
     // clang-format on
 }
 
-json_t *output_findings_json(const struct report *report)
+json_t *output_findings_json(struct list findings)
 {
-    json_t *findings = json_array();
-    LIST_EACH (const struct finding, finding, report->findings)
-        json_array_append_new(findings, finding_json(finding));
-    return findings;
+    json_t *array = json_array();
+    LIST_EACH (const struct finding, finding, findings)
+        json_array_append_new(array, finding_json(finding));
+    return array;
 }
 
 static json_t *rows_json(struct arena *arena, struct list rows)
@@ -104,7 +105,7 @@ const char *output_verdict(const struct report *report)
 json_t *output_json(const struct report *report)
 {
     struct arena *arena = report->arena;
-    struct overview overview = report->overview;
+    struct overview overview = overview_make(report->facts);
     struct list models = {0};
     struct list architectures = {0};
     LIST_EACH (const struct gpu, gpu, overview.gpus) {
@@ -113,14 +114,15 @@ json_t *output_json(const struct report *report)
                  gpu->name ? gpu->name : architectures.items[architectures.count - 1]);
     }
     // clang-format off
-    return json_pack("{si ss so so so so sO* so* s{so so so so so so so so} so so so so so so so so so}",
+    return json_pack("{si ss so so so so so sO* so* s{so so so so so so so so} so so so so so so so so so}",
         "v", CUDARESOLVE_JSON_VERSION,
         "verdict", output_verdict(report),
-        "findings", output_findings_json(report),
-        "fix", json_text(arena, fix_script(arena, report->fixes)),
-        "tree", nodes_json(report, report->facts->trees),
-        "unreadable", json_texts(arena, report->facts->unreadable),
-        "probe", report->facts->probe,
+        "findings", output_findings_json(report->findings),
+        "ignored", output_findings_json(report->ignored),
+        "fix", json_text(arena, fix_script(arena, report_fixes(report))),
+        "tree", nodes_json(report, report->facts->loading->trees),
+        "unreadable", json_texts(arena, report->facts->coverage.refused),
+        "probe", report->facts->driver->probe,
         "command", report->facts->command ? command_json(arena, report->facts->command) : NULL,
         "machine",
             "driver", json_text(arena, overview.driver),
@@ -132,7 +134,7 @@ json_t *output_json(const struct report *report)
             "toolkit", json_text(arena, overview.toolkit),
             "toolkit_release", json_text(arena, overview.toolkit_release),
         "libraries", rows_json(arena, overview.rows),
-        "frameworks", frameworks_json(arena, report->facts->frameworks),
+        "frameworks", frameworks_json(arena, report->facts->python->frameworks),
         "code", output_code_json(report),
         "least_driver", json_text(arena, overview.needed_driver),
         "ruled_out", json_texts(arena, report->ruled_out),

@@ -1,33 +1,54 @@
-/* The examination as text or JSON. */
+/* The examination as text, Markdown or JSON. */
 #pragma once
 
+#include "doctor/output/overview.h"
 #include "doctor/report.h"
 
 #include <jansson.h>
 
-struct style {
-    bool colour, verbose;
-    bool terse; /* without evidence */
+enum {
+    OUTPUT_COLUMNS = 80
 };
 
-/* The verdict, the findings, the overview and the fix. */
+struct style {
+    bool colour, verbose;
+    size_t evidence; /* how many lines of it a finding shows; the report chooses that itself */
+};
+
+/* From text.c: what happened, each cause, the machine, and last the fix. */
 const char *output_text(const struct report *report, struct style style);
 
 /* Only the errors and warnings, and the fix; "" if there are none. */
 const char *output_problems(const struct report *report, struct style style);
 
+/* From headline.c: one sentence. */
+const char *output_headline(const struct report *report);
+
+/* From machine.c: the GPU, the driver and the frameworks, in one line or in full. */
+const char *output_machine_line(const struct report *report, const struct overview *overview);
+void output_machine(struct buf *out, const struct report *report, const struct overview *overview,
+                    struct style style);
+
 /* From code.c: what each build holds, and with several GPUs, how it fares on each. */
 void output_code(struct buf *out, const struct report *report, struct style style);
 json_t *output_code_json(const struct report *report);
 
-const char *output_verdict(const struct report *report);
-
 /* From tree.c. */
 void output_trees(struct buf *out, const struct report *report);
 
-/* Adds a text that is safe to show between two others; nothing if it is NULL. */
-void output_add(struct buf *out, const char *before, const char *text, const char *after);
+/* From markdown.c: a text for a bug tracker, under the versions that its readers will ask for. */
+const char *output_markdown(const struct report *report, const char *text, const char *details);
 
-/* New references. */
+/* From lines.c. Both make their text safe to show. The first adds it between two others, and
+ * nothing if it is NULL. The second wraps it between words; `indent` starts each line after the
+ * first. */
+void output_add(struct buf *out, const char *before, const char *text, const char *after);
+void output_wrap(struct buf *out, const char *start, const char *indent, const char *text);
+
+/* How many lines of a terminal a text takes. */
+size_t output_height(const char *text);
+
+/* From json.c. The values are new references. */
+const char *output_verdict(const struct report *report);
 json_t *output_json(const struct report *report);
-json_t *output_findings_json(const struct report *report);
+json_t *output_findings_json(struct list findings);

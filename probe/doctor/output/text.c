@@ -1,98 +1,20 @@
 /* The examination as text. */
-#include "doctor/facts/frameworks.h"
 #include "doctor/output/output.h"
 
-#include <sys/wait.h>
+#include "doctor/driver/driver.h"
+#include "doctor/gpucode/gpucode.h"
+#include "doctor/output/overview.h"
 
 #define INDENT "         "
 
 enum {
+    SCREEN_LINES = 21, /* of 24, as the command, a blank line and the next prompt take one each */
+    HEALTHY_LINES = 3, /* for a run */
     EVIDENCE_SHOWN = 3,
-    NAMES_SHOWN = 8,
-    COMMAND_SHOWN = 100
+    NAMES_SHOWN = 4
 };
 
 static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
-
-void output_add(struct buf *out, const char *before, const char *text, const char *after)
-{
-    if (!text)
-        return;
-    buf_add(out, before);
-    buf_add_printable(out, text);
-    buf_add(out, after);
-}
-
-static const char *plural(struct arena *arena, size_t count, const char *noun)
-{
-    return str_printf(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
-}
-
-static const char *ending_words(struct arena *arena, int status)
-{
-    if (WIFSIGNALED(status))
-        return str_printf(arena, "was ended by signal %d (%s)", WTERMSIG(status),
-                          strsignal(WTERMSIG(status)));
-    return WEXITSTATUS(status) ? str_printf(arena, "failed with status %d", WEXITSTATUS(status))
-                               : "exited with status 0";
-}
-
-static const char *verdict(const struct report *report)
-{
-    struct arena *arena = report->arena;
-    size_t errors = report_count(report, SEVERITY_ERROR);
-    size_t warnings = report_count(report, SEVERITY_WARNING);
-    size_t repaired = 0;
-    LIST_EACH (const struct finding, finding, report->findings)
-        repaired += finding->severity == SEVERITY_ERROR && finding->fate == FATE_REPAIRED;
-    const char *also =
-        warnings ? str_printf(arena, "; %s", plural(arena, warnings, "warning")) : "";
-    if (errors)
-        return str_printf(
-            arena, "%s%s%s", plural(arena, errors, "problem"),
-            repaired ? str_printf(arena, ", %zu repaired for this run", repaired) : "", also);
-    const struct facts *facts = report->facts;
-    if (report->verdict == VERDICT_UNKNOWN)
-        return str_printf(arena, "%s%s",
-                          facts->command ? (facts->command->status ? "no cause was found"
-                                                                   : "not all of the run was seen")
-                          : facts->messages.count || facts->tells_of_failure ? "no cause was found"
-                          : facts->covered.count ? "not everything was read"
-                                                 : "nothing was examined",
-                          also);
-    if (warnings)
-        return plural(arena, warnings, "warning");
-    if (!report->facts->libraries.count && !report->facts->builds.count &&
-        !report->facts->toolkits.count && !report->findings.count && !report->done_without.count)
-        return report->facts->command ? "it looked up no CUDA library"
-                                      : "nothing that was examined names a CUDA library";
-    return report->facts->unreadable.count ||
-                   (report->facts->skipped.count && !report->facts->command) ||
-                   report->unseen.count ||
-                   (report->facts->builds.count && !report->facts->command &&
-                    !target_has_architectures(&report->facts->target))
-               ? "no problem found in what was examined"
-               : "no problem found";
-}
-
-static void write_verdict(struct buf *out, const struct report *report)
-{
-    char *words = str_copy(out->arena, verdict(report));
-    const struct command_result *command = report->facts->command;
-    if (command) {
-        const char *line = command->title;
-        output_add(out, "",
-                   strlen(line) > COMMAND_SHOWN
-                       ? str_printf(out->arena, "%.*s...", COMMAND_SHOWN, line)
-                       : line,
-                   "");
-        output_add(out, " ", ending_words(out->arena, command->status), ", ");
-        output_add(out, "", report->outcome, ": ");
-    } else if (str_is_letter(*words)) {
-        *words = (char)(*words & ~0x20);
-    }
-    buf_printf(out, "%s.\n", words);
-}
 
 static const char *repair_words(const struct finding *finding)
 {
@@ -112,128 +34,90 @@ static void write_commands(struct buf *out, const char *indent, struct list fixe
         buf_printf(out, "%s%s\n", indent, line);
 }
 
+/* Others of its own kind differ only in their library. One of another kind says what follows. */
+static void write_others(struct buf *out, const struct finding *finding, struct style style)
+{
+    struct list names = {0};
+    size_t told = 0;
+    LIST_EACH (const struct finding, other, finding->others) {
+        if (style.verbose || (other->kind != finding->kind && told++ < (style.evidence > 0)))
+            output_wrap(out, INDENT "also: ", INDENT, other->message);
+        else
+            list_add(out->arena, &names, other->library);
+    }
+    if (names.count)
+        output_wrap(out, INDENT "the same goes for ", INDENT,
+                    str_join(out->arena, names, ", ", NAMES_SHOWN));
+}
+
+static void write_advice(struct buf *out, const struct finding *finding, struct style style)
+{
+    struct list advice = {0};
+    bool has_rejected = false;
+    LIST_EACH (const struct fix, fix, finding->fixes) {
+        has_rejected |= fix->is_rejected && !style.verbose;
+        if (fix->kind == FIX_ADVICE && (!fix->is_rejected || style.verbose))
+            list_add_unique(out->arena, &advice, fix->value);
+    }
+    if (has_rejected)
+        list_add(out->arena, &advice, "The usual fix does not work here; -v shows it, and why.");
+    /* A line that starts with a blank is code, and stays whole. */
+    LIST_EACH (const char, line, advice)
+        if (*line == ' ')
+            output_add(out, INDENT "      ", line, "\n");
+        else
+            output_wrap(out, INDENT "help: ", INDENT "      ", line);
+}
+
 static void write_finding(struct buf *out, const struct finding *finding, struct style style)
 {
     struct arena *arena = out->arena;
     bool is_brief = finding->severity == SEVERITY_NOTE && !style.verbose;
-    size_t shown = style.verbose ? SIZE_MAX : style.terse ? 0 : is_brief ? 1 : EVIDENCE_SHOWN;
-    struct list names = {0};
-    buf_printf(out, "%s%-8s%s", style.colour ? colours[finding->severity] : "",
-               finding_severity(finding), style.colour ? "\033[0m" : "");
-    output_add(out, " ", finding->message, str_printf(arena, "  [%s]\n", finding_id(finding)));
-    LIST_EACH (const struct finding, other, finding->others) {
-        list_add(arena, &names, other->library);
-        output_add(out, INDENT "also: ", style.verbose ? other->message : NULL, "\n");
-    }
-    if (names.count && !style.verbose)
-        output_add(out, INDENT "the same goes for ", str_join(arena, names, ", ", NAMES_SHOWN),
-                   "\n");
+    size_t shown = style.verbose ? SIZE_MAX : is_brief ? style.evidence > 0 : style.evidence;
+    const char *label =
+        str_printf(arena, "%s%-8s%s ", style.colour ? colours[finding->severity] : "",
+                   finding_severity(finding), style.colour ? "\033[0m" : "");
+    output_wrap(out, label, INDENT,
+                str_printf(arena, "%s  [%s]", finding->message, finding_id(finding)));
     for (size_t i = 0; i < finding->evidence.count && i < shown; i++)
-        output_add(out, INDENT, finding->evidence.items[i], "\n");
-    output_add(out, INDENT,
-               is_brief || (style.terse && finding->fate != FATE_REPAIRED) ? NULL
-                                                                           : repair_words(finding),
-               "\n");
-    struct list advice = {0};
-    LIST_EACH (const struct fix, fix, finding->fixes)
-        if (fix->kind == FIX_ADVICE && !is_brief && (!finding->mended_by || style.verbose))
-            list_add_unique(arena, &advice, fix->value);
-    LIST_EACH (const char, line, advice)
-        output_add(out, *line == ' ' ? INDENT "      " : INDENT "help: ", line, "\n");
+        output_wrap(out, INDENT, INDENT "  ", finding->evidence.items[i]);
+    write_others(out, finding, style);
+    if (finding->fate == FATE_REPAIRED || (shown && !is_brief))
+        output_add(out, INDENT, repair_words(finding), "\n");
+    if (!is_brief)
+        write_advice(out, finding, style);
     if (style.verbose)
         write_commands(out, INDENT "fix:  ", finding->fixes);
 }
 
-static void write_findings(struct buf *out, const struct report *report, enum severity least,
-                           struct style style)
+/* A repair is always told of. With no argument, the notes are part of the answer. */
+static bool is_shown(const struct report *report, const struct finding *finding, struct style style)
 {
-    const char *gap = "\n";
+    return style.verbose || report->facts->is_of_any_program ||
+           finding->severity != SEVERITY_NOTE || finding->fate == FATE_REPAIRED;
+}
+
+/* Returns the first that it has written; or NULL. */
+static const struct finding *write_findings(struct buf *out, const struct report *report,
+                                            enum severity least, struct style style)
+{
+    const struct finding *first = NULL;
     for (enum severity severity = 0; severity <= least; severity++) {
         LIST_EACH (const struct finding, finding, report->findings) {
-            if (finding->severity != severity)
+            if (finding->severity != severity || !is_shown(report, finding, style))
                 continue;
-            buf_add(out, gap);
-            gap = "";
+            buf_add(out, first ? "" : "\n");
+            first = first ? first : finding;
             write_finding(out, finding, style);
         }
     }
+    return first;
 }
 
 static void write_fix(struct buf *out, const struct report *report)
 {
-    buf_add(out, fix_commands(out->arena, report->fixes).count ? "\nTo fix:\n" : "");
-    write_commands(out, "  ", report->fixes);
-}
-
-static const char *gpu_words(struct arena *arena, struct list gpus)
-{
-    struct list models = {0};
-    LIST_EACH (const struct gpu, gpu, gpus)
-        list_add_unique(arena, &models,
-                        !gpu->arch ? gpu->name
-                                   : str_printf(arena, "%s%ssm_%d", gpu->name ? gpu->name : "",
-                                                gpu->name ? ", " : "", gpu->arch));
-    const char *all = str_join(arena, models, "; ", SIZE_MAX);
-    return gpus.count > models.count ? str_printf(arena, "%s (%zu in all)", all, gpus.count)
-           : gpus.count              ? all
-                                     : NULL;
-}
-
-static void write_overview(struct buf *out, const struct report *report, struct style style)
-{
-    const struct overview *overview = &report->overview;
-    bool is_named = report->facts->target.is_named;
-    buf_add(out, overview->driver || overview->driver_release ? "\nDriver  "
-                 : is_named                                   ? "\nDriver   not named"
-                                                              : "\nDriver   none");
-    output_add(out, " ", overview->driver_release, overview->cuda ? "," : "");
-    output_add(out, " up to CUDA ", overview->driver || is_named ? overview->cuda : NULL,
-               overview->driver ? ":" : "");
-    output_add(out, " ", overview->driver, "");
-    output_add(out, "; kernel module ",
-               str_equal(overview->kernel_module, overview->driver_release)
-                   ? NULL
-                   : overview->kernel_module,
-               "");
-    output_add(out, "\nGPU      ",
-               overview->gpus.count ? gpu_words(out->arena, overview->gpus)
-               : is_named           ? "not named"
-                                    : "none seen",
-               "\n");
-    output_add(out, "Needs    driver ", overview->needed_driver, " or later");
-    output_add(out, ", for CUDA ", overview->needed_driver ? overview->needed_cuda : NULL, "");
-    buf_add(out, overview->needed_driver ? "\nToolkit " : "Toolkit ");
-    output_add(out, " ", overview->toolkit_release, "");
-    output_add(out, " ", overview->toolkit ? overview->toolkit : "none", "\n");
-    LIST_EACH (const struct framework, framework, report->facts->frameworks)
-        output_add(out, "Package  ", distribution_title(out->arena, framework->distribution),
-                   framework->is_for_cpu ? ", for the CPU only\n"
-                   : framework->cuda.count
-                       ? str_printf(out->arena, ", for CUDA %s\n", framework->cuda.text)
-                       : "\n");
-    for (size_t i = 0, end; i < overview->rows.count; i = end) {
-        const struct overview_row *row = overview->rows.items[i];
-        for (end = i + 1; !style.verbose && end < overview->rows.count; end++) {
-            const struct overview_row *next = overview->rows.items[end];
-            if (!str_equal(next->name, row->name))
-                break;
-            row = next->is_preferred && !row->is_preferred ? next : row;
-        }
-        output_add(out, "  ",
-                   str_printf(out->arena, "%-17s %-12s %s", row->name,
-                              row->release ? row->release : "?", row->origin),
-                   end > i + 1 ? str_printf(out->arena, ", and %zu more (see -v)\n", end - i - 1)
-                               : "\n");
-    }
-}
-
-static void write_phrases(struct buf *out, const char *heading, struct list phrases,
-                          const char *separator, struct style style)
-{
-    if (phrases.count)
-        output_add(out, heading,
-                   str_join(out->arena, phrases, separator, style.verbose ? SIZE_MAX : NAMES_SHOWN),
-                   ".\n");
+    buf_add(out, fix_commands(out->arena, report_fixes(report)).count ? "\nTo fix:\n" : "");
+    write_commands(out, "  ", report_fixes(report));
 }
 
 static void write_probe(struct buf *out, const json_t *result)
@@ -249,27 +133,85 @@ static void write_probe(struct buf *out, const json_t *result)
     }
 }
 
-const char *output_text(const struct report *report, struct style style)
+static void write_phrases(struct buf *out, const char *heading, struct list phrases,
+                          struct style style)
 {
+    if (phrases.count)
+        output_wrap(out, heading, "  ",
+                    str_printf(out->arena, "%s.",
+                               str_join(out->arena, phrases, "; ",
+                                        style.verbose ? SIZE_MAX : NAMES_SHOWN)));
+}
+
+static void write_coverage(struct buf *out, const struct report *report, struct style style)
+{
+    if (style.verbose) {
+        write_phrases(out, "Examined: ", report->examined, style);
+        write_phrases(out, "Skipped: ", report->skipped, style);
+        write_phrases(out, "Asked for, and done without: ", report->done_without, style);
+    }
+    if (!style.verbose && code_is_unjudged(report->facts))
+        buf_add(out, "Its GPU code was not checked, as no GPU is known; name one with --gpu.\n");
+    write_phrases(out, "Ruled out: ", report->ruled_out, style);
+    if (style.verbose || report->verdict != VERDICT_SOUND)
+        write_phrases(out, report->facts->command ? "Not seen: " : "Not read: ", report->unseen,
+                      style);
+    write_phrases(out, "Unreadable: ", report->facts->coverage.refused, style);
+}
+
+static void write_pointer(struct buf *out, const struct report *report, const struct finding *first)
+{
+    size_t hidden = 0;
+    LIST_EACH (const struct finding, finding, report->findings)
+        hidden += !is_shown(report, finding, (struct style){0});
+    buf_add(out, "More: -v");
+    output_add(out, " (", hidden ? str_counted(out->arena, hidden, "note") : NULL, ")");
+    output_add(out, ", or cudaresolve explain ", first ? finding_id(first) : NULL, "");
+    buf_add(out, "\n");
+}
+
+static const char *compose(const struct report *report, const struct overview *overview,
+                           struct style style)
+{
+    const struct facts *facts = report->facts;
     struct buf out = {.arena = report->arena};
-    write_verdict(&out, report);
-    write_findings(&out, report, SEVERITY_NOTE, style);
-    write_overview(&out, report, style);
-    output_code(&out, report, style);
-    if (report->facts->probe)
-        write_probe(&out, report->facts->probe);
-    if (style.verbose)
+    /* With no argument, the list of libraries is the answer; with --gpu, so is the GPU code. */
+    bool is_full = style.verbose || facts->is_of_any_program;
+    output_wrap(&out, "", "", output_headline(report));
+    const struct finding *first = write_findings(&out, report, SEVERITY_NOTE, style);
+    buf_add(&out, first || is_full ? "\n" : "");
+    if (is_full)
+        output_machine(&out, report, overview, style);
+    else
+        output_wrap(&out, "", "", output_machine_line(report, overview));
+    if (style.verbose || (facts->target.is_named && facts->target.gpus.count))
+        output_code(&out, report, style);
+    if (facts->driver->probe)
+        write_probe(&out, facts->driver->probe);
+    if (style.verbose) {
         output_trees(&out, report);
-    buf_add(&out, "\n");
-    write_phrases(&out, "Examined: ", report->examined, "; ", style);
-    write_phrases(&out, "Skipped: ", report->skipped, "; ", style);
-    write_phrases(&out, "Ruled out: ", report->ruled_out, "; ", style);
-    write_phrases(&out, report->facts->command ? "Not seen: " : "Not read: ", report->unseen, "; ",
-                  style);
-    write_phrases(&out, "Unreadable: ", report->facts->unreadable, "; ", style);
-    write_phrases(&out, "Asked for, and done without: ", report->done_without, ", ", style);
+        buf_add(&out, "\n");
+    }
+    write_coverage(&out, report, style);
+    if (!style.verbose && (first || report->verdict != VERDICT_SOUND ||
+                           output_height(buf_finish(&out)) < HEALTHY_LINES || !facts->command))
+        write_pointer(&out, report, first);
     write_fix(&out, report);
     return buf_finish(&out);
+}
+
+/* Evidence gives way until the report fits a screen. One that cannot fit keeps a line of it. */
+const char *output_text(const struct report *report, struct style style)
+{
+    struct overview overview = overview_make(report->facts);
+    for (style.evidence = EVIDENCE_SHOWN; !style.verbose && style.evidence != SIZE_MAX;
+         style.evidence--) {
+        const char *text = compose(report, &overview, style);
+        if (output_height(text) <= SCREEN_LINES)
+            return text;
+    }
+    style.evidence = 1;
+    return compose(report, &overview, style);
 }
 
 const char *output_problems(const struct report *report, struct style style)

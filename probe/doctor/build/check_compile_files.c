@@ -1,0 +1,56 @@
+/* A compiler that runs inside a program lacks a file, or finds that of another CUDA major. */
+#include "doctor/build/build.h"
+#include "doctor/python/python.h"
+
+static void lead_to_package(struct report *report, const struct compile_need *need,
+                            struct finding *finding)
+{
+    const struct compile_file *file = need->file;
+    const char *wheel = compilers_wheel(report->arena, file, need->cuda);
+    if (finding->severity == SEVERITY_NOTE)
+        finding_add_evidence(finding, "it is in %s",
+                             install_env_is_conda(need->env) ? file->package : wheel);
+    finding->about = need;
+    report_blame(report, finding, culprit_absent(need->env, file->is_header ? file->name : wheel));
+}
+
+static void lead_to_toolkit(struct report *report, const struct compile_need *need,
+                            struct finding *finding)
+{
+    const struct facts *facts = report->facts;
+    const char *flags = facts_variable(facts, "XLA_FLAGS");
+    const char *path = facts_variable(facts, "CUDA_PATH");
+    finding_add_evidence(finding, "there is one at %s", need->spare);
+    if (need->is_xla)
+        fix_replace(finding, "XLA_FLAGS", NULL,
+                    str_printf(report->arena, "%s%s" COMPILERS_XLA_FLAG "%s", flags ? flags : "",
+                               flags ? " " : "", need->spare_toolkit));
+    else
+        fix_replace(finding, "CUDA_HOME", facts_variable(facts, "CUDA_HOME"), need->spare_toolkit);
+    if (!need->is_xla && (path || need->file->is_header))
+        fix_replace(finding, "CUDA_PATH", path, need->spare_toolkit);
+    report_blame(report, finding, (struct culprit){CULPRIT_TOOLKIT, .name = need->spare_toolkit});
+}
+
+void check_compile_files(struct report *report)
+{
+    static const enum severity severities[] = {[COMPILE_NEEDS] = SEVERITY_ERROR,
+                                               [COMPILE_PREFERS] = SEVERITY_WARNING,
+                                               [COMPILE_MAY_NEED] = SEVERITY_NOTE};
+    LIST_EACH (const struct compile_need, need, report->facts->build->compile_needs) {
+        if (check_blaming_packages(report, NULL, need->owner))
+            continue;
+        struct finding *finding =
+            need->path
+                ? report_add(report, FINDING_COMPILE_FILE_MISMATCH, SEVERITY_WARNING,
+                             "%s is built for CUDA %d, but finds %s from CUDA %s", need->title,
+                             need->cuda, need->path, need->release.text)
+                : report_add(report, FINDING_COMPILE_FILE_MISSING, severities[need->degree],
+                             "%s %s %s to compile kernels, and does not find it", need->title,
+                             need->degree == COMPILE_MAY_NEED ? "may need" : "needs",
+                             need->file->name);
+        finding->library = need->file->name;
+        finding->subject = need->title;
+        (need->spare ? lead_to_toolkit : lead_to_package)(report, need, finding);
+    }
+}

@@ -1,0 +1,249 @@
+/* Asking an nvcc for its release, its link path and its architectures. */
+#include "doctor/build/build.h"
+#include "doctor/inputs.h"
+#include "formats/ar.h"
+#include "formats/shell.h"
+#include "knowledge/releases.h"
+#include "system/tool.h"
+
+enum {
+    NVCC_SECONDS = 20
+};
+
+/* A log may have thousands of commands for one nvcc. */
+static const char *run_nvcc(struct facts *facts, const char *const *words)
+{
+    const char *key = str_printf(facts->arena, "%s %s", words[1], words[0]);
+    if (!table_get(&facts->build->nvcc_answers, key)) {
+        const char *output =
+            tool_run(facts->arena, words, facts->environment->entries, true, NVCC_SECONDS).output;
+        table_put(facts->arena, &facts->build->nvcc_answers, key, output ? output : "");
+    }
+    return table_get(&facts->build->nvcc_answers, key);
+}
+
+static struct release nvcc_release(struct facts *facts, const char *nvcc)
+{
+    const char *words[] = {nvcc, "--version", NULL};
+    return toolkit_release_after(run_nvcc(facts, words), ", release ");
+}
+
+static struct release home_release(struct facts *facts, const char *home)
+{
+    if (!table_get(&facts->build->home_releases, home)) {
+        struct release release = toolkit_release(facts, home);
+        release = release.count ? release
+                                : nvcc_release(facts, path_join(facts->arena, home, "bin/nvcc"));
+        table_put(facts->arena, &facts->build->home_releases, home,
+                  ARENA_COPY(facts->arena, release));
+    }
+    return *(struct release *)table_get(&facts->build->home_releases, home);
+}
+
+/* The -L of the device link step in `nvcc -dryrun`, which reads and writes no file. */
+static struct list nvcc_dirs(struct facts *facts, struct list lines)
+{
+    struct arena *arena = facts->arena;
+
+    struct list dirs = {0};
+    LIST_EACH (const char, line, lines) {
+        if (str_glob("#$ *nvlink *", line))
+            return link_line_parse(arena, line).dirs;
+        if (str_after(line, "#$ LIBRARIES="))
+            dirs = link_line_parse(arena, strchr(line, '=') + 1).dirs;
+    }
+    return dirs;
+}
+
+/* Those on PATH, in its order, and then those of the toolkits at hand. */
+static struct list every_nvcc(struct facts *facts, bool only_on_path)
+{
+    struct arena *arena = facts->arena;
+    const char *home = variables_dir(&facts->environment->variables, VARIABLE_CUDA_HOME);
+    struct list dirs = str_split(arena, facts->environment->search, ":");
+    struct list found = {0};
+    if (home && !only_on_path)
+        list_add(arena, &dirs, path_join(arena, home, "bin"));
+    if (!only_on_path)
+        listing_glob(&facts->machine->listings, "/", "usr/local/cuda*/bin opt/cuda/bin", &dirs);
+    LIST_EACH (const char, dir, dirs)
+        list_add_unique(arena, &found, *dir == '/' ? program_find(arena, "nvcc", dir) : NULL);
+    return found;
+}
+
+/* From 11.1 on, nvcc lists them itself. */
+static bool knows(struct facts *facts, const char *nvcc, const char *architecture)
+{
+    const char *listed = run_nvcc(facts, (const char *[]){nvcc, "--list-gpu-arch", NULL});
+    int number = release_parse(architecture, NULL).part[0];
+    if (str_after(listed, "compute_"))
+        return strstr(listed, str_printf(facts->arena, "compute_%d\n", number));
+    struct release own = nvcc_release(facts, nvcc);
+    struct release first = releases_first_cuda(number);
+    return release_compare(&own, &first, 2) >= 0 &&
+           (!releases_dropped_in(number) || own.part[0] < releases_dropped_in(number));
+}
+
+static void note_use(struct facts *facts, struct toolkit *toolkit, struct list words)
+{
+    bool links_device_code =
+        !list_has_string(words, "--no-device-link") && !list_has_string(words, "-nodlink");
+    struct arena *arena = facts->arena;
+    LIST_EACH (const char, word, words)
+        LIST_EACH_OF (const char, part, str_split(arena, word, "=,[]\""))
+            if (str_glob_any("sm_[0-9]*[0-9af] compute_[0-9]*[0-9af]", part) && !strchr(part, '.'))
+                list_add_unique(arena, &toolkit->architectures, strchr(part, '_') + 1);
+    LIST_EACH (const char, word, words) {
+        struct release release =
+            str_glob_any("[!-]*.o [!-]*.a", word) && !toolkit->is_of_object && links_device_code
+                ? archive_cuda_release(arena, word)
+                : (struct release){0};
+        if (release_compare(&release, &toolkit->compiler, 2) <= 0)
+            continue;
+        toolkit->archive = word;
+        toolkit->of_archive = release;
+        toolkit->is_of_object = true;
+    }
+    LIST_EACH (const char, architecture, toolkit->architectures)
+        if (!toolkit->unknown && !knows(facts, toolkit->nvcc, architecture))
+            toolkit->unknown = architecture;
+    LIST_EACH_OF (const char, nvcc,
+                  every_nvcc(facts, !toolkit->unknown && !toolkit->is_of_object)) {
+        struct release release = toolkit->other ? (struct release){0} : nvcc_release(facts, nvcc);
+        if (!release.count ||
+            (toolkit->unknown ? !knows(facts, nvcc, toolkit->unknown)
+                              : release_compare(&release, &toolkit->compiler, 2) <= 0) ||
+            (toolkit->is_of_object && release_compare(&release, &toolkit->of_archive, 2) < 0))
+            continue;
+        toolkit->other = nvcc;
+        toolkit->of_other = release;
+    }
+    toolkit->has_run = true;
+}
+
+static void examine(struct facts *facts, const struct nvcc_use *use, struct list dirs,
+                    const char *archive)
+{
+    struct arena *arena = facts->arena;
+    struct toolkit toolkit = {
+        .nvcc = use ? use->path : program_find(arena, "nvcc", facts->environment->search),
+        .home = variables_dir(&facts->environment->variables, VARIABLE_CUDA_HOME)};
+    if (!toolkit.nvcc)
+        return;
+    toolkit.compiler = nvcc_release(facts, toolkit.nvcc);
+    if (toolkit.compiler.count < 2)
+        return;
+    if (toolkit.home)
+        toolkit.of_home = home_release(facts, toolkit.home);
+    const char *words[] = {toolkit.nvcc, "-dryrun", "-rdc=true", "cudaresolve.cu", NULL};
+    struct list lines = str_split(arena, run_nvcc(facts, words), "\n");
+    if (!archive) {
+        list_extend(arena, &toolkit.dirs, dirs);
+        list_extend(arena, &toolkit.dirs, nvcc_dirs(facts, lines));
+    }
+    toolkit.archive = archive ? archive : link_line_find(arena, toolkit.dirs, "cudadevrt", true);
+    if (toolkit.archive)
+        toolkit.of_archive = archive_cuda_release(arena, toolkit.archive);
+    toolkit.nvcc_home = path_dir(arena, path_dir(arena, path_real(arena, toolkit.nvcc)));
+    /* What is on PATH may be ccache, or another wrapper. */
+    LIST_EACH (const char, line, lines)
+        if (str_after(line, "#$ _HERE_=/"))
+            toolkit.nvcc_home = path_dir(arena, strchr(line, '/'));
+    toolkit.is_for_archive = archive;
+    toolkit.has_failed = use && use->has_failed;
+    if (use)
+        note_use(facts, &toolkit, use->words);
+    LIST_ADD_COPY(arena, &facts->build->toolkits, toolkit);
+}
+
+void input_nvcc(struct facts *facts, struct list dirs, const char *archive)
+{
+    const char *key = str_printf(facts->arena, "nvcc %s\n%s", archive ? archive : "",
+                                 str_join(facts->arena, dirs, "\n", SIZE_MAX));
+    if (table_first_time(facts->arena, &facts->build->nvcc_examined, key))
+        examine(facts, NULL, dirs, archive);
+}
+
+void input_nvcc_use(struct facts *facts, struct nvcc_use use)
+{
+    const char *path = use.path;
+    struct list words = use.words;
+    struct arena *arena = facts->arena;
+    struct list spares = path ? (struct list){0} : every_nvcc(facts, false);
+    use.spare = spares.count ? spares.items[0] : NULL;
+    LIST_ADD_COPY(arena, &facts->build->nvcc_uses, use);
+    examine(facts, &use, link_line_parse(arena, shell_command(arena, words)).dirs, NULL);
+}
+
+/* make and CMake look for a command themselves, and start nothing if that is not there. */
+static bool build_file_names_nvcc(struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    struct list words = link_line_parse(arena, facts->command->line).words;
+    bool is_cmake = str_equal(path_base(facts->command->program), "cmake") &&
+                    !list_has_string(words, "--build");
+    const char *names = is_cmake ? "CMakeLists.txt" : "GNUmakefile makefile Makefile";
+    const char *dir = is_cmake && path_exists(path_join(arena, words.items[words.count - 1], names))
+                          ? words.items[words.count - 1]
+                          : ".";
+    struct list files = {0};
+    for (size_t i = 1; i < words.count; i++) {
+        dir = str_equal(words.items[i - 1], is_cmake ? "-S" : "-C") ? words.items[i] : dir;
+        names = str_equal(words.items[i - 1], "-f") ? words.items[i] : names;
+    }
+    if (is_cmake || str_glob_any("make gmake", path_base(facts->command->program)))
+        listing_glob(&facts->machine->listings, *names == '/' ? "/" : dir, names + (*names == '/'),
+                     &files);
+    LIST_EACH_OF (
+        const char, line,
+        str_split(arena,
+                  files.count ? file_read(arena, files.items[0], LINK_LINE_MAX_SIZE).bytes : NULL,
+                  "\n"))
+        if (is_cmake
+                ? str_glob_any("project(*[!a-zA-Z_(]CUDA[!a-zA-Z_]* enable_language(CUDA*", line)
+                : *line != '#' && program_names_nvcc(line))
+            return true;
+    return false;
+}
+
+void input_builds(struct facts *facts, struct list started)
+{
+    struct arena *arena = facts->arena;
+    struct table words_by_path = {0};
+    struct list paths = {0};
+    struct list all = list_of(
+        arena,
+        ARENA_COPY(arena, ((struct started_program){
+                              facts->command->program,
+                              .arguments = link_line_parse(arena, facts->command->line).words})));
+    bool is_named = facts_has_failed(facts) && build_file_names_nvcc(facts);
+    bool is_wanted =
+        is_named && (!started.count || str_equal(path_base(facts->command->program), "cmake"));
+    list_extend(arena, &all, started);
+    LIST_EACH (const struct started_program, program, all) {
+        if (!str_equal(path_base(program->path), "nvcc")) {
+            is_wanted |= program->arguments.count > 2 &&
+                         str_equal(program->arguments.items[1], "-c") &&
+                         program_names_nvcc(program->arguments.items[2]);
+            continue;
+        }
+        if (!table_get(&words_by_path, program->path)) {
+            table_put(arena, &words_by_path, program->path, ARENA_NEW(arena, struct list));
+            list_add(arena, &paths, program->path);
+        }
+        list_extend(arena, table_get(&words_by_path, program->path), program->arguments);
+    }
+    LIST_EACH (const char, path, paths)
+        input_nvcc_use(
+            facts, (struct nvcc_use){path, .words = *(struct list *)table_get(&words_by_path, path),
+                                     .has_failed = facts_has_failed(facts)});
+    if (!paths.count && (is_wanted || is_named) && facts_has_failed(facts) &&
+        !program_find(arena, "nvcc", facts->environment->search))
+        input_nvcc_use(
+            facts,
+            (struct nvcc_use){
+                .doubt =
+                    is_wanted
+                        ? NULL
+                        : "the Makefile names it, though the build may have failed before that"});
+}

@@ -1,0 +1,332 @@
+/* A whole tree: finds the programs, libraries and scripts in it, and has each examined. */
+#include "base/sys.h"
+#include "doctor/build/build.h"
+#include "doctor/gpucode/gpucode.h"
+#include "doctor/inputs.h"
+#include "doctor/loading/loading.h"
+#include "doctor/python/python.h"
+#include "doctor/roots.h"
+#include "loader/ldscript.h"
+#include "log/words.h"
+#include "places/manifest.h"
+#include "places/treescan.h"
+#include "system/door.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LIBRARY_NAMES "*.so *.so.[0-9]*"
+#define CODE_NAMES "*.cubin *.fatbin *.ptx"
+
+enum {
+    MAX_TEXTS = 10000
+};
+
+struct survey {
+    struct facts *facts;
+    enum source source;
+    const char *real_root, *dir;
+    struct list pending, files, code, dangling, sites;
+    struct list others;  /* regular files that are none of those by their names */
+    struct list foreign; /* programs and libraries for another kind of machine */
+    bool is_installed; /* `dir` is part of packages or of runfiles, whose other files are their data
+                        */
+    struct table seen;
+    size_t entries, loadable;
+};
+
+/* Programs seldom have a suffix, and that spares most files a stat. */
+static bool may_be_a_program(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return !dot || !str_is_letter(dot[1]) || str_glob_any(".bin .exe .out", dot);
+}
+
+static void note_link(struct survey *survey, const char *path)
+{
+    const char *real = path_real(survey->facts->arena, path);
+    if (survey->is_installed || path_is_under(real, survey->real_root))
+        facts_skip(survey->facts, "links to directories");
+    else
+        facts_leave_unread(survey->facts, path,
+                           "it is a link to a directory elsewhere; name it too");
+}
+
+static bool take_entry(void *context, const char *name, unsigned type)
+{
+    struct survey *survey = context;
+    struct arena *arena = survey->facts->arena;
+    bool library = str_glob_any(LIBRARY_NAMES, name);
+    if (++survey->entries % 1024 == 0)
+        door_show_progress("scanning", survey->entries);
+    bool is_code = str_glob_any(CODE_NAMES, name);
+    if (type == DT_REG && !library && !is_code && survey->is_installed && !may_be_a_program(name))
+        return true;
+    const char *path = path_join(arena, survey->dir, name);
+    struct stat status;
+    if (sys_stat(path, &status) < 0) {
+        list_add(arena, &survey->dangling, path);
+    } else if (S_ISDIR(status.st_mode)) {
+        /* Only in runfiles do links to directories belong to the tree; elsewhere they lead out. */
+        if (str_equal(name, "stubs"))
+            facts_skip(survey->facts, "directories called stubs, which are only for linking");
+        else if (type == DT_LNK && survey->source != SOURCE_RUNFILES)
+            note_link(survey, path);
+        else if (!str_equal(name, ".git"))
+            list_add(arena, &survey->pending, path);
+    } else if (S_ISREG(status.st_mode)) {
+        bool may_run = survey->is_installed ? (status.st_mode & 0111) && may_be_a_program(name)
+                                            : (status.st_mode & 0111) || may_be_a_program(name);
+        list_add(arena,
+                 is_code              ? &survey->code
+                 : library || may_run ? &survey->files
+                                      : &survey->others,
+                 path);
+        if (!survey->is_installed && content_names_an_archive(name))
+            facts_leave_unread(survey->facts, path, content_objection(CONTENT_ARCHIVE));
+    }
+    return survey->entries < TREESCAN_MAX_ENTRIES;
+}
+
+static bool is_new(struct survey *survey, dev_t device, ino_t inode)
+{
+    struct arena *arena = survey->facts->arena;
+    return table_first_time(arena, &survey->seen, str_printf(arena, "%lx:%lx", device, inode));
+}
+
+static void note_unread(struct facts *facts, const char *path, const char *cause)
+{
+    facts_note_damaged(facts, path_with_real_dir(facts->arena, path), cause);
+}
+
+static void walk(struct survey *survey, const char *root)
+{
+    struct facts *facts = survey->facts;
+    struct stat status;
+    bool has_packages =
+        conda_prefix_of(facts->arena, root) || site_at(facts, root)->distributions.count;
+    survey->real_root = path_real(facts->arena, root);
+    list_add(facts->arena, &survey->pending, root);
+    LIST_EACH (const char, dir, survey->pending) {
+        if (survey->entries >= TREESCAN_MAX_ENTRIES) {
+            facts_refuse(facts, root,
+                         "it is over the limit of 5 million entries; name its parts instead");
+            return;
+        }
+        if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
+            continue;
+        survey->dir = dir;
+        survey->is_installed =
+            has_packages ||
+            path_ancestor(facts->arena, dir,
+                          "*-packages *.runfiles *.dist-info node_modules python[23].* pkgs");
+        const char *objection =
+            dir == root || survey->is_installed ? NULL : roots_objection(facts->arena, dir);
+        if (objection) {
+            facts_leave_unread(facts, dir, objection);
+            continue;
+        }
+        int error = file_each_entry(facts->arena, dir, take_entry, survey);
+        if (error && dir == root)
+            facts_refuse(facts, dir, str_error(error));
+        else if (error)
+            note_unread(facts, dir, str_error(error));
+        if (dir == root || str_glob_any("site-packages dist-packages", path_base(dir)))
+            list_add(facts->arena, &survey->sites, site_at(facts, dir));
+    }
+}
+
+/* The program that is taken to open the tree's libraries; or NULL. */
+static const char *host_of(struct facts *facts, const char *dir, enum source source)
+{
+    const char *host = source == SOURCE_RUNFILES
+                           ? str_slice(facts->arena, dir, strlen(dir) - strlen(".runfiles"))
+                           : path_join(facts->arena, dir, "bin/python");
+    return facts_file(facts, host)->interpreter ? host : NULL;
+}
+
+static bool names_cuda(void *unused, const char *match, uint64_t offset)
+{
+    (void)unused;
+    (void)offset;
+    return !strchr(match, '/') && catalogue_knows(match);
+}
+
+enum pass {
+    PASS_PROGRAMS,
+    PASS_MODULES,
+    PASS_LIBRARIES, /* late, so that a library is judged through its users where it has any */
+    PASS_CUDA
+};
+
+static void examine(struct survey *survey, const char *host, const char *path, enum pass pass)
+{
+    struct facts *facts = survey->facts;
+    const struct elf_file *file = facts_file(facts, path);
+    bool cuda = catalogue_knows(path);
+    bool program = file->state == ELF_VALID && file->interpreter && !file->links.soname;
+    if (pass != (program                             ? PASS_PROGRAMS
+                 : cuda                              ? PASS_CUDA
+                 : str_after(path_base(path), "lib") ? PASS_LIBRARIES
+                                                     : PASS_MODULES) ||
+        !is_new(survey, file->id.device, file->id.inode))
+        return;
+    survey->loadable += file->state == ELF_VALID;
+    if (file->state == ELF_VALID)
+        list_add(facts->arena, &facts->loading->binaries, file);
+    if (program) {
+        simulate_program(facts, path, survey->source);
+    } else if (elf_is_library(file)) {
+        /* A driver that merely lies in a tree, as a toolkit's compat one does, is not in use. */
+        if (!(cuda && catalogue_is(&facts_library(facts, path)->name, ROW_DRIVER)) &&
+            !table_get(&facts->loading->simulated, path_real(facts->arena, path)))
+            simulate_library(facts, host, path, survey->source);
+    } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
+               ldscript_read(facts->arena, path).inputs.count) {
+        input_linker_script(facts, path, NULL, SOURCE_DIRECTORY);
+        survey->loadable++;
+    } else if (file->state == ELF_ABSENT || file->state == ELF_DAMAGED || cuda) {
+        note_unread(facts, path, words_elf_problem(file));
+    } else if (file->state == ELF_FOREIGN && file->header.e_machine != EM_CUDA) {
+        list_add(facts->arena, &survey->foreign, file);
+    } else if (file->state == ELF_NOT_ELF) {
+        list_add(facts->arena, &survey->others, path);
+    }
+}
+
+/* Packages and tools often have builds for other machines beside ours. */
+static void note_foreign(struct survey *survey)
+{
+    struct facts *facts = survey->facts;
+    struct table native = {0};
+    LIST_EACH_OF (const char, path, survey->foreign.count ? survey->files : (struct list){0})
+        if (facts_file(facts, path)->state == ELF_VALID)
+            table_first_time(facts->arena, &native, path_base(path));
+    LIST_EACH (const struct elf_file, file, survey->foreign) {
+        if (survey->loadable &&
+            (table_get(&native, path_base(file->path)) || site_holding(facts, file->path) ||
+             !file_search(facts->arena, file->path, "lib", names_cuda, NULL)))
+            facts_skip(facts, "builds for other kinds of machine, beside those for this one");
+        else
+            facts_leave_unread(facts, file->path, words_elf_problem(file));
+    }
+}
+
+/* A directory with no program in it is likely to hold the output of jobs. */
+static void read_others(struct survey *survey, const char *root)
+{
+    struct facts *facts = survey->facts;
+    list_sort_strings(survey->others);
+    for (size_t i = 0; i < survey->others.count && i < MAX_TEXTS; i++) {
+        const char *path = survey->others.items[i];
+        enum content content = input_content_of(facts, path);
+        const char *complaint = content == CONTENT_TEXT ? input_text(facts, path) : NULL;
+        door_show_progress("reading", i);
+        if (content == CONTENT_ELF || content == CONTENT_OBJECTS)
+            input_files(facts, list_of(facts->arena, path));
+        else if (complaint ? facts_file(facts, path)->id.size > 0 : content != CONTENT_TEXT)
+            facts_leave_unread(facts, path, complaint ? complaint : content_objection(content));
+    }
+    if (survey->others.count > MAX_TEXTS)
+        facts_leave_unread(facts, root, "only its first 10,000 files are read");
+}
+
+struct review {
+    struct arena *arena;
+    const char *dir;
+    struct stale_manifest manifest;
+};
+
+static bool review_line(void *context, char *line, size_t length)
+{
+    struct review *review = context;
+    struct manifest_entry entry;
+    if (!manifest_parse_line(line, length, &entry) || *entry.target != '/' ||
+        path_exists(entry.target))
+        return true;
+    list_add(review->arena, &review->manifest.gone, str_copy(review->arena, entry.target));
+    review->manifest.is_cuda |= catalogue_knows(entry.name) &&
+                                !path_exists(path_join(review->arena, review->dir, entry.name));
+    return true;
+}
+
+static void note_runfiles(struct facts *facts, const char *dir, struct list dangling)
+{
+    static const char *const ends[] = {"/MANIFEST", "_manifest"};
+    LIST_ADD_COPY(facts->arena, &facts->loading->runfiles, (struct runfiles_tree){dir, dangling});
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        struct review review = {
+            facts->arena, dir, {.path = str_printf(facts->arena, "%s%s", dir, ends[i])}};
+        file_each_line(facts->arena, review.manifest.path, MANIFEST_MAX_SIZE, review_line, &review);
+        if (review.manifest.gone.count)
+            LIST_ADD_COPY(facts->arena, &facts->loading->manifests, review.manifest);
+    }
+}
+
+/* Returns false if there are none. */
+static bool note_packages(struct facts *facts, struct list sites)
+{
+    bool has_any = false;
+    LIST_EACH (const struct site, site, sites) {
+        has_any |= site->distributions.count || site->python;
+        LIST_EACH (const struct distribution, distribution, site->distributions) {
+            packages_add(facts, distribution);
+            compilers_of_distribution(facts, distribution);
+        }
+        if (site_cuda_major(site))
+            facts_skip(facts, "what only Python code names, which 'cudaresolve why' sees");
+    }
+    return has_any;
+}
+
+void input_directory(struct facts *facts, const char *dir)
+{
+    struct arena *arena = facts->arena;
+    char *root = str_copy(arena, path_absolute(arena, dir) ? path_absolute(arena, dir) : dir);
+    for (size_t length = strlen(root); length > 1 && root[length - 1] == '/';)
+        root[--length] = '\0';
+    struct survey survey = {
+        .facts = facts, .source = str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY};
+    const char *host = host_of(facts, root, survey.source);
+    size_t first = facts->loading->lookups.count;
+    install_env_examine(facts, root);
+    walk(&survey, root);
+    list_sort_strings(survey.files);
+    if (survey.source == SOURCE_DIRECTORY)
+        survey.files = optional_leave_out(facts, host, survey.files);
+    if (survey.source == SOURCE_RUNFILES) {
+        note_runfiles(facts, root, survey.dangling);
+        if (host)
+            examine(&survey, NULL, host, PASS_PROGRAMS);
+    }
+    for (enum pass pass = PASS_PROGRAMS; pass <= PASS_CUDA; pass++) {
+        for (size_t i = 0; i < survey.files.count; i++) {
+            door_show_progress("examining", i);
+            examine(&survey, host, survey.files.items[i], pass);
+        }
+    }
+    /* What a package has besides its libraries is mostly for its compiler, or its tests. */
+    list_sort_strings(survey.code);
+    LIST_EACH (const char, path, survey.code)
+        if (!site_holding(facts, path) && !conda_prefix_of(arena, path))
+            code_add_file(facts, path, survey.source);
+    if (survey.source == SOURCE_RUNFILES)
+        lookups_note_wrapper(facts, first,
+                             str_slice(arena, root, strlen(root) - strlen(".runfiles")));
+    conda_note_losses(facts, survey.dangling);
+    bool has_packages = note_packages(facts, survey.sites) || conda_prefix_of(arena, root);
+    note_foreign(&survey);
+    if (survey.loadable || survey.code.count || survey.source == SOURCE_RUNFILES || has_packages) {
+        facts_cover(facts, "%s (%zu programs and libraries)", root, survey.loadable);
+        if (survey.others.count && !survey.is_installed)
+            facts_skip(facts,
+                       "files that are no programs or libraries, in a directory that has those");
+    } else
+        read_others(&survey, root);
+    door_show_progress(NULL, 0);
+    LIST_EACH (const char, nested, survey.pending)
+        if (survey.source == SOURCE_DIRECTORY && str_ends(nested, ".runfiles"))
+            input_directory(facts, nested);
+}

@@ -1,0 +1,156 @@
+/* The driver's refusals to start, or to give a process a GPU. */
+#include "common/cause.h"
+#include "cuda/driver.h"
+#include "cuda/surroundings.h"
+#include "doctor/driver/driver.h"
+#include "doctor/loading/loading.h"
+#include "formats/calls.h"
+
+/* A shell's step helps only if the value is this shell's. */
+static void mend_variable(const struct facts *facts, const struct call_event *call,
+                          const struct cause *cause, struct finding *finding)
+{
+    const char *name = cause->variable;
+    const char *value = surroundings_get(call->variables, name);
+    const char *own =
+        surroundings_get(surroundings_variables(facts->arena, facts->environment->entries), name);
+    bool is_inherited = facts->is_of_this_shell && (value ? str_equal(value, own) : !own);
+    if (value && cause->kind == FINDING_GPU_HIDDEN && call->surroundings &&
+        call->surroundings->set_visible_devices)
+        finding_add_evidence(finding, "the program set it itself");
+    else if (value && facts->is_of_this_shell)
+        finding_add_evidence(
+            finding,
+            is_inherited ? "it is set in this shell%s"
+                         : "it is set by the command, not in this shell%s",
+            surroundings_get(call->variables, "SLURM_JOB_ID") ? ", in a job of Slurm's" : "");
+    if (!is_inherited)
+        fix_advise(finding, value ? "Change that where it is set. %s" : "%s", cause->remedy);
+    else if (cause->kind != FINDING_GPU_HIDDEN)
+        fix_add(finding, (struct fix){FIX_PREPEND, name, .value = cause->value});
+    else
+        fix_add(finding, (struct fix){FIX_SET, name, .words = list_of(facts->arena, cause->value)});
+}
+
+static void report_refusal(struct report *report, const char *program,
+                           const struct call_event *call, enum severity severity)
+{
+    struct cause cause = cause_of(report->arena, call);
+    enum finding_kind kind = cause.kind;
+    const char *seen =
+        str_printf(report->arena, "in %s, %s returned %d%s%s", program, call->function, call->code,
+                   cause.error ? ", " : "", cause.error ? cause.error : "");
+    /* The files have shown these in more detail. */
+    LIST_EACH (struct finding, earlier, report->findings) {
+        bool is_same = cause.library
+                           ? str_equal(earlier->library, cause.library)
+                           : kind == FINDING_STUB_DRIVER || kind == FINDING_DRIVER_MISMATCH ||
+                                 kind == FINDING_DRIVER_TOO_OLD;
+        if (earlier->kind != kind || !is_same || earlier->fate == FATE_REPAIRED)
+            continue;
+        finding_raise(earlier, severity);
+        earlier->is_refusal = true;
+        list_add_unique(report->arena, &earlier->evidence, seen);
+        return;
+    }
+    struct finding *finding = report_add(report, kind, severity, "%s", cause.message);
+    finding->is_refusal = true;
+    finding_add_evidence(finding, "%s", seen);
+    if (call->file)
+        finding_add_evidence(finding, "the file is %s", call->file);
+    if (cause.may_be_meant && cause.variable && severity != SEVERITY_ERROR)
+        fix_advise(finding, "Ignore this if it is meant to run without a GPU.");
+    if (cause.variable)
+        mend_variable(report->facts, call, &cause, finding);
+    else
+        fix_advise(finding, "%s", cause.remedy);
+}
+
+/* `others_ran` says that a GPU was used all the same. */
+static void check_failure(struct report *report, const struct call_history *history,
+                          const struct call_event *call, bool others_ran)
+{
+    const struct facts *facts = report->facts;
+    struct cause cause = cause_of(report->arena, call);
+    /* A program may count GPUs by asking for one too many, or try code that it can do without. */
+    if (cause.kind == FINDING_NO_KERNEL_IMAGE || cause.kind == FINDING_PTX_TOO_NEW ||
+        (!facts_has_failed(facts) &&
+         (call->step == CALL_DEVICE ||
+          (call->step == CALL_CODE && (cause.is_vague || list_has(history->made_up_for, call))))))
+        return;
+    enum severity severity =
+        cause.may_be_meant && others_ran ? SEVERITY_NOTE
+        : facts_has_failed(facts)        ? SEVERITY_ERROR
+        : cause.may_be_meant || (others_ran && call->step != CALL_CODE && facts->command)
+            ? SEVERITY_WARNING
+            : SEVERITY_ERROR;
+    report_refusal(report, history->program ? history->program : "a process", call, severity);
+}
+
+/* A runtime asks for every function that it knows. Only a miss at which the process gave up counts.
+ */
+static void check_miss(struct report *report, const struct call_history *history)
+{
+    if (!history->ends_on_a_miss || history->failures.count ||
+        report_count(report, SEVERITY_ERROR) ||
+        (history->context && !facts_has_failed(report->facts)))
+        return;
+    const struct call_event *call = history->misses.items[history->misses.count - 1];
+    const struct driver_debut *debut = driver_debut_of(call->function);
+    if (!debut)
+        return;
+    struct finding *finding =
+        report_add(report, FINDING_DRIVER_SYMBOL_MISSING,
+                   facts_has_failed(report->facts) ? SEVERITY_ERROR : SEVERITY_WARNING,
+                   "%s asks for %s, which the driver lacks",
+                   call->caller ? path_base(call->caller) : "the program", call->function);
+    finding_add_evidence(finding, "that came with CUDA %s and driver %s", debut->cuda,
+                         debut->driver);
+    finding_add_evidence(finding, "it was the last thing that the process asked of the driver");
+    fix_advise(finding, "Install driver %s or later, or use a build for a CUDA before %s.",
+               debut->driver, debut->cuda);
+}
+
+void check_calls(struct report *report)
+{
+    struct table judged = {0};
+    struct buf key = {.arena = report->arena};
+    size_t started = 0;
+    LIST_EACH (const struct call_history, history, report->facts->driver->histories)
+        started += call_history_has_started(history);
+    LIST_EACH (const struct call_history, history, report->facts->driver->histories) {
+        bool others_ran = history->context || started > call_history_has_started(history);
+        /* The ranks of a job share one record of a call. */
+        LIST_EACH (const struct call_event, call, history->failures) {
+            key.length = 0;
+            buf_printf(&key, "%p %d %d", (const void *)call, others_ran,
+                       list_has(history->made_up_for, call));
+            if (table_first_time(report->arena, &judged, buf_finish(&key)))
+                check_failure(report, history, call, others_ran);
+        }
+    }
+    LIST_EACH (const struct call_history, history, report->facts->driver->histories)
+        check_miss(report, history);
+}
+
+/* Files are often examined where they are not to run, so only the machine's own fault is an error.
+ */
+void check_start(struct report *report)
+{
+    const struct facts *facts = report->facts;
+    const struct call_event *call = facts->target.start;
+    if (!call || !call->code)
+        return;
+    bool has_wanted_it = false;
+    LIST_EACH (const struct library, library, facts->loading->libraries)
+        has_wanted_it |= str_equal(library->name.stem, "libcuda");
+    LIST_EACH (const struct call_history, history, facts->driver->histories)
+        has_wanted_it &= !history->start;
+    bool is_meant = cause_of(report->arena, call).may_be_meant;
+    enum severity severity = facts->command
+                                 ? (has_wanted_it && !is_meant ? SEVERITY_ERROR : SEVERITY_NOTE)
+                             : !facts->is_of_any_program ? SEVERITY_NOTE
+                             : is_meant                  ? SEVERITY_WARNING
+                                                         : SEVERITY_ERROR;
+    report_refusal(report, "the probe", call, severity);
+}

@@ -1,0 +1,152 @@
+/* The driver against the kernel module, and against the CUDA release that is to run on it. */
+#include "cuda/driver.h"
+#include "doctor/driver/driver.h"
+#include "doctor/gpucode/gpucode.h"
+#include "doctor/loading/loading.h"
+#include "doctor/python/python.h"
+#include "knowledge/releases.h"
+
+enum {
+    FIRST_WHOLE_MAJOR = 12 /* before it, the minor release decides the least driver */
+};
+
+/* Only a compat package may be newer than the module. */
+static void report_newer_than_module(struct report *report, const struct driver_copy *driver)
+{
+    struct finding *finding = report_add(
+        report, FINDING_DRIVER_MISMATCH, driver->has_match ? SEVERITY_WARNING : SEVERITY_ERROR,
+        "%s is driver %s, but the kernel module is %s", driver->library->file->path,
+        driver->release.text, report->facts->target.module.text);
+    finding_add_evidence(finding, "unless this is NVIDIA's forward-compatibility package on a "
+                                  "data-centre GPU, cuInit fails with error 803 or 804");
+    fix_advise(finding,
+               "Reboot, or reload the nvidia kernel module, to finish the driver's upgrade.");
+}
+
+struct finding *check_report_no_driver(struct report *report, bool needed)
+{
+    bool has_module = report->facts->target.has_module;
+    struct finding *finding =
+        report_add(report, FINDING_DRIVER_MISSING,
+                   needed       ? SEVERITY_ERROR
+                   : has_module ? SEVERITY_WARNING
+                                : SEVERITY_NOTE,
+                   "no NVIDIA driver is visible, so nothing can run on a GPU here");
+    finding->library = "libcuda.so.1";
+    remedy_no_driver(report->facts, finding);
+    return report_blame(report, finding, (struct culprit){.kind = CULPRIT_NO_DRIVER});
+}
+
+void check_driver_cached(struct report *report)
+{
+    const struct facts *facts = report->facts;
+    struct library *driver = facts->target.driver.library;
+    bool matters = facts->is_of_any_program;
+    LIST_EACH (const struct distribution, distribution, facts->python->distributions)
+        matters |= site_cuda_major(distribution->site) && facts->is_of_this_shell;
+    if (!matters || facts->target.driver.is_stub || facts->target.is_driver_cached)
+        return;
+    const char *dir = path_dir(report->arena, driver->file->path);
+    if (str_equal(facts_variable(facts, "TRITON_LIBCUDA_PATH"), dir))
+        return;
+    struct finding *finding = report_add(report, FINDING_DRIVER_NOT_CACHED, SEVERITY_NOTE,
+                                         "%s loads, but is not in ld.so.cache", driver->file->path);
+    finding_add_evidence(finding,
+                         "Triton and Python's find_library look there: as root, run ldconfig on "
+                         "%s, or set TRITON_LIBCUDA_PATH to it",
+                         dir);
+    fix_advise(finding,
+               "As root, add %s to /etc/ld.so.conf.d and run ldconfig. Without root, "
+               "TRITON_LIBCUDA_PATH is enough for Triton.",
+               dir);
+    fix_replace(finding, "TRITON_LIBCUDA_PATH", facts_variable(facts, "TRITON_LIBCUDA_PATH"), dir);
+}
+
+/* `what` is of that release, and needs the driver. */
+static void check_release(struct report *report, const struct release *have, struct release cuda,
+                          const char *what, enum severity severity)
+{
+    struct release least = releases_least_driver(cuda);
+    int major = cuda.part[0];
+    if (release_compare(have, &least, 3) >= 0)
+        return;
+    struct finding *finding = report_add(
+        report, FINDING_DRIVER_TOO_OLD, severity, "CUDA %s needs driver %s or later, and %s has %s",
+        major < FIRST_WHOLE_MAJOR ? cuda.text : release_cut(&cuda, 1).text, least.text,
+        report->facts->target.is_named ? "the target" : "this machine", have->text);
+    finding_add_evidence(finding, "%s", what);
+    remedy_old_driver(report->facts, finding, cuda, have);
+}
+
+static enum severity severity_in(const struct facts *facts, const struct cuda_process *process)
+{
+    bool has_driver = false;
+    LIST_EACH (const struct library, library, facts->loading->libraries)
+        has_driver |= str_equal(library->name.stem, "libcuda");
+    if (process->source == SOURCE_SEARCH_PATH)
+        return facts->python->distributions.count ? SEVERITY_NOTE : SEVERITY_ERROR;
+    if (process->source == SOURCE_LOG)
+        return facts_has_failed(facts) ||
+                       (has_driver && !(process->calls && process->calls->context))
+                   ? SEVERITY_ERROR
+                   : SEVERITY_WARNING;
+    return process->driver.library || facts->target.is_named || process->source != SOURCE_DIRECTORY
+               ? SEVERITY_ERROR
+               : SEVERITY_WARNING;
+}
+
+static void check_process(struct report *report, const struct cuda_process *process)
+{
+    struct facts *facts = report->facts;
+    const struct release *have = process->driver.release.count ? &process->driver.release
+                                 : facts->target.is_named      ? &facts->target.release
+                                                               : &facts->target.module;
+    LIST_EACH (const struct driver_need, need, process->needs)
+        check_release(report, have, need->cuda,
+                      str_printf(report->arena,
+                                 need->is_static ? "%s has the runtime of CUDA %s linked in"
+                                                 : "%s is built for CUDA %s",
+                                 need->path, need->cuda.text),
+                      severity_in(facts, process));
+}
+
+/* This machine's driver runs its own GPUs, and its lack of a function shows in its file. */
+static void check_named_target(struct report *report)
+{
+    const struct target *target = &report->facts->target;
+    LIST_EACH (const struct gpu, gpu, target->gpus) {
+        struct release least = releases_own_driver(releases_first_cuda(gpu->arch));
+        int last = releases_last_driver(gpu->arch);
+        if (release_compare(&target->release, &least, 1) < 0)
+            fix_advise(report_add(report, FINDING_DRIVER_TOO_OLD, SEVERITY_ERROR,
+                                  "sm_%d needs driver %d or later, and the target has %s",
+                                  gpu->arch, least.part[0], target->release.text),
+                       "Upgrade the driver to %d or later.", least.part[0]);
+        else if (last && target->release.part[0] > last)
+            fix_advise(report_add(report, FINDING_GPU_UNREACHABLE, SEVERITY_ERROR,
+                                  "driver %s no longer supports sm_%d", target->release.text,
+                                  gpu->arch),
+                       "Keep such nodes on driver %d.", last);
+    }
+    LIST_EACH (const struct newest_import, file, report->facts->driver->newest_imports) {
+        const struct driver_debut *debut = driver_debut_of(file->function);
+        struct release least = release_parse(debut->driver, NULL);
+        if (release_compare(&target->release, &least, 1) < 0)
+            fix_advise(report_add(report, FINDING_DRIVER_SYMBOL_MISSING, SEVERITY_ERROR,
+                                  "%s calls %s, which driver %s lacks", file->path, file->function,
+                                  target->release.text),
+                       "Install driver %s or later, or build with a CUDA before %s.", debut->driver,
+                       debut->cuda);
+    }
+}
+
+void check_driver(struct report *report)
+{
+    LIST_EACH (const struct cuda_process, process, report->facts->loading->processes) {
+        if (process->driver.awaits_reboot)
+            report_newer_than_module(report, &process->driver);
+        check_process(report, process);
+    }
+    if (report->facts->target.is_named)
+        check_named_target(report);
+}

@@ -1,0 +1,47 @@
+/* The driver, the GPUs, and what the driver has answered. */
+#pragma once
+
+#include "cuda/library.h"
+#include "doctor/report.h"
+#include "log/call.h"
+
+struct driver_facts {
+    struct list histories;       /* struct call_history */
+    struct list newest_imports;  /* struct newest_import */
+    struct json_t *probe;        /* the probe's result; or NULL */
+    struct json_t *kernel_trial; /* the same for the driver alone, after a run that failed */
+    bool preload_helps_probe;
+};
+
+/* A file that is linked against libcuda, and the newest function that it calls. */
+struct newest_import {
+    const char *path, *function;
+};
+
+check check_driver, check_driver_cached, check_calls, check_start;
+
+/* `needed` is true if something is known to have failed for want of a driver. */
+struct finding *check_report_no_driver(struct report *report, bool needed);
+
+/* fix_driver.c: advice on the driver, which no command of ours installs. */
+
+void remedy_no_driver(const struct facts *facts, struct finding *finding);
+void remedy_old_driver(const struct facts *facts, struct finding *finding, struct release cuda,
+                       const struct release *have);
+
+/* target.c: the machine that the program is to run on. Checks see nothing else of it. */
+
+/* Sets the facts' target. Without one that is given, that is this machine. */
+void target_examine(struct facts *facts, const struct target *given);
+
+/* Each takes in an option's value, and returns what is wrong with that, or NULL. */
+const char *target_name_gpus(struct arena *arena, struct target *target, const char *text);
+const char *target_name_driver(struct arena *arena, struct target *target, const char *text);
+
+/* Takes the GPUs and the driver's highest release from a start of the driver. */
+void target_take_start(struct target *target, const struct call_event *start);
+
+bool target_has_architectures(const struct target *target);
+
+struct driver_copy target_driver_of(const struct target *target, struct inventory *inventory,
+                                    struct process *process);

@@ -1,0 +1,104 @@
+/* The GPU code in files, and whether the GPUs can run it. */
+#pragma once
+
+#include "doctor/report.h"
+#include "formats/fatbin.h"
+
+struct gpucode_facts {
+    struct list builds;   /* struct build */
+    struct list refusals; /* struct refusal */
+    struct table builds_by_title, builds_by_file, needs_by_file, has_code;
+};
+
+/* GPU code that the driver would not take. */
+struct refusal {
+    const struct call_history *history;
+    const struct call_event *call;
+    const char *kernel;        /* as in its source; or NULL */
+    const struct build *build; /* or NULL */
+    struct gpu_code code;
+};
+
+check check_refusals, check_code;
+
+/* code.c: the GPU code and the runtimes of the files that are examined, and what a GPU makes of
+ * that code.
+ */
+
+/* What made a file, as far as that shows. */
+enum builder {
+    BUILDER_NVCC,
+    BUILDER_CMAKE,
+    BUILDER_TORCH,
+    BUILDER_BAZEL,
+    BUILDER_OTHERS, /* it came built, in a package or a toolkit */
+};
+
+/* A package's files count as one build, as it may have a file for each kind of GPU. So do the parts
+ * of one of NVIDIA's libraries. */
+struct build {
+    const char *title; /* its file's name, or its package's */
+    const char *path;  /* of its file with the most code */
+    const struct distribution *owner;
+    enum builder builder;
+    bool is_nvidias, is_add_on;
+    enum source source;
+    struct gpu_code code;
+    size_t most_parts;
+    struct release cuda;      /* as far as its files show */
+    const char *runtime_path; /* a file that has the runtime of that release linked in; or NULL */
+};
+
+/* Best first. */
+enum fit {
+    FIT_NATIVE,
+    FIT_COMPILED, /* from PTX, at the first start */
+    FIT_PTX_TOO_NEW,
+    FIT_NONE,
+    FITS
+};
+
+struct code_fit {
+    enum fit fit;
+    size_t parts, failing;
+    struct release ptx; /* the version that is compiled, or too new */
+};
+
+/* Takes a file in, once. Returns its build; NULL if it has neither GPU code nor a static runtime.
+ */
+struct build *code_add_file(struct facts *facts, const char *path, enum source source);
+
+/* True if the file has GPU code. This takes nothing in. */
+bool code_is_in(struct facts *facts, const char *path);
+
+/* A file of a process, and the CUDA release for which it needs a driver. */
+struct driver_need {
+    struct release cuda;
+    bool is_static;
+    const char *path;
+};
+
+/* Call once all inputs are in. Gives each process its `needs`. */
+void code_settle(struct facts *facts);
+
+/* True if files have GPU code, and there is no GPU to judge it for. */
+bool code_is_unjudged(const struct facts *facts);
+
+/* The images that the driver was given in a call that failed; none if they cannot be had. */
+struct gpu_code code_of_call(struct facts *facts, const struct call_event *call);
+
+/* `cuda` is the driver's highest release, and may be unknown. */
+struct code_fit code_fit_for(const struct gpu_code *code, int arch, struct release cuda,
+                             bool only_ptx);
+
+/* The names of its cubins' architectures, or its PTX's, lowest first. */
+struct list code_targets(struct arena *arena, const struct gpu_code *code, bool of_ptx);
+
+/* Such as "sm_75 sm_80, and no PTX". */
+const char *code_words(struct arena *arena, const struct gpu_code *code);
+
+/* fix_rebuild.c: how to come by code for other GPUs. */
+
+/* `build` is NULL for code that a program makes as it runs. `gpus` holds struct gpu. */
+void rebuild_advise(struct finding *finding, const struct build *build, const struct gpu_code *code,
+                    struct list gpus);

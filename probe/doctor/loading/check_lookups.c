@@ -1,0 +1,341 @@
+/* Lookups that go wrong, or that get a copy which may. */
+#include "doctor/driver/driver.h"
+#include "doctor/loading/loading.h"
+#include "doctor/python/python.h"
+#include "log/words.h"
+
+enum {
+    CANDIDATES_SHOWN = 8,
+    SYMBOLS_SHOWN = 20
+};
+
+static enum finding_kind kind_of(const struct lookup_context *context, const struct reason *fault)
+{
+    const struct libname *name = &context->lookup->request.wanted;
+    bool driver = catalogue_is(name, ROW_DRIVER);
+    switch (fault ? fault->code : REASON_UNLOADABLE) {
+    case REASON_NOT_FOUND:
+        return catalogue_opener_parts(name) ? FINDING_BUILTINS_MISSING : FINDING_LIBRARY_MISSING;
+    case REASON_OPENER_RELEASE:
+        return FINDING_BUILTINS_MISMATCH;
+    case REASON_STUB:
+        return driver ? FINDING_STUB_DRIVER : FINDING_STUB_LIBRARY;
+    case REASON_DRIVER_TOO_OLD:
+        return FINDING_DRIVER_TOO_OLD;
+    case REASON_NOT_COMPATIBLE:
+    case REASON_NOT_WSLS:
+    case REASON_KERNEL_MODULE:
+        return FINDING_DRIVER_MISMATCH;
+    case REASON_FAMILY_RELEASE:
+    case REASON_FAMILY_BUILD:
+        return driver ? FINDING_DRIVER_MISMATCH : FINDING_MIXED_RELEASE;
+    case REASON_SYMBOLS:
+        if (driver)
+            return FINDING_DRIVER_SYMBOL_MISSING;
+        return (context->traits & HAS_RIGHT_COPY) || context->lookup->found.loaded
+                   ? FINDING_SHADOWED
+                   : FINDING_MIXED_RELEASE;
+    case REASON_LINKER_SCRIPT:
+        return FINDING_LINKER_SCRIPT;
+    default:
+        return FINDING_LIBRARY_UNLOADABLE;
+    }
+}
+
+static void add_evidence(const struct lookup_context *context, struct finding *finding)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const struct object *requester = context->lookup->request.requester;
+    struct list symbols = context->fault->symbols;
+    struct buf text = {.arena = finding->arena};
+    const struct distribution *installed = context->installed;
+    const struct loader_choice *found = &decision->found;
+    if (installed && installed->lost)
+        finding_add_evidence(finding, "%s %s is installed, but has lost %s", installed->name,
+                             installed->version, installed->lost);
+    else if (context->lost_sibling)
+        finding_add_evidence(finding, "%s %s has lost %s", context->owner->name,
+                             context->owner->version, context->lost_sibling);
+    if (found->via == VIA_LOADED && found->owner)
+        finding_add_evidence(finding, "that copy is already loaded for %s", found->owner);
+    else if (found->via)
+        finding_add_evidence(finding, "where that comes from: %s", via_text(context->facts, found));
+    if ((context->traits & HAS_RIGHT_COPY) && decision->answer.basis != BASIS_RULE)
+        finding_add_evidence(finding, "the right copy is %s", decision->answer.file.path);
+    if (context->outcome.result || decision->rule || decision->answer.basis == BASIS_TIE ||
+        (context->fault->code == REASON_NOT_FOUND && context->fault->file)) {
+        words_decision(&text, decision, &context->outcome);
+        finding_add_evidence(finding, "%s", buf_finish(&text));
+    }
+    if (context->fault->code == REASON_NOT_FOUND &&
+        (context->traits & (HAS_RIGHT_COPY | LIES_ELSEWHERE)) && *requester->path &&
+        !requester->links.rpath) {
+        const char *runpath = requester->links.runpath;
+        finding_add_evidence(finding, "%s has %s%s, and no other file's RUNPATH applies to it",
+                             path_base(requester->path), runpath ? "the RUNPATH " : "no run path",
+                             runpath ? runpath : "");
+    }
+    for (size_t i = 0; i < symbols.count && i < SYMBOLS_SHOWN; i++) {
+        text.length = 0;
+        if (words_debut(&text, "", symbols.items[i]))
+            finding_add_evidence(finding, "%s", buf_finish(&text));
+    }
+    for (size_t i = 0; i < decision->answer.rejected.count && i < CANDIDATES_SHOWN; i++) {
+        const struct rejection *rejection = decision->answer.rejected.items[i];
+        if (!str_equal(rejection->path, decision->found.file.path))
+            finding_add_evidence(finding, "not %s: %s", rejection->path,
+                                 reason_text(context->facts, rejection->reason));
+    }
+}
+
+static struct culprit culprit_of(const struct lookup_context *context, enum severity severity)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const struct libname *wanted = &context->lookup->request.wanted;
+    const struct distribution *owner = context->owner;
+    const char *found = context->real_found;
+    const char *right = context->real_right;
+    if (severity == SEVERITY_NOTE && right && !found)
+        return (struct culprit){.kind = CULPRIT_PYTHON_LOADS};
+    if (!found && right)
+        return (struct culprit){CULPRIT_UNREACHED, .name = context->env->site && owner
+                                                               ? context->env->site->dir
+                                                               : right};
+    if (!right && context->damaged)
+        return culprit_absent(context->env, context->damaged->name);
+    if (!found && context->lost_sibling)
+        return culprit_absent(context->env, owner->name);
+    if (!found && context->clashing_cuda)
+        return (struct culprit){CULPRIT_OTHER_MAJOR,
+                                .name = owner ? owner->name : decision->caller};
+    if (!found) {
+        bool by_conda = wanted->row && *wanted->row->package && install_env_is_conda(context->env);
+        const char *wheel = by_conda ? wanted->row->package : context->wheel.name;
+        return culprit_absent(context->env, wheel && !wanted->hashed ? wheel : decision->name);
+    }
+    if (right && decision->found.via == VIA_LIBRARY_PATH)
+        return (struct culprit){CULPRIT_PATH_ENTRY, .name = decision->found.dir};
+    return (struct culprit){CULPRIT_COPY, .name = found};
+}
+
+/* The release of the missing library's own wheel, if that is of another major; or NULL. */
+static const struct distribution *other_major_installed(const struct lookup_context *context)
+{
+    const struct libname *wanted = &context->lookup->request.wanted;
+    const struct distribution *installed =
+        wanted->row && wanted->row->family ? context->installed : NULL;
+    struct release has = release_parse(installed ? installed->version : "", NULL);
+    return release_compare(&has, &wanted->version, 1) != 0 ? installed : NULL;
+}
+
+/* What the lookup comes to, as a clause. */
+static const char *result_words(const struct lookup_context *context)
+{
+    struct arena *arena = context->facts->arena;
+    const struct decision *decision = &context->lookup->decision;
+    const char *why = reason_text(context->facts, context->fault);
+    if (decision->found.file.path)
+        return str_printf(arena, "gets %s: %s", decision->found.file.path, why);
+    if (context->is_stale)
+        return why;
+    if (context->traits & HAS_RIGHT_COPY)
+        return str_printf(arena, "%s, though it is installed", why);
+    if (context->elsewhere)
+        return str_printf(arena, "%s, though it is in %s", why,
+                          path_dir(arena, context->elsewhere));
+    bool found_nowhere = decision->answer.basis == BASIS_NO_COPY &&
+                         !decision->answer.rejected.count && !context->fault->file;
+    const struct distribution *other = other_major_installed(context);
+    const struct libname *wanted = &context->lookup->request.wanted;
+    if (other)
+        return str_printf(arena, "so needs %s %d; the environment has %s %s",
+                          catalogue_family(wanted)->title, wanted->version.part[0], other->name,
+                          other->version);
+    return found_nowhere ? "no copy of it was found" : why;
+}
+
+static enum repairer repairer_of(const struct lookup_context *context)
+{
+    return !(context->traits & IS_REPAIRABLE) || context->is_out_of_reach ? REPAIRER_NONE
+           : context->is_at_start                                         ? REPAIRER_RUN
+                                                                          : REPAIRER_PRELOAD;
+}
+
+static void advise_on_log(const struct lookup_context *context, struct finding *finding)
+{
+    if (!context->fault)
+        fix_advise(finding, "The loader found the file, and refused it. Install it again, in a "
+                            "build for this system.");
+    else if (finding->repairer)
+        fix_advise(finding, "Start the program with 'cudaresolve run'.");
+    else
+        fix_advise(finding, "The files here are not as the log saw them. For a fix, run "
+                            "'cudaresolve doctor' on the program, where it ran.");
+}
+
+/* An earlier finding, if the packages have shown why the lookup goes wrong; or NULL. */
+static struct finding *explained_by_packages(struct report *report,
+                                             const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const char *found = decision->found.file.path;
+    struct finding *for_cpu =
+        report_blaming(report, (struct culprit){CULPRIT_CPU_BUILD, .name = "torch"});
+    if (for_cpu && !found && str_glob_any("libtorch_cuda*.so libc10_cuda.so", decision->name))
+        return for_cpu;
+    if (context->traits & (IS_DRIVER | HAS_RIGHT_COPY))
+        return check_blaming_packages(report, NULL, context->provider);
+    return check_blaming_packages(report, context->owner,
+                                  found ? context->provider : context->installed);
+}
+
+static void report_lookup(struct report *report, const struct lookup_context *context,
+                          enum severity severity)
+{
+    const struct decision *decision = &context->lookup->decision;
+    uint64_t traits = context->traits;
+    bool is_covered =
+        repairer_of(context) == REPAIRER_PRELOAD && !context->is_stale && context->is_enabled;
+    bool is_wrapped = context->is_wrapped && repairer_of(context) && !decision->answer.undeclared;
+    is_covered |= is_wrapped;
+    struct finding *finding = report_add(
+        report, kind_of(context, context->fault), is_covered ? SEVERITY_NOTE : severity,
+        "%s%s %s %s%s%s",
+        traits & IS_BY_SCRIPT ? "the program"
+        : *decision->caller   ? decision->caller
+                              : "a program",
+        context->script ? str_printf(report->arena, " (started for %s)", context->script) : "",
+        decision->needed                    ? "needs"
+        : traits & (IS_REQUIRED | FROM_LOG) ? "opens"
+                                            : "may open",
+        decision->name, context->logged_text ? ": " : ", and ",
+        context->logged_text ? context->logged_text : result_words(context));
+    finding->library = decision->name;
+    finding->subject = decision->caller;
+    if (traits & FROM_LOG)
+        finding->fate = traits & WAS_REPAIRED ? FATE_REPAIRED : FATE_NOT_REPAIRED;
+    finding->repairer = repairer_of(context);
+    finding->repair = finding->repairer ? decision->answer.file.path : NULL;
+    if (context->is_stale || !context->fault) {
+        if (context->logged_reason && !context->logged_text)
+            finding_add_evidence(finding, "the log says: %s", context->logged_reason);
+        advise_on_log(context, finding);
+        return;
+    }
+    if (is_wrapped)
+        finding_add_evidence(finding, "the target's wrapper repairs this at every start");
+    else if (is_covered)
+        finding_add_evidence(finding,
+                             "cudaresolve is enabled in %s, so this is repaired at every start",
+                             context->env->prefix);
+    else if (severity == SEVERITY_NOTE && (traits & HAS_RIGHT_COPY) && context->owner)
+        finding_add_evidence(finding, "that is no fault if Python code loads it first; "
+                                      "'cudaresolve why' shows whether it does");
+    add_evidence(context, finding);
+    if ((traits & FROM_LOG) && !(traits & (IS_REQUIRED | IS_CERTAIN | IS_REPAIRABLE)) &&
+        !catalogue_knows(decision->caller))
+        finding_add_evidence(
+            finding,
+            "the program never got it; if it only tests for this library, that does no harm");
+    struct finding *first = explained_by_packages(report, context);
+    finding->is_covered = is_covered;
+    finding->about = is_covered || first ? NULL : context;
+    if (first)
+        report_join(report, finding, first);
+    else
+        report_blame(report, finding, culprit_of(context, finding->severity));
+}
+
+/* A rule is followed whatever it says, so nothing repairs this. */
+static void report_rule(struct report *report, const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    struct finding *finding =
+        report_add(report, kind_of(context, context->rule_fault), SEVERITY_ERROR,
+                   "a rule sends %s to %s: %s", decision->name, decision->answer.file.path,
+                   reason_text(report->facts, context->rule_fault));
+    finding->library = decision->name;
+    finding->subject = decision->caller;
+    finding->fate = context->source == SOURCE_LOG ? FATE_NOT_REPAIRED : FATE_UNKNOWN;
+    finding_add_evidence(finding, "the rule is at %s", decision->rule);
+    if (decision->found.file.path && !context->fault)
+        finding_add_evidence(finding, "without it, the loader takes %s", decision->found.file.path);
+    fix_advise(finding, "Remove the rule at %s, or point it at a copy that fits.", decision->rule);
+}
+
+/* That may be meant, and may even work. */
+static void check_rule_target(struct report *report, const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const struct libname *wanted = &context->lookup->request.wanted;
+    const char *path = decision->answer.basis == BASIS_RULE ? decision->answer.file.path : NULL;
+    struct libname given = catalogue_name(path ? path : "");
+    if (!wanted->row || !given.row ||
+        (catalogue_related(wanted, &given) &&
+         (catalogue_is(wanted, ROW_DRIVER) ||
+          release_compare(&wanted->version, &given.version, 1) == 0)))
+        return;
+    struct finding *finding = report_add(
+        report, FINDING_MIXED_RELEASE, SEVERITY_WARNING,
+        "a rule sends %s to %s, which is another library or major version", decision->name, path);
+    fix_advise(finding, "Unless that is meant, remove the rule at %s.", decision->rule);
+}
+
+/* Whatever was repaired is reported, though it is only a note if a rule of the user's did that. */
+static enum weight weight_of(const struct lookup_context *context)
+{
+    enum weight weight =
+        context->fault || context->logged_text ? severity_of(context->traits) : WEIGHT_NONE;
+    bool was_repaired = context->fault && (context->traits & WAS_REPAIRED);
+    return was_repaired &&
+                   (weight > WEIGHT_NOTE || context->lookup->decision.answer.basis == BASIS_RULE)
+               ? WEIGHT_NOTE
+               : weight;
+}
+
+/* A run that finds no libcuda anywhere. That is an error only if nothing else explains its failure.
+ */
+static bool is_run_without_driver(const struct lookup_context *context)
+{
+    return (context->traits & (FROM_LOG | IS_MISSING | IS_REPAIRABLE)) == (FROM_LOG | IS_MISSING) &&
+           str_equal(context->lookup->request.wanted.stem, "libcuda");
+}
+
+void check_lookups(struct report *report)
+{
+    bool wanted_driver = false;
+    LIST_EACH (const struct lookup_context, context, report->facts->loading->lookups) {
+        uint64_t traits = context->traits;
+        enum weight weight = weight_of(context);
+        if (context->rule_fault) {
+            report_rule(report, context);
+            continue;
+        }
+        check_rule_target(report, context);
+        /* Another machine has a driver of its own, unless the program brings a stub along. */
+        if (report->facts->target.is_named && (traits & IS_DRIVER) &&
+            !((traits & IS_STUB) && context->lookup->found.entry.owner))
+            continue;
+        if (is_run_without_driver(context)) {
+            bool is_guess =
+                (traits & WAS_ANSWERED) || (traits & (IS_BY_PATH | LACKS_DRIVER)) == IS_BY_PATH;
+            weight = is_guess ? WEIGHT_NONE : WEIGHT_NO_DRIVER;
+            wanted_driver |=
+                !is_guess && (((traits & ENDED_BADLY) && (traits & (IS_NEEDED | WAS_LAST))) ||
+                              (report->facts->command && report->facts->target.has_module &&
+                               !(traits & IS_OPTIONAL)));
+        }
+        if (weight == WEIGHT_NO_DRIVER)
+            check_report_no_driver(report, false);
+        else if (weight == WEIGHT_DONE_WITHOUT)
+            list_add_unique(report->arena, &report->done_without,
+                            path_base(context->lookup->decision.name));
+        else if (weight != WEIGHT_NONE)
+            report_lookup(report, context, (enum severity)weight);
+    }
+    LIST_EACH (const struct finding, finding, report->findings)
+        wanted_driver &= finding->severity != SEVERITY_ERROR || finding->fate == FATE_REPAIRED;
+    if (wanted_driver)
+        finding_add_evidence(check_report_no_driver(report, true),
+                             "the program looked for libcuda, and never got it");
+}

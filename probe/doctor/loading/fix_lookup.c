@@ -1,0 +1,234 @@
+#include "doctor/loading/loading.h"
+
+#include "base/install.h"
+#include "common/cause.h"
+#include "doctor/driver/driver.h"
+#include "doctor/python/python.h"
+#include "knowledge/releases.h"
+#include "launch/enabling.h"
+
+bool remedy_module(struct facts *facts, struct finding *finding, const char *variable,
+                   const char *name)
+{
+    struct module_offer offer = modules_supplying(facts, variable, name);
+    struct list words = offer.words;
+    if (words.count) {
+        finding_add_evidence(finding, "the module %s has it",
+                             (const char *)words.items[words.count - 1]);
+        fix_add(finding, (struct fix){FIX_MODULE, .words = words});
+    } else if (offer.likely) {
+        fix_advise(finding, "The module %s may have it. Only loading that module would show.",
+                   offer.likely);
+    }
+    return words.count;
+}
+
+/* This program, as the user's shell would find it. */
+static const char *own_command(const struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    const char *library = facts->environment->library;
+    const char *own =
+        library ? path_real(arena, install_file(arena, library, "bin/cudaresolve")) : NULL;
+    const char *on_path = program_find(arena, "cudaresolve", facts->environment->search);
+    return !own || (on_path && str_equal(path_real(arena, on_path), own)) ? "cudaresolve" : own;
+}
+
+void remedy_by_cudaresolve(const struct lookup_context *context, struct finding *finding)
+{
+    const struct facts *facts = context->facts;
+    if (!lookup_can_be_enabled(context)) {
+        fix_advise(finding, "Until the cause is gone, start it with: %s run %s", own_command(facts),
+                   facts->command ? facts->command->line : "COMMAND");
+    } else if (!context->is_enabled) {
+        struct fix fix =
+            fix_command(facts->arena, own_command(facts), "enable", context->env->prefix, NULL);
+        fix.kind = FIX_ENABLE;
+        fix_edit(finding, fix, context->env->site ? OVERLAY_FILE : OVERLAY_NOTHING,
+                 context->env->site ? enabling_file(facts->arena, context->env->site->dir) : NULL,
+                 enabling_text(facts->arena, facts->environment->library, own_command(facts)));
+    }
+}
+
+/* The CUDA major of the nearest copy that is for another than `cuda`; or 0. */
+static int other_major_at_hand(const struct lookup_context *context, int cuda)
+{
+    LIST_EACH (const struct rejection, rejection, context->lookup->decision.answer.rejected) {
+        int other =
+            catalogue_only_major(library_majors(facts_library(context->facts, rejection->path)));
+        if (other && other != cuda)
+            return other;
+    }
+    return 0;
+}
+
+/* Returns true if that is the whole fix. */
+static bool switch_module(const struct lookup_context *context, struct finding *finding)
+{
+    struct arena *arena = finding->arena;
+    const struct libname *wanted = &context->lookup->request.wanted;
+    struct list modules = modules_of_cuda(context->facts);
+    int cuda = catalogue_only_major(catalogue_majors(wanted));
+    int other = cuda && !catalogue_opener_parts(wanted) ? other_major_at_hand(context, cuda) : 0;
+    if (!other)
+        return false;
+    finding_add_evidence(finding, "it is built for CUDA %d; what is at hand is CUDA %d", cuda,
+                         other);
+    if (context->env->installer != INSTALLER_SYSTEM && !modules.count)
+        return false;
+    fix_advise(finding, "Load a CUDA %d.x module or toolkit, or rebuild with CUDA %d.", cuda,
+               other);
+    if (modules.count)
+        finding_add_evidence(finding, "loaded modules: %s",
+                             str_join(arena, modules, ", ", SIZE_MAX));
+    return modules.count;
+}
+
+/* True if libcuda is there, and the wanted part of the driver is not. */
+static bool is_partly_installed(const struct lookup_context *context)
+{
+    const struct request *request = &context->lookup->request;
+    struct found found =
+        search_find(context->resolver->process, request->requester, "libcuda.so.1");
+    return context->fault->code == REASON_NOT_FOUND && !catalogue_is(&request->wanted, ROW_LEAD) &&
+           search_path_of(&found);
+}
+
+static void mend_driver(const struct lookup_context *context, struct finding *finding)
+{
+    const struct reason *fault = context->fault;
+    const struct catalogue_row *row = context->lookup->request.wanted.row;
+    const char *found = context->lookup->decision.found.file.path;
+    if (fault->code == REASON_STUB || (found && strstr(found, "compat")))
+        remedy_drop_entry(context, finding);
+    if (reason_is_module(fault) && release_compare(&fault->has, &fault->wanted, 3) > 0 &&
+        !(found && strstr(found, "compat")))
+        fix_advise(
+            finding,
+            "Reboot, or reload the nvidia kernel module, to finish the upgrade to driver %s.",
+            fault->has.text);
+    else if (reason_is_module(fault))
+        fix_advise(finding,
+                   "Install the libraries of driver %s. After a driver change, "
+                   "reboot or reload the nvidia kernel module.",
+                   fault->wanted.text);
+    else if (fault->wanted.count)
+        fix_advise(finding, "Install driver %s%s.", fault->wanted.text,
+                   fault->code == REASON_SYMBOLS
+                       ? " or later to run it. Only to link, the toolkit's lib64/stubs will do"
+                       : "");
+    else if (is_partly_installed(context))
+        fix_advise(finding,
+                   "libcuda is here, and this part of the driver is not. Start a container with "
+                   "'%s' added to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the driver's "
+                   "package that has %s.",
+                   *row->package ? row->package : "compute", context->lookup->decision.name);
+    else
+        remedy_no_driver(context->facts, finding);
+}
+
+static void break_tie(const struct decision *decision, struct finding *finding)
+{
+    struct list rejected = decision->answer.rejected;
+    const struct rejection *last = rejected.items[rejected.count - 1];
+    fix_advise(finding,
+               "Remove the release that you do not use, or choose one with a redirect rule.");
+    fix_add(finding, (struct fix){FIX_REDIRECT, decision->name, .value = last->path});
+}
+
+void mend_lookup(struct facts *facts, struct finding *finding)
+{
+    const struct lookup_context *context = finding->about;
+    const struct request *request = &context->lookup->request;
+    const struct decision *decision = &context->lookup->decision;
+    const char *right = decision->answer.file.path;
+    enum reason_code fault = context->fault->code;
+    if (remedy_drop_preload(context, finding))
+        return;
+    const char *found = decision->found.file.path;
+    const char *wheel = context->wheel.name;
+    /* A package that comes with its own wheels is to get those, and the driver is the machine's. */
+    bool is_provided = context->lost_sibling || context->installed || bazel_has_built(context) ||
+                       catalogue_is(&request->wanted, ROW_DRIVER) ||
+                       (context->elsewhere && site_holding(facts, context->elsewhere)) ||
+                       (wheel && context->owner && distribution_requirement(context->owner, wheel));
+    if (fault == REASON_NOT_FOUND && !is_provided && finding->severity != SEVERITY_NOTE &&
+        remedy_module(context->facts, finding, "LD_LIBRARY_PATH", request->name))
+        return;
+    if (fault == REASON_NOT_FOUND && context->lost_sibling)
+        remedy_install_wheel(finding, context->env, context->owner->name, "");
+    else if (context->damaged && !right)
+        remedy_install_wheel(finding, context->env, context->damaged->name, "");
+    else if (fault == REASON_UNLOADABLE && context->provider)
+        remedy_install_wheel(finding, install_env_of(facts, found, NULL), context->provider->name,
+                             "");
+    else if (context->elsewhere)
+        remedy_reach_other(context, finding, context->elsewhere);
+    else if (fault == REASON_NOT_FOUND && !request->wanted.row)
+        fix_advise(finding,
+                   "Install the package that has %s, or put its directory on LD_LIBRARY_PATH.",
+                   path_base(request->name));
+    else if (fault == REASON_UNLOADABLE || !request->wanted.row)
+        fix_advise(finding, "Install a working %s where the loader looks.",
+                   path_base(request->name));
+    else if (fault == REASON_LINKER_SCRIPT && right && ownership_allows_edit(context->facts, found))
+        fix_add(finding, (struct fix){FIX_LINK, found, right, .force = true});
+    else if (fault == REASON_LINKER_SCRIPT && right)
+        remedy_by_cudaresolve(context, finding);
+    else if (right)
+        remedy_reach(context, finding, right);
+    else if (decision->answer.basis == BASIS_TIE)
+        break_tie(decision, finding);
+    else if (catalogue_is(&request->wanted, ROW_DRIVER))
+        mend_driver(context, finding);
+    else if (fault == REASON_STUB)
+        remedy_drop_entry(context, finding);
+    else if (fault != REASON_NOT_FOUND)
+        remedy_install(context, finding, &context->fault->wanted, fault == REASON_SYMBOLS);
+    else if (!switch_module(context, finding))
+        remedy_install(context, finding, &decision->private_release, false);
+}
+
+void mend_binding(struct facts *facts, struct finding *finding)
+{
+    struct arena *arena = facts->arena;
+    const struct unbound *unbound = finding->about;
+    const char *who = unbound->owner ? unbound->owner->name : path_base(unbound->user);
+    if (unbound->version && str_after(unbound->version, "GLIBC_")) {
+        fix_advise(finding,
+                   "%s is built for glibc %s or later, which cannot be added to a system. Use a "
+                   "build for an older one, build it here, or run it in a container.",
+                   who, strchr(unbound->version, '_') + 1);
+    } else if (unbound->spare) {
+        remedy_reach_other(unbound->context, finding, unbound->spare);
+    } else if (unbound->provider) {
+        fix_advise(finding,
+                   "%s is built against another release of %s, or another C++ ABI. Install a build "
+                   "of it for %s, or rebuild it here:",
+                   who, unbound->provider->name, distribution_title(arena, unbound->provider));
+        fix_advise(
+            finding,
+            "  pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation %s",
+            unbound->owner ? str_printf(arena, "--no-binary %s %s", who, who) : "SOURCE");
+    } else if (unbound->supplier) {
+        fix_advise(finding, "Install a later %s%s, or rebuild %s against this one.",
+                   path_base(unbound->supplier),
+                   !str_after(path_base(unbound->supplier), "libstdc++") ? ""
+                   : install_env_is_conda(unbound->context->env)
+                       ? " (conda-forge's libstdcxx-ng)"
+                       : ", as a newer GCC or its module has",
+                   who);
+    } else {
+        fix_advise(finding,
+                   "Load the library that defines it first, or rebuild %s against the libraries "
+                   "that are here.",
+                   who);
+    }
+}
+
+void mend_hidden_copy(struct facts *facts, struct finding *finding)
+{
+    const struct lookup_context *context = finding->about;
+    (void)facts;
+    remedy_reach(context, finding, context->hidden);
+}

@@ -1,0 +1,457 @@
+/* What the loader does with each file: lookups, on paper or in a real process. */
+#pragma once
+
+#include "doctor/python/python.h"
+#include "doctor/report.h"
+#include "formats/journal.h"
+#include "knowledge/wheels.h"
+
+/* A line of the tree of what will load. */
+struct node {
+    const char *name, *path, *release;
+    struct loader_choice found;
+    bool at_run_time, cuda;
+    bool is_from_text; /* only a text has named the file at the root */
+    struct list hides;
+    struct list children;
+};
+
+/* A real or simulated process that has CUDA libraries. */
+struct cuda_process {
+    struct process *process;
+    enum source source;
+    struct driver_copy driver;
+    const struct call_history *calls; /* of a real one; or NULL */
+    struct list needs;                /* struct driver_need; see code_settle */
+};
+
+/* What a real process did, so that it can be done again on paper. */
+struct run {
+    const struct process_record *recorded; /* or NULL */
+    struct list opens;                     /* struct run_open */
+};
+
+struct run_open {
+    const char *caller, *name;
+};
+
+struct runfiles_tree {
+    const char *dir;
+    struct list dangling; /* its links that lead nowhere */
+};
+
+struct stale_manifest {
+    const char *path;
+    struct list gone; /* its targets that are */
+    bool is_cuda;     /* one is a CUDA library that the tree lacks too */
+};
+
+struct loading_facts {
+    struct list lookups;        /* struct lookup_context */
+    struct list clashes;        /* struct clash */
+    struct list unbound;        /* struct unbound */
+    struct list processes;      /* struct cuda_process */
+    struct list runs;           /* struct run */
+    struct list programs;       /* struct launch: those that the user would start */
+    struct list binaries;       /* struct elf_file */
+    struct list libraries;      /* the struct library that are in use */
+    struct list perhaps_loaded; /* the struct object that a simulation only guesses at */
+    struct list trees;          /* struct node */
+    struct list runfiles;       /* struct runfiles_tree */
+    struct list manifests;      /* struct stale_manifest */
+    struct list replaced;       /* the paths of mapped libraries that have been removed */
+    struct list lost_preloads;  /* the entries of LD_PRELOAD that lead to no file */
+    struct list notices;        /* struct notice, about cudaresolve's own settings */
+    struct list *modules;       /* every struct modulefile, once one is looked for */
+    bool has_live_process;
+
+    /* By path or by file: what has been done, and what has been read. */
+    struct table simulated, bound, reported_unbound, working_packages;
+    struct table versions, strings, run_time_names, editable;
+};
+
+check check_bindings, check_lookups, check_hidden_copies, check_clashes, check_stacks;
+check check_runfiles, check_leaks;
+check check_replaced, check_unread_files, check_preload, check_settings, check_probe;
+mender mend_binding, mend_lookup, mend_hidden_copy, mend_stack, mend_leak;
+
+/* environment.c: what any program that is started in the environment gets. */
+
+/* The names of the CUDA libraries that it could link against. */
+struct list environment_libraries(struct facts *facts);
+
+/* Reads LD_PRELOAD and cudaresolve's own settings. */
+void environment_settle(struct facts *facts);
+
+/* processes.c: the processes that have CUDA, real or on paper. */
+
+/* Notes that a CUDA library is in use. The path may be NULL. */
+void loading_use(struct facts *facts, const char *path);
+
+/* Takes in the objects from index `first` on: their packages, their GPU code, and what they compile
+ * with. Returns NULL if the process has no CUDA. */
+struct cuda_process *loading_add_process(struct facts *facts, struct resolver *resolver,
+                                         size_t first, enum source source);
+
+/* A real process on paper again, less the objects that are one of the files in `without`. */
+struct resolver *rebuild_process(struct facts *facts, const struct process_record *recorded,
+                                 struct list without);
+
+/* Decides on a name again. The caller is added to the process if it is not there. `taken` is the
+ * copy that a repair is known to have taken, or NULL. */
+const struct lookup *rebuild_lookup(struct resolver *resolver, const char *caller, const char *name,
+                                    bool needed, const char *taken);
+
+/* lookups.c: lookups, simulated or real, each with all that is known of it. */
+
+/* How sure it is that a simulated lookup happens, and matters. */
+enum need_level {
+    NEED_REQUIRED,
+    NEED_GUESSED, /* the requester holds the name as a string */
+    NEED_OPTIONAL,
+};
+
+/* What bears on how much a faulty lookup matters. check_severity.c weighs these. */
+enum trait {
+    /* The library, and the name. */
+    IS_CUDA = UINT64_C(1) << 0,
+    IS_DRIVER = UINT64_C(1) << 1,    /* a part of the driver */
+    IS_KERNEL = UINT64_C(1) << 2,    /* libcuda or NVML */
+    IS_ADD_ON = UINT64_C(1) << 3,    /* such as NCCL, which programs commonly do without */
+    IS_PRIVATE = UINT64_C(1) << 4,   /* such as the builtins, which only their opener uses */
+    IS_OWN_PART = UINT64_C(1) << 5,  /* a part of the requester's own family, with no near miss */
+    IS_VERSIONED = UINT64_C(1) << 6, /* the name has a version */
+    IS_BY_PATH = UINT64_C(1) << 7,
+    IS_NEEDED = UINT64_C(1) << 8, /* by DT_NEEDED */
+
+    /* The fault, and what could be done. */
+    IS_MISSING = UINT64_C(1) << 9,
+    IS_STUB = UINT64_C(1) << 10,
+    IS_TOO_OLD = UINT64_C(1) << 11,
+    IS_REFUSED = UINT64_C(1) << 12, /* the file is there, and does not load */
+    HAS_RIGHT_COPY = UINT64_C(1) << 13,
+    HAS_NEAR_MISS = UINT64_C(1) << 14, /* a copy that does not fit */
+    IS_TIE = UINT64_C(1) << 15,
+    IS_REPAIRABLE = UINT64_C(1) << 16,
+    IS_CERTAIN = UINT64_C(1) << 17,       /* see struct decision */
+    LACKS_DRIVER = UINT64_C(1) << 18,     /* the target has no libcuda at all */
+    OPENS_DRIVER = UINT64_C(1) << 19,     /* the requester is a library that opens libcuda itself */
+    IS_LOST_BY_OWNER = UINT64_C(1) << 20, /* the requester's own wheel lists the file */
+    LACKS_CAPABILITY = UINT64_C(1)
+                       << 21, /* a container was started without this part of the driver */
+
+    /* Where it comes from. */
+    FROM_NAMED_FILE = UINT64_C(1) << 22,
+    FROM_DIRECTORY = UINT64_C(1) << 23,
+    FROM_SITE = UINT64_C(1) << 24, /* a directory's file that is in site-packages */
+    FROM_LIVE_PROCESS = UINT64_C(1) << 25,
+    FROM_LOG = UINT64_C(1) << 26,
+    IS_REQUIRED = UINT64_C(1) << 27,
+    IS_GUESSED = UINT64_C(1) << 28,
+    IS_OPTIONAL = UINT64_C(1) << 29,
+    IS_HYPOTHETICAL = UINT64_C(1) << 30, /* nothing is known to make this lookup */
+
+    /* The requester's package. */
+    HAS_OWNER = UINT64_C(1) << 31,
+    IS_EXPECTED = UINT64_C(1) << 32, /* it declares the right copy's wheel, or another loads that */
+    IS_DAMAGED = UINT64_C(1) << 33,  /* the library's own wheel is installed, and has lost files */
+    HAS_WORKING_PART = UINT64_C(1) << 34, /* other CUDA modules of the package load */
+    IS_DECLARED = UINT64_C(1) << 35,      /* it requires the library's wheel */
+
+    /* What a real process did around it. */
+    WAS_REPAIRED = UINT64_C(1) << 36,
+    WAS_ANSWERED = UINT64_C(1) << 37, /* it got the library after all, by this name or another */
+    WAS_LAST = UINT64_C(1) << 38,     /* it looked for no other library afterwards */
+    WENT_ON = UINT64_C(1) << 39, /* it then loaded another CUDA library, or went to the driver */
+    TRIED_BETTER_NAME = UINT64_C(1) << 40, /* it missed the library under a more telling name too */
+    IS_BY_SCRIPT = UINT64_C(1) << 41,      /* through ctypes or the like */
+    IS_PLUGINS =
+        UINT64_C(1) << 42, /* a dependency of a plugin for an add-on that is not installed */
+    HAS_OTHER_CAUSE =
+        UINT64_C(1) << 43, /* another fact has the cause, such as a dependency that fails */
+    LEADS_TO_CUDA = UINT64_C(1) << 44, /* the same load has a CUDA library */
+    ENDED_WELL = UINT64_C(1) << 45,
+    ENDED_BADLY = UINT64_C(1) << 46,
+    HAS_CUDA_ANYWAY = UINT64_C(1) << 47, /* it loaded a CUDA library, before or after */
+
+    LACKS_OTHER = UINT64_C(1) << 51, /* the same load misses a library that is not CUDA's */
+
+    /* A library that is not CUDA's, or a program's own. */
+    LIES_ELSEWHERE = UINT64_C(1) << 48,
+    IS_AT_START = UINT64_C(1) << 49,
+
+    IS_IN_SITE = UINT64_C(1) << 50, /* the requester is */
+};
+
+static inline uint64_t trait_if(enum trait trait, bool holds)
+{
+    return holds ? trait : 0;
+}
+
+struct lookup_context {
+    struct facts *facts;
+    struct resolver *resolver;
+    const struct lookup *lookup;
+    struct outcome outcome;
+    const struct reason *fault; /* as things stand without the preload, and so without rules */
+    const struct reason
+        *rule_fault;    /* what is wrong with the copy that a rule sends it to; or NULL */
+    const char *script; /* that the program is started for; or NULL */
+    enum source source;
+    enum need_level need;
+    bool is_at_start;     /* so that only `run` could repair it */
+    bool is_wrapped;      /* a wrapper from defs.bzl starts its program */
+    bool is_out_of_reach; /* no preload works in its program */
+    bool loads;           /* with repairs, the load that it is part of succeeds */
+    const struct install_env
+        *env; /* of the requester; NULL for a sound lookup that is not CUDA's */
+    const struct distribution *owner; /* likewise; or NULL */
+
+    /* For a lookup from a log. */
+    bool is_stale; /* the files here do not bear it out, so `lookup` is the log's word */
+    const char *logged_reason; /* its whole account */
+    const char *logged_text; /* its words for what went wrong, where it has no `fault` with them */
+
+    /* lookups_settle adds to the first, and fills in the rest. */
+    uint64_t traits;
+    bool leaves_runfiles; /* it works, and gets a file of this machine that they lack */
+    const char *hidden;   /* a wheel's newer copy, which LD_LIBRARY_PATH hides; or NULL */
+    const char *hidden_release;
+
+    /* And these, if it goes wrong. Each may be 0 or NULL. */
+    const char *lost_sibling;             /* see IS_LOST_BY_OWNER */
+    const char *elsewhere;                /* see LIES_ELSEWHERE */
+    const char *real_found, *real_right;  /* the two copies, with their directories resolved */
+    int cuda;                             /* the major that the library is wanted for */
+    int clashing_cuda;                    /* the environment's, if such a wheel cannot join that */
+    struct wheel_offer wheel;             /* that has the library */
+    const struct distribution *installed; /* of that name */
+    const struct distribution *damaged;   /* the same, if it has lost this very file */
+    const struct distribution *provider;  /* of the copy that the loader takes */
+    bool is_enabled;                      /* `cudaresolve enable` covers its process */
+};
+
+/* Two modules that are each sound, and get different copies of one library: in one process the
+ * first copy to load serves both. */
+struct clash {
+    const struct lookup_context *first, *later;
+    const struct reason *fault;
+};
+
+/* A context for a lookup that had to succeed, in a file that the user named. `plan` may be NULL. It
+ * counts only once it is in the facts' list. */
+struct lookup_context *context_new(struct facts *facts, struct resolver *resolver,
+                                   const struct plan *plan, const struct lookup *lookup);
+
+/* Marks the lookups from index `first` on, if the program is one of Bazel's wrappers. */
+void lookups_note_wrapper(struct facts *facts, size_t first, const char *program);
+
+/* Call once all lookups are in, as each has a bearing on the others. */
+void lookups_settle(struct facts *facts);
+
+/* The parts of a decision in words; see log/words.h. The second is NULL for a miss. */
+const char *reason_text(const struct facts *facts, const struct reason *reason);
+const char *via_text(const struct facts *facts, const struct loader_choice *found);
+
+/* True if `cudaresolve enable` could cover the lookup's process. */
+bool lookup_can_be_enabled(const struct lookup_context *context);
+
+/* behaviour.c: what a real process did around a lookup, which tells one that mattered from harmless
+ * probing. */
+
+/* As enum trait. The visit has a fault or an error. */
+uint64_t behaviour_around(struct facts *facts, const struct journal_process *process,
+                          const struct journal_visit *visit);
+
+/* elsewhere.c: where a library is that the loader does not come to. The preload looks only for
+ * CUDA's. */
+
+/* The paths of the loadable copies: beside the requester, in its prefix or its Python's packages,
+ * and beside what the process has. */
+struct list elsewhere_copies(struct facts *facts, struct process *process,
+                             const struct object *requester, const char *name);
+
+struct paper_load {
+    struct object *root;          /* NULL if the file cannot be loaded */
+    size_t first;                 /* the index of the first object that came with it */
+    bool has_cuda;                /* one of those needs a CUDA library, or has GPU code */
+    bool lacks_cuda, lacks_other; /* a library of which there is no copy, less the driver */
+};
+
+/* Loads a file on paper, after any such copies that it needs. With NULL, that is the program. */
+struct paper_load elsewhere_load(struct facts *facts, struct resolver *resolver, const char *path);
+
+/* The same account of a plan that has been made. */
+struct paper_load elsewhere_account(struct facts *facts, struct resolver *resolver,
+                                    const struct plan *plan);
+
+/* bindings.c: symbols and symbol versions that a file needs, and that the loader does not find.
+ * Those of CUDA's libraries are a fault of their lookup, which the preload can repair. */
+
+struct unbound {
+    const char *user;                     /* the path of the file that needs them */
+    const char *root;                     /* of the one that was being loaded */
+    const char *version;                  /* or NULL */
+    struct list symbols;                  /* may be empty, with a version */
+    const char *symbol;                   /* the first of them, as in its source; or NULL */
+    const char *supplier;                 /* the path of the file that should have them; or NULL */
+    const char *newest;                   /* its last version of that kind; or NULL */
+    const struct lookup_context *context; /* how the process comes by that file; or NULL */
+    const char *spare;                    /* a copy of it that would serve; or NULL */
+    const struct distribution *owner, *provider; /* of the user and of the supplier; or NULL */
+    enum source source;
+    bool is_lazy;    /* it fails only once such a function is called */
+    uint64_t traits; /* for a run: enum trait */
+};
+
+/* From the files of a load on paper. For a library, only a symbol that another package's file
+ * should define counts, as its host may define any. */
+void bindings_of_load(struct facts *facts, struct resolver *resolver, struct paper_load load,
+                      enum source source);
+
+/* From dlerror's text for a real load of `path`. Returns false if that is about something else. */
+bool bindings_of_error(struct facts *facts, struct resolver *resolver, const char *path,
+                       const char *text, uint64_t traits);
+
+/* simulation.c: loading files on paper, with the library's own planner. */
+
+/* `command` may be a script. `host` is the program that opens the library, or NULL for an unknown
+ * one. */
+void simulate_program(struct facts *facts, const char *command, enum source source);
+void simulate_library(struct facts *facts, const char *host, const char *path, enum source source);
+void simulate_names(struct facts *facts, struct list names);
+
+/* Does again what a real process did, with these variables. */
+void simulate_run(struct facts *facts, const struct run *run, const struct variables *variables);
+
+struct quiet_load {
+    size_t missing;              /* CUDA libraries of which there is no copy, less the driver */
+    const struct lookup *add_on; /* one of them that programs commonly do without; or NULL */
+};
+
+/* Loads a library on paper, and adds nothing to the facts. */
+struct quiet_load simulate_quietly(struct facts *facts, const char *host, const char *path);
+
+/* opens.c: what a file will ask of dlopen, which ldd cannot see. */
+
+struct future_open {
+    const char *name;
+    enum need_level need;
+    bool has_newer; /* the file also holds the name of a later version */
+};
+
+/* From the catalogue and, if `read_strings`, from the CUDA names that the file holds. */
+struct list opens_of(struct facts *facts, struct process *process, struct object *object,
+                     bool read_strings);
+
+/* optional.c: the libraries in a tree that are there to be tried, and need not load. */
+
+/* The sorted paths, less builds for other CUDA releases and plugins for add-ons that are not
+ * installed. Notes those as skipped. `host` may be NULL. */
+struct list optional_leave_out(struct facts *facts, const char *host, struct list paths);
+
+/* True if the file's package has other files, and does not itself require the add-on. */
+bool optional_is_plugin(struct facts *facts, const char *path, const struct catalogue_row *add_on);
+
+/* strings.c: the names of CUDA's files that a file holds as constants. */
+
+/* Each is a whole string: a name, or a path that ends in one. Only a file that can call dlopen has
+ * any. The list is shared. */
+struct list strings_of(struct facts *facts, const char *path);
+
+/* As bits: the CUDA majors of those names that belong to just one. */
+uint32_t strings_majors(struct facts *facts, const char *path);
+
+/* runfiles.c: what a lookup has to do with Bazel. */
+
+/* The runfiles of the lookup's program, or that hold its requester; or NULL. */
+const char *runfiles_of(const struct lookup_context *context);
+
+/* True for a path in runfiles, or elsewhere among Bazel's outputs. */
+bool runfiles_is_output(const char *path);
+
+/* True if the file is a wrapper from defs.bzl. */
+bool runfiles_is_wrapper(struct arena *arena, const char *path);
+
+/* A file's label, given the runfiles of a target; NULL if they do not have it. */
+const char *runfiles_label(struct facts *facts, const char *runfiles, const char *path);
+
+/* The package of the target that has these runfiles, such as "tools/gpu"; NULL if that does not
+ * show. */
+const char *runfiles_package(struct facts *facts, const char *runfiles);
+
+/* modules.c: environment modules, under Lmod or Environment Modules. No module command is ever run,
+ * as that would run the actions of the modulefiles. */
+
+/* The environment after `module WORDS`, which load, unload or switch. NULL if the modulefiles do
+ * not show it. */
+char *const *modules_after(struct machine *machine, char *const *entries, struct list words);
+
+/* The loaded module that has put a directory on LD_LIBRARY_PATH; or NULL. */
+const char *modules_adding(const struct facts *facts, const char *dir);
+
+struct module_offer {
+    struct list
+        words; /* the arguments of `module`: a load, or a switch. None if there is no sure one */
+    const char
+        *likely; /* otherwise one whose name suggests it, and whose file does not show; or NULL */
+};
+
+/* The module on MODULEPATH with which a search path, such as PATH, has a file of this name. */
+struct module_offer modules_supplying(struct facts *facts, const char *variable, const char *name);
+
+/* The loaded modules that bring a CUDA toolkit, in load order. */
+struct list modules_of_cuda(const struct facts *facts);
+
+/* ownership.c: whether a file is the user's own. A package manager would undo an edit of one of its
+ * files, call the package damaged, or share the edit with other installations. */
+
+/* True if no package owns the file, and no other installation shares it. */
+bool ownership_allows_edit(struct facts *facts, const char *path);
+
+/* check_severity.c: how much a faulty lookup matters. */
+
+/* The first three are those of enum severity. */
+enum weight {
+    WEIGHT_ERROR,
+    WEIGHT_WARNING,
+    WEIGHT_NOTE,
+    WEIGHT_DONE_WITHOUT, /* no finding, but the name is listed */
+    WEIGHT_NO_DRIVER,    /* the finding is that the machine has none */
+    WEIGHT_NONE,
+};
+
+/* `traits` holds enum trait. */
+enum weight severity_of(uint64_t traits);
+
+/* fix_bazel.c: what Bazel has built is to be changed only through a BUILD file. */
+
+bool bazel_has_built(const struct lookup_context *context);
+
+/* Has the target get `right`, which may be outside its runfiles. */
+void bazel_advise(const struct lookup_context *context, struct finding *finding, const char *right);
+
+/* fix_lookup.c: choosing the lasting fix for a lookup that goes wrong. In order of preference:
+ * remove the cause, install what is missing, have cudaresolve repair it. */
+
+/* Loads the module that puts a file on a search path. Returns false if there is none. */
+bool remedy_module(struct facts *facts, struct finding *finding, const char *variable,
+                   const char *name);
+
+/* Has the library itself make the repair, for good if it can. */
+void remedy_by_cudaresolve(const struct lookup_context *context, struct finding *finding);
+
+/* fix_path.c: fixes that change a search path. */
+
+/* Makes glibc itself take `right` for the name, where that harms nothing. */
+void remedy_reach(const struct lookup_context *context, struct finding *finding, const char *right);
+
+/* The same for a library that is not CUDA's, which the preload does not repair. */
+void remedy_reach_other(const struct lookup_context *context, struct finding *finding,
+                        const char *right);
+
+/* Takes the path entry through which glibc found a wrong copy out of the search. */
+void remedy_drop_entry(const struct lookup_context *context, struct finding *finding);
+
+/* Takes a wrong copy out of LD_PRELOAD. Returns false if it did not come from there. */
+bool remedy_drop_preload(const struct lookup_context *context, struct finding *finding);

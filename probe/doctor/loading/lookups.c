@@ -1,0 +1,344 @@
+#include "doctor/loading/loading.h"
+
+#include "cuda/wheel.h"
+#include "doctor/python/python.h"
+#include "knowledge/wheels.h"
+#include "launch/enabling.h"
+#include "log/words.h"
+#include "policy/fault.h"
+
+struct lookup_context *context_new(struct facts *facts, struct resolver *resolver,
+                                   const struct plan *plan, const struct lookup *lookup)
+{
+    const struct decision *decision = &lookup->decision;
+    struct lookup_context *context = ARENA_NEW(facts->arena, struct lookup_context);
+    *context = (struct lookup_context){
+        facts, resolver, lookup, plan ? plan_outcome(plan, lookup) : (struct outcome){0},
+        .fault = decision->rule && !decision->fault
+                     ? fault_of_choice(resolver, &lookup->request, &lookup->found)
+                     : decision->fault};
+    if (decision->cuda && decision->answer.basis == BASIS_RULE && decision->answer.file.path)
+        context->rule_fault = fault_of_library(resolver, &lookup->request,
+                                               facts_library(facts, decision->answer.file.path));
+    if (decision->cuda || decision->fault || decision->rule) {
+        context->env = install_env_of(facts, decision->caller, resolver->process);
+        context->owner = site_owner(facts, decision->caller);
+    }
+    return context;
+}
+
+/* The CUDA majors of the names that the requester holds, and those that brought it in. */
+static uint32_t named_majors(const struct lookup_context *context)
+{
+    struct process *process = context->resolver->process;
+    uint32_t majors = 0;
+    for (struct object *at = context->lookup->request.requester; at;
+         at = process_parent(process, at))
+        majors |= catalogue_knows(at->path) ? 0 : strings_majors(context->facts, at->path);
+    return majors;
+}
+
+static int major_wanted(const struct lookup_context *context)
+{
+    const struct request *request = &context->lookup->request;
+    struct list objects = context->resolver->process->objects;
+    int of_site = site_cuda_major(context->env->site);
+    int of_owner = distribution_cuda(context->facts->machine, context->owner);
+    const uint32_t clues[] = {CUDA_ANY_MAJOR,
+                              library_linked_majors(&request->requester->links),
+                              majors_of(context->resolver, objects, 0, objects.count).bits,
+                              of_owner ? 1U << of_owner : 0,
+                              named_majors(context),
+                              of_site ? 1U << of_site : 0};
+    int cuda = 0;
+    for (size_t i = 0; i < COUNT_OF(clues) && !cuda; i++)
+        cuda = catalogue_only_major(catalogue_majors(&request->wanted) & clues[i]);
+    return cuda;
+}
+
+static int clashing_major(const struct lookup_context *context)
+{
+    struct arena *arena = context->facts->arena;
+    const struct catalogue_row *row = context->lookup->request.wanted.row;
+    const struct site *site = context->env->site;
+    int cuda = context->cuda;
+    int has = site_cuda_major(site);
+    if (!cuda || !has || has == cuda || !*row->wheel || install_env_is_conda(context->env))
+        return 0;
+    bool shares_files =
+        (cuda <= CUDA_USUAL_MAJOR && has <= CUDA_USUAL_MAJOR) ||
+        (row->suffix == SUFFIX_ALWAYS && site_find(site, catalogue_wheel(arena, row, has)));
+    const char *runtime = catalogue_wheel(arena, catalogue_name("libcudart.so").row, has);
+    return shares_files || !context->owner || distribution_leads_to(arena, context->owner, runtime)
+               ? has
+               : 0;
+}
+
+static void note_wheel(struct lookup_context *context)
+{
+    const struct request *request = &context->lookup->request;
+    context->cuda = major_wanted(context);
+    context->clashing_cuda = clashing_major(context);
+    context->wheel = wheels_offer(context->facts->arena, &request->wanted, context->cuda);
+    context->installed =
+        context->wheel.name ? site_find(context->env->site, context->wheel.name) : NULL;
+    const char *lost = context->installed ? context->installed->lost : NULL;
+    context->damaged =
+        lost && str_equal(path_base(lost), path_base(request->name)) ? context->installed : NULL;
+}
+
+static const char *lost_sibling(const struct lookup_context *context)
+{
+    for (size_t i = 0; context->owner && i < context->owner->files.count; i++) {
+        const char *path = context->owner->files.items[i];
+        if (str_equal(path_base(path), context->lookup->decision.name) && !path_exists(path))
+            return path;
+    }
+    return NULL;
+}
+
+static struct library *hidden_copy(const struct lookup_context *context)
+{
+    const struct lookup *lookup = context->lookup;
+    if (!lookup->decision.cuda || lookup->found.entry.via != VIA_LIBRARY_PATH ||
+        !lookup->found.file || catalogue_is(&lookup->request.wanted, ROW_DRIVER))
+        return NULL;
+    struct library *old = facts_library(context->facts, lookup->found.file->path);
+    LIST_EACH_OF (
+        const struct found, copy,
+        search_all(context->resolver->process, lookup->request.requester, lookup->request.name)) {
+        struct library *own = facts_library(context->facts, copy->file->path);
+        if (copy->entry.owner && wheel_holds(copy->file->path) &&
+            release_compare(library_version(old), library_version(own), 2) < 0)
+            return own;
+    }
+    return NULL;
+}
+
+static const char *copy_elsewhere(const struct lookup_context *context)
+{
+    const struct request *request = &context->lookup->request;
+    if (request->wanted.row || !reason_is(context->fault, REASON_NOT_FOUND) || context->is_stale)
+        return NULL;
+    struct list copies = elsewhere_copies(context->facts, context->resolver->process,
+                                          request->requester, request->name);
+    return copies.count ? copies.items[0] : NULL;
+}
+
+static bool leaves_runfiles(const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const char *path = decision->found.file.path;
+    if (!decision->cuda || !path || decision->found.via == VIA_LOADED || runfiles_is_output(path) ||
+        context->need == NEED_OPTIONAL ||
+        catalogue_is(&context->lookup->request.wanted, ROW_DRIVER) ||
+        context->source == SOURCE_MAPPED)
+        return false;
+    const char *runfiles = runfiles_of(context);
+    return runfiles && !path_is_under(path, runfiles) &&
+           !(context->is_wrapped && runfiles_label(context->facts, runfiles, path));
+}
+
+static bool is_from_site(const struct lookup_context *context)
+{
+    return context->source == SOURCE_DIRECTORY && context->lookup->decision.cuda &&
+           context->env->site && !catalogue_is(&context->lookup->request.wanted, ROW_DRIVER);
+}
+
+static bool lacks_capability(const struct facts *facts, const struct libname *wanted)
+{
+    const char *given = facts_variable(facts, "NVIDIA_DRIVER_CAPABILITIES");
+    given = given || !facts_variable(facts, "NVIDIA_VISIBLE_DEVICES") ? given : "compute,utility";
+    return given && catalogue_is(wanted, ROW_DRIVER) && *wanted->row->package &&
+           !strstr(given, wanted->row->package) && !strstr(given, "all");
+}
+
+static uint64_t own_traits(const struct lookup_context *context)
+{
+    static const uint64_t sources[] = {[SOURCE_NAMED] = FROM_NAMED_FILE,
+                                       [SOURCE_DIRECTORY] = FROM_DIRECTORY,
+                                       [SOURCE_MAPPED] = FROM_LIVE_PROCESS,
+                                       [SOURCE_LOG] = FROM_LOG};
+    static const uint64_t needs[] = {IS_REQUIRED, IS_GUESSED, IS_OPTIONAL};
+    const struct decision *decision = &context->lookup->decision;
+    const struct answer *answer = &decision->answer;
+    const struct libname *wanted = &context->lookup->request.wanted;
+    const struct library *opener =
+        library_of(context->facts->inventory, context->lookup->request.requester);
+    const struct reason *fault = context->fault;
+    bool redirects = answer->action == ACTION_REDIRECT;
+    return sources[context->source] | needs[context->need] |
+           trait_if(FROM_SITE, is_from_site(context)) | trait_if(IS_CUDA, decision->cuda) |
+           trait_if(IS_DRIVER, catalogue_is(wanted, ROW_DRIVER)) |
+           trait_if(IS_KERNEL, catalogue_is(wanted, ROW_KERNEL)) |
+           trait_if(IS_ADD_ON, catalogue_is(wanted, ROW_ADD_ON)) |
+           trait_if(IS_PRIVATE, catalogue_opener_parts(wanted) > 0) |
+           trait_if(IS_OWN_PART, opener && wanted->row && wanted->row->family &&
+                                     wanted->row->family == opener->name.row->family &&
+                                     !catalogue_is(wanted, ROW_DRIVER) && !answer->rejected.count) |
+           trait_if(IS_VERSIONED, catalogue_name(decision->name).version.count > 0) |
+           trait_if(IS_BY_PATH, strchr(decision->name, '/') != NULL) |
+           trait_if(IS_NEEDED, decision->needed) |
+           trait_if(IS_MISSING, reason_is(fault, REASON_NOT_FOUND)) |
+           trait_if(IS_STUB, reason_is(fault, REASON_STUB)) |
+           trait_if(IS_TOO_OLD, reason_is(fault, REASON_DRIVER_TOO_OLD)) |
+           trait_if(IS_REFUSED, !fault || fault->code == REASON_UNLOADABLE ||
+                                    fault->code == REASON_LINKER_SCRIPT) |
+           trait_if(HAS_RIGHT_COPY, redirects) |
+           trait_if(HAS_NEAR_MISS, answer->rejected.count > 0) |
+           trait_if(IS_TIE, answer->basis == BASIS_TIE) |
+           trait_if(IS_REPAIRABLE,
+                    redirects ? context->outcome.result == RESULT_AS_DECIDED
+                              : answer->action == ACTION_BLOCK && answer->basis != BASIS_RULE) |
+           trait_if(LACKS_DRIVER, !context->facts->target.driver.library) |
+           trait_if(OPENS_DRIVER, opener && catalogue_is(&opener->name, ROW_USES_DRIVER)) |
+           trait_if(IS_LOST_BY_OWNER, context->lost_sibling != NULL) |
+           trait_if(LACKS_CAPABILITY, lacks_capability(context->facts, wanted)) |
+           trait_if(LIES_ELSEWHERE, context->elsewhere != NULL) |
+           trait_if(IS_AT_START, context->is_at_start) |
+           trait_if(IS_IN_SITE, context->fault && context->fault->code == REASON_NOT_FOUND &&
+                                    site_holding(context->facts, decision->caller)) |
+
+           trait_if(HAS_OWNER, context->owner != NULL);
+}
+
+/* `reached` has the libraries that some file of a site loads, and the packages that have such a
+ * file. */
+static uint64_t site_traits(const struct lookup_context *context, const struct table *reached)
+{
+    struct facts *facts = context->facts;
+    const struct distribution *owner = context->owner;
+    const char *right = context->lookup->decision.answer.file.path;
+    const struct distribution *provider = right ? site_owner(facts, right) : NULL;
+    const struct distribution *installed = context->installed;
+    bool is_a_part = !context->lookup->request.needed && context->need == NEED_REQUIRED;
+    bool is_expected =
+        owner && provider &&
+        (provider == owner || distribution_leads_to(facts->arena, owner, provider->name));
+    return trait_if(IS_EXPECTED,
+                    is_expected || (right && !is_a_part &&
+                                    table_get(reached, facts_library(facts, right)->real))) |
+           trait_if(IS_DAMAGED, installed && installed->lost) |
+           trait_if(HAS_WORKING_PART, owner && table_get(reached, owner->info) &&
+                                          !catalogue_knows(context->lookup->decision.caller));
+}
+
+/* Two executables never share a process. */
+static bool can_share_a_process(const struct lookup_context *first,
+                                const struct lookup_context *later)
+{
+    const struct object *one = first->resolver->process->program;
+    const struct object *other = later->resolver->process->program;
+    return later->lookup->request.requester != other &&
+           (!*one->path || !*other->path || str_equal(one->path, other->path));
+}
+
+static void find_clashes(struct facts *facts)
+{
+    struct list linked = {0};
+    struct list distinct = {0};
+    struct table seen = {0};
+    LIST_EACH (const struct lookup_context, context, facts->loading->lookups) {
+        const struct lookup *lookup = context->lookup;
+        if (context->source > SOURCE_DIRECTORY || !lookup->decision.cuda ||
+            !lookup->request.needed || context->fault || !lookup->found.file)
+            continue;
+        list_add(facts->arena, &linked, context);
+        if (table_first_time(facts->arena, &seen,
+                             facts_library(facts, lookup->found.file->path)->real))
+            list_add(facts->arena, &distinct, context);
+    }
+    LIST_EACH (const struct lookup_context, later, linked) {
+        LIST_EACH (const struct lookup_context, first, distinct) {
+            const struct elf_file *file = first->lookup->found.file;
+            if (!str_equal(first->lookup->request.name, later->lookup->request.name) ||
+                elf_same_file(file, later->lookup->found.file) ||
+                !can_share_a_process(first, later))
+                continue;
+            struct clash clash = {first, later,
+                                  fault_of_library(later->resolver, &later->lookup->request,
+                                                   facts_library(facts, file->path))};
+            if (reason_is(clash.fault, REASON_SYMBOLS))
+                LIST_ADD_COPY(facts->arena, &facts->loading->clashes, clash);
+        }
+    }
+}
+
+void lookups_note_wrapper(struct facts *facts, size_t first, const char *program)
+{
+    bool is_wrapper = runfiles_is_wrapper(facts->arena, program);
+    for (size_t i = first; is_wrapper && i < facts->loading->lookups.count; i++)
+        ((struct lookup_context *)facts->loading->lookups.items[i])->is_wrapped = true;
+}
+
+/* Looks up what the checks and the fixes will want to know of a lookup that goes wrong. */
+static void note_surroundings(struct lookup_context *context)
+{
+    struct facts *facts = context->facts;
+    const struct decision *decision = &context->lookup->decision;
+    const char *found = decision->found.file.path;
+    context->lost_sibling = lost_sibling(context);
+    context->elsewhere = copy_elsewhere(context);
+    const char *right = context->elsewhere ? context->elsewhere : decision->answer.file.path;
+    context->real_found = found ? path_with_real_dir(facts->arena, found) : NULL;
+    context->real_right = right ? path_with_real_dir(facts->arena, right) : NULL;
+    context->provider = found ? site_owner(facts, found) : NULL;
+    if (!context->lookup->request.wanted.row)
+        return;
+    note_wheel(context);
+    context->is_enabled = context->env->site && lookup_can_be_enabled(context) &&
+                          enabling_is_on(facts->arena, context->env->site->dir);
+}
+
+void lookups_settle(struct facts *facts)
+{
+    struct table reached = {0};
+    LIST_EACH (const struct lookup_context, context, facts->loading->lookups) {
+        const struct lookup *lookup = context->lookup;
+        if (!is_from_site(context))
+            continue;
+        if (!context->fault && lookup->found.file)
+            table_first_time(facts->arena, &reached,
+                             facts_library(facts, lookup->found.file->path)->real);
+        if (context->owner && lookup->request.needed && context->loads &&
+            !catalogue_knows(lookup->decision.caller) && !lookup->request.wanted.hashed)
+            table_first_time(facts->arena, &reached, context->owner->info);
+    }
+    LIST_EACH (struct lookup_context, context, facts->loading->lookups) {
+        if (!context->fault && !context->logged_text) {
+            struct library *hidden = hidden_copy(context);
+            context->hidden = hidden ? hidden->file->path : NULL;
+            context->hidden_release = hidden ? library_version_text(hidden) : NULL;
+            context->leaves_runfiles = leaves_runfiles(context);
+            continue;
+        }
+        note_surroundings(context);
+        context->traits |= own_traits(context);
+        if (context->traits & FROM_SITE)
+            context->traits |= site_traits(context, &reached);
+    }
+    find_clashes(facts);
+}
+
+const char *reason_text(const struct facts *facts, const struct reason *reason)
+{
+    struct buf text = {.arena = facts->arena};
+    words_reason(&text, reason);
+    return buf_finish(&text);
+}
+
+const char *via_text(const struct facts *facts, const struct loader_choice *found)
+{
+    struct buf text = {.arena = facts->arena};
+    words_via(&text, found);
+    return found->via ? buf_finish(&text) : NULL;
+}
+
+bool lookup_can_be_enabled(const struct lookup_context *context)
+{
+    const char *program = context->resolver->process->program->path;
+    return context->env->prefix && context->env->python &&
+           context->env->installer != INSTALLER_BAZEL && !context->is_at_start &&
+           !context->is_out_of_reach && (!*program || str_after(path_base(program), "python")) &&
+           context->facts->environment->library;
+}

@@ -1,0 +1,184 @@
+#include "doctor/loading/loading.h"
+
+#include "base/file.h"
+
+enum {
+    SMALL_LIBRARY = 1024 * 1024
+};
+
+struct scan {
+    struct facts *facts;
+    struct process *process;
+    struct library *library; /* NULL unless the file is a CUDA library */
+    struct list opens;
+    const char *needle, *match;
+};
+
+static void add_open(struct scan *scan, const char *name, enum need_level need)
+{
+    struct arena *arena = scan->facts->arena;
+    LIST_EACH (struct future_open, open, scan->opens) {
+        if (str_equal(open->name, name)) {
+            open->need = need < open->need ? need : open->need;
+            return;
+        }
+    }
+    struct future_open *open = ARENA_NEW(arena, struct future_open);
+    *open = (struct future_open){name, need, false};
+    list_add(arena, &scan->opens, open);
+}
+
+static bool take_private_name(void *context, const char *match, uint64_t offset)
+{
+    struct scan *scan = context;
+    const char *rest = match + strlen(scan->needle);
+    struct release version = release_parse(rest + (*rest == '.'), NULL);
+    (void)offset;
+    scan->match = str_printf(scan->facts->arena, "%s%s%s", scan->needle, version.count ? "." : "",
+                             version.text);
+    return true;
+}
+
+/* An opener holds the name of its private part. Failing that, its release tells. "" if neither
+ * does. */
+static const char *private_name(struct scan *scan, const struct libname *part)
+{
+    struct facts *facts = scan->facts;
+    const char *key = str_printf(facts->arena, "%s %s", part->stem, scan->library->real);
+    const char *name = table_get(&facts->loading->run_time_names, key);
+    if (name)
+        return name;
+    scan->match = scan->needle = str_printf(facts->arena, "%s.so", part->stem);
+    if (!file_search(facts->arena, scan->library->real, scan->needle, take_private_name, scan)) {
+        struct release own = release_cut(library_version(scan->library), part->row->opener_parts);
+        struct release since = release_parse(part->row->versioned_since, NULL);
+        if (!own.count)
+            scan->match = "";
+        else if (release_compare(&own, &since, RELEASE_PARTS) >= 0)
+            scan->match = str_printf(facts->arena, "%s.%s", scan->needle, own.text);
+    }
+    table_put(facts->arena, &facts->loading->run_time_names, key, scan->match);
+    return scan->match;
+}
+
+/* The parts that match a pattern: those shipped with the opener, and those on its search path. */
+static void add_parts(struct scan *scan, struct object *object, const char *pattern)
+{
+    struct facts *facts = scan->facts;
+    struct arena *arena = facts->arena;
+    const struct libname *own = &scan->library->name;
+    struct list entries = search_entries(scan->process, object);
+    struct list paths = {0};
+    list_extend(arena, &paths,
+                library_paths_in(facts->machine, path_dir(arena, scan->library->real)));
+    LIST_EACH (const struct search_entry, entry, entries)
+        if (entry->dir)
+            list_extend(arena, &paths, library_paths_in(facts->machine, entry->dir));
+    LIST_EACH (const char, path, paths) {
+        struct libname part = catalogue_name(path);
+        if (!str_glob(pattern, part.stem) || part.hashed || !part.version.count ||
+            release_compare(&part.version, &own->version, 1) != 0)
+            continue;
+        const char *soname = facts_library(facts, path)->file->links.soname;
+        /* TensorRT opens its resources by file name, and their SONAMEs say not to link them. */
+        add_open(scan, soname && catalogue_knows(soname) ? soname : path_base(path), NEED_OPTIONAL);
+    }
+}
+
+/* cuDNN's JIT edition has the engines that are compiled at run time, and none of these parts. */
+static bool is_jit_edition(const struct scan *scan)
+{
+    struct facts *facts = scan->facts;
+    bool has_engines = false;
+    LIST_EACH_OF (const char, path,
+                  library_paths_in(facts->machine, path_dir(facts->arena, scan->library->real))) {
+        struct libname part = catalogue_name(path);
+        if (catalogue_is(&part, ROW_NOT_IN_JIT))
+            return false;
+        has_engines |= str_ends(part.stem, "_runtime_compiled");
+    }
+    return has_engines;
+}
+
+static void add_from_row(struct scan *scan, struct object *object, const char *stem,
+                         enum need_level need)
+{
+    struct facts *facts = scan->facts;
+    struct library *library = scan->library;
+    struct libname wanted = catalogue_name(str_printf(facts->arena, "%s.so", stem));
+    int cuda = catalogue_only_major(library_majors(library));
+    const char *name = "";
+    if (strchr(stem, '*')) {
+        add_parts(scan, object, stem);
+    } else if (!wanted.row || (catalogue_is(&wanted, ROW_NOT_IN_JIT) && is_jit_edition(scan))) {
+        return;
+    } else if (catalogue_opener_parts(&wanted)) {
+        name = private_name(scan, &wanted);
+    } else if (catalogue_is(&wanted, ROW_DRIVER)) {
+        name = str_printf(facts->arena, "%s.so.1", stem);
+    } else if (wanted.row->family && wanted.row->family == library->name.row->family) {
+        /* Releases differ in their parts; each holds the names of its own. */
+        if (library->name.version.count &&
+            file_search(facts->arena, library->real, str_printf(facts->arena, "%s.so", stem), NULL,
+                        NULL))
+            name = str_printf(facts->arena, "%s.so.%d", stem, library->name.version.part[0]);
+    } else if (cuda == 11 && *wanted.row->version_in_11) {
+        name = str_printf(facts->arena, "%s.so.%s", stem, wanted.row->version_in_11);
+    } else if (cuda >= 11) {
+        name = str_printf(facts->arena, "%s.so.%d", stem, cuda);
+    }
+    if (*name)
+        add_open(scan, name, need);
+}
+
+static void add_from_catalogue(struct scan *scan, struct object *object)
+{
+    struct list stems = str_split(scan->facts->arena, scan->library->name.row->opens, " ");
+    LIST_EACH (const char, stem, stems)
+        add_from_row(scan, object, stem + (*stem == '?'),
+                     *stem == '?' ? NEED_OPTIONAL : NEED_REQUIRED);
+    if (catalogue_is(&scan->library->name, ROW_USES_DRIVER))
+        add_from_row(scan, object, "libcuda", NEED_OPTIONAL);
+}
+
+static void add_from_strings(struct scan *scan, const char *path)
+{
+    struct library *library = scan->library;
+    struct list strings = strings_of(scan->facts, path);
+    LIST_EACH (const char, string, strings) {
+        struct libname name = catalogue_name(string);
+        /* A CUDA library holds its own name, and the stems from which it makes those of its parts.
+         */
+        if (name.row &&
+            !(library && (str_equal(name.stem, library->name.stem) || !name.version.count)))
+            add_open(scan, string, NEED_GUESSED);
+    }
+    LIST_EACH (struct future_open, open, scan->opens) {
+        struct libname name = catalogue_name(open->name);
+        LIST_EACH (const char, string, strings) {
+            struct libname other = catalogue_name(string);
+            open->has_newer |= open->need == NEED_GUESSED && str_equal(name.stem, other.stem) &&
+                               other.version.count &&
+                               (!name.version.count ||
+                                release_compare(&name.version, &other.version, RELEASE_PARTS) < 0);
+        }
+    }
+}
+
+struct list opens_of(struct facts *facts, struct process *process, struct object *object,
+                     bool read_strings)
+{
+    struct library *library = library_of(facts->inventory, object);
+    struct scan scan = {.facts = facts, .process = process, .library = library};
+    if (library && (library_is_stub(library) || library->file->is_placeholder))
+        return scan.opens;
+    if (library)
+        add_from_catalogue(&scan, object);
+    /* A lead with a pattern in its row has the exact names. */
+    if (library
+            ? library->file->id.size <= SMALL_LIBRARY ||
+                  (catalogue_is(&library->name, ROW_LEAD) && strchr(library->name.row->opens, '*'))
+            : read_strings)
+        add_from_strings(&scan, object->path);
+    return scan.opens;
+}

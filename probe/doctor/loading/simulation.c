@@ -1,0 +1,338 @@
+#include "doctor/loading/loading.h"
+#include "doctor/python/python.h"
+
+struct simulation {
+    struct facts *facts;
+    struct launch *launch;
+    struct resolver *resolver;
+    enum source source;
+    bool is_of_a_run;           /* so that each load counts, whether or not it leads to CUDA */
+    struct list objects, nodes; /* in step: the node that each object's lookups go under */
+    struct list optional;       /* the objects that the process can do without */
+};
+
+static struct simulation begin(struct facts *facts, const char *command, enum source source)
+{
+    struct launch *launch = launch_new(facts->launcher, command, NULL);
+    return (struct simulation){facts, launch, &launch->resolver, .source = source};
+}
+
+static struct node *node_for(const struct simulation *simulation, const struct object *object)
+{
+    for (size_t i = 0; i < simulation->objects.count; i++)
+        if (simulation->objects.items[i] == object)
+            return simulation->nodes.items[i];
+    return NULL;
+}
+
+/* Adds a node below `parent`, which may be NULL. The object's own lookups will go under it. */
+static struct node *add_node(struct simulation *simulation, struct node *parent,
+                             const struct object *object, const struct node *model)
+{
+    struct arena *arena = simulation->facts->arena;
+    struct node *node = ARENA_NEW(arena, struct node);
+    *node = *model;
+    if (parent)
+        list_add(arena, &parent->children, node);
+    if (object && !node_for(simulation, object)) {
+        list_add(arena, &simulation->objects, object);
+        list_add(arena, &simulation->nodes, node);
+    }
+    return node;
+}
+
+/* The node of an object that is there without a lookup. */
+static struct node *add_given(struct simulation *simulation, struct node *parent, const char *name,
+                              const struct object *object)
+{
+    struct library *library = library_of(simulation->resolver->inventory, object);
+    loading_use(simulation->facts, library ? object->path : NULL);
+    return add_node(simulation, parent, object,
+                    &(struct node){.name = name,
+                                   .path = *object->path ? object->path : NULL,
+                                   .release = library ? library_version_text(library) : NULL,
+                                   .found.via = parent ? VIA_PRELOAD : VIA_NOTHING,
+                                   .cuda = library != NULL});
+}
+
+static struct object *object_of(struct simulation *simulation, const struct lookup *lookup)
+{
+    const struct elf_file *file = lookup_replacement(simulation->resolver, lookup);
+    file = file ? file : lookup->found.file;
+    return file ? process_find_file(simulation->resolver->process, file) : NULL;
+}
+
+static void draw(struct simulation *simulation, const struct lookup_context *context)
+{
+    const struct lookup *lookup = context->lookup;
+    const struct decision *decision = &lookup->decision;
+    struct node *parent = node_for(simulation, lookup->request.requester);
+    struct node *node =
+        add_node(simulation, !lookup->found.loaded || context->fault ? parent : NULL,
+                 object_of(simulation, lookup),
+                 &(struct node){.name = decision->name,
+                                .path = decision->found.file.path,
+                                .release = decision->found.file.release,
+                                .found = decision->found,
+                                .at_run_time = !decision->needed,
+                                .cuda = decision->cuda});
+    loading_use(simulation->facts, !node->cuda  ? NULL
+                                   : node->path ? node->path
+                                                : decision->answer.file.path);
+    if (!node->cuda || !lookup->found.file)
+        return;
+    struct list copies =
+        search_all(simulation->resolver->process, lookup->request.requester, node->name);
+    for (size_t i = 1; i < copies.count; i++)
+        list_add(simulation->facts->arena, &node->hides,
+                 ((struct found *)copies.items[i])->file->path);
+}
+
+/* Keeps only the branches that lead to a CUDA library. */
+static bool prune(struct node *node)
+{
+    size_t kept = 0;
+    LIST_EACH (struct node, child, node->children)
+        if (prune(child))
+            node->children.items[kept++] = child;
+    node->children.count = kept;
+    return kept || node->cuda;
+}
+
+static void settle(struct process *process)
+{
+    LIST_EACH (struct object, object, process->objects)
+        object->resident = true;
+}
+
+/* A program that holds a library's name with its version is taken to want that very release. */
+static bool is_only_perhaps(const struct facts *facts, const struct plan *plan,
+                            enum need_level need, const struct lookup *lookup)
+{
+    const struct libname *wanted = &((const struct lookup *)plan->lookups.items[0])->request.wanted;
+    return need == NEED_OPTIONAL ||
+           list_has(facts->loading->perhaps_loaded, lookup->request.requester) ||
+           (need == NEED_GUESSED && (!wanted->version.count || catalogue_is(wanted, ROW_ADD_ON)));
+}
+
+/* Checks the symbols of a load, and returns the traits that all its lookups share. A library that
+ * the loader misses may be one that its host has loaded by then. */
+static uint64_t bind(struct simulation *simulation, const struct plan *plan)
+{
+    struct facts *facts = simulation->facts;
+    struct resolver *resolver = simulation->resolver;
+    struct paper_load load = elsewhere_account(facts, resolver, plan);
+    bool lacks_other = load.lacks_other;
+    if (load.root && lacks_other) {
+        const char *path = load.root == resolver->process->program ? NULL : load.root->path;
+        resolver = &launch_new(facts->launcher, simulation->launch->command, NULL)->resolver;
+        resolver->process->variables = simulation->resolver->process->variables;
+        if (path)
+            plan_program(resolver);
+        load = elsewhere_load(facts, resolver, path);
+    }
+    bool leads_to_cuda = load.has_cuda;
+    load.has_cuda |= simulation->is_of_a_run;
+    bindings_of_load(facts, resolver, load, simulation->source);
+    return trait_if(LEADS_TO_CUDA, leads_to_cuda) | trait_if(LACKS_OTHER, lacks_other);
+}
+
+static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,
+                      bool is_at_start)
+{
+    struct facts *facts = simulation->facts;
+    uint64_t traits = need == NEED_REQUIRED ? bind(simulation, plan) : 0;
+    LIST_EACH (const struct lookup, lookup, plan->lookups) {
+        struct lookup_context *context = context_new(facts, simulation->resolver, plan, lookup);
+        context->traits = traits;
+        struct object *object = object_of(simulation, lookup);
+        context->source = list_has(simulation->optional, lookup->request.requester)
+                              ? SOURCE_DIRECTORY
+                              : simulation->source;
+        context->need = need;
+        context->loads = plan->complete;
+        context->script =
+            simulation->launch->program.prefix.count ? simulation->launch->command : NULL;
+        context->is_at_start = is_at_start;
+        context->is_out_of_reach = simulation->launch->obstacle;
+        if (need != NEED_OPTIONAL || decision_file(&lookup->decision).path || lookup->found.file)
+            draw(simulation, context);
+        if (object && need == NEED_OPTIONAL && !object->resident)
+            list_add(facts->arena, &simulation->optional, object);
+        if (object && !object->resident && is_only_perhaps(facts, plan, need, lookup))
+            list_add(facts->arena, &facts->loading->perhaps_loaded, object);
+        list_add(facts->arena, &facts->loading->lookups, context);
+    }
+    settle(simulation->resolver->process);
+}
+
+static bool has_loaded(struct simulation *simulation, const char *name)
+{
+    struct libname wanted = catalogue_name(name);
+    LIST_EACH (const struct object, object, simulation->resolver->process->objects) {
+        const struct library *library = library_of(simulation->resolver->inventory, object);
+        if (library && str_equal(library->name.stem, wanted.stem))
+            return true;
+    }
+    return false;
+}
+
+/* A program tries several names for one library, so those that glibc finds go first, and the newest
+ * last; once one is loaded, the others are optional. */
+static void take_opens(struct simulation *simulation, struct object *requester, struct list opens)
+{
+    struct list done = {0};
+    for (int pass = 0; pass < 3; pass++) {
+        LIST_EACH (const struct future_open, open, opens) {
+            struct found found = search_find(simulation->resolver->process, requester, open->name);
+            if (list_has(done, open) || (pass == 0 && !search_path_of(&found)) ||
+                (pass == 1 && !open->has_newer))
+                continue;
+            list_add(simulation->facts->arena, &done, open);
+            bool spare = open->need == NEED_GUESSED && has_loaded(simulation, open->name);
+            if (list_has_string(requester->links.needed, open->name) || (spare && found.file))
+                continue;
+            struct plan plan = plan_open(simulation->resolver, requester, open->name);
+            spare |= pass == 1 && !plan.root;
+            take_plan(simulation, &plan, spare ? NEED_OPTIONAL : open->need, false);
+        }
+    }
+}
+
+static bool is_system_file(struct facts *facts, const char *path)
+{
+    return list_has_string(machine_default_dirs(facts->machine), path_dir(facts->arena, path));
+}
+
+/* Follows what the objects from index `first` on open at run time. Returns
+ * false if no CUDA library is involved. */
+static bool finish(struct simulation *simulation, size_t first, struct node *root)
+{
+    struct facts *facts = simulation->facts;
+    struct process *process = simulation->resolver->process;
+    for (size_t i = first; i < process->objects.count; i++) {
+        struct object *object = process->objects.items[i];
+        const char *real = path_real(facts->arena, object->path);
+        /* In a directory, one look at what a library opens serves all that use it. */
+        bool is_new = real && table_first_time(facts->arena, &facts->loading->simulated, real);
+        if (is_new || i == first || simulation->source != SOURCE_DIRECTORY)
+            take_opens(simulation, object,
+                       opens_of(facts, process, object,
+                                i == first || !is_system_file(facts, object->path)));
+    }
+    loading_add_process(facts, simulation->resolver, first,
+                        root->path || simulation->source != SOURCE_NAMED ? simulation->source
+                                                                         : SOURCE_SEARCH_PATH);
+    return prune(root);
+}
+
+void simulate_program(struct facts *facts, const char *command, enum source source)
+{
+    struct simulation simulation = begin(facts, command, source);
+    struct launch *launch = simulation.launch;
+    struct node *root = add_given(&simulation, NULL, command, launch->resolver.process->program);
+    if (root->path && !table_first_time(facts->arena, &facts->loading->simulated, root->path) &&
+        source != SOURCE_NAMED)
+        return;
+    LIST_EACH (const struct object, object, launch->preloaded)
+        add_given(&simulation, root, path_base(object->path), object);
+    struct plan plan = launch_plan(launch);
+    take_plan(&simulation, &plan, NEED_REQUIRED, true);
+    if (finish(&simulation, 0, root))
+        list_add(facts->arena, &facts->loading->trees, root);
+}
+
+/* Starts the host unexamined, and returns its process. */
+static struct process *start_host(struct simulation *simulation)
+{
+    launch_plan(simulation->launch);
+    settle(simulation->resolver->process);
+    return simulation->resolver->process;
+}
+
+void simulate_library(struct facts *facts, const char *host, const char *path, enum source source)
+{
+    struct simulation simulation = begin(facts, host, source);
+    struct process *process = start_host(&simulation);
+    size_t first = process->objects.count;
+    const char *absolute = path_absolute(facts->arena, path);
+    struct plan plan = plan_open(simulation.resolver, process->program, absolute ? absolute : path);
+    if (plan.root && plan.root->resident && !host)
+        first = 0; /* it is preloaded, and no program's simulation has shown it */
+    else if (!plan.root || plan.root->resident)
+        return;
+    struct node *root = add_given(&simulation, NULL, path, plan.root);
+    take_plan(&simulation, &plan, NEED_REQUIRED, false);
+    if (finish(&simulation, first, root))
+        list_add(facts->arena, &facts->loading->trees, root);
+}
+
+void simulate_run(struct facts *facts, const struct run *run, const struct variables *variables)
+{
+    struct simulation simulation =
+        begin(facts, run->recorded ? run->recorded->executable : NULL, SOURCE_NAMED);
+    struct process *process = simulation.resolver->process;
+    process->variables = variables;
+    simulation.is_of_a_run = true;
+    if (run->recorded) {
+        process->invoked_as = run->recorded->invoked_as;
+        process->python_options = run->recorded->python_options;
+    }
+    struct plan plan = launch_plan(simulation.launch);
+    take_plan(&simulation, &plan, NEED_REQUIRED, true);
+    LIST_EACH (const struct run_open, open, run->opens) {
+        struct object *caller = process_find_name(process, path_base(open->caller));
+        const struct elf_file *file = facts_file(facts, open->caller);
+        caller = caller ? caller : process_find_file(process, file);
+        if (!caller && elf_is_library(file) &&
+            !elf_same_file(file, process_file(process, process->program))) {
+            plan = plan_open(simulation.resolver, process->program, open->caller);
+            take_plan(&simulation, &plan, NEED_REQUIRED, false);
+            caller = plan.root;
+        }
+        plan = plan_open(simulation.resolver, caller ? caller : process->program, open->name);
+        take_plan(&simulation, &plan, NEED_REQUIRED, false);
+        packages_add_framework(facts, open->name);
+    }
+    loading_add_process(facts, simulation.resolver, 0, SOURCE_NAMED);
+}
+
+struct quiet_load simulate_quietly(struct facts *facts, const char *host, const char *path)
+{
+    struct simulation simulation = begin(facts, host, SOURCE_DIRECTORY);
+    struct plan plan = plan_open(simulation.resolver, start_host(&simulation)->program, path);
+    struct quiet_load load = {0};
+    LIST_EACH (const struct lookup, lookup, plan.lookups) {
+        const struct libname *wanted = &lookup->request.wanted;
+        if (!wanted->row || decision_file(&lookup->decision).path ||
+            catalogue_is(wanted, ROW_DRIVER))
+            continue;
+        load.missing++;
+        if (catalogue_is(wanted, ROW_ADD_ON))
+            load.add_on = lookup;
+    }
+    return load;
+}
+
+void simulate_names(struct facts *facts, struct list names)
+{
+    struct node *all = ARENA_NEW(facts->arena, struct node);
+    all->name = "Any program, in this environment";
+    LIST_EACH (const char, name, names) {
+        struct simulation simulation = begin(facts, NULL, SOURCE_NAMED);
+        struct process *process = start_host(&simulation);
+        struct found found = search_find(process, process->program, name);
+        size_t first = process->objects.count;
+        if (found.file &&
+            table_get(&facts->loading->simulated, facts_library(facts, found.file->path)->real))
+            continue;
+        struct node *root = add_given(&simulation, NULL, name, process->program);
+        if (found.loaded)
+            add_given(&simulation, root, name, found.loaded);
+        struct plan plan = plan_open(simulation.resolver, process->program, name);
+        take_plan(&simulation, &plan, NEED_REQUIRED, false);
+        finish(&simulation, first, root);
+        list_extend(facts->arena, &all->children, root->children);
+    }
+    list_add(facts->arena, &facts->loading->trees, all);
+}

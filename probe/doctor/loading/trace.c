@@ -1,0 +1,340 @@
+/* What programs really did. The log says what was wrong. Each such lookup is also decided again
+ * from the files, which a fix needs. */
+#include "doctor/driver/driver.h"
+#include "doctor/gpucode/gpucode.h"
+#include "doctor/inputs.h"
+#include "doctor/loading/loading.h"
+#include "doctor/python/python.h"
+#include "formats/calls.h"
+#include "log/event.h"
+#include "system/tool.h"
+
+enum {
+    MAX_STARTED = 256,
+    MAX_RUNS = 32
+};
+
+/* Many processes share the records of a journal, so each is taken in once. */
+struct taken {
+    struct table replays; /* struct lookup_context */
+    struct table visits, calls, runs, records;
+};
+
+static bool is_new(struct arena *arena, struct table *table, const void *record)
+{
+    return table_first_time(arena, table, str_printf(arena, "%p", record));
+}
+
+/* A log without the objects, or without any record of its process, has the caller loaded on paper.
+ */
+static const struct process_record *record_for(struct facts *facts,
+                                               const struct journal_entry *entry)
+{
+    struct process_record *recorded = ARENA_NEW(facts->arena, struct process_record);
+    *recorded = entry->recorded
+                    ? *entry->recorded
+                    : (struct process_record){.variables = facts->environment->variables};
+    const struct site *site =
+        entry->repairable && entry->path ? site_holding(facts, entry->path) : NULL;
+    /* It may have been on sys.path. */
+    if (site && !recorded->variables.value[VARIABLE_PYTHONPATH])
+        recorded->variables.value[VARIABLE_PYTHONPATH] = site->dir;
+    if (recorded->objects.count)
+        return recorded;
+    struct resolver *resolver = rebuild_process(facts, recorded, (struct list){0});
+    plan_program(resolver);
+    if (elf_is_library(facts_file(facts, entry->caller)))
+        plan_open(resolver, resolver->process->program, entry->caller);
+    LIST_EACH (const struct object, object, resolver->process->objects)
+        if (object != resolver->process->program)
+            list_add(facts->arena, &recorded->objects, object->path);
+    return recorded;
+}
+
+static bool agrees(struct facts *facts, const struct journal_entry *entry,
+                   const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const char *found = decision->found.file.path;
+    bool same_fault = entry->fault
+                          ? str_equal(event_fault(entry->fault), event_fault(context->fault))
+                          : !decision->fault;
+    bool same_file = entry->found ? found && elf_same_file(facts_file(facts, found),
+                                                           facts_file(facts, entry->found))
+                                  : !found;
+    return same_fault && same_file && (!entry->repairable || decision_changes(decision));
+}
+
+/* Without glibc's choice in the process, the search shows how it came by that. NULL if the files do
+ * not bear the log out. */
+static struct lookup_context *replay(struct facts *facts, const struct journal_entry *entry)
+{
+    if (*entry->caller && !path_exists(entry->caller))
+        return NULL;
+    const struct process_record *recorded = record_for(facts, entry);
+    const char *taken = entry->repairable ? entry->path : NULL;
+    struct list without = list_of(facts->arena, taken);
+    /* The record has the copy of a repair that was then withdrawn, too. */
+    LIST_EACH (const char, path, recorded->objects)
+        if (!entry->found && str_equal(path_base(path), entry->name))
+            list_add_unique(facts->arena, &without, path);
+    list_add_unique(facts->arena, &without, entry->found);
+    for (int attempt = 0; attempt <= (entry->found != NULL); attempt++, without.count--) {
+        struct resolver *resolver = rebuild_process(facts, recorded, without);
+        struct lookup_context *context =
+            context_new(facts, resolver, NULL,
+                        rebuild_lookup(resolver, entry->caller, entry->name, entry->needed, taken));
+        struct object *root = context->lookup->request.requester;
+        while (process_parent(resolver->process, root))
+            root = process_parent(resolver->process, root);
+        context->is_at_start = entry->needed && root == resolver->process->program;
+        if (agrees(facts, entry, context))
+            return context;
+    }
+    return NULL;
+}
+
+static struct lookup_context *as_logged(struct facts *facts, const struct journal_visit *visit)
+{
+    const struct journal_entry *entry = visit->entry;
+    struct resolver *resolver = facts_any_program(facts);
+    struct object *caller = process_add(resolver->process, facts_file(facts, entry->caller), NULL);
+    enum action action = !entry->repairable ? ACTION_KEEP
+                         : entry->path      ? ACTION_REDIRECT
+                                            : ACTION_BLOCK;
+    struct lookup lookup = {
+        request_new(resolver, caller, entry->name, entry->needed),
+        .decision = {entry->name, entry->caller, entry->needed, entry->wanted.row != NULL,
+                     .found.file.path = entry->found, .fault = entry->fault,
+                     .answer = {action, .file.path = entry->repairable ? entry->path : NULL}}};
+    struct lookup_context *context =
+        context_new(facts, resolver, NULL, ARENA_COPY(facts->arena, lookup));
+    context->is_at_start = entry->needed;
+    context->is_stale = true;
+    context->logged_reason = entry->reason;
+    if (!entry->fault)
+        context->logged_text = *visit->error ? visit->error : "it does not load";
+    else if (!entry->has_cause || entry->fault->code == REASON_UNLOADABLE)
+        context->logged_text = entry->reason;
+    return context;
+}
+
+static enum need_level need_of(const struct journal_entry *entry)
+{
+    struct libname caller = catalogue_name(entry->caller);
+    enum opening opening = catalogue_opening(&caller, &entry->wanted);
+    if (!entry->needed &&
+        (opening == OPENS_OPTIONALLY || catalogue_is(&entry->wanted, ROW_OPTIONAL)))
+        return NEED_OPTIONAL;
+    return entry->needed || opening == OPENS_ALWAYS ? NEED_REQUIRED : NEED_GUESSED;
+}
+
+/* Many processes may have made one lookup. It is decided again once, and counts once for each way
+ * in which they went on. */
+static void add_visit(struct facts *facts, struct taken *taken, const struct journal_visit *visit,
+                      uint64_t traits)
+{
+    struct arena *arena = facts->arena;
+    const struct journal_entry *entry = visit->entry;
+    const char *key = str_printf(arena, "%p %d", (const void *)entry, !visit->error);
+    if (!table_first_time(arena, &taken->visits, str_printf(arena, "%s %lx", key, traits)))
+        return;
+    struct lookup_context *context = table_get(&taken->replays, key);
+    if (!context && (entry->fault || !visit->error))
+        context = replay(facts, entry);
+    if (!context && (entry->fault || visit->error))
+        context = as_logged(facts, visit);
+    if (!context)
+        return;
+    table_put(arena, &taken->replays, key, context);
+    context = ARENA_COPY(arena, *context);
+    context->source = SOURCE_LOG;
+    context->need = need_of(entry);
+    context->traits = traits;
+    /* The check of the driver has the process, and more to say. */
+    if (reason_is(context->fault, REASON_DRIVER_TOO_OLD) && !entry->repairable &&
+        !context->is_stale) {
+        loading_add_process(facts, context->resolver, 0, SOURCE_NAMED);
+        context->traits |= HAS_OTHER_CAUSE;
+    }
+    list_add(arena, &facts->loading->lookups, context);
+}
+
+static uint64_t ending_of(const struct facts *facts)
+{
+    return !facts->command ? 0 : facts_has_failed(facts) ? ENDED_BADLY : ENDED_WELL;
+}
+
+static void add_calls(struct facts *facts, struct taken *taken, const struct call_history *history)
+{
+    struct arena *arena = facts->arena;
+    if (!history->program)
+        return;
+    list_add(arena, &facts->driver->histories, history);
+    if (history->start && !target_has_architectures(&facts->target))
+        target_take_start(&facts->target, history->start);
+    facts->target.start = NULL;
+    LIST_EACH (const struct call_event, call, history->failures)
+        if (call->step == CALL_CODE && is_new(arena, &taken->calls, call))
+            LIST_ADD_COPY(
+                arena, &facts->gpucode->refusals,
+                (struct refusal){history, call,
+                                 tool_demangle(arena, call->kernel, facts->environment->search),
+                                 call->file ? code_add_file(facts, call->file, SOURCE_LOG) : NULL,
+                                 code_of_call(facts, call)});
+}
+
+/* The file that a load was for; NULL for the program's own. */
+static const char *root_of(struct facts *facts, const struct journal_process *process,
+                           const struct journal_visit *visit, struct resolver *resolver)
+{
+    LIST_EACH (const struct journal_visit, other, process->visits) {
+        const struct journal_entry *entry = other->entry;
+        if (entry->needed ||
+            (other != visit && (!visit->entry->needed || other->last != visit->last)))
+            continue;
+        struct object caller = {.path = entry->caller};
+        struct list copies = entry->path
+                                 ? list_of(facts->arena, entry->path)
+                                 : elsewhere_copies(facts, resolver->process, &caller, entry->name);
+        return copies.count ? copies.items[0] : "";
+    }
+    return NULL;
+}
+
+/* A load stops at its first fault, so what lay behind that shows only on paper. */
+static uint64_t explain_failure(struct facts *facts, const struct journal_process *process,
+                                const struct journal_visit *visit)
+{
+    const struct journal_entry *entry = visit->entry;
+    const char *error = visit->error && *visit->error ? visit->error : visit->unbound;
+    uint64_t traits = behaviour_around(facts, process, visit) | ending_of(facts);
+    const struct process_record *recorded = entry->recorded ? entry->recorded : process->recorded;
+    if (!recorded || (entry->fault && entry->wanted.row) || (traits & HAS_OTHER_CAUSE))
+        return traits;
+    struct resolver *resolver = rebuild_process(facts, recorded, (struct list){0});
+    const char *root = root_of(facts, process, visit, resolver);
+    /* The record has what the load would have brought, too. */
+    struct process *before = resolver->process;
+    const struct object *own = root ? process_find_file(before, facts_file(facts, root)) : NULL;
+    for (size_t i = 1; i < before->objects.count; i++)
+        if (!root || before->objects.items[i] == own)
+            process_roll_back(before, i);
+    if (error && root && !entry->fault && bindings_of_error(facts, resolver, root, error, traits))
+        return traits | HAS_OTHER_CAUSE;
+    return traits | trait_if(LEADS_TO_CUDA,
+                             (!root || *root) && elsewhere_load(facts, resolver, root).has_cuda);
+}
+
+static void note_run(struct facts *facts, struct taken *taken,
+                     const struct journal_process *process)
+{
+    /* Many logs repeat a few runs, and only a trace has the loads of frameworks. */
+    if (!facts->command && facts->loading->runs.count >= MAX_RUNS)
+        return;
+    struct run run = {.recorded = process->recorded};
+    struct buf key = {.arena = facts->arena};
+    bool matters = process->calls.program;
+    LIST_EACH (const struct journal_visit, visit, process->visits) {
+        const struct journal_entry *entry = visit->entry;
+        size_t count = facts->python->distributions.count;
+        packages_add_framework(facts, entry->needed || !facts->command ? NULL : entry->path);
+        matters |= entry->wanted.row || entry->fault || visit->error ||
+                   facts->python->distributions.count > count;
+        run.recorded = run.recorded ? run.recorded : entry->recorded;
+        buf_printf(&key, "%p ", (const void *)entry);
+        /* A log may lack the dlopen that a dependency came of. */
+        if (!entry->needed || (entry->fault && !facts->command))
+            LIST_ADD_COPY(facts->arena, &run.opens, (struct run_open){entry->caller, entry->name});
+    }
+    if (matters && facts->loading->runs.count < MAX_RUNS &&
+        table_first_time(facts->arena, &taken->runs, buf_finish(&key)))
+        LIST_ADD_COPY(facts->arena, &facts->loading->runs, run);
+}
+
+/* A program that the loader refuses leaves no record of its own. */
+static void add_started(struct facts *facts, const struct started_program *started)
+{
+    struct launch *launch = launch_new(facts->launcher, started->path, NULL);
+    size_t count = facts->loading->unbound.count;
+    launch->resolver.process->variables = &started->recorded->variables;
+    if (!launch->program.file->interpreter)
+        return;
+    bindings_of_load(facts, &launch->resolver, elsewhere_load(facts, &launch->resolver, NULL),
+                     SOURCE_LOG);
+    for (size_t i = count; i < facts->loading->unbound.count; i++)
+        ((struct unbound *)facts->loading->unbound.items[i])->traits |=
+            ending_of(facts) | IS_AT_START;
+    if (facts->loading->unbound.count > count)
+        list_add(facts->arena, &facts->loading->runs,
+                 ARENA_COPY(facts->arena, ((struct run){.recorded = started->recorded})));
+}
+
+static void add_process(struct facts *facts, struct taken *taken,
+                        const struct journal_process *process)
+{
+    note_run(facts, taken, process);
+    LIST_EACH (const struct journal_visit, visit, process->visits) {
+        const struct journal_entry *entry = visit->entry;
+        if (entry->wanted.row && !visit->retracted)
+            loading_use(facts, entry->repaired || !entry->found ? entry->path : entry->found);
+        if (entry->wanted.row && *entry->caller && facts->command)
+            code_add_file(facts, entry->caller, SOURCE_LOG);
+        if (visit->unbound && !visit->error && !entry->fault && facts_has_failed(facts))
+            explain_failure(facts, process, visit);
+        if (visit->retracted || (!entry->fault && !entry->repairable &&
+                                 !(visit->error ? entry->path : (void *)entry->recorded)))
+            continue;
+        add_visit(facts, taken, visit,
+                  entry->fault || visit->error
+                      ? explain_failure(facts, process, visit)
+                      : trait_if(WAS_REPAIRED, entry->repaired) | ending_of(facts));
+    }
+    add_calls(facts, taken, &process->calls);
+    if (!process->recorded || !is_new(facts->arena, &taken->records, process->recorded))
+        return;
+    struct cuda_process *added = loading_add_process(
+        facts, rebuild_process(facts, process->recorded, (struct list){0}), 0, SOURCE_LOG);
+    if (added)
+        added->calls = &process->calls;
+}
+
+void input_journal(struct facts *facts, const struct journal *journal)
+{
+    struct taken taken = {0};
+    size_t count = journal->processes.count;
+    LIST_EACH (const struct journal_process, process, journal->processes)
+        add_process(facts, &taken, process);
+    const struct launch *launch =
+        facts->command ? launch_new(facts->launcher, facts->command->program, NULL) : NULL;
+    list_extend(facts->arena, &facts->loading->programs, list_of(facts->arena, launch));
+    facts->coverage.losses = journal->losses;
+    if (launch)
+        input_builds(facts, journal->started);
+    if (launch)
+        lookups_note_wrapper(facts, 0, launch->command);
+    for (size_t i = 0; i < journal->started.count && i < MAX_STARTED; i++)
+        lookups_note_wrapper(facts, 0, ((struct started_program *)journal->started.items[i])->path);
+    for (size_t i = 0; i < journal->started.count && i < MAX_STARTED; i++)
+        add_started(facts, journal->started.items[journal->started.count - 1 - i]);
+    if (launch)
+        add_started(
+            facts, &(struct started_program){
+                       launch->command,
+                       .recorded = ARENA_COPY(
+                           facts->arena,
+                           ((struct process_record){launch->program.file->path,
+                                                    .variables = facts->environment->variables}))});
+    list_extend(facts->arena, &facts->coverage.unwatched, journal->unwatched);
+    const char *escape =
+        launch ? program_escape(facts->arena, launch->command, launch->program.file) : NULL;
+    if (escape)
+        list_add_unique(
+            facts->arena, &facts->coverage.unwatched,
+            str_printf(facts->arena, "what %s did, as %s", path_base(launch->command), escape));
+    if (launch && facts->environment->settings.mode == MODE_OFF)
+        list_add(facts->arena, &facts->coverage.unwatched, "anything, as the mode is off");
+    else if (launch && (!launch->obstacle || journal->lookups))
+        facts_cover(facts, "the %zu library lookups of this run, in %s", journal->lookups,
+                    str_counted(facts->arena, count, "process"));
+}

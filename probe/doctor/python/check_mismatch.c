@@ -1,0 +1,148 @@
+/* Packages that do not go together: by their pins, by their files, or by their CUDA major. */
+#include "doctor/python/python.h"
+
+enum {
+    NAMES_SHOWN = 3
+};
+
+static struct culprit files_of(const struct distribution *distribution)
+{
+    return (struct culprit){CULPRIT_FILES, .name = distribution->info};
+}
+
+static struct culprit build_of(const struct distribution *distribution)
+{
+    return (struct culprit){CULPRIT_BUILD, .name = distribution->info};
+}
+
+struct finding *check_blaming_packages(const struct report *report, const struct distribution *user,
+                                       const struct distribution *provider)
+{
+    struct finding *finding = provider ? report_blaming(report, files_of(provider)) : NULL;
+    return finding || !user ? finding : report_blaming(report, build_of(user));
+}
+
+/* What a run has got by with is no error. */
+static enum severity severity_if(const struct report *report, bool breaks)
+{
+    return breaks && (!report->facts->command || facts_has_failed(report->facts))
+               ? SEVERITY_ERROR
+               : SEVERITY_WARNING;
+}
+
+void check_orphans(struct report *report)
+{
+    struct arena *arena = report->arena;
+    LIST_EACH (const struct orphans, orphans, report->facts->python->orphans) {
+        const struct framework *framework = orphans->framework;
+        /* One wheel that was put over its twin is a conflict. */
+        if (orphans->wheels.count == 1 && orphans->twins.count &&
+            (((struct distribution *)orphans->wheels.items[0])->overlaps.count ||
+             ((struct distribution *)orphans->twins.items[0])->overlaps.count))
+            continue;
+        struct finding *finding =
+            report_add(report, FINDING_PACKAGE_MISMATCH, severity_if(report, orphans->in_use),
+                       "%s is built for CUDA %d, but the environment has %s left over from CUDA %d",
+                       distribution_title(arena, framework->distribution), framework->cuda.part[0],
+                       str_counted(arena, orphans->wheels.count, "wheel"), orphans->cuda);
+        struct list names = {0};
+        LIST_EACH (const struct distribution, wheel, orphans->wheels) {
+            list_add(arena, &names, wheel->name);
+            report_claim(report, finding, files_of(wheel));
+        }
+        LIST_EACH (const struct distribution, twin, orphans->twins)
+            report_claim(report, finding, files_of(twin));
+        finding_add_evidence(finding, "no package requires %s",
+                             str_join(arena, names, ", ", NAMES_SHOWN));
+        if (orphans->in_use)
+            finding_add_evidence(finding, "the copy that loads is a leftover: %s", orphans->in_use);
+        finding->about = orphans;
+    }
+}
+
+/* Two wheels, such as -cu11 and -cu12, both own one library: the last installed overwrote it. */
+static void check_overlap(struct report *report, const struct overlap *overlap)
+{
+    struct list examined = report->facts->python->distributions;
+    if (!catalogue_knows(overlap->file) || check_blaming_packages(report, NULL, overlap->later) ||
+        !(list_has(examined, overlap->later) || list_has(examined, overlap->earlier)))
+        return;
+    struct finding *finding = report_add(
+        report, FINDING_WHEEL_CONFLICT, SEVERITY_ERROR, "%s and %s both own the same files in %s",
+        overlap->earlier->name, overlap->later->name, overlap->later->site->dir);
+    finding_add_evidence(finding, "both RECORDs list %s; the wheel installed last overwrote it",
+                         overlap->file);
+    finding->about = overlap;
+    report_claim(report, finding, files_of(overlap->earlier));
+    report_claim(report, finding, files_of(overlap->later));
+}
+
+void check_wheel_conflicts(struct report *report)
+{
+    struct list sites = {0};
+    LIST_EACH (const struct distribution, distribution, report->facts->python->distributions)
+        if (!list_has(sites, distribution->site))
+            list_add(report->arena, &sites, distribution->site);
+    LIST_EACH (const struct site, site, sites)
+        LIST_EACH (const struct distribution, distribution, site->distributions)
+            LIST_EACH (const struct overlap, overlap, distribution->overlaps)
+                check_overlap(report, overlap);
+}
+
+void check_overwritten(struct report *report)
+{
+    LIST_EACH (const struct overwritten, file, report->facts->python->overwritten) {
+        const struct distribution *owner = file->owner;
+        if (check_blaming_packages(report, NULL, owner))
+            continue;
+        struct finding *finding = report_add(
+            report, FINDING_PACKAGE_MISMATCH,
+            severity_if(report, file->release.count || file->is_lost), "%s, which %s installed, %s",
+            path_base(file->path), distribution_title(report->arena, owner),
+            file->is_lost ? "is gone" : "has been replaced");
+        finding_add_evidence(finding, "%s %s%s", file->path,
+                             file->is_lost         ? "is in its RECORD"
+                             : file->release.count ? "is release "
+                                                   : "is not the size that the RECORD gives",
+                             file->release.text);
+        finding->about = file;
+        report_claim(report, finding, files_of(owner));
+    }
+}
+
+static struct finding *report_pin(struct report *report, const struct broken_pin *pin)
+{
+    struct arena *arena = report->arena;
+    const struct requirement *requirement = pin->requirement;
+    const struct distribution *installed = pin->installed;
+    const char *user =
+        distribution_title(arena, requirement->asker ? requirement->asker : pin->user);
+    const char *exact =
+        strchr(requirement->constraint, ',') ? NULL : str_after(requirement->constraint, "==");
+    bool is_too_old = distribution_is_nvidias(installed->name) &&
+                      specifier_wants_later(arena, requirement->constraint, installed->version);
+    enum severity severity = severity_if(report, pin->is_bound || is_too_old);
+    if (pin->cuda)
+        return report_add(report, FINDING_PACKAGE_MISMATCH, severity,
+                          "%s is built for CUDA %d, but %s is built for CUDA %s", user, pin->cuda,
+                          distribution_title(arena, installed), pin->framework->cuda.text);
+    return report_add(
+        report, FINDING_PACKAGE_MISMATCH, severity, "%s %s %s%s%s, but %s is installed", user,
+        pin->is_bound ? "is built for" : "requires", installed->name, exact ? " " : "",
+        exact ? exact : requirement->constraint, installed->version);
+}
+
+void check_pins(struct report *report)
+{
+    LIST_EACH (const struct broken_pin, pin, report->facts->python->pins) {
+        bool is_nvidias = distribution_is_nvidias(pin->installed->name);
+        if (pin->cuda ? check_blaming_packages(report, pin->user, NULL)
+                      : check_blaming_packages(report, NULL, pin->installed))
+            continue;
+        struct finding *finding = report_pin(report, pin);
+        finding->about = pin;
+        finding = report_blame(report, finding, build_of(is_nvidias ? pin->installed : pin->user));
+        if (is_nvidias)
+            report_claim(report, finding, files_of(pin->installed));
+    }
+}

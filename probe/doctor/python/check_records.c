@@ -1,0 +1,67 @@
+/* What the records of installers show. */
+#include "doctor/python/python.h"
+
+struct culprit culprit_absent(const struct install_env *env, const char *package)
+{
+    return (struct culprit){CULPRIT_ABSENT, package,
+                            env->prefix ? env->prefix
+                            : env->site ? env->site->dir
+                                        : NULL};
+}
+
+static void check_requirement(struct report *report, const struct absent_wheel *wheel)
+{
+    struct arena *arena = report->arena;
+    const struct requirement *requirement = wheel->requirement;
+    struct culprit culprit = culprit_absent(wheel->env, requirement->name);
+    enum severity severity =
+        !wheel->lost && (wheel->row->flags & ROW_ADD_ON) ? SEVERITY_WARNING : SEVERITY_ERROR;
+    if (report_blaming(report, culprit)) {
+        finding_raise(report_blaming(report, culprit), severity);
+        return;
+    }
+    const char *library =
+        wheel->lost ? path_base(wheel->lost) : str_printf(arena, "%s.so", wheel->row->pattern);
+    struct finding *finding =
+        report_add(report, FINDING_LIBRARY_MISSING, severity,
+                   wheel->lost ? "%s requires %s, which has lost %s"
+                               : "%s requires %s, which has %s and is not installed",
+                   distribution_title(arena, requirement->asker ? requirement->asker : wheel->user),
+                   requirement->name, wheel->lost ? wheel->lost : library);
+    finding->library = library;
+    finding->about = wheel;
+    if (requirement->extra && !wheel->lost)
+        finding_add_evidence(finding, "the other wheels of its extra '%s' are installed",
+                             requirement->extra);
+    report_blame(report, finding, culprit);
+}
+
+void check_requirements(struct report *report)
+{
+    LIST_EACH (const struct absent_wheel, wheel, report->facts->python->absent)
+        check_requirement(report, wheel);
+}
+
+void check_conda_files(struct report *report)
+{
+    LIST_EACH (const struct conda_loss, loss, report->facts->python->conda_losses) {
+        struct finding *finding = report_add(report, FINDING_LIBRARY_MISSING, SEVERITY_ERROR,
+                                             "the package %s has lost the file that %s leads to",
+                                             loss->package.name, loss->link);
+        finding->library = path_base(loss->link);
+        finding->about = loss;
+        report_blame(report, finding, culprit_absent(loss->env, loss->package.name));
+    }
+}
+
+void check_metadata(struct report *report)
+{
+    LIST_EACH (const struct distribution, distribution, report->facts->python->damaged) {
+        struct finding *finding =
+            report_add(report, FINDING_INPUT_UNREADABLE, SEVERITY_WARNING,
+                       "%s is damaged, so what %s holds and requires is not known",
+                       distribution->damaged, distribution->name);
+        fix_advise(finding, "Remove %s, and install %s again.", distribution->info,
+                   distribution_title(report->arena, distribution));
+    }
+}

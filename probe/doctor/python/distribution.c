@@ -1,0 +1,101 @@
+#include "base/sys.h"
+#include "doctor/python/python.h"
+
+#include <stdlib.h>
+
+const char *distribution_file(const struct distribution *distribution, const char *patterns)
+{
+    LIST_EACH (const char, path, distribution->files)
+        if (str_glob_any(patterns, path) && path_exists(path))
+            return path;
+    return NULL;
+}
+
+bool distribution_leads_to(struct arena *arena, const struct distribution *distribution,
+                           const char *name)
+{
+    struct list reached = list_of(arena, distribution);
+    struct table seen = {0};
+    LIST_EACH (const struct distribution, user, reached) {
+        LIST_EACH (const struct requirement, requirement, user->requirements) {
+            if (str_equal(requirement->name, name))
+                return true;
+            const struct distribution *next = site_find(user->site, requirement->name);
+            /* The extras of others are mostly for their own tests. */
+            bool counts = !requirement->extra || user == distribution || !user->files.count;
+            if (next && counts && table_first_time(arena, &seen, next->name))
+                list_add(arena, &reached, next);
+        }
+    }
+    return false;
+}
+
+bool distribution_file_differs(const struct distribution *distribution, const char *path)
+{
+    const char *size = table_get(&distribution->sizes, path);
+    struct stat status;
+    return size && sys_stat(path, &status) == 0 && status.st_size != strtoll(size, NULL, 10);
+}
+
+const struct requirement *distribution_requirement(const struct distribution *distribution,
+                                                   const char *name)
+{
+    LIST_EACH (const struct requirement, requirement, distribution->requirements)
+        if (!requirement->extra && str_equal(requirement->name, name))
+            return requirement;
+    return NULL;
+}
+
+/* From such as "-cu12", "-cuda12x", "-cuda130" or "+cu124". */
+static int major_in(const char *text)
+{
+    for (const char *at = text; *at; at++) {
+        const char *digits =
+            strchr("-+", *at) ? str_after(at + 1, str_after(at + 1, "cuda") ? "cuda" : "cu") : NULL;
+        if (digits && str_glob("1[0-9]*", digits))
+            return 10 + digits[1] - '0';
+    }
+    return 0;
+}
+
+const struct distribution *distribution_user(struct arena *arena,
+                                             const struct distribution *distribution)
+{
+    int cuda = major_in(distribution->name);
+    LIST_EACH_OF (const struct distribution, user, site_all(arena, distribution->site))
+        LIST_EACH (const struct requirement, requirement, user->requirements)
+            if (str_equal(requirement->name, distribution->name) &&
+                (!requirement->extra ||
+                 (cuda && user->files.count &&
+                  (major_in(user->name) == cuda || str_equal(requirement->extra, "and-cuda")))))
+                return requirement->asker ? requirement->asker : user;
+    return NULL;
+}
+
+int distribution_cuda(struct machine *machine, const struct distribution *distribution)
+{
+    uint32_t majors = 0;
+    if (!distribution || major_in(distribution->name))
+        return distribution ? major_in(distribution->name) : 0;
+    LIST_EACH (const char, path, distribution->files) {
+        uint32_t own = library_linked_majors(&machine_file(machine, path)->links);
+        majors |= catalogue_only_major(own) ? own : 0;
+    }
+    if (majors)
+        return catalogue_only_major(majors);
+    /* Only from CUDA 13 on do the toolkit's wheels share one directory. */
+    const char *file =
+        distribution->files.count ? strstr(distribution->files.items[0], "/nvidia/cu1") : NULL;
+    return file ? release_parse(str_after(file, "/nvidia/cu"), NULL).part[0]
+                : major_in(distribution->version);
+}
+
+bool distribution_is_nvidias(const char *name)
+{
+    return str_glob_any("nvidia-* cuda-toolkit cu*-cu1[0-9] tensorrt*", name);
+}
+
+const char *distribution_title(struct arena *arena, const struct distribution *distribution)
+{
+    return str_printf(arena, "%s %s", distribution->name, distribution->version);
+}

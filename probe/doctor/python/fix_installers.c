@@ -1,0 +1,198 @@
+#include "doctor/python/python.h"
+
+#include "formats/shell.h"
+
+#define AGAIN " --force-reinstall --no-deps"
+
+/* In a command, an option is left out with its value if the environment has none. */
+static const struct {
+    const char *install, *again, *uninstall;
+    enum installer plain; /* for a project: what puts back that which its lock has */
+    const char *advice;   /* for where the command cannot be made; the packages follow it */
+} installers[INSTALLERS] = {
+    [INSTALLER_SYSTEM_PYTHON] =
+        {.advice = "This Python is the system's, and refuses pip. Make a venv with 'python3 -m "
+                   "venv --system-site-packages DIR', run the program there, and install in it:"},
+    [INSTALLER_PIP] = {"PIP install", "PIP install" AGAIN, .uninstall = "PIP uninstall -y"},
+    [INSTALLER_PIP_USER] = {"PIP install --user", "PIP install --user" AGAIN,
+                            .uninstall = "PIP uninstall -y"},
+    [INSTALLER_PIP_TARGET] = {"PIP install", "PIP install --no-deps",
+                              .advice =
+                                  "pip cannot uninstall from this tree. Make it anew, without:"},
+    [INSTALLER_UV] = {"uv pip install -p PYTHON --target TREE",
+                      "uv pip install -p PYTHON --target TREE" AGAIN,
+                      .uninstall = "uv pip uninstall -p PYTHON --target TREE"},
+    [INSTALLER_UV_PROJECT] = {"uv add --project PROJECT", .plain = INSTALLER_UV},
+    [INSTALLER_POETRY] = {"env VIRTUAL_ENV poetry -C PROJECT add", .plain = INSTALLER_PIP,
+                          "In the project of this environment, run: poetry add"},
+    [INSTALLER_PDM] = {"pdm add -p PROJECT", .plain = INSTALLER_PIP,
+                       "In the project of this environment, run: pdm add"},
+    [INSTALLER_CONDA] = {"CONDA install -y -c CHANNEL -p PREFIX",
+                         .again = "CONDA install -y -c CHANNEL -p PREFIX --force-reinstall"},
+    [INSTALLER_PIXI] = {"pixi add --manifest-path PROJECT",
+                        "pixi reinstall --manifest-path PROJECT",
+                        .advice =
+                            "Have pixi add to this environment's feature, or reinstall there:"},
+    [INSTALLER_PIXI_WHEELS] =
+        {"pixi add --manifest-path PROJECT --pypi", "pixi reinstall --manifest-path PROJECT",
+         .advice = "Have pixi add to this environment's feature with --pypi, or reinstall there:"},
+};
+
+bool installer_takes_wheels(const struct install_env *env)
+{
+    return env->installer != INSTALLER_SYSTEM && env->installer != INSTALLER_BAZEL &&
+           !install_env_is_conda(env);
+}
+
+static const char *value_of(struct arena *arena, const struct fix *fix, const char *word)
+{
+    const struct install_env *env = fix->env;
+    return str_equal(word, "PYTHON")        ? env->python
+           : str_equal(word, "TREE")        ? (env->is_tree ? env->site->dir : NULL)
+           : str_equal(word, "PREFIX")      ? env->prefix
+           : str_equal(word, "PROJECT")     ? env->project
+           : str_equal(word, "VIRTUAL_ENV") ? str_printf(arena, "%s=%s", word, env->prefix)
+           : str_equal(word, "CHANNEL")     ? fix->value
+           : str_equal(word, "CONDA")       ? conda_tool(arena, env->prefix)
+                                            : word;
+}
+
+static struct list names_of(struct arena *arena, struct list words)
+{
+    struct list names = {0};
+    LIST_EACH (const char, word, words)
+        list_add(arena, &names, requirement_name(arena, word));
+    return names;
+}
+
+/* A project's next sync undoes all that its lock does not have. What the lock has needs no `add`.
+ */
+static void fit_to_lock(struct arena *arena, struct fix *fix)
+{
+    struct list pinned = {0};
+    LIST_EACH (const char, word, fix->words) {
+        const char *name = requirement_name(arena, word);
+        const char *locked = install_env_locked(arena, fix->env, name);
+        if (locked && word[strlen(name)] != '[' &&
+            specifier_holds(arena, word + strlen(name), locked) == TRUTH_YES)
+            list_add(arena, &pinned, str_printf(arena, "%s==%s", name, locked));
+        else if (!locked && fix->force)
+            list_add(arena, &pinned, word);
+    }
+    struct install_env plain = *fix->env;
+    plain.installer = installers[plain.installer].plain;
+    fix->force &= pinned.count == fix->words.count;
+    if (pinned.count < fix->words.count)
+        return;
+    fix->words = pinned;
+    fix->env = ARENA_COPY(arena, plain);
+}
+
+void installer_add(struct finding *finding, struct fix fix)
+{
+    struct arena *arena = finding->arena;
+    fix.kind = FIX_INSTALL;
+    LIST_EACH (const char, name, fix.dropped) {
+        const struct distribution *installed = site_find(fix.env->site, name);
+        if (installed && installed->site != fix.env->site) {
+            fix_advise(finding, "Remove %s from %s, which is another installation's.", name,
+                       installed->site->dir);
+            return;
+        }
+        if (!install_env_locked(arena, fix.env, name))
+            continue;
+        fix_advise(finding,
+                   "%s has %s. Take it, or what requires it, out of the project, and sync.",
+                   fix.env->lock, name);
+        return;
+    }
+    if (installers[fix.env->installer].plain)
+        fit_to_lock(arena, &fix);
+    enum installer installer = fix.env->installer;
+    const char *pattern = installers[installer].install;
+    if (installer == INSTALLER_CONDA && fix.words.count)
+        fix.value =
+            conda_channel(arena, fix.env->prefix, requirement_name(arena, fix.words.items[0]));
+    if (fix.dropped.count && !installers[installer].uninstall &&
+        !(installer == INSTALLER_PIP_TARGET && fix.words.count == fix.dropped.count))
+        fix_advise(finding, "%s %s",
+                   installer == INSTALLER_PIP_TARGET ? installers[installer].advice
+                                                     : "Remove, in the way that they came:",
+                   shell_command(arena, fix.dropped));
+    else if (!pattern || (strstr(pattern, "PROJECT") && !fix.env->project))
+        fix_advise(finding, "%s %s",
+                   installers[installer].advice ? installers[installer].advice
+                                                : "Install, in the way that the rest came:",
+                   shell_command(arena, fix.words));
+    else
+        fix_add(finding, fix);
+}
+
+static const char *command(struct arena *arena, const struct fix *fix, const char *pattern,
+                           struct list packages)
+{
+    const struct install_env *env = fix->env;
+    struct list words = {0};
+    bool has_own_pip = env->python && (!env->prefix || site_find(env->site, "pip"));
+    if (str_after(pattern, "PIP "))
+        pattern = str_printf(arena, "%s %s", has_own_pip ? "PYTHON -m pip" : "pip --python PYTHON",
+                             str_after(pattern, "PIP "));
+    LIST_EACH_OF (const char, word, str_split(arena, pattern, " ")) {
+        if (value_of(arena, fix, word))
+            list_add(arena, &words, value_of(arena, fix, word));
+        else
+            words.count--;
+    }
+    list_extend(arena, &words, packages);
+    return shell_command(arena, words);
+}
+
+/* pip empties each directory that it writes to in a tree, such as nvidia/, and cannot uninstall
+ * from one. So the wheels are put elsewhere and copied in, and then replace the records of the old.
+ */
+static const char *tree_install_line(struct arena *arena, const struct fix *fix,
+                                     const char *pattern)
+{
+    const struct site *site = fix->env->site;
+    struct list names = names_of(arena, fix->words);
+    struct list records = {0};
+    list_extend(arena, &names, fix->dropped);
+
+    LIST_EACH (const char, name, names)
+        list_add_unique(arena, &records,
+                        site_find(site, name) ? site_find(site, name)->info : NULL);
+    /* What the new wheels require comes too, at the releases that the tree has. */
+    struct list pins = {0};
+    LIST_EACH (const struct distribution, other, site->distributions)
+        if (!fix->force && !list_has_string(names, other->name) &&
+            (distribution_is_nvidias(other->name) || str_after(other->name, "cuda-")))
+            list_add(arena, &pins, str_printf(arena, "%s==%s", other->name, other->version));
+    return str_printf(
+        arena,
+        "(new=$(mktemp -d) && %s%s %s --target \"$new\" %s && %s"
+        "cp -R --remove-destination \"$new\"/* %s && rm -r \"$new\")",
+        pins.count ? str_printf(arena, "printf '%%s\\n' %s >\"$new/.pins\" && ",
+                                shell_command(arena, pins))
+                   : "",
+        command(arena, fix, pattern, (struct list){0}), pins.count ? "-c \"$new/.pins\"" : "",
+        shell_command(arena, fix->words),
+        records.count ? str_printf(arena, "rm -r %s && ", shell_command(arena, records)) : "",
+        shell_quote(arena, site->dir));
+}
+
+const char *installer_line(struct arena *arena, const struct fix *fix)
+{
+    enum installer installer = fix->env->installer;
+    const char *pattern = fix->force ? installers[installer].again : installers[installer].install;
+    if (installer == INSTALLER_PIP_TARGET)
+        return tree_install_line(arena, fix, pattern);
+    const char *install =
+        command(arena, fix, pattern,
+                strstr(pattern, " reinstall") ? names_of(arena, fix->words) : fix->words);
+    if (!fix->dropped.count)
+        return install;
+    const char *removal = command(arena, fix, installers[installer].uninstall, fix->dropped);
+    /* The removal takes shared files with it, so it waits until the wheel is known to be had. */
+    return fix->words.count ? str_printf(arena, "%s && %s && %s", install, removal, install)
+                            : removal;
+}

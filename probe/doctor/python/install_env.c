@@ -1,0 +1,167 @@
+#include "doctor/python/python.h"
+
+#include <sys/stat.h>
+
+enum {
+    MAX_VENV_CONFIG = 65536,
+    MAX_LOCK_SIZE = 64 * 1024 * 1024
+};
+
+static bool is_environment(struct arena *arena, const char *dir)
+{
+    return path_exists(path_join(arena, dir, "pyvenv.cfg")) ||
+           path_is_dir(path_join(arena, dir, "conda-meta"));
+}
+
+/* PREFIX/lib/pythonX.Y/site-packages */
+static const char *prefix_of_site(struct arena *arena, const struct site *site)
+{
+    return path_dir(arena, path_dir(arena, path_dir(arena, site->dir)));
+}
+
+struct site *install_env_examine(struct facts *facts, const char *prefix)
+{
+    struct list dirs = {0};
+    if (prefix && is_environment(facts->arena, prefix))
+        listing_glob(&facts->machine->listings, prefix, "lib/python*/site-packages", &dirs);
+    struct site *site = dirs.count ? site_at(facts, dirs.items[0]) : NULL;
+    if (site && !list_has(facts->python->examined, site))
+        list_add(facts->arena, &facts->python->examined, site);
+    return site;
+}
+
+static void take_interpreter(struct facts *facts, const struct process *process,
+                             struct install_env *env)
+{
+    struct arena *arena = process->arena;
+    env->python = process->program->path;
+    LIST_EACH (const char, path, process->invoked_as) {
+        struct site *site =
+            install_env_examine(facts, path_real(arena, path_dir(arena, path_dir(arena, path))));
+        env->site = env->site ? env->site : site;
+    }
+}
+
+/* A venv may draw on the packages of another installation, which is not a fix's to change. */
+static struct site *site_to_change(const struct facts *facts, struct site *site)
+{
+    LIST_EACH_OF (struct site, examined,
+                  site && site->python && !list_has(facts->python->examined, site)
+                      ? facts->python->examined
+                      : (struct list){0})
+        if (list_has(examined->visible, site))
+            return examined;
+    return site;
+}
+
+/* A project keeps its venv beside its lock file. Poetry and PDM also keep one elsewhere. */
+static enum installer project_installer(struct arena *arena, struct install_env *env,
+                                        struct list installers)
+{
+    static const struct {
+        const char *tool;
+        enum installer installer;
+    } tools[] = {
+        {"poetry", INSTALLER_POETRY}, {"pdm", INSTALLER_PDM}, {"uv", INSTALLER_UV_PROJECT}};
+    const char *project =
+        env->prefix && str_ends(env->prefix, "/.venv") ? path_dir(arena, env->prefix) : NULL;
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        const char *lock = project ? str_printf(arena, "%s/%s.lock", project, tools[i].tool) : NULL;
+        if (!list_has_string(installers, tools[i].tool))
+            continue;
+        env->lock = lock && path_exists(lock) ? lock : NULL;
+        env->project = env->lock ? project : NULL;
+        return env->lock || tools[i].installer != INSTALLER_UV_PROJECT ? tools[i].installer
+                                                                       : INSTALLER_UV;
+    }
+    return INSTALLER_PIP;
+}
+
+static bool refuses_pip(struct facts *facts, const struct install_env *env)
+{
+    struct arena *arena = facts->arena;
+    const char *real = env->prefix || !env->python ? NULL : path_real(arena, env->python);
+    struct list marks = {0};
+    if (real)
+        listing_glob(&facts->machine->listings, path_dir(arena, path_dir(arena, real)),
+                     str_printf(arena, "lib*/%s*/EXTERNALLY-MANAGED", path_base(real)), &marks);
+    return marks.count;
+}
+
+static enum installer installer_of(struct facts *facts, struct install_env *env, const char *path,
+                                   const struct distribution *owner)
+{
+    struct arena *arena = facts->arena;
+    bool is_wheel = owner && *owner->installer && !str_equal(owner->installer, "conda");
+    if (str_glob_any("*.runfiles/* */_solib_*", path))
+        return INSTALLER_BAZEL;
+    if (env->prefix && conda_is_pixis(arena, env->prefix, &env->project))
+        return is_wheel ? INSTALLER_PIXI_WHEELS : INSTALLER_PIXI;
+    if (env->prefix && !is_wheel && path_is_dir(path_join(arena, env->prefix, "conda-meta")))
+        return INSTALLER_CONDA;
+    if (!env->site && !env->python)
+        return INSTALLER_SYSTEM;
+    if (!env->is_tree && refuses_pip(facts, env))
+        return INSTALLER_SYSTEM_PYTHON;
+    struct list installers = list_of(arena, is_wheel ? owner->installer : NULL);
+    const char *config =
+        env->prefix && !is_wheel
+            ? file_read(arena, path_join(arena, env->prefix, "pyvenv.cfg"), MAX_VENV_CONFIG).bytes
+            : NULL;
+    list_add_unique(arena, &installers, config && strstr(config, "\nuv =") ? "uv" : NULL);
+    LIST_EACH_OF (const struct distribution, other,
+                  env->site && !is_wheel ? env->site->distributions : (struct list){0})
+        list_add_unique(arena, &installers, other->installer);
+    enum installer installer = project_installer(arena, env, installers);
+    if (env->is_tree)
+        return installer == INSTALLER_UV ? installer : INSTALLER_PIP_TARGET;
+    return env->site && env->site->is_users ? INSTALLER_PIP_USER : installer;
+}
+
+static const struct install_env *describe(struct facts *facts, const char *path,
+                                          const struct distribution *owner,
+                                          const struct process *process)
+{
+    struct arena *arena = facts->arena;
+    struct install_env *env = ARENA_NEW(arena, struct install_env);
+    env->site = owner ? owner->site : site_holding(facts, path);
+    if (process && str_after(path_base(process->program->path), "python"))
+        take_interpreter(facts, process, env);
+    struct site *site = site_to_change(facts, env->site);
+    owner = site == env->site ? owner : NULL;
+    env->site = site;
+    const char *prefix = env->site ? prefix_of_site(arena, env->site) : NULL;
+    if (env->site && env->site->python && !(env->site->is_users && env->python))
+        env->python = env->site->python;
+    env->is_tree = env->site && !env->site->python;
+    if (prefix && is_environment(arena, prefix))
+        env->prefix = prefix;
+    else
+        env->prefix = conda_prefix_of(arena, path);
+    if (!env->prefix && !env->site && process)
+        env->prefix = conda_prefix_of(arena, process->program->path);
+    env->installer = installer_of(facts, env, path, owner);
+    return env;
+}
+
+const struct install_env *install_env_of(struct facts *facts, const char *path,
+                                         const struct process *process)
+{
+    return describe(facts, path, site_owner(facts, path), process);
+}
+
+const struct install_env *install_env_of_package(struct facts *facts,
+                                                 const struct distribution *distribution)
+{
+    return describe(facts, distribution->info, distribution, NULL);
+}
+
+const char *install_env_locked(struct arena *arena, const struct install_env *env,
+                               const char *wheel)
+{
+    const char *text = env->lock ? file_read(arena, env->lock, MAX_LOCK_SIZE).bytes : NULL;
+    const char *at = text ? strstr(text, str_printf(arena, "\nname = \"%s\"", wheel)) : NULL;
+    at = at ? strstr(at, "\nversion = \"") : NULL;
+    at = at ? strchr(at, '"') + 1 : NULL;
+    return at ? str_slice(arena, at, strcspn(at, "\"")) : NULL;
+}

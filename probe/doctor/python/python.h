@@ -1,0 +1,304 @@
+/* Python's and conda's packages, and what installs them. */
+#pragma once
+
+#include "base/release.h"
+#include "doctor/report.h"
+#include "exec/launch.h"
+#include "formats/requirement.h"
+#include "knowledge/frameworks.h"
+#include "loader/machine.h"
+
+struct lookup_context;
+
+struct python_facts {
+    struct list distributions; /* struct distribution: those of the files that are examined */
+    struct list damaged;       /* those of them whose metadata is */
+    struct list frameworks;    /* struct framework */
+    struct list orphans;       /* struct orphans */
+    struct list overwritten;   /* struct overwritten */
+    struct list pins;          /* struct broken_pin */
+    struct list absent;        /* struct absent_wheel */
+    struct list conda_losses;  /* struct conda_loss */
+    struct list
+        examined; /* the struct site of the venvs and prefixes that the user has named or run */
+    struct table sites, added;
+};
+
+check check_orphans, check_wheel_conflicts, check_overwritten, check_pins, check_frameworks;
+check check_requirements, check_conda_files, check_metadata;
+mender mend_orphans, mend_conflict, mend_overwritten, mend_pin, mend_cpu_build;
+mender mend_requirement, mend_conda_file;
+
+/* A package that an environment lacks, or that has lost files. */
+struct culprit culprit_absent(const struct install_env *env, const char *package);
+
+/* An earlier finding whose fix replaces the build of the one package, or the files of the other; or
+ * NULL. Either package may be NULL. */
+struct finding *check_blaming_packages(const struct report *report, const struct distribution *user,
+                                       const struct distribution *provider);
+
+/* site.c: a site-packages directory, as its .dist-info directories describe it. */
+
+struct distribution {
+    const char *name, *version;
+    const char *info;      /* its .dist-info directory */
+    const char *installer; /* in lower case; "" if it is not recorded */
+    struct site *site;
+    struct list requirements; /* struct requirement: those that apply on this platform */
+    struct list files;        /* the paths of its shared libraries and its compilers' files */
+    struct table sizes;       /* of those, as text, where it records one */
+    struct list overlaps;     /* struct overlap */
+    const char *damaged;      /* a file of its metadata that is; or NULL */
+    const char
+        *lost; /* the first of its CUDA libraries and compilers' files that is gone; or NULL */
+};
+
+/* A file that an earlier distribution of the site lists too. */
+struct overlap {
+    const char *file;
+    const struct distribution *earlier, *later;
+};
+
+struct site {
+    const char *dir;
+    const char *python; /* the interpreter whose site it is; NULL for a tree, as from --target */
+    const char *python_version; /* or NULL */
+    bool is_users;              /* under ~/.local */
+    struct list visible;        /* the struct site that its interpreter sees, in their order */
+    struct list distributions;
+    struct table by_name, by_file;
+    uint32_t majors;
+};
+
+/* Never NULL. */
+struct site *site_at(struct facts *facts, const char *dir);
+
+/* The directories of an interpreter's sites, in its order. */
+struct list site_dirs_of(struct facts *facts, const char *python);
+
+/* These give NULL for a file that is in none. Of two that list a file, the owner has its size. */
+struct site *site_holding(struct facts *facts, const char *path);
+struct distribution *site_owner(struct facts *facts, const char *path);
+
+/* The distribution that the site's interpreter gets for a name. `site` may be NULL. */
+struct distribution *site_find(const struct site *site, const char *name);
+
+/* All that it can get. */
+struct list site_all(struct arena *arena, const struct site *site);
+
+/* The one CUDA major that its libraries are of; or 0. `site` may be NULL. */
+int site_cuda_major(const struct site *site);
+
+/* distribution.c: what one installed distribution holds, needs, and was built for. */
+
+/* The first of its files that matches one of the patterns and is on disk; or NULL. */
+const char *distribution_file(const struct distribution *distribution, const char *patterns);
+
+/* True if the file is on disk, with another size than the distribution records. */
+bool distribution_file_differs(const struct distribution *distribution, const char *path);
+
+/* True if it names the other, or one that leads to it, even if only in an extra. */
+bool distribution_leads_to(struct arena *arena, const struct distribution *distribution,
+                           const char *name);
+
+/* Its first firm requirement of that name; or NULL. */
+const struct requirement *distribution_requirement(const struct distribution *distribution,
+                                                   const char *name);
+
+/* An installed package that requires it, or that is named for its CUDA major and has it in an
+ * extra; or NULL. */
+const struct distribution *distribution_user(struct arena *arena,
+                                             const struct distribution *distribution);
+
+/* The CUDA major that it is built for, by its name or else its files; or 0. It may be NULL. */
+int distribution_cuda(struct machine *machine, const struct distribution *distribution);
+
+/* True for a part of the toolkit or another of NVIDIA's libraries, by its name. */
+bool distribution_is_nvidias(const char *name);
+
+/* Such as "torch 2.5.1". */
+const char *distribution_title(struct arena *arena, const struct distribution *distribution);
+
+/* conda.c: a conda prefix, as its conda-meta directory describes it. */
+
+/* The prefix that holds a path, or is it; or NULL. */
+const char *conda_prefix_of(struct arena *arena, const char *path);
+
+/* The program that made the prefix: conda, mamba or micromamba. */
+const char *conda_tool(struct arena *arena, const char *prefix);
+
+/* True if pixi keeps the prefix. `manifest` is then set, if that is its default environment. */
+bool conda_is_pixis(struct arena *arena, const char *prefix, const char **manifest);
+
+/* The channel that a package came from or, if it is not installed, the prefix's CUDA. It has no
+ * password or token, which conda takes from its own settings. */
+const char *conda_channel(struct arena *arena, const char *prefix, const char *package);
+
+struct conda_package {
+    const char *name;       /* NULL if there is none */
+    const char *constraint; /* "=VERSION=BUILD" */
+};
+
+/* The installed package that should have put a library of this name in the prefix. */
+struct conda_package conda_owner(struct machine *machine, const char *prefix, const char *library);
+
+/* A link in a prefix that leads nowhere, and the package that should have its target. */
+struct conda_loss {
+    const char *link;
+    struct conda_package package;
+    const struct install_env *env;
+};
+
+/* Notes the losses that these dangling links show. */
+void conda_note_losses(struct facts *facts, struct list dangling);
+
+/* That of its package cuda-version; unknown if it has none. */
+struct release conda_cuda_release(struct machine *machine, const char *prefix);
+
+/* install_env.c: the installation that a file or a process belongs to, and what installs packages
+ * there. */
+
+enum installer {
+    INSTALLER_SYSTEM,        /* none of the others: the machine's packages, or a toolkit by hand */
+    INSTALLER_SYSTEM_PYTHON, /* which refuses pip, as PEP 668 has it */
+    INSTALLER_PIP,
+    INSTALLER_PIP_USER,
+    INSTALLER_PIP_TARGET,
+    INSTALLER_UV,
+    INSTALLER_UV_PROJECT,
+    INSTALLER_POETRY,
+    INSTALLER_PDM,
+    INSTALLER_CONDA,
+    INSTALLER_PIXI,
+    INSTALLER_PIXI_WHEELS,
+    INSTALLER_BAZEL,
+    INSTALLERS
+};
+
+struct install_env {
+    enum installer installer;
+    struct site *site;   /* may be NULL */
+    const char *python;  /* its interpreter; or NULL */
+    const char *prefix;  /* the venv or conda prefix; or NULL */
+    bool is_tree;        /* the site is no interpreter's own, as after "pip install --target" */
+    const char *project; /* the directory of the project that the prefix is kept for; or NULL */
+    const char *lock;    /* the path of its lock file; or NULL */
+};
+
+/* `process` may be NULL. */
+const struct install_env *install_env_of(struct facts *facts, const char *path,
+                                         const struct process *process);
+const struct install_env *install_env_of_package(struct facts *facts,
+                                                 const struct distribution *distribution);
+
+/* Notes that the user has named this directory. Returns its site, if it is an environment; or NULL.
+ */
+struct site *install_env_examine(struct facts *facts, const char *prefix);
+
+static inline bool install_env_is_conda(const struct install_env *env)
+{
+    return env->installer == INSTALLER_CONDA || env->installer == INSTALLER_PIXI;
+}
+
+/* The version that the project's lock has of a wheel; or NULL. */
+const char *install_env_locked(struct arena *arena, const struct install_env *env,
+                               const char *wheel);
+
+/* frameworks.c: what a framework was built for. */
+
+struct framework {
+    const struct distribution *distribution;
+    const struct framework_row *row;
+    struct release cuda; /* may be unknown, or only a major */
+    bool is_for_cpu;
+    const struct distribution *twin; /* its build for CUDA, which it has overwritten; or NULL */
+    const char *wanted_by;           /* a file that needs its CUDA parts; or NULL */
+};
+
+/* Adds those among the facts' distributions. */
+void frameworks_settle(struct facts *facts);
+
+/* packages.c: what the installed packages show when they are taken together. */
+
+/* NVIDIA's wheels of another CUDA major than the framework's, which no package needs. */
+struct orphans {
+    const struct framework *framework;
+    int cuda;
+    struct list wheels, twins; /* struct distribution; the second share files with the first */
+    const char *in_use; /* a file of theirs that is loaded, or has replaced a twin's; or NULL */
+};
+
+/* A library that is not the one which its wheel put there. */
+struct overwritten {
+    const struct distribution *owner;
+    const char *path;
+    struct release release; /* its own; may be unknown */
+    bool is_lost;           /* it is a module of a framework, and is gone */
+};
+
+/* The distribution may be NULL. */
+void packages_add(struct facts *facts, const struct distribution *distribution);
+
+/* Takes in the package of a file that was loaded, if that is a framework. */
+void packages_add_framework(struct facts *facts, const char *path);
+
+/* Call once all inputs are in. */
+void packages_settle(struct facts *facts);
+
+/* requirements.c: the requirements of CUDA's packages that are not met. */
+
+struct broken_pin {
+    const struct distribution *user, *installed;
+    const struct requirement *requirement; /* with no constraint if only the CUDA majors differ */
+    bool is_bound;                         /* the user is compiled against that release */
+    int cuda;                              /* the user's major, in that case */
+    const struct framework *framework;     /* the one that is installed, in that case */
+};
+
+/* A wheel of NVIDIA's that is not installed, or has lost files. */
+struct absent_wheel {
+    const struct distribution *user;
+    const struct requirement *requirement;
+    const struct catalogue_row *row;
+    const struct install_env *env;
+    const char *lost; /* NULL if it is not installed */
+};
+
+void requirements_settle(struct facts *facts);
+
+/* True if what is installed is not what the requirement allows. */
+bool requirement_is_broken(struct arena *arena, const struct distribution *user,
+                           const struct requirement *requirement);
+
+/* fix_install.c: fixes that install a package. */
+
+/* `release` is the one to have, or the least; it may be unknown. */
+void remedy_install(const struct lookup_context *context, struct finding *finding,
+                    const struct release *release, bool or_later);
+
+/* Installs a wheel as its env's metadata calls for, or again if it is damaged. `constraint` is for
+ * where nothing does. */
+void remedy_install_wheel(struct finding *finding, const struct install_env *env, const char *wheel,
+                          const char *constraint);
+
+/* The same wheel as an installer's argument. */
+const char *remedy_pinned_wheel(struct arena *arena, const struct site *site, const char *wheel,
+                                const char *constraint);
+
+/* Keeps the prefix at its release of that CUDA major, which may be 0. */
+void remedy_install_conda(struct facts *facts, struct finding *finding,
+                          const struct install_env *env, const char *package, int cuda);
+
+/* From fix_builds.c. Names the builds of the frameworks for the CUDA major `wanted`. */
+void remedy_older_builds(const struct facts *facts, struct finding *finding, int has, int wanted);
+
+/* fix_installers.c: the commands of each installer. A new one is a row of the table there, a value
+ * of enum installer, and its sign in install_env.c. */
+
+bool installer_takes_wheels(const struct install_env *env);
+
+/* Adds a FIX_INSTALL in the form that lasts there; or advice, where no command is sure to work. */
+void installer_add(struct finding *finding, struct fix fix);
+
+/* Such a step as a line for the shell. */
+const char *installer_line(struct arena *arena, const struct fix *fix);

@@ -1,0 +1,139 @@
+#include "doctor/python/python.h"
+
+#include "doctor/loading/loading.h"
+#include "knowledge/wheels.h"
+
+enum {
+    /* pip does not record extras. One is taken to be chosen if this many of its wheels are
+     * installed for each that is not. */
+    PRESENT_PER_ABSENT = 4
+};
+
+static bool is_cudas(const struct distribution *distribution)
+{
+    return distribution_is_nvidias(distribution->name) || frameworks_row(distribution->name) ||
+           str_glob_any("jax jax-cuda* triton cuda-bindings numba-cuda", distribution->name);
+}
+
+bool requirement_is_broken(struct arena *arena, const struct distribution *user,
+                           const struct requirement *requirement)
+{
+    const struct distribution *installed = site_find(user->site, requirement->name);
+    return installed && installed != user &&
+           specifier_holds(arena, requirement->constraint, installed->version) == TRUTH_NO;
+}
+
+/* pip does not record extras, so one of those counts only if no other allows what is installed. */
+static bool counts_as_broken(struct arena *arena, const struct distribution *user,
+                             const struct requirement *requirement)
+{
+    LIST_EACH (const struct requirement, other, user->requirements)
+        if (requirement->extra && str_equal(other->name, requirement->name) &&
+            (!other->extra || !requirement_is_broken(arena, user, other)))
+            return false;
+    return requirement_is_broken(arena, user, requirement) &&
+           (!requirement->extra ||
+            (str_equal(user->name, "jax") && str_after(requirement->name, "jax-cuda")));
+}
+
+static bool links_against(struct facts *facts, const struct distribution *user,
+                          const struct distribution *provider)
+{
+    LIST_EACH (const char, path, user->files)
+        LIST_EACH (const char, name, facts_file(facts, path)->links.needed)
+            LIST_EACH (const char, file, provider->files)
+                if (str_equal(path_base(file), name))
+                    return true;
+    return false;
+}
+
+static void add_pin(struct facts *facts, const struct distribution *user,
+                    const struct requirement *requirement)
+{
+    const struct distribution *installed = site_find(user->site, requirement->name);
+    bool is_nvidias = distribution_is_nvidias(installed->name);
+    bool is_bound = is_cudas(installed) && !is_nvidias &&
+                    (links_against(facts, user, installed) || str_after(user->name, "jax"));
+    if (is_cudas(installed) && (is_cudas(user) || is_bound || (is_nvidias && user->files.count)))
+        LIST_ADD_COPY(facts->arena, &facts->python->pins,
+                      (struct broken_pin){user, installed, requirement, .is_bound = is_bound});
+}
+
+/* A package need not pin the framework that it is linked against. */
+static void compare_majors(struct facts *facts, const struct distribution *user,
+                           const struct framework *framework)
+{
+    const struct distribution *own = framework->distribution;
+    const char *companions = framework->row->companions;
+    int cuda = companions && str_glob_any(companions, user->name)
+                   ? distribution_cuda(facts->machine, user)
+                   : 0;
+    if (!cuda || !framework->cuda.count || cuda == framework->cuda.part[0] ||
+        site_find(user->site, own->name) != own)
+        return;
+    struct requirement any = {own->name, .constraint = ""};
+    LIST_ADD_COPY(
+        facts->arena, &facts->python->pins,
+        (struct broken_pin){user, own, ARENA_COPY(facts->arena, any), true, cuda, framework});
+}
+
+static bool is_chosen(struct facts *facts, const struct distribution *user, const char *extra)
+{
+    size_t present = 0;
+    size_t absent = 0;
+    int cuda;
+    LIST_EACH (const struct requirement, requirement, user->requirements)
+        if (str_equal(requirement->extra, extra) &&
+            wheels_row_of(facts->arena, requirement->name, &cuda))
+            ++*(site_find(user->site, requirement->name) ? &present : &absent);
+    /* A package with no files of its own only offers combinations. */
+    return user->files.count && present > absent * PRESENT_PER_ABSENT;
+}
+
+/* True if glibc offers the library from outside the site. */
+static bool is_on_the_machine(struct facts *facts, const struct catalogue_row *row, int cuda)
+{
+    LIST_EACH_OF (const char, name, environment_libraries(facts)) {
+        struct libname library = catalogue_name(name);
+        if (library.row == row && (catalogue_majors(&library) >> cuda & 1))
+            return true;
+    }
+    return false;
+}
+
+/* This sees what no file names: TensorFlow puts the names of its libraries together as it runs. */
+static void look_for_wheel(struct facts *facts, const struct distribution *user,
+                           const struct requirement *requirement)
+{
+    int cuda;
+    const struct catalogue_row *row = wheels_row_of(facts->arena, requirement->name, &cuda);
+    const struct distribution *installed = site_find(user->site, requirement->name);
+    if (!row || (installed && !installed->lost))
+        return;
+    /* libnvvm is never on the search path; build/compilers.c knows where it is looked for. */
+    if (!installed && (str_equal(row->pattern, "libnvvm") ||
+                       (requirement->extra && !is_chosen(facts, user, requirement->extra)) ||
+                       is_on_the_machine(facts, row, cuda)))
+        return;
+    const struct install_env *env = install_env_of_package(facts, user);
+    /* conda and Bazel supply what a wheel requires in their own ways. */
+    if (installer_takes_wheels(env))
+        LIST_ADD_COPY(
+            facts->arena, &facts->python->absent,
+            (struct absent_wheel){user, requirement, row, env, installed ? installed->lost : NULL});
+}
+
+void requirements_settle(struct facts *facts)
+{
+    LIST_EACH (const struct distribution, user, facts->python->distributions) {
+        LIST_EACH (const struct requirement, requirement, user->requirements) {
+            if (!str_equal(user->installer, "conda") &&
+                counts_as_broken(facts->arena, user, requirement))
+                add_pin(facts, user, requirement);
+            look_for_wheel(facts, user, requirement);
+        }
+    }
+    LIST_EACH (const struct framework, framework, facts->python->frameworks)
+        LIST_EACH (const struct distribution, user, facts->python->distributions)
+            compare_majors(facts, user, framework);
+}

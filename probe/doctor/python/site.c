@@ -1,0 +1,313 @@
+#include "doctor/python/python.h"
+
+#include "base/sys.h"
+#include "places/python.h"
+#include "system/door.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#define KEPT_FILES "*.so *.so.[0-9]* */libdevice*.bc */ptxas */cuda_fp16.h */nvvm.py"
+
+enum {
+    MAX_METADATA_SIZE = 256 * 1024 * 1024,
+    MAX_SMALL_SIZE = 65536
+};
+
+struct reading {
+    struct arena *arena;
+    struct distribution *distribution;
+    struct list headers; /* those that we read, with their continuation lines */
+    bool is_in_header, has_zeros;
+};
+
+static void add_file(struct arena *arena, struct distribution *distribution, const char *path)
+{
+    struct site *site = distribution->site;
+    struct libname name = catalogue_name(path);
+    struct overlap overlap = {path, table_get(&site->by_file, path), distribution};
+    if (catalogue_only_major(catalogue_majors(&name)) && !catalogue_is(&name, ROW_ADD_ON))
+        site->majors |= catalogue_majors(&name);
+    if (overlap.earlier && overlap.earlier != distribution)
+        LIST_ADD_COPY(arena, &distribution->overlaps, overlap);
+    list_add(arena, &distribution->files, path);
+    if (!distribution->lost && (name.row || str_glob_any("*.bc */ptxas", path)) &&
+        !path_exists(path))
+        distribution->lost = path;
+    if (!overlap.earlier || !distribution_file_differs(distribution, path))
+        table_put(arena, &site->by_file, path, distribution);
+}
+
+/* PATH,HASH,SIZE */
+static bool take_record(void *context, char *line, size_t length)
+{
+    struct reading *reading = context;
+    const char *size = strrchr(line, ',');
+    bool quoted = *line == '"';
+    reading->has_zeros |= strlen(line) != length;
+    line += quoted;
+    line[strcspn(line, quoted ? "\"" : ",")] = '\0';
+    if (!str_glob_any(KEPT_FILES, line))
+        return true;
+    const char *path = path_join(reading->arena, reading->distribution->site->dir, line);
+    if (size && str_is_digit(size[1]))
+        table_put(reading->arena, &reading->distribution->sizes, path,
+                  str_copy(reading->arena, size + 1));
+    add_file(reading->arena, reading->distribution, path);
+    return true;
+}
+
+static const char *field(const char *line, const char *name)
+{
+    size_t length = strlen(name);
+    return strncasecmp(line, name, length) == 0 ? line + length + strspn(line + length, " \t")
+                                                : NULL;
+}
+
+static bool take_header(void *context, char *line, size_t length)
+{
+    struct reading *reading = context;
+    struct list *headers = &reading->headers;
+    bool goes_on = *line == ' ' || *line == '\t';
+    reading->has_zeros |= strlen(line) != length;
+    if (!goes_on)
+        reading->is_in_header = field(line, "Requires-Dist:") || field(line, "Version:");
+    if (reading->is_in_header &&
+        strlen(goes_on ? headers->items[headers->count - 1] : "") < MAX_SMALL_SIZE) {
+        const char *start = goes_on ? headers->items[--headers->count] : "";
+        list_add(reading->arena, headers, str_printf(reading->arena, "%s%s", start, line));
+    }
+    return length > 0;
+}
+
+static void read_metadata(struct arena *arena, struct distribution *distribution,
+                          const struct platform *platform)
+{
+    const char *record = path_join(arena, distribution->info, "RECORD");
+    const char *metadata = path_join(arena, distribution->info, "METADATA");
+    struct reading reading = {arena, .distribution = distribution};
+    int error = file_each_line(arena, record, MAX_METADATA_SIZE, take_record, &reading);
+    /* A system's package manager may leave the RECORD out. */
+    distribution->damaged =
+        reading.has_zeros ||
+                (error && (error != ENOENT || str_glob_any("pip uv", distribution->installer)))
+            ? record
+            : NULL;
+    reading.has_zeros = false;
+    error = file_each_line(arena, metadata, MAX_METADATA_SIZE, take_header, &reading);
+    if (reading.has_zeros || !reading.headers.count || (error && error != ENAMETOOLONG))
+        distribution->damaged = metadata;
+    LIST_EACH (const char, header, reading.headers) {
+        const char *version = field(header, "Version:");
+        if (!version)
+            list_extend(arena, &distribution->requirements,
+                        requirement_parse(arena, field(header, "Requires-Dist:"), platform));
+        else if (*version)
+            distribution->version = str_slice(arena, version, strcspn(version, " \t"));
+    }
+}
+
+/* "pip install --upgrade --target" leaves the record of the release that it has replaced. */
+static bool is_replaced(struct list infos, const char *info)
+{
+    size_t length = (size_t)(strrchr(info, '.') - info);
+    struct stat own, status;
+    while (info[length - 1] != '-')
+        length--;
+    LIST_EACH (const char, other, infos)
+        if (other != info && strncasecmp(other, info, length) == 0 && str_is_digit(other[length]) &&
+            sys_stat(info, &own) == 0 && sys_stat(other, &status) == 0 &&
+            file_id_of(&status).changed > file_id_of(&own).changed)
+            return true;
+    return false;
+}
+
+/* `info` is NAME-VERSION.dist-info, or such an .egg-info, of which only that much is known. */
+static void add_distribution(struct facts *facts, struct site *site, const char *info,
+                             const struct platform *platform)
+{
+    struct arena *arena = facts->arena;
+    char *name = str_slice(arena, path_base(info), (size_t)(strrchr(info, '.') - path_base(info)));
+    bool is_egg = str_ends(info, ".egg-info");
+    char *version = is_egg ? strchr(name, '-') : strrchr(name, '-');
+    *version++ = '\0';
+    version[strcspn(version, "-")] = '\0';
+    char *installer = file_read(arena, path_join(arena, info, "INSTALLER"), MAX_SMALL_SIZE).bytes;
+    struct distribution *distribution = ARENA_NEW(arena, struct distribution);
+    *distribution =
+        (struct distribution){requirement_name(arena, name), version, info,
+                              requirement_name(arena, installer ? installer : ""), .site = site};
+    if (is_egg && table_get(&site->by_name, distribution->name))
+        return;
+    /* An uninstall leaves the directory if another's file is in it. */
+    if (!is_egg && !path_exists(path_join(arena, info, "METADATA")) &&
+        !path_exists(path_join(arena, info, "RECORD")))
+        return;
+    if (!is_egg)
+        read_metadata(arena, distribution, platform);
+    list_add(arena, &site->distributions, distribution);
+    table_put(arena, &site->by_name, distribution->name, distribution);
+}
+
+/* PREFIX/lib/pythonX.Y/site-packages has its interpreter in PREFIX/bin, but for Debian's and the
+ * user's. */
+static void find_interpreter(struct facts *facts, struct site *site)
+{
+    struct arena *arena = facts->arena;
+    const struct environment *environment = facts->launcher->environment;
+    const char *name = path_base(path_dir(arena, site->dir));
+    const char *prefix = path_dir(arena, path_dir(arena, path_dir(arena, site->dir)));
+    const char *base = variables_dir(&environment->variables, VARIABLE_PYTHONUSERBASE);
+    if (!str_glob("*/lib*/p*/*-packages", site->dir))
+        return;
+    site->is_users = str_equal(path_base(prefix), ".local") || (base && file_is_same(base, prefix));
+    const char *search = site->is_users                         ? environment->search
+                         : str_ends(site->dir, "dist-packages") ? "/usr/bin"
+                                                                : path_join(arena, prefix, "bin");
+    const char *plain =
+        site->is_users || str_after(prefix, "/usr") ? NULL : path_join(arena, prefix, "bin/python");
+    site->python = plain && path_exists(plain) ? plain : program_find(arena, name, search);
+}
+
+static struct platform platform_of(struct arena *arena, const struct site *site)
+{
+    const char *name = path_base(path_dir(arena, site->dir));
+    const char *real = site->python ? path_real(arena, site->python) : NULL;
+    const char *config =
+        site->python ? file_read(arena,
+                                 path_join(arena, path_dir(arena, path_dir(arena, site->python)),
+                                           "pyvenv.cfg"),
+                                 MAX_SMALL_SIZE)
+                           .bytes
+                     : NULL;
+    struct release python = {0};
+    name = real && !str_glob("py*[0-9].[0-9]*", name) ? path_base(real) : name;
+    if (str_glob("py*[0-9].[0-9]*", name))
+        python = release_parse(name + strcspn(name, "0123456789"), NULL);
+    LIST_EACH_OF (const char, line, str_split(arena, config, "\n"))
+        if (str_glob("version*= [0-9]*.*.*", line))
+            python = release_parse(strchr(line, '=') + 2, NULL);
+    return (struct platform){python.count ? str_copy(arena, python.text) : NULL,
+                             !python.count             ? NULL
+                             : str_after(name, "pypy") ? "pypy"
+                                                       : "cpython",
+                             door_kernel()->release, door_kernel()->version};
+}
+
+struct list site_dirs_of(struct facts *facts, const char *python)
+{
+    struct resolver *resolver = &launch_new(facts->launcher, python, NULL)->resolver;
+    struct request request = request_new(resolver, resolver->process->program, "", false);
+    struct place_query query = request_query(resolver, &request);
+    struct list roots = {0};
+    struct list dirs = {0};
+    python_roots(&query, &roots);
+    LIST_EACH (const struct root, root, roots)
+        if (path_is_dir(root->items.items[0]))
+            list_add_unique(resolver->arena, &dirs,
+                            path_real(resolver->arena, root->items.items[0]));
+    return dirs;
+}
+
+/* What `name[extra]` brings is as firm as that requirement. */
+static void choose_extras(const struct site *site, const struct distribution *asker,
+                          const struct requirement *requirement)
+{
+    const struct distribution *target = requirement->extra || !requirement->extras.count
+                                            ? NULL
+                                            : site_find(site, requirement->name);
+    LIST_EACH_OF (struct requirement, inner, target ? target->requirements : (struct list){0}) {
+        if (!inner->extra || !list_has_string(requirement->extras, inner->extra))
+            continue;
+        inner->extra = NULL;
+        inner->asker = asker;
+        choose_extras(site, asker, inner);
+    }
+}
+
+static void read_site(struct facts *facts, struct site *site)
+{
+    struct arena *arena = facts->arena;
+    struct list infos = {0};
+    find_interpreter(facts, site);
+    listing_glob(&facts->machine->listings, site->dir,
+                 site->python ? "*-*.dist-info *-*.egg-info" : "*-*.dist-info", &infos);
+    struct platform platform =
+        infos.count || site->python ? platform_of(arena, site) : (struct platform){0};
+    site->python_version = platform.python;
+    LIST_EACH (const char, info, infos)
+        if (str_ends(info, ".egg-info") || !is_replaced(infos, info))
+            add_distribution(facts, site, info, &platform);
+    LIST_EACH_OF (const char, dir,
+                  site->python ? site_dirs_of(facts, site->python) : (struct list){0})
+        list_add(arena, &site->visible, site_at(facts, dir));
+    if (!list_has(site->visible, site))
+        list_add(arena, &site->visible, site);
+    /* The packages of a venv's other sites run in the venv too. */
+    LIST_EACH (struct site, other, site->visible)
+        if (other->visible.count && !list_has(other->visible, site))
+            list_add(arena, &other->visible, site);
+    LIST_EACH (const struct distribution, user, site->distributions)
+        LIST_EACH (const struct requirement, requirement, user->requirements)
+            choose_extras(site, user, requirement);
+}
+
+struct site *site_at(struct facts *facts, const char *dir)
+{
+    struct arena *arena = facts->arena;
+    struct site *site = table_get(&facts->python->sites, dir);
+    if (site)
+        return site;
+    const char *real = path_real(arena, dir);
+    bool is_alias = real && !str_equal(real, dir);
+    site = is_alias ? site_at(facts, real)
+                    : ARENA_COPY(arena, ((struct site){.dir = str_copy(arena, dir)}));
+    table_put(arena, &facts->python->sites, dir, site);
+    if (!is_alias)
+        read_site(facts, site);
+    return site;
+}
+
+struct site *site_holding(struct facts *facts, const char *path)
+{
+    struct arena *arena = facts->arena;
+    const char *named = python_site_of(arena, path);
+    if (named)
+        return site_at(facts, named);
+    /* A tree from "pip install --target" has any name. */
+    const char *dir = path_with_real_dir(arena, path);
+    while (*dir == '/' && strlen(dir = path_dir(arena, dir)) > 1)
+        if (site_at(facts, dir)->distributions.count &&
+            table_get(&site_at(facts, dir)->by_file, path_with_real_dir(arena, path)))
+            return site_at(facts, dir);
+    return NULL;
+}
+
+struct distribution *site_owner(struct facts *facts, const char *path)
+{
+    struct site *site = site_holding(facts, path);
+    return site ? table_get(&site->by_file, path_with_real_dir(facts->arena, path)) : NULL;
+}
+
+struct distribution *site_find(const struct site *site, const char *name)
+{
+    LIST_EACH_OF (const struct site, other, site ? site->visible : (struct list){0})
+        if (table_get(&other->by_name, name))
+            return table_get(&other->by_name, name);
+    return NULL;
+}
+
+struct list site_all(struct arena *arena, const struct site *site)
+{
+    struct list all = {0};
+    LIST_EACH_OF (const struct site, other, site ? site->visible : (struct list){0})
+        LIST_EACH (const struct distribution, distribution, other->distributions)
+            if (site_find(site, distribution->name) == distribution)
+                list_add(arena, &all, distribution);
+    return all;
+}
+
+int site_cuda_major(const struct site *site)
+{
+    return site ? catalogue_only_major(site->majors) : 0;
+}

@@ -1,0 +1,214 @@
+#include "formats/journal.h"
+
+#include "common/json.h"
+#include "log/event.h"
+
+static const char *kept_path(struct journal *journal, const json_t *record, const char *key)
+{
+    return path_tidy(journal->arena, json_keep_text(journal->arena, record, key));
+}
+
+/* A log has only the search path. A trace has every variable, and the objects. */
+static struct process_record *recorded_process(struct journal *journal, const json_t *process)
+{
+    if (!json_is_object(process))
+        return NULL;
+    struct process_record *recorded = ARENA_NEW(journal->arena, struct process_record);
+    const json_t *objects = json_object_get(process, "objects");
+    *recorded = (struct process_record){json_keep_text(journal->arena, process, "executable"),
+                                        json_keep_texts(journal->arena, process, "invoked_as"),
+                                        json_keep_texts(journal->arena, process, "objects"),
+                                        (unsigned)json_get_number(process, "python_options"),
+                                        *journal->variables};
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        if (i == VARIABLE_LD_LIBRARY_PATH || (objects && i != VARIABLE_LD_PRELOAD))
+            recorded->variables.value[i] =
+                json_keep_text(journal->arena, process, variable_rows[i].name);
+    return recorded;
+}
+
+/* The first release logged only the word in "fault". */
+static const struct reason *fault_of(struct journal *journal, const json_t *record)
+{
+    const json_t *cause = json_object_get(record, "cause");
+    const char *has = json_get_text(cause, "has");
+    const char *wanted = json_get_text(cause, "wanted");
+    enum reason_code code;
+    if (!event_fault_code(json_get_text(cause, "code"), json_get_text(record, "fault"), &code))
+        return NULL;
+    return REASON(journal->arena, code, release_parse(has ? has : "", NULL),
+                  release_parse(wanted ? wanted : "", NULL), json_get_text(cause, "other"),
+                  .symbols = json_keep_texts(journal->arena, cause, "symbols"),
+                  .major = (int)json_get_number(cause, "major"));
+}
+
+/* `keys` names the fields that make the key. */
+static const char *key_of(struct journal *journal, const json_t *record, const char *const *keys)
+{
+    journal->key.arena = journal->arena;
+    journal->key.length = 0;
+    for (; *keys; keys++)
+        buf_printf(&journal->key, "%s\n",
+                   json_get_text(record, *keys) ? json_get_text(record, *keys) : "");
+    return buf_finish(&journal->key);
+}
+
+static struct journal_process *process_of(struct journal *journal, const json_t *record)
+{
+    struct arena *arena = journal->arena;
+    key_of(journal, record, (const char *const[]){"host", "job", NULL});
+    buf_printf(&journal->key, "%lld", json_get_number(record, "pid"));
+    struct journal_process *process = table_get(&journal->process_keys, buf_finish(&journal->key));
+    if (!process) {
+        process = ARENA_NEW(arena, struct journal_process);
+        table_put(arena, &journal->process_keys, journal->key.text, process);
+        list_add(arena, &journal->processes, process);
+    }
+    return process;
+}
+
+static struct journal_entry *entry_of(struct journal *journal, const json_t *record)
+{
+    struct arena *arena = journal->arena;
+    const char *key = key_of(journal, record,
+                             (const char *const[]){"event", "action", "name", "caller", "path",
+                                                   "found", "fault", "retracts", NULL});
+    struct journal_entry *entry = table_get(&journal->entry_keys, key);
+    if (entry)
+        return entry;
+    const char *action = json_get_text(record, "action");
+    const char *caller = kept_path(journal, record, "caller");
+    entry = ARENA_NEW(arena, struct journal_entry);
+    *entry = (struct journal_entry){
+        kept_path(journal, record, "name"),
+        caller ? caller : "",
+        kept_path(journal, record, "path"),
+        kept_path(journal, record, "found"),
+        fault_of(journal, record),
+        json_object_get(record, "cause") != NULL,
+        json_keep_text(journal->arena, record, "reason"),
+        catalogue_name(json_get_text(record, "name")),
+        .needed = str_equal(json_get_text(record, "event"), "needed"),
+        .certain = json_is_true(json_object_get(record, "certain")),
+        .repairable = str_glob_any("*redirect *block", action),
+        .repaired = str_glob_any("redirect block", action),
+        .recorded = recorded_process(journal, json_object_get(record, "process"))};
+    table_put(arena, &journal->entry_keys, key, entry);
+    return entry;
+}
+
+static struct journal_visit *visit(struct journal *journal, struct journal_process *process,
+                                   struct journal_entry *entry)
+{
+    struct arena *arena = journal->arena;
+    journal->key.length = 0;
+    buf_printf(&journal->key, "%p %p", (void *)process, (void *)entry);
+    struct journal_visit *visit = table_get(&journal->visit_keys, buf_finish(&journal->key));
+    if (!visit) {
+        visit = ARENA_NEW(arena, struct journal_visit);
+        *visit = (struct journal_visit){entry, .first = process->loads};
+        table_put(arena, &journal->visit_keys, journal->key.text, visit);
+        list_add(arena, &process->visits, visit);
+    }
+    /* A load that fails again is logged without its dependencies. */
+    LIST_EACH_OF (struct journal_visit, other,
+                  visit->error && !entry->needed ? process->visits : (struct list){0})
+        other->last =
+            other->entry->needed && other->last == visit->last ? process->loads : other->last;
+    visit->last = process->loads;
+    visit->retracted = false;
+    process->recorded =
+        entry->recorded && entry->recorded->objects.count ? entry->recorded : process->recorded;
+    return visit;
+}
+
+static void add_lookup(struct journal *journal, const json_t *record, bool needed)
+{
+    struct journal_process *process = process_of(journal, record);
+    const char *name = path_tidy(journal->arena, json_get_text(record, "name"));
+    const char *retracted = path_tidy(journal->arena, json_get_text(record, "retracts"));
+    bool failed = str_equal(json_get_text(record, "action"), "failed");
+    journal->lookups++;
+    process->loads += !needed && !retracted;
+    process->calls.ends_on_a_miss &= !catalogue_knows(name);
+    process->latest = needed ? process->latest : NULL;
+    LIST_EACH (struct journal_visit, earlier, process->visits) {
+        if (!retracted)
+            break;
+        earlier->retracted |= earlier->entry->repaired && str_equal(earlier->entry->name, name) &&
+                              str_equal(earlier->entry->path, retracted);
+    }
+    if (!catalogue_knows(name) && !failed &&
+        (needed ? !json_get_text(record, "fault") : !journal->keeps_all))
+        return;
+    struct journal_visit *made = visit(journal, process, entry_of(journal, record));
+    made->error = failed && !made->error ? "" : made->error;
+    process->latest = needed ? process->latest : made;
+}
+
+/* Each rank of a job has the same calls, and one copy of those is enough. */
+static void add_call(struct journal *journal, const json_t *record)
+{
+    static const char *const own[] = {"pid", "host", "rank", "time", "user", "job"};
+    struct call_history *history = &process_of(journal, record)->calls;
+    json_t *common = json_deep_copy(record);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        json_object_del(common, own[i]);
+    char *key = json_dumps(common, 0);
+    struct call_event *call = key ? table_get(&journal->entry_keys, key) : NULL;
+    if (!call)
+        table_put(journal->arena, &journal->entry_keys, key ? key : "",
+                  call = call_read(journal->arena, record));
+    free(key);
+    json_decref(common);
+    history->program =
+        history->program ? history->program : json_keep_text(journal->arena, record, "program");
+    call_history_add(journal->arena, history, call);
+}
+
+static void add_started(struct journal *journal, const json_t *record)
+{
+    const json_t *process = json_object_get(record, "process");
+    const char *search = json_get_text(process, "LD_LIBRARY_PATH");
+    key_of(journal, record, (const char *const[]){"event", "name", NULL});
+    buf_add(&journal->key, search ? search : "");
+    struct list arguments = json_keep_texts(journal->arena, record, "arguments");
+    buf_add(&journal->key, str_join(journal->arena, arguments, " ", SIZE_MAX));
+    if (process &&
+        table_first_time(journal->arena, &journal->entry_keys, buf_finish(&journal->key)))
+        list_add(journal->arena, &journal->started,
+                 ARENA_COPY(journal->arena, ((struct started_program){
+                                                kept_path(journal, record, "name"),
+                                                recorded_process(journal, process), arguments})));
+}
+
+bool journal_add(void *context, const json_t *record)
+{
+    struct journal *journal = context;
+    const char *event = json_get_text(record, "event");
+    if (str_equal(event, "call")) {
+        add_call(journal, record);
+    } else if (str_equal(event, "exec") && json_get_text(record, "name")) {
+        add_started(journal, record);
+    } else if (str_equal(event, "unwatched") && json_get_text(record, "name") &&
+               json_get_text(record, "reason")) {
+        bool is_loss = json_is_true(json_object_get(record, "certain"));
+        list_add_unique(journal->arena, is_loss ? &journal->losses : &journal->unwatched,
+                        str_printf(journal->arena,
+                                   is_loss ? "calls of %s were missed: %s" : "what %s did, as %s",
+                                   path_base(json_get_text(record, "name")),
+                                   json_get_text(record, "reason")));
+    } else if (str_equal(event, "dlerror") && json_get_text(record, "reason")) {
+        struct journal_visit *latest = process_of(journal, record)->latest;
+        bool is_of_the_load =
+            latest && !strstr(json_get_text(record, "reason"), "undefined symbol");
+        if (latest && (latest->error ? !*latest->error : is_of_the_load))
+            latest->error = json_keep_text(journal->arena, record, "reason");
+        else if (latest && !latest->unbound)
+            latest->unbound = json_keep_text(journal->arena, record, "reason");
+    } else if (event && json_get_text(record, "name") && json_get_text(record, "action") &&
+               str_glob_any("dlopen dlmopen needed", event)) {
+        add_lookup(journal, record, str_equal(event, "needed"));
+    }
+    return event;
+}

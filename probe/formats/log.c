@@ -1,0 +1,85 @@
+#include "formats/log.h"
+
+#include "base/version.h"
+#include "common/json.h"
+#include "formats/content.h"
+
+#include <errno.h>
+
+enum {
+    MAX_LINE = 4 * 1024 * 1024,
+    MAX_STUMPS = 16 /* of cut-off records in one line */
+};
+
+static char line[MAX_LINE + 1];
+
+/* A stream, of which the first bytes have been looked at. */
+struct source {
+    FILE *stream;
+    char head[CONTENT_HEAD];
+    size_t size, used;
+};
+
+static int next_byte(struct source *source)
+{
+    return source->used < source->size ? (unsigned char)source->head[source->used++]
+                                       : getc_unlocked(source->stream);
+}
+
+/* Returns the line's full length, which may be more than was stored; -1 at the end. */
+static long read_line(struct source *source)
+{
+    long length = 0;
+    int c;
+    while ((c = next_byte(source)) != EOF && c != '\n' && c != '\r')
+        if (length++ < MAX_LINE)
+            line[length - 1] = (char)c;
+    line[length < MAX_LINE ? length : MAX_LINE] = '\0';
+    return c == EOF && !length ? -1 : length;
+}
+
+/* A record may follow a launcher's label, a byte-order mark or the stump of a cut-off line. */
+static void read_records(struct log_reading *reading, size_t length, log_visitor *visit,
+                         void *context)
+{
+    const char *end = line + length;
+    const char *at = memchr(line, '{', length);
+    bool clean = at || strspn(line, " \t\xef\xbb\xbf\x1a") == length;
+    for (int stumps = 0; at && stumps < MAX_STUMPS;) {
+        json_error_t error;
+        json_t *record = json_loadb(at, (size_t)(end - at), JSON_DISABLE_EOF_CHECK, &error);
+        bool ours = record && visit(context, record);
+        stumps += !record;
+        reading->later += !ours && json_get_text(record, "event") &&
+                          json_get_number(record, "v") > CUDARESOLVE_JSON_VERSION;
+        json_decref(record);
+        reading->records += ours;
+        clean &= ours;
+        at += record ? error.position : 1;
+        at = memmem(at, (size_t)(end - at), "{\"v\":", strlen("{\"v\":"));
+    }
+    reading->skipped += !clean;
+}
+
+struct log_reading log_read(FILE *stream, const char *name, log_visitor *visit, void *context)
+{
+    struct source source = {.stream = stream};
+    source.size = fread(source.head, 1, sizeof source.head, stream);
+    enum content content = content_of(name, source.head, source.size);
+    if (content != CONTENT_TEXT)
+        return (struct log_reading){.error = content_objection(content), .is_other_content = true};
+    struct log_reading reading = {0};
+    const char *suspicion = NULL;
+    for (long length; (length = read_line(&source)) >= 0;) {
+        if (str_after(line, "cudaresolve: "))
+            suspicion = "this log is text; write it with CUDARESOLVE_LOG_FORMAT=json";
+        if (str_after(line, "\xff\xfe") || str_after(line, "\xfe\xff"))
+            suspicion = "this is UTF-16; save it as UTF-8";
+        if (length > MAX_LINE)
+            reading.skipped++;
+        else
+            read_records(&reading, (size_t)length, visit, context);
+    }
+    reading.error = ferror(stream) ? strerror(errno) : reading.records ? NULL : suspicion;
+    return reading;
+}

@@ -1,0 +1,184 @@
+#include "formats/transcript.h"
+
+#include "formats/content.h"
+#include "formats/matcher.h"
+
+#include <errno.h>
+
+enum {
+    MAX_LINE = 4 * 1024 * 1024,
+    MAX_LABEL = 64,
+    LEAST_WIDTH = 72,
+    MAX_ODDITIES = 3 /* in a line of text */
+};
+
+struct reading {
+    struct transcript transcript;
+    struct matcher *matcher;
+    struct buf command; /* a line, with those before it that end in a backslash */
+    size_t width;       /* of the line before */
+    char start[12];     /* of that too */
+    bool was_full;      /* it was as wide as the one before it, and another kind of line */
+
+    char *line; /* as far as it has come */
+    size_t length;
+    size_t oddities; /* its control bytes, and the zeros that end a string in it */
+    size_t unbroken; /* how many bytes have come since the last zero */
+    int last;        /* the last of them */
+    bool is_in_program;
+};
+
+/* The length of a colour, a link or another sequence for a terminal. */
+static size_t escape_length(const char *at)
+{
+    size_t length = at[1] == ']'   ? 2 + strcspn(at + 2, "\a\033")
+                    : at[1] == '[' ? 2 + strspn(at + 2, "0123456789;:?")
+                                   : 1 + (at[1] == '(');
+    return length + (at[length] && at[length] != '\033');
+}
+
+/* Curly quotation marks, in UTF-8 or from Windows, become plain ones, and boxes and marks blanks.
+ */
+static size_t make_plain(char *line)
+{
+    char *to = line;
+    for (const char *at = line; *at;) {
+        unsigned char byte = (unsigned char)*at;
+        if (byte >= ' ' && byte < 0x80) {
+            *to++ = *at++;
+        } else if (byte == '\033') {
+            at += escape_length(at);
+        } else if (str_glob("\xe2\x80[\x98\x99\x9c\x9d]*", at)) {
+            *to++ = at[2] < '\x9c' ? '\'' : '"';
+            at += 3;
+        } else if (!str_after(at, "\xe2\x80\xa6") &&
+                   str_glob_any("\xe2[\x80\x94\x95]?* \xef\xbb\xbf* \xc2\xa0*", at)) {
+            *to++ = ' ';
+            at += byte == 0xc2 ? 2 : 3;
+        } else if (byte >= 0xc2 && byte < 0xf8) {
+            do
+                *to++ = *at++;
+            while ((*at & 0xc0) == 0x80);
+        } else {
+            *to++ = byte == 0x91 || byte == 0x92 ? '\'' : ' ';
+            at++;
+        }
+    }
+    *to = '\0';
+    return (size_t)(to - line);
+}
+
+/* What launchers, loggers and mail put before each line: "3:", "[rank0]:", "#7 1.2", a time, ">".
+ */
+static const char *after_labels(const char *line)
+{
+    for (;;) {
+        const char *at = line + strspn(line, " ");
+        size_t digits = strspn(at, "0123456789#:.,-+TZ/");
+        const char *close = *at == '[' ? "]" : *at == '<' ? ">" : *at == '(' ? ")" : NULL;
+        size_t inside = close ? strcspn(at, close) : 0;
+        if (close && at[inside] && inside < MAX_LABEL &&
+            (*at != '(' || memmem(at, inside, "pid=", 4)))
+            line = at + inside + 1 + (at[inside + 1] == ':');
+        else if (digits > 1 && at[digits] == ' ' && (str_is_digit(*at) || *at == '#') &&
+                 (digits > 3 || at[digits - 1] == ':' || *at == '#'))
+            line = at + digits;
+        else if (*at == '>' || *at == '|' || (*at == 'E' && at[1] == ' '))
+            line = at + 1;
+        else
+            return at;
+    }
+}
+
+/* As a word of its own, and not as part of a name or a path. */
+static bool has_mark(const char *line, const char *mark)
+{
+    for (const char *at = line; (at = strstr(at, mark)); at++) {
+        const char *after = at + strlen(mark);
+        if ((at == line || !(str_is_word(at[-1]) || strchr("/.", at[-1]))) &&
+            !str_is_word(*after) && *after != '/')
+            return true;
+    }
+    return false;
+}
+
+static void take_line(struct reading *reading, char *line, bool is_whole)
+{
+    size_t width = make_plain(line);
+    const char *text = after_labels(line);
+    size_t before = reading->width;
+    bool goes_on = width && line[width - 1] == '\\';
+    bool is_other = strncmp(line, reading->start, sizeof reading->start - 1) != 0;
+    bool is_full = before == width && is_other;
+    bool was_cut =
+        before >= LEAST_WIDTH && width <= before && is_other &&
+        (is_full || reading->was_full || before % 20 == 0 || before == 132 || before >= MAX_LINE);
+    bool is_mild = has_mark(line, "INFO") || has_mark(line, "SKIPPED") || strstr(line, "(ignored)");
+    matcher_add_line(reading->matcher, text, reading->transcript.lines + 1, was_cut, is_mild);
+    reading->transcript.lines += is_whole;
+    reading->was_full = is_full;
+    reading->width = width && line[width - 1] == ' ' ? 0 : width;
+    strncpy(reading->start, line, sizeof reading->start - 1);
+    line[width - goes_on] = '\0';
+    if (goes_on || reading->command.length)
+        buf_add(&reading->command, reading->command.length ? line : text);
+    if (goes_on && reading->command.length < MAX_LINE)
+        return;
+    build_log_add_line(&reading->transcript.log,
+                       reading->command.length ? buf_finish(&reading->command) : text);
+    reading->command.length = 0;
+}
+
+/* A program's strings hold the very messages that are looked for, so all that follows the start of
+ * one is left out. */
+static void end_line(struct reading *reading, bool is_whole)
+{
+    struct transcript *transcript = &reading->transcript;
+    reading->line[reading->length] = '\0';
+    reading->is_in_program |= reading->oddities && strstr(reading->line, "\177ELF");
+    if (reading->is_in_program || reading->oddities > MAX_ODDITIES) {
+        transcript->first_binary =
+            transcript->first_binary ? transcript->first_binary : transcript->lines + 1;
+        *reading->line = '\0';
+    }
+    take_line(reading, reading->line, is_whole);
+    reading->length = reading->oddities = 0;
+}
+
+/* UTF-16 is read as its bytes that are not zero. */
+static void take_byte(struct reading *reading, int byte)
+{
+    int last = reading->last;
+    reading->last = byte ? byte : last;
+    reading->oddities += content_is_control(byte) || (!byte && reading->unbroken > 3);
+    reading->unbroken = byte ? reading->unbroken + 1 : 0;
+    if (!byte || (byte == '\n' && last == '\r'))
+        return;
+    bool ends = byte == '\n' || byte == '\r';
+    reading->line[reading->length] = (char)byte;
+    reading->length += !ends;
+    if (ends || reading->length == MAX_LINE)
+        end_line(reading, ends);
+}
+
+struct transcript transcript_read(struct arena *arena, FILE *stream, const char *name,
+                                  const char *dir)
+{
+    char *head = arena_scratch(arena, CONTENT_HEAD);
+    size_t size = fread(head, 1, CONTENT_HEAD, stream);
+    const char *objection = content_objection(content_of(name, head, size));
+    if (objection)
+        return (struct transcript){.error = objection};
+    struct reading reading = {{.log = build_log_new(arena, dir)},
+                              matcher_new(arena),
+                              .command.arena = arena,
+                              .line = arena_scratch(arena, MAX_LINE + 1)};
+    for (size_t i = 0; i < size; i++)
+        take_byte(&reading, (unsigned char)head[i]);
+    for (int byte; (byte = getc_unlocked(stream)) != EOF;)
+        take_byte(&reading, byte);
+    end_line(&reading, reading.length > 0);
+    reading.transcript.messages = matcher_finish(reading.matcher);
+    reading.transcript.error = ferror(stream) ? strerror(errno) : NULL;
+    return reading.transcript;
+}

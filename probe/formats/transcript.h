@@ -1,0 +1,20 @@
+/* Any text that a user has: a job's output, a traceback, a build's log, a bug report. It is read
+ * once, in constant memory. */
+#pragma once
+
+#include "formats/buildlog.h"
+#include "knowledge/messages.h"
+
+#include <stdio.h>
+
+struct transcript {
+    struct list messages; /* struct message */
+    struct build_log log;
+    size_t lines;
+    size_t first_binary; /* the first line that is binary data, and so was not read; or 0 */
+    const char *error;   /* why it could not be read; or NULL */
+};
+
+/* `dir` is where its commands start; NULL for here. */
+struct transcript transcript_read(struct arena *arena, FILE *stream, const char *name,
+                                  const char *dir);

@@ -1,0 +1,25 @@
+/* Which of NVIDIA's wheels exist, and which libraries they hold. A fix names no other: a name that
+ * is not taken could be registered by anyone. */
+#pragma once
+
+#include "cuda/catalogue.h"
+
+enum {
+    WHEELS_FIRST_MAJOR = 11,
+    WHEELS_LAST_MAJOR = 13
+};
+
+struct wheel_offer {
+    const char *name;       /* NULL if no wheel is known to have the library */
+    const char *constraint; /* on the releases that have it; may be empty */
+    int cuda;
+};
+
+/* `cuda` is the major that is wanted; with 0, the usual one if that has the library. */
+struct wheel_offer wheels_offer(struct arena *arena, const struct libname *library, int cuda);
+
+/* The row of a library that such a wheel has; or NULL. Sets the wheel's CUDA major. */
+const struct catalogue_row *wheels_row_of(struct arena *arena, const char *wheel, int *cuda);
+
+/* Where a wheel puts the row's library, below a site. */
+const char *wheels_dir(struct arena *arena, const struct catalogue_row *row, int cuda);

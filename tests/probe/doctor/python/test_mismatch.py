@@ -1,0 +1,346 @@
+"""What packages were built for, what their metadata requires, and whether they go together."""
+
+import shutil
+import sys
+
+from harness import TOOL, calls, defines, holds
+from indexed import IndexedCase
+from packaged import SITE, PackagedCase
+
+CUDNN = "nvidia/cudnn/lib/libcudnn_graph.so.9"
+OLD, NEW = "_ZN3c105Error3oldEv", "_ZN3c105Error5newerEv"
+
+
+class Torch(IndexedCase):
+    def cudnn(self, suffix, minor):
+        source = f"unsigned cudnn_graph_version = 9 << 16 | {minor} << 8;"
+        source += f"char pad[{minor} << 12] = {{1}};"
+        library = self.lib(f"built/{minor}/libcudnn_graph.so.9", source=source)
+        return self.offer(f"nvidia-cudnn-{suffix}", f"9.{minor}.0", {CUDNN: library})
+
+    def runtime(self, major):
+        library = self.lib(f"built/libcudart.so.{major}")
+        name, place = ("-cu12", "cuda_runtime") if major == 12 else ("", "cu13")
+        return self.offer(
+            f"nvidia-cuda-runtime{name}",
+            f"{major}.0",
+            {f"nvidia/{place}/lib/{library.name}": library},
+        )
+
+    def torch(self, version="2.16.0", cuda="'13.2'", symbol=NEW):
+        has_cuda = cuda != "None"
+        needs = ["libcudart.so.13", "libcudnn_graph.so.9"] * has_cuda
+        runpath = "$ORIGIN/../../nvidia/cu13/lib:$ORIGIN/../../nvidia/cudnn/lib"
+        core = self.lib(
+            f"built/{version}/libc10.so", needs=needs, runpath=runpath, source=defines(symbol)
+        )
+        files = {
+            "torch/lib/libc10.so": core,
+            "torch/version.py": f"debug = False\ncuda: Optional[str] = {cuda}\n",
+        }
+        return self.offer(
+            "torch", version, files, ["nvidia-cudnn-cu13==9.28.0", "nvidia-cuda-runtime"] * has_cuda
+        )
+
+    def extension(self, name, version, symbol, pin):
+        module = self.lib(
+            f"built/{name}{version}/_C.so",
+            needs=["libc10.so", "libcudart.so.13"],
+            source=calls(symbol),
+        )
+        return self.offer(name, version, {f"{name}/_C.so": module}, [pin])
+
+    def imports(self, *names):
+        paths = [self.site / "torch/lib/libc10.so", *(self.site / name / "_C.so" for name in names)]
+        return self.python, "-c", f"import ctypes\nfor p in {list(map(str, paths))}: ctypes.CDLL(p)"
+
+    def sound(self):
+        self.install(self.torch(), self.cudnn("cu13", 28), self.runtime(13))
+
+    def test_overview_names_the_framework(self):
+        self.sound()
+
+        for report in self.examine("env"), self.why(*self.imports()):
+            torch = {"name": "torch", "version": "2.16.0", "cuda": "13.2", "cpu_only": False}
+            self.assertEqual((report["frameworks"], self.ids(report)), ([torch], []))
+        self.assertIn(", torch 2.16.0 for CUDA 13.2\n", self.ok(TOOL, "doctor", "env").stdout)
+
+    def test_twin_written_over_a_wheel(self):
+        self.sound()
+        self.install(self.cudnn("cu12", 10))
+
+        for report in self.why(*self.imports()), self.examine("env"):
+            self.only(report, "wheel-conflict")
+            self.assertIn("uninstall -y nvidia-cudnn-cu12", report["fix"])
+            self.assertIn("9.10.0", [row["release"] for row in report["libraries"]])
+
+    def test_file_copied_over_a_wheels(self):
+        self.sound()
+        self.cudnn("cu12", 10)
+        shutil.copy(self.at("built/10/libcudnn_graph.so.9"), self.site / CUDNN)
+
+        report = self.examine("env")
+
+        self.assertIn("release 9.10.0", self.only(report, "package-mismatch")["evidence"][0])
+        self.assertIn("9.10.0", [row["release"] for row in report["libraries"]])
+
+    def test_wheel_below_and_above_a_pin(self):
+        self.cudnn("cu13", 28)
+        self.install(self.torch(), self.cudnn("cu13", 29), self.runtime(13))
+        self.only(self.examine("env"), "package-mismatch", "warning")
+        shutil.rmtree(self.site / "nvidia_cudnn_cu13-9.29.0.dist-info")
+        self.install(self.cudnn("cu13", 12))
+
+        self.only(self.why(*self.imports()), "package-mismatch", "warning")
+        message = self.only(self.examine("env"), "package-mismatch")["message"]
+
+        self.assertRegex(message, "torch 2.16.0 requires nvidia-cudnn-cu13 9.28.0, but 9.12.0")
+
+    def test_wheels_that_an_upgrade_has_left(self):
+        self.install(self.runtime(12), self.cudnn("cu12", 10))
+        self.sound()
+
+        report = self.examine("env")
+
+        self.assertIn(
+            "2 wheels left over from CUDA 12", self.only(report, "package-mismatch", "warning")["message"]
+        )
+        self.assert_fix_works()
+        self.ok(*self.imports())
+        self.assertEqual(list(self.site.glob("*cu12*")), [])
+
+    def test_wheels_of_another_major_that_a_package_uses_undeclared(self):
+        self.sound()
+        module = self.lib("built/speech.so", source=holds("libcudart.so.12"))
+        self.install(self.runtime(12), self.offer("speech", "1", {"speech/speech.so": module}))
+
+        self.assertNotIn("uninstall", self.examine("env")["fix"])
+
+    def test_companion_that_is_built_for_another_torch(self):
+        self.sound()
+        self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0")
+        self.install(self.extension("torchvision", "0.26.0", OLD, "torch==2.11.0"))
+        self.assertNotEqual(self.run_(*self.imports("torchvision")).returncode, 0)
+
+        for report in self.examine("env"), self.why(*self.imports("torchvision")):
+            (symbol,) = self.only(report, "package-mismatch")["others"]
+            self.assertEqual(symbol["id"], "symbol-missing")
+            self.assertRegex(
+                symbol["message"],
+                r"^_C.so of torchvision 0.26.0 needs c10::Error::old\(\), .* torch 2.16.0",
+            )
+            self.assertNotIn("ctypes.", str(report["findings"]))
+        self.assert_fix_works()
+
+        self.ok(*self.imports("torchvision"))
+
+    def test_other_package_that_is_built_for_another_torch(self):
+        self.sound()
+        self.torch("2.11.0", symbol=OLD)
+        self.install(self.extension("serve", "0.20.0", OLD, "torch==2.11.0"))
+        self.assertIn("install torch==2.11.0", self.examine("env")["fix"])
+        self.install(self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0"))
+
+        fix = self.examine("env")["fix"]
+
+        self.assertIn("# Not this, as then torchvision 0.31.0 is built for torch 2.16.0", fix)
+        self.assertNotRegex(fix, "(?m)^[^#]")
+
+    def test_fix_leaves_another_environment_alone(self):
+        self.sound()
+        base = self.at("base")
+        shutil.copytree(self.prefix, base, symlinks=True)
+        shutil.rmtree(self.site)
+        self.write(f"{SITE}/base.pth", f"{base}/{SITE.removeprefix('env/')}\n")
+        self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0")
+        self.install(self.extension("torchvision", "0.26.0", OLD, "torch==2.11.0"))
+
+        (command,) = self.examine("env")["fix"].splitlines()
+
+        self.assertIn(f"--python {self.python} install 'torchvision>0.26.0,<0.32'", command)
+
+    def test_companion_with_no_pin_for_another_cuda(self):
+        self.sound()
+        module = self.lib("built/audio.so", needs=["libc10.so", "libcudart.so.12"])
+        self.install(self.offer("torchaudio", "2.20.0", {"torchaudio/_C.so": module}))
+        self.extension("torchaudio", "2.16.0", NEW, "torch")
+
+        self.assertIn(
+            "built for CUDA 12", self.only(self.examine("env"), "package-mismatch")["message"]
+        )
+
+    def test_wheels_that_an_editable_project_may_use(self):
+        self.sound()
+        self.install(self.runtime(12), self.offer("mine", "1"))
+        self.write(f"{SITE}/mine-1.dist-info/direct_url.json", '{"dir_info": {"editable": true}}')
+
+        self.assertEqual(self.ids(self.examine("env")), [])
+
+    def test_twins_that_are_both_needed(self):
+        self.sound()
+        files = {"plugin/x.so": self.lib("built/x.so")}
+        needs = ["nvidia-cudnn-cu12; extra == 'with-cuda'"]
+        self.install(self.offer("jax-cuda12-plugin", "1", files, needs), self.cudnn("cu12", 10))
+
+        self.assertRegex(
+            self.only(self.examine("env"), "wheel-conflict")["fix"], "^# .* of its own.*$"
+        )
+
+    def test_library_of_a_second_major_gets_a_search_path(self):
+        self.sound()
+        library = self.lib("built/libcublas.so.12")
+        self.offer("nvidia-cublas-cu12", "12.9", {f"nvidia/cublas/lib/{library.name}": library})
+        module = self.lib("built/speech.so", source=holds(library.name))
+        self.install(self.offer("speech", "1", {"speech/speech.so": module}))
+        self.only(self.examine("env"), "library-missing")
+
+        self.assert_fix_works()
+
+        self.ok(*self.opens(library.name))
+
+    def test_jax_without_its_plugin(self):
+        self.install(self.offer("jax", "1"), self.offer("jaxlib", "1"))
+
+        report = self.examine("--gpu", "sm_90", "env")
+        self.last_asked = None
+
+        self.only(report, "cpu-only-build")
+        self.assertRegex(report["fix"], r"^pip .* install 'jax\[cuda12]==1'$")
+
+    def test_extension_with_no_pin(self):
+        self.sound()
+        self.install(self.extension("ops", "1", OLD, "torch"))
+
+        for report in self.examine("env"), self.why(*self.imports("ops")):
+            self.assertIn(
+                "built against another release of torch", self.only(report, "symbol-missing")["fix"]
+            )
+
+    def test_extension_that_is_imported_before_torch(self):
+        self.sound()
+        self.install(self.extension("ops", "1", NEW, "torch"))
+        self.assertEqual(self.ids(self.examine("env")), [])
+
+        finding = self.only(self.why(*self.opens(self.site / "ops/_C.so")), "library-missing")
+
+        self.assertIn(f"it is in {self.site}/torch/lib", finding["message"])
+        self.assertIn("'import torch' first", finding["fix"])
+
+    def test_build_for_the_cpu(self):
+        self.torch()
+        self.cudnn("cu13", 28)
+        self.runtime(13)
+        self.install(self.torch("2.16.0+cpu", "None"))
+        self.assertIn("cpu-only-build", self.ids(self.examine("env"), "note"))
+        self.kernel_module("550.54.15")
+        self.assertIn("own index", self.examine("env")["fix"])
+        self.kernel_module("580.95.05")
+        self.only(self.why(*self.imports()), "cpu-only-build", "warning")
+
+        self.only(self.examine("env"), "cpu-only-build")
+
+    def test_build_for_the_cpu_with_an_extension_for_cuda(self):
+        self.install(self.torch("2.16.0", "None"))
+        module = self.lib("built/ops.so", needs=["libtorch_cuda.so"])
+        self.install(self.offer("ops", "1", {"ops/_C.so": module}))
+
+        for report in self.examine("env"), self.why(*self.imports("ops")):
+            self.assertIn("ops/_C.so", self.only(report, "cpu-only-build")["evidence"][0])
+
+    def test_build_for_a_driver_that_is_too_old(self):
+        self.sound()
+
+        report = self.examine("--driver", "575", "env")
+
+        self.assertIn("pip install 'torch<2.11'", self.only(report, "driver-too-old")["fix"])
+
+    def test_nvcc_of_another_major(self):
+        self.sound()
+        self.write("cuda/bin/nvcc", "#!/bin/sh\necho 'tools, release 12.4, V12.4'\n", 0o755)
+        self.write("env/include/cuda.h", "#define CUDA_VERSION 13020\n")
+        env = {"PATH": self.at("cuda/bin"), "VIRTUAL_ENV": self.prefix, "CUDA_HOME": self.prefix}
+
+        finding = self.only(self.examine(**env), "toolkit-mismatch", "warning")
+
+        self.assertIn("torch 2.16.0 needs a CUDA 13 compiler", finding["message"])
+        self.assertNotIn("export", finding["fix"])
+
+    def test_runtime_for_the_cpu_over_its_twin(self):
+        path = "onnxruntime/capi/state.so"
+        provider = self.lib("built/libonnxruntime_providers_cuda.so")
+        big = self.lib("built/gpu.so", source="char pad[99999] = {1};")
+        gpu = self.offer(
+            "onnxruntime-gpu", "1.22", {path: big, f"onnxruntime/{provider.name}": provider}
+        )
+        cpu = self.offer("onnxruntime", "1.22", {path: self.lib("built/cpu.so")})
+        self.install(cpu, gpu)
+        self.assertEqual(self.examine("env")["findings"], [])
+        self.install(cpu)
+
+        self.assertIn(
+            "onnxruntime-gpu", self.only(self.examine("env"), "cpu-only-build")["evidence"][0]
+        )
+
+
+class Metadata(PackagedCase):
+    def user(self, *requires):
+        self.wheel("user", "1", self.lib(f"{SITE}/user/core.so"), requires=requires)
+        return self.examine("env")
+
+    def test_markers_that_are_false_or_cannot_be_decided(self):
+        for marker in (
+            'python_version < "3.6"',
+            '"tegra" in platform_release',
+            '"linux" not in sys_platform',
+            '"win32" == sys_platform',
+            'implementation_name == "pypy"',
+            'no_such_variable == "1"',
+            'os_name == "posix" and (',
+        ):
+            with self.subTest(marker):
+                self.assertEqual(self.ids(self.user(f"nvidia-cudnn-cu12; {marker}")), [])
+
+    def test_pin_of_this_python(self):
+        version = ".".join(map(str, sys.version_info[:3]))
+        report = self.user(
+            f'nvidia-cudnn-cu12==8.9; python_full_version != "{version}"',
+            f'nvidia-cudnn-cu12\n  ==9.1; python_full_version == "{version}"',
+        )
+
+        self.assertRegex(report["fix"], " nvidia-cudnn-cu12==9.1$")
+
+    def test_extra_that_is_required(self):
+        parts = [f"nvidia-{name}==13.2.*; extra == '{name}'" for name in ("cufft", "cuda-nvrtc")]
+        self.wheel("cuda-toolkit", "13.2", requires=parts)
+
+        finding = self.only(self.user("cuda-toolkit[CUDA_nvrtc]"), "library-missing")
+
+        self.assertIn("user 1 requires nvidia-cuda-nvrtc", finding["message"])
+
+    def test_wheel_in_another_site(self):
+        users = self.at("home/.local") / SITE.removeprefix("env/")
+        self.wheel("nvidia-cublas-cu12", "12.4")
+        shutil.move(self.root / SITE, self.at(users))
+        self.only(self.user("nvidia-cublas-cu12"), "library-missing")
+        config = self.prefix / "pyvenv.cfg"
+
+        config.write_text(config.read_text().replace("= false", "= true"))
+
+        self.assertEqual(self.ids(self.examine("env")), [])
+
+    def test_machine_has_the_library_of_another_major(self):
+        self.search_path(self.lib("cuda/libcufft.so.12").parent)
+        self.only(self.user("nvidia-cufft-cu12"), "library-missing")
+
+        self.lib("cuda/libcufft.so.11")
+
+        self.assertEqual(self.ids(self.examine("env")), [])
+
+    def test_damaged(self):
+        for name in "METADATA", "RECORD":
+            self.user()
+            self.write(f"{SITE}/user-1.dist-info/{name}", bytes(200))
+
+            finding = self.only(self.examine("env"), "input-unreadable", "warning")
+
+            self.assertIn(f"{name} is damaged", finding["message"])
