@@ -19,6 +19,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE / "support"))
 
 import machine  # noqa: E402
+
 SLOW_SECONDS = 30
 
 

@@ -110,10 +110,11 @@ static void install_framework(struct facts *facts, const struct site *site, stru
             list_has_string(package->requirements, wheel.name))
             continue;
         list_add(arena, &package->requirements, wheel.name);
-        install(facts, site,
-                (struct package){wheel.name, specifier_highest(arena, wheel.constraint),
-                                 .place = site->dir},
-                0);
+        if (!context->installed)
+            install(facts, site,
+                    (struct package){wheel.name, specifier_highest(arena, wheel.constraint),
+                                     .place = site->dir},
+                    0);
     }
 }
 
@@ -144,8 +145,8 @@ static void install(struct facts *facts, const struct site *site, struct package
         write_records(arena, &package, old);
 }
 
-/* An installer takes the latest release that all of its arguments allow. */
-static const char *version_to_come(struct arena *arena, struct list words, const char *name)
+/* What all of an installer's arguments ask of a package. */
+static const char *constraint_on(struct arena *arena, struct list words, const char *name)
 {
     struct list constraints = {0};
     LIST_EACH (const char, word, words)
@@ -153,7 +154,7 @@ static const char *version_to_come(struct arena *arena, struct list words, const
                       requirement_parse(arena, word, &(struct platform){0}))
             if (str_equal(requirement->name, name))
                 list_add_unique(arena, &constraints, requirement->constraint);
-    return specifier_highest(arena, str_join(arena, constraints, ",", SIZE_MAX));
+    return str_join(arena, constraints, ",", SIZE_MAX);
 }
 
 bool steps_install(struct facts *facts, const struct fix *fix)
@@ -168,15 +169,20 @@ bool steps_install(struct facts *facts, const struct fix *fix)
             remove_package(site_find(site, name));
     LIST_EACH (const char, word, fix->words) {
         const char *name = requirement_name(arena, word);
-        const char *version = by_conda ? "" : version_to_come(arena, fix->words, name);
+        const char *constraint = by_conda ? "" : constraint_on(arena, fix->words, name);
+        const struct distribution *old = by_conda ? NULL : site_find(site, name);
+        bool is_met = old && specifier_holds(arena, constraint, old->version) == TRUTH_YES;
+        /* An installer keeps a release that will do, and otherwise takes the latest. */
+        const char *version = is_met ? old->version : specifier_highest(arena, constraint);
         const char *extra = strchr(word, '[') ? strstr(strchr(word, '['), "cuda") : NULL;
         int cuda = extra ? release_parse(extra + strlen("cuda"), NULL).part[0] : 0;
         if (!version)
             return false;
-        install(facts, site,
-                (struct package){name, version, by_conda ? fix->env->prefix : site->dir,
-                                 .by_conda = by_conda},
-                extra && !cuda ? CUDA_USUAL_MAJOR : cuda);
+        if (!is_met || fix->force || extra || list_has_string(fix->dropped, name))
+            install(facts, site,
+                    (struct package){name, version, by_conda ? fix->env->prefix : site->dir,
+                                     .by_conda = by_conda},
+                    extra && !cuda ? CUDA_USUAL_MAJOR : cuda);
     }
     return true;
 }

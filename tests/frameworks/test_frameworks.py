@@ -220,10 +220,10 @@ class ByUv(Wheels, FrameworkCase):
         del self.env["LD_LIBRARY_PATH"]
         self.install("--no-deps", "torchvision==0.26.0")
         report = self.why(code)
-        self.assertEqual(
-            [f["id"] for f in report["graver"]], ["package-mismatch", "symbol-missing"]
-        )
-        self.assertIn("needs torch::", report["graver"][1]["message"])
+        self.assertEqual([f["id"] for f in report["graver"]], ["package-mismatch"])
+        self.assertIn("needs torch::", report["graver"][0]["others"][0]["message"])
+        screen = self.run_(TOOL, "why", "-o", "-", self.python, "-c", code).stdout
+        self.assertLessEqual(sum(1 + len(line) // 81 for line in screen.splitlines()), 22, screen)
         self.assertEqual(self.examine()["fix"], report["fix"])
 
         self.paste(report)
@@ -235,7 +235,7 @@ class ByUv(Wheels, FrameworkCase):
         self.install("torch==2.5.1", "numpy")
         self.install("torch==2.16.0")
 
-        self.mend_from_files("package-mismatch", "wheels of CUDA 12")
+        self.mend_from_files("package-mismatch", "wheels left over from CUDA 12")
 
         self.assert_cleared("import torch")
         self.ok("uv", "pip", "check", "-p", self.python)

@@ -3,8 +3,9 @@
 import functools
 import json
 
-from harness import LIBRARY, TOOL, IsolatedCase, must, returns, tool
 from hosts import HOSTS, scratch
+
+from harness import LIBRARY, TOOL, IsolatedCase, must, returns, tool
 
 LINKED = "libcudart.so.12"
 PLUGIN = """#include <stdio.h>

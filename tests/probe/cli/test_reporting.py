@@ -56,7 +56,9 @@ class Options(ReportCase):
         for command in "doctor", "report":
             self.assertEqual(self.status(command, "-o", "log.json", self.log), 2)
             with self.log.open() as log:
-                self.assertEqual(self.run_(TOOL, command, "-o", self.log, "-", stdin=log).returncode, 2)
+                self.assertEqual(
+                    self.run_(TOOL, command, "-o", self.log, "-", stdin=log).returncode, 2
+                )
         self.assertEqual(self.log.read_text(), before)
 
     def test_output_that_cannot_be_written(self):

@@ -75,7 +75,9 @@ class Completion(Case):
             "_cudaresolve cudaresolve; echo ${COMPREPLY[@]}",
             "fish": f"complete -C '{line}'",
         }[shell]
-        return self.ok(tool(shell), "-c", f"source {TOP}/scripts/completion.{shell}; {script}").stdout
+        return self.ok(
+            tool(shell), "-c", f"source {TOP}/scripts/completion.{shell}; {script}"
+        ).stdout
 
     def test_bash_and_fish(self):
         for shell in "bash", "fish":
@@ -90,13 +92,16 @@ class Completion(Case):
         self.link("functions/_cudaresolve", TOP / "scripts/completion.zsh")
         script = f"""zmodload zsh/zpty; zpty shell zsh -f
         zpty -w shell 'fpath=({self.root}/functions $fpath); autoload compinit; compinit -u'
-        zpty -w shell 'show() {{ echo "<$BUFFER>"; zle kill-buffer; }}; zle -N show; bindkey ^T show'
+        zpty -w shell 'show() {{ echo "<$BUFFER>"; zle kill-buffer; }}'
+        zpty -w shell 'zle -N show; bindkey ^T show'
         for typed in ex 'explain stub-d' 'doctor --mar' 'why --mode ob'; do
             zpty -w -n shell "cudaresolve $typed\t\x14"
             zpty -r shell line '*<cudaresolve*>*'; echo "<${{line##*<}}"
         done"""
 
-        completed = re.findall("<cudaresolve (.*?)[ =]*>", self.ok(tool("zsh"), "-fc", script).stdout)
+        completed = re.findall(
+            "<cudaresolve (.*?)[ =]*>", self.ok(tool("zsh"), "-fc", script).stdout
+        )
 
         wanted = ["explain", "explain stub-driver", "doctor --markdown", "why --mode observe"]
         self.assertEqual(completed, wanted)

@@ -87,7 +87,7 @@ class Secrets(ReportCase):
             [f"jdbc:db://h;user=a;password={SECRET}", f"https://h/cb#access_token={SECRET}"],
             ["-c", f'"--password" "{SECRET}" --token $\'{SECRET}\' "--token=a {SECRET}"'],
             [json.dumps(["--token", SECRET]), f"API_KEY_2={SECRET}", f"me:{SECRET}@tcp(h:1)/db"],
-            [f"hf_{SECRET}abcdefghijkl",  f"{SECRET}0123456789abcdef0123456789abcdef"],
+            [f"hf_{SECRET}abcdefghijkl", f"{SECRET}0123456789abcdef0123456789abcdef"],
         ):
             for form in [], ["-v"], ["--json"]:
                 report = self.run_(TOOL, "why", *form, app, *words).stderr

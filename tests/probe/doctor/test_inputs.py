@@ -168,7 +168,7 @@ class Logs(UnreadCase):
             self.assertEqual(self.run_(TOOL, "report", "--by", "user", "logs").returncode, 3)
 
 
-class Directories(ReportCase):
+class MixedDirectories(ReportCase):
     def test_source_code_is_not_a_log(self):
         self.write("project/kernel.cu", "if (cudaGetLastError() == cudaErrorNoDevice) return;\n")
 

@@ -210,7 +210,9 @@ class Causes(GpuCase):
         env = {"ANSWERS": "cuDevicePrimaryCtxRetain=304"}
 
         self.says(self.why(self.app, *STEPS, **env), "gpu-unreachable", "Retain returned 304")
-        self.assertIn("got no GPU", unwrapped(self.run_(TOOL, "why", self.app, *STEPS, env=env).stderr))
+        self.assertIn(
+            "got no GPU", unwrapped(self.run_(TOOL, "why", self.app, *STEPS, env=env).stderr)
+        )
 
     def test_device_order(self):
         report = self.why(self.app, "init", ANSWERS="cuInit=101", CUDA_DEVICE_ORDER="PCI")
@@ -290,7 +292,9 @@ class Verdict(GpuCase):
         done = self.run_(TOOL, "why", sys.executable, "-c", code, env={"FAKE_GPUS": 1})
 
         self.assertEqual(done.returncode, 3)
-        self.assertIn("failed with status 5, and CUDA started: no cause was found.", unwrapped(done.stderr))
+        self.assertIn(
+            "failed with status 5, and CUDA started: no cause was found.", unwrapped(done.stderr)
+        )
         self.assertRegex(
             unwrapped(done.stderr), "Ruled out: .*the probe runs a kernel.* Not seen: .*launches"
         )

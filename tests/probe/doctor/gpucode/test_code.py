@@ -153,7 +153,14 @@ class Forecast(PackagedCase):
         self.assertEqual(self.fits("env", "sm_90,sm_120"), "native fails")
 
     def test_bad_targets(self):
-        for option in "--gpu=A1001", "--gpu=RTX", "--gpu=", "--gpu=8.61", "--driver=12.4", "--driver=535x":
+        for option in (
+            "--gpu=A1001",
+            "--gpu=RTX",
+            "--gpu=",
+            "--gpu=8.61",
+            "--driver=12.4",
+            "--driver=535x",
+        ):
             done = self.run_(TOOL, "doctor", option, self.host())
             self.assertEqual((done.returncode, done.stdout), (2, ""))
             self.assertIn("such as", done.stderr)
@@ -258,7 +265,13 @@ class Runs(GpuCase):
     def test_ptx_that_is_made_as_it_runs(self):
         report = self.why(self.app, "init", "ptx", "fail", ANSWERS="cuModuleLoadData=222")
 
-        self.says(report, "ptx-too-new", "PTX 8.8 comes from CUDA 12.9", "supports only CUDA 12.4", "driver 575")
+        self.says(
+            report,
+            "ptx-too-new",
+            "PTX 8.8 comes from CUDA 12.9",
+            "supports only CUDA 12.4",
+            "driver 575",
+        )
 
     def test_file_that_the_driver_was_not_seen_to_refuse(self):
         app = self.program(fatbin("sm_80"))

@@ -103,7 +103,8 @@ class Torch(IndexedCase):
         report = self.examine("env")
 
         self.assertIn(
-            "2 wheels left over from CUDA 12", self.only(report, "package-mismatch", "warning")["message"]
+            "2 wheels left over from CUDA 12",
+            self.only(report, "package-mismatch", "warning")["message"],
         )
         self.assert_fix_works()
         self.ok(*self.imports())
