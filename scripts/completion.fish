@@ -4,14 +4,23 @@ function __cudaresolve_option
     complete -c cudaresolve -n "__fish_seen_subcommand_from $argv[1]" $argv[2..]
 end
 
-set -l findings '(cudaresolve explain | string match -r "^[a-z-]+")'
+function __cudaresolve_findings
+    cudaresolve explain | string match -r '^[a-z-]+'
+end
+
+function __cudaresolve_command
+    set -l valued -o --output --ignore --fail-on --mode --log --log-file --log-format --scope --path
+    __fish_complete_subcommand --fcs-skip=2 $valued --rules --config --lock
+end
+
+set -l findings '(__fish_complete_list , __cudaresolve_findings)'
 set -l reports 'why doctor report'
 set -l runs 'why run lock'
 
 complete -c cudaresolve -n __fish_use_subcommand -f -a 'why doctor explain run enable disable lock report'
 complete -c cudaresolve -l help
 __cudaresolve_option explain -f -a $findings
-__cudaresolve_option 'why run' -a '(__fish_complete_subcommand --fcs-skip=2)'
+__cudaresolve_option 'why run' -a '(__cudaresolve_command)'
 
 __cudaresolve_option $reports -s v -l verbose -d 'Add the notes, the libraries and all the evidence'
 __cudaresolve_option "$reports lock" -s o -l output -r -d 'Write it there'

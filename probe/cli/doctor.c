@@ -72,11 +72,17 @@ int cli_doctor(struct arena *arena, int argc, char **argv)
     if (status >= 0)
         return status;
     if (slips_is_error_text(arena, argv + optind) ||
-        !reporting_spares(arena, reporting.output, argv + optind))
+        !reporting_spares(arena, reporting.output, argv + optind) ||
+        !reporting_spares_directories(arena, reporting.output, argv + optind))
         return EXIT_USAGE;
     inputs.target = target.is_named ? &target : NULL;
-    for (int i = optind; i < argc; i++)
-        list_add(arena, &inputs.paths, argv[i]);
+    /* The shell completes a path in the root with the root before it. */
+    for (int i = optind; i < argc; i++) {
+        const char *rest = inputs.root ? str_after(argv[i], inputs.root) : NULL;
+        list_add(arena, &inputs.paths,
+                 rest && *rest && (*rest == '/' || rest[-1] == '/') ? rest - (*rest != '/')
+                                                                    : argv[i]);
+    }
     const char *library = inputs.root ? NULL : cli_library(arena);
     int error = inputs.root ? door_enter(arena, inputs.root) : 0;
     if (error) {

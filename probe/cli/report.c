@@ -265,7 +265,8 @@ static int read_options(struct arena *arena, int argc, char **argv, struct readi
         cli_complain(
             arena,
             "--by counts faults and makes no findings, so it takes no --ignore or --fail-on");
-    else if (reporting_spares(arena, reporting->output, argv + optind))
+    else if (reporting_spares(arena, reporting->output, argv + optind) &&
+             reporting_spares_directories(arena, reporting->output, argv + optind))
         return -1;
     return EXIT_USAGE;
 }

@@ -8,6 +8,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+enum {
+    REPORT_HEAD = 64
+};
+
 bool reporting_take(struct arena *arena, struct reporting *reporting, int option, const char *value)
 {
     reporting->json |= option == 'j';
@@ -38,6 +42,21 @@ const struct report *reporting_examine(struct arena *arena, const struct reporti
     return doctor_examine(arena, environment, &inputs);
 }
 
+/* An empty file counts, and so does an earlier report in any of its forms. */
+static bool is_a_report(const char *path)
+{
+    char head[REPORT_HEAD] = "";
+    FILE *file = fopen(path, "re");
+    bool is_empty = file && !fread(head, 1, sizeof head - 1, file);
+    if (file)
+        fclose(file);
+    return is_empty ||
+           str_glob_any(
+               "###?cudaresolve* {*\"verdict\"* {*\"logs\"* Logs:?* No?problem?found* "
+               "Not?everything?was?read* Nothing?* [0-9]*problem*error* [0-9]*warning*warning*",
+               head);
+}
+
 bool reporting_spares(struct arena *arena, const char *output, char **words)
 {
     for (; output && *words; words++) {
@@ -45,6 +64,20 @@ bool reporting_spares(struct arena *arena, const char *output, char **words)
             file_is_same(str_equal(*words, "-") ? "/dev/stdin" : *words, output)) {
             cli_complain(arena, "--output %s would overwrite a file that the command names",
                          output);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool reporting_spares_directories(struct arena *arena, const char *output, char **words)
+{
+    const char *real = output ? path_real(arena, output) : NULL;
+    for (; real && *words; words++) {
+        if (path_is_dir(*words) && path_is_under(real, path_real(arena, *words)) &&
+            !is_a_report(real)) {
+            cli_complain(arena, "--output %s would overwrite a file in %s, which is an input",
+                         output, *words);
             return false;
         }
     }
@@ -92,7 +125,9 @@ int reporting_conclude(const struct reporting *reporting, const struct report *r
     else
         fputs(output_text(report, style), stream);
     fflush(stream);
-    LIST_EACH (const char, complaint, report->facts->coverage.refused)
+    bool is_on_screen = !reporting->json && isatty(fileno(stream)) && isatty(STDERR_FILENO);
+    LIST_EACH_OF (const char, complaint,
+                  is_on_screen ? (struct list){0} : report->facts->coverage.refused)
         cli_complain(arena, "%s", complaint);
     bool has_failed = report->verdict == VERDICT_FAULTY ||
                       (reporting->fails_on_warning && report_count(report, SEVERITY_WARNING));

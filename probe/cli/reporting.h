@@ -37,6 +37,9 @@ const struct report *reporting_examine(struct arena *arena, const struct reporti
 /* False, with a message, if the output would replace one of the files that the words name. */
 bool reporting_spares(struct arena *arena, const char *output, char **words);
 
+/* The same for a file in a directory that they name, unless that is an earlier report. */
+bool reporting_spares_directories(struct arena *arena, const char *output, char **words);
+
 /* The file of --output, or else `usual`; NULL, with a message, if it cannot be opened. */
 FILE *reporting_open(struct arena *arena, const struct reporting *reporting, FILE *usual);
 

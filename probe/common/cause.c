@@ -1,5 +1,7 @@
 #include "common/cause.h"
 
+#include "common/format.h"
+
 #define VISIBLE "CUDA_VISIBLE_DEVICES"
 
 enum {
@@ -104,7 +106,8 @@ static bool names_no_gpu(const struct evidence *evidence, struct cause *cause)
         return blame_variable(
             evidence, cause,
             str_printf(evidence->arena,
-                       "is out of range: the process can reach %zu, counted from 0", count));
+                       "is out of range: the process can reach %s, and the first has index 0",
+                       str_counted(evidence->arena, count, "GPU")));
     LIST_EACH (const char, uuid, evidence->here->uuids)
         if (first && str_after(uuid, first))
             return false;

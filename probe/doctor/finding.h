@@ -40,6 +40,7 @@ struct finding {
     enum repairer repairer;
     const char *library; /* the name that was looked up, or NULL */
     const char *subject; /* the file that asks for it, or NULL */
+    const char *package; /* that `library` belongs to, where its name does not tell; or NULL */
     const char *repair;  /* the file that the library would load, or NULL */
     enum fate fate;
     bool is_refusal;   /* by the driver, in a run */

@@ -25,6 +25,8 @@ static const char *merge_key(struct arena *arena, const struct fix *fix)
             arena, &(struct fix){.value = fix->value, .env = fix->env, .force = fix->force});
     if (fix->kind == FIX_SET || fix->kind == FIX_RUNPATH || fix->kind == FIX_RPATH)
         return str_printf(arena, "= %s", fix->subject);
+    if (fix->kind == FIX_PREPEND)
+        return str_printf(arena, "+ %s", fix->subject);
     return fix->kind == FIX_REDIRECT ? "rules" : NULL;
 }
 
@@ -47,6 +49,10 @@ struct list fix_merged(struct arena *arena, struct list fixes)
             if (key)
                 table_put(arena, &by_key, key, step);
         }
+        if (fix->kind == FIX_PREPEND &&
+            !list_has_string(str_split(arena, step->value, ":"), fix->value) &&
+            step->value != fix->value)
+            step->value = str_printf(arena, "%s:%s", fix->value, step->value);
         if (adds_words)
             add_all_unique(arena, &step->words,
                            fix->kind == FIX_INSTALL ? fix->words

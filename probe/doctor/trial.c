@@ -27,7 +27,8 @@ static const char *pair_key(struct arena *arena, const char *library, const char
 static const char *key_of(const struct finding *finding)
 {
     return finding->library
-               ? pair_key(finding->arena, finding->library, finding->subject)
+               ? pair_key(finding->arena, finding->library,
+                          finding->package ? finding->package : finding->subject)
                : str_printf(finding->arena, "%s %s", finding_id(finding), finding->message);
 }
 
@@ -94,7 +95,10 @@ static const char *objection_to(const struct trial *trial, const struct finding 
             (new->severity != SEVERITY_NOTE ||
              (old->severity == SEVERITY_NOTE && !new->is_covered)) &&
             !(new->repairer && !old->repairer))
-            return "This alone does not mend it:";
+            return str_printf(finding->arena,
+                              "This alone does not mend it, as then %s%s%s:", new->message,
+                              new->evidence.count ? "; " : "",
+                              new->evidence.count ? (const char *)new->evidence.items[0] : "");
     }
     return is_known ? NULL : UNTRIED;
 }
@@ -112,12 +116,16 @@ static const char *try_together(const struct trial *trial, struct list findings)
         if (finding->severity != SEVERITY_NOTE && !table_get(&trial->findings, key_of(finding)) &&
             !is_only_uncovered(trial, finding))
             return str_printf(facts->arena, "Not this, as then %s:", finding->message);
+    struct list kept = {0};
     LIST_EACH (struct finding, finding, findings) {
         const char *objection = objection_to(trial, finding, &after);
         if (objection)
             steps_withhold(finding, objection, !str_equal(objection, UNTRIED));
+        else
+            list_add(facts->arena, &kept, finding);
     }
-    return NULL;
+    /* The rest may have relied on a step that is now withheld. */
+    return kept.count && kept.count < findings.count ? try_together(trial, kept) : NULL;
 }
 
 /* Where the whole does harm, the gravest come first, and each is kept if it goes with those. */

@@ -60,7 +60,7 @@ static const char *outcome_of(const struct report *report, struct progress progr
         return progress.has_failed ? "and CUDA started but got no GPU" : "and CUDA started";
     LIST_EACH (const struct finding, finding, report->all)
         if (finding->kind == FINDING_DRIVER_MISSING)
-            return "and there is no NVIDIA driver to run CUDA";
+            return "on a machine with no NVIDIA driver";
     if (progress.has_failed || (progress.is_wanted && report_count(report, SEVERITY_ERROR)))
         return "and CUDA did not start";
     if (facts->coverage.losses.count || facts->coverage.unwatched.count ||

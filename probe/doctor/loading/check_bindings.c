@@ -81,6 +81,7 @@ void check_bindings(struct report *report)
                 ? str_printf(arena, "%s lacks", named(arena, unbound->supplier, unbound->provider))
                 : "no library that it loads has");
         finding->library = path_base(unbound->version ? unbound->supplier : unbound->user);
+        finding->package = unbound->owner && !unbound->version ? unbound->owner->name : NULL;
         add_evidence(report, finding, unbound);
         struct finding *first = check_blaming_packages(report, unbound->owner, unbound->provider);
         if (first) {

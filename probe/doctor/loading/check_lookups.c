@@ -51,8 +51,9 @@ static void add_evidence(const struct lookup_context *context, struct finding *f
     const struct distribution *installed = context->installed;
     const struct loader_choice *found = &decision->found;
     if (installed && installed->lost)
-        finding_add_evidence(finding, "%s %s is installed, but has lost %s", installed->name,
-                             installed->version, installed->lost);
+        finding_add_evidence(finding, "%s %s is installed, but has lost %s%s", installed->name,
+                             installed->version, context->damaged ? "" : "files such as ",
+                             installed->lost);
     else if (context->lost_sibling)
         finding_add_evidence(finding, "%s %s has lost %s", context->owner->name,
                              context->owner->version, context->lost_sibling);
@@ -82,8 +83,11 @@ static void add_evidence(const struct lookup_context *context, struct finding *f
     }
     for (size_t i = 0; i < decision->answer.rejected.count && i < CANDIDATES_SHOWN; i++) {
         const struct rejection *rejection = decision->answer.rejected.items[i];
-        if (!str_equal(rejection->path, decision->found.file.path))
-            finding_add_evidence(finding, "not %s: %s", rejection->path,
+        bool is_variant =
+            !str_equal(catalogue_name(rejection->path).stem, context->lookup->request.wanted.stem);
+        if (!str_equal(rejection->path, decision->found.file.path) &&
+            (!is_variant || decision->answer.rejected.count == 1))
+            finding_add_evidence(finding, "%s does not fit: %s", rejection->path,
                                  reason_text(context->facts, rejection->reason));
     }
 }
@@ -232,7 +236,8 @@ static void report_lookup(struct report *report, const struct lookup_context *co
         finding_add_evidence(finding, "that is no fault if Python code loads it first; "
                                       "'cudaresolve why' shows whether it does");
     add_evidence(context, finding);
-    if ((traits & FROM_LOG) && !(traits & (IS_REQUIRED | IS_CERTAIN | IS_REPAIRABLE)) &&
+    if ((traits & FROM_LOG) &&
+        !(traits & (IS_REQUIRED | IS_CERTAIN | IS_REPAIRABLE | ENDED_BADLY)) &&
         !catalogue_knows(decision->caller))
         finding_add_evidence(
             finding,

@@ -11,8 +11,8 @@ static void report_obstacle(struct report *report, const struct elf_file *file,
     struct finding *finding = report_add(report, FINDING_PRELOAD_INEFFECTIVE, SEVERITY_WARNING,
                                          "libcudaresolve.so cannot work in %s: %s", file->path,
                                          program_obstacle_words(obstacle));
-    finding_add_evidence(finding, "its loader is %s",
-                         file->interpreter ? file->interpreter : "none that we know");
+    if (file->interpreter)
+        finding_add_evidence(finding, "its loader is %s", file->interpreter);
     fix_advise(finding, "Apply the lasting fix of each other finding, or rebuild it as an "
                         "ordinary dynamic program on glibc.");
 }

@@ -21,8 +21,11 @@ static const char *ending_words(struct arena *arena, int status)
                                : "exited with status 0";
 }
 
-static const char *why_unknown(const struct facts *facts)
+static const char *why_unknown(const struct report *report)
 {
+    const struct facts *facts = report->facts;
+    if (report->ignored.count && facts_has_failed(facts))
+        return "no other cause was found";
     if (facts->command)
         return facts->command->status ? "no cause was found" : "not all of the run was seen";
     if (facts->text->messages.count || facts->text->tells_of_failure)
@@ -51,7 +54,7 @@ static const char *verdict_words(const struct report *report)
     size_t warnings = report_count(report, SEVERITY_WARNING);
     size_t repaired = 0;
     struct list parts =
-        list_of(arena, report->verdict == VERDICT_UNKNOWN ? why_unknown(report->facts) : NULL);
+        list_of(arena, report->verdict == VERDICT_UNKNOWN ? why_unknown(report) : NULL);
     LIST_EACH (const struct finding, finding, report->findings)
         repaired += finding->severity == SEVERITY_ERROR && finding->fate == FATE_REPAIRED;
     if (errors)

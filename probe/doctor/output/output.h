@@ -12,6 +12,7 @@ enum {
 
 struct style {
     bool colour, verbose;
+    bool folds;      /* missing libraries that the fix supplies share one finding */
     size_t evidence; /* how many lines of it a finding shows; the report chooses that itself */
 };
 

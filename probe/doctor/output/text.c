@@ -97,19 +97,36 @@ static bool is_shown(const struct report *report, const struct finding *finding,
            finding->severity != SEVERITY_NOTE || finding->fate == FATE_REPAIRED;
 }
 
+/* A library that the fix supplies, with nothing more to be said of it. */
+static bool is_mended_miss(const struct finding *finding)
+{
+    LIST_EACH (const struct fix, fix, finding->fixes)
+        if (fix->kind == FIX_ADVICE)
+            return false;
+    return finding->kind == FINDING_LIBRARY_MISSING && finding->library && finding->fixes.count;
+}
+
 /* Returns the first that it has written; or NULL. */
 static const struct finding *write_findings(struct buf *out, const struct report *report,
                                             enum severity least, struct style style)
 {
     const struct finding *first = NULL;
     for (enum severity severity = 0; severity <= least; severity++) {
+        struct list folded = {0};
+        size_t missing = 0;
         LIST_EACH (const struct finding, finding, report->findings) {
             if (finding->severity != severity || !is_shown(report, finding, style))
                 continue;
             buf_add(out, first ? "" : "\n");
             first = first ? first : finding;
-            write_finding(out, finding, style);
+            if (style.folds && is_mended_miss(finding) && missing++)
+                list_add(out->arena, &folded, path_base(finding->library));
+            else
+                write_finding(out, finding, style);
         }
+        if (folded.count)
+            output_wrap(out, INDENT "also missing: ", INDENT,
+                        str_join(out->arena, folded, ", ", SIZE_MAX));
     }
     return first;
 }
@@ -156,7 +173,7 @@ static void write_coverage(struct buf *out, const struct report *report, struct 
     if (style.verbose || report->verdict != VERDICT_SOUND)
         write_phrases(out, report->facts->command ? "Not seen: " : "Not read: ", report->unseen,
                       style);
-    write_phrases(out, "Unreadable: ", report->facts->coverage.refused, style);
+    write_phrases(out, "Not examined: ", report->facts->coverage.refused, style);
 }
 
 static void write_pointer(struct buf *out, const struct report *report, const struct finding *first)
@@ -170,6 +187,17 @@ static void write_pointer(struct buf *out, const struct report *report, const st
     buf_add(out, "\n");
 }
 
+/* If it takes two lines, the verdict has the second to itself. */
+static void write_headline(struct buf *out, const char *text)
+{
+    const char *verdict = strlen(text) > OUTPUT_COLUMNS ? strrchr(text, ':') : NULL;
+    if (verdict && verdict - text < OUTPUT_COLUMNS) {
+        output_wrap(out, "", "", str_slice(out->arena, text, (size_t)(verdict + 1 - text)));
+        text = verdict + strlen(": ");
+    }
+    output_wrap(out, "", "", text);
+}
+
 static const char *compose(const struct report *report, const struct overview *overview,
                            struct style style)
 {
@@ -177,7 +205,7 @@ static const char *compose(const struct report *report, const struct overview *o
     struct buf out = {.arena = report->arena};
     /* With no argument, the list of libraries is the answer; with --gpu, so is the GPU code. */
     bool is_full = style.verbose || facts->is_of_any_program;
-    output_wrap(&out, "", "", output_headline(report));
+    write_headline(&out, output_headline(report));
     const struct finding *first = write_findings(&out, report, SEVERITY_NOTE, style);
     buf_add(&out, first || is_full ? "\n" : "");
     if (is_full)
@@ -209,6 +237,7 @@ const char *output_text(const struct report *report, struct style style)
         const char *text = compose(report, &overview, style);
         if (output_height(text) <= SCREEN_LINES)
             return text;
+        style.folds = true;
     }
     style.evidence = 1;
     return compose(report, &overview, style);
@@ -218,6 +247,10 @@ const char *output_problems(const struct report *report, struct style style)
 {
     struct buf out = {.arena = report->arena};
     write_findings(&out, report, SEVERITY_WARNING, style);
+    output_add(&out, "\n",
+               report->ignored.count ? str_counted(out.arena, report->ignored.count, "finding")
+                                     : NULL,
+               " ignored.\n");
     write_fix(&out, report);
     return buf_finish(&out);
 }

@@ -109,6 +109,19 @@ static bool context_reaches_wheels(const struct lookup_context *context)
            distribution_leads_to(process->arena, context->owner, context->wheel.name);
 }
 
+/* True if the requester gets a library from the machine that is built for another CUDA major. */
+static bool gets_other_major(const struct lookup_context *context, int cuda)
+{
+    struct object *requester = context->lookup->request.requester;
+    LIST_EACH (const char, name, requester->links.needed) {
+        struct found found = search_find(context->resolver->process, requester, name);
+        const char *path = catalogue_knows(name) ? search_path_of(&found) : NULL;
+        if (path && !(library_majors(facts_library(context->facts, path)) >> cuda & 1))
+            return true;
+    }
+    return false;
+}
+
 /* The preload adds no second CUDA major to a process, so the loader itself must find such a wheel.
  * This is its directory; NULL for a wheel of the environment's only major. */
 static const char *dir_apart(const struct lookup_context *context, struct wheel_offer offer)
@@ -116,7 +129,8 @@ static const char *dir_apart(const struct lookup_context *context, struct wheel_
     struct arena *arena = context->facts->arena;
     const struct site *site = context->env->site;
     const struct catalogue_row *row = context->lookup->request.wanted.row;
-    if (!site || !(site->majors & ~(1U << offer.cuda)) || row->suffix != SUFFIX_BEFORE_13)
+    if (!site || row->suffix != SUFFIX_BEFORE_13 ||
+        !((site->majors & ~(1U << offer.cuda)) || gets_other_major(context, offer.cuda)))
         return NULL;
     return path_join(arena, site->dir, wheels_dir(arena, row, offer.cuda));
 }

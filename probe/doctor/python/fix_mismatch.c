@@ -138,7 +138,7 @@ void mend_pin(struct facts *facts, struct finding *finding)
         return;
     } else if (frameworks_row(installed->name)) {
         fix_advise(finding,
-                   "Use a release of %s that is built for %s, or go back to the %s that it needs.",
+                   "Use a release of %s that is built for %s, or install the %s that it needs.",
                    user->name, distribution_title(arena, installed), installed->name);
         fix.dropped =
             left_behind(arena, installed, specifier_highest(arena, requirement->constraint));

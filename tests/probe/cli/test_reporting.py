@@ -61,6 +61,14 @@ class Options(ReportCase):
                 )
         self.assertEqual(self.log.read_text(), before)
 
+    def test_output_in_a_named_directory_replaces_only_a_report(self):
+        for command, kept in ("doctor", self.app), ("doctor", self.log), ("report", self.log):
+            before = kept.read_bytes()
+            self.assertEqual(self.status(command, "-o", kept, "."), 2)
+            self.assertEqual(kept.read_bytes(), before)
+        for form in [], ["--json"], ["--markdown"], []:
+            self.assertEqual(self.status("doctor", *form, "-o", "app/report", "app"), 1)
+
     def test_output_that_cannot_be_written(self):
         for output in "/dev/full", "absent/out":
             done = self.run_(TOOL, "doctor", "-o", output, self.app)

@@ -244,7 +244,7 @@ class Repairs(ReportCase):
     def test_headline_says_that_there_is_no_driver(self):
         done = self.ok(TOOL, "why", self.host(), "open", "libcuda.so.1")
 
-        self.assertIn("there is no NVIDIA driver", done.stderr.strip().splitlines()[0])
+        self.assertIn("on a machine with no NVIDIA driver", done.stderr.strip().splitlines()[0])
 
     def test_module_that_lacks_a_symbol_is_told_of_among_many(self):
         driver = self.driver("real", "570.1.2", source=defines("cuInit"))

@@ -321,6 +321,7 @@ class Verdict(GpuCase):
 
         self.assertEqual(report["verdict"], "unknown")
         self.assertIn("could not write its records", report["unseen"][0])
+        self.assertIn("CUDA was not seen", unwrapped(self.run_(TOOL, "why", *command).stderr))
         self.assertEqual((lock.returncode, self.at("cudaresolve.lock").exists()), (2, False))
 
     def test_stranger_cannot_find_the_records(self):

@@ -218,6 +218,7 @@ class Drivers(PackagedCase):
 
         self.assertTrue(self.too_old(app, "550", "--gpu=sm_120"))
         self.only(self.examine("--gpu=sm_70", "--driver=590", app), "gpu-unreachable")
+        self.assertEqual(self.ids(self.examine("--gpu=sm_70", "--driver=580.65.06", app)), [])
 
 
 class Runs(GpuCase):

@@ -1,5 +1,6 @@
 """What packages were built for, what their metadata requires, and whether they go together."""
 
+import re
 import shutil
 import sys
 
@@ -146,6 +147,37 @@ class Torch(IndexedCase):
 
         self.assertIn("# Not this, as then torchvision 0.31.0 is built for torch 2.16.0", fix)
         self.assertNotRegex(fix, "(?m)^[^#]")
+
+    def test_going_back_to_a_torch_for_cuda_12_takes_the_wheels_of_13_away(self):
+        self.sound()
+        self.install(self.extension("serve", "0.20.0", OLD, "torch==2.5.1"))
+
+        removal = re.search("uninstall -y (.*?) &&", self.examine("env")["fix"])
+        self.last_asked = None  # the index has no such torch
+
+        # The two cuDNN share their files, so the one that comes must be put there whole.
+        wheels = "nvidia-cuda-runtime", "nvidia-cudnn-cu13", "nvidia-cudnn-cu12"
+        self.assertCountEqual(removal[1].split(), wheels)
+
+    def test_release_that_a_fix_only_pins_stays_as_it_is(self):
+        """This torch is for CUDA 12, though PyPI's of that release is for 13."""
+        self.nvidia("cuda-runtime", "libcudart.so.12", "12.8.90")
+        self.write(f"{SITE}/torch/version.py", "\ncuda = '12.8'\n")
+        core = self.lib(f"{SITE}/torch/lib/libc10.so")
+        self.wheel("torch", "2.16.0", core, requires=["nvidia-cuda-runtime-cu12"])
+        module = self.lib(f"{SITE}/torchvision/_C.so", needs=[core])
+        self.wheel("torchvision", "0.26.0", module, requires=["torch==2.11.0"])
+
+        self.assertRegex(self.examine("env")["fix"], "(?m)^uv .*torchvision>.* torch==2.16.0")
+        self.last_asked = None  # no index is offered
+
+    def test_fix_for_one_package_does_not_answer_for_anothers_module_of_that_name(self):
+        self.sound()
+        self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0")
+        self.install(self.extension("torchvision", "0.26.0", OLD, "torch==2.11.0"))
+        self.install(self.extension("serve", "1", OLD, "torch"))
+
+        self.assertRegex(self.examine("env")["fix"], "(?m)^pip .*torchvision>")
 
     def test_fix_leaves_another_environment_alone(self):
         self.sound()

@@ -197,3 +197,12 @@ class Text(PackagedCase):
 
     def test_help_of_a_command(self):
         self.assertRegex(self.ok(TOOL, "help", "why").stdout, "^Usage: cudaresolve why .*\nRun")
+
+
+class Symptoms(ReportCase):
+    def test_one_counts_only_if_no_message_names_a_cause(self):
+        symptom = "RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED\n"
+
+        self.only(self.examine(self.write("log", symptom)), "driver-error")
+        both = self.write("log", symptom + "CUDA driver is a stub library\n")
+        self.only(self.examine(both), "stub-driver")
