@@ -6,7 +6,7 @@ import resource
 import textwrap
 
 from harness import TOOL, calls, compiled, defines
-from packaged import SITE, PackagedCase
+from packaged import SITE, PackagedCase, ReportCase
 
 NVLINK = "nvlink fatal   : Input file '/sdk/cuda/lib64/libcudadevrt.a:cuda_device_runtime.o' newer than toolkit (124 vs 118)"  # noqa: E501
 CUDNN = "ImportError: libcudnn_ops_infer.so.8: cannot open shared object file: No such file"
