@@ -40,7 +40,7 @@ static void write_others(struct buf *out, const struct finding *finding, struct 
     struct list names = {0};
     size_t told = 0;
     LIST_EACH (const struct finding, other, finding->others) {
-        if (style.verbose || (other->kind != finding->kind && told++ < (style.evidence > 0)))
+        if (style.verbose || (other->kind != finding->kind && style.evidence && !told++))
             output_wrap(out, INDENT "also: ", INDENT, other->message);
         else
             list_add(out->arena, &names, other->library);
@@ -73,7 +73,7 @@ static void write_finding(struct buf *out, const struct finding *finding, struct
 {
     struct arena *arena = out->arena;
     bool is_brief = finding->severity == SEVERITY_NOTE && !style.verbose;
-    size_t shown = style.verbose ? SIZE_MAX : is_brief ? style.evidence > 0 : style.evidence;
+    size_t shown = style.verbose ? SIZE_MAX : is_brief && style.evidence ? 1 : style.evidence;
     const char *label =
         str_printf(arena, "%s%-8s%s ", style.colour ? colours[finding->severity] : "",
                    finding_severity(finding), style.colour ? "\033[0m" : "");

@@ -164,7 +164,7 @@ class Torch(IndexedCase):
         self.nvidia("cuda-runtime", "libcudart.so.12", "12.8.90")
         self.write(f"{SITE}/torch/version.py", "\ncuda = '12.8'\n")
         core = self.lib(f"{SITE}/torch/lib/libc10.so")
-        self.wheel("torch", "2.16.0", core, requires=["nvidia-cuda-runtime-cu12"])
+        self.wheel("torch", "2.16.0", core)
         module = self.lib(f"{SITE}/torchvision/_C.so", needs=[core])
         self.wheel("torchvision", "0.26.0", module, requires=["torch==2.11.0"])
 
