@@ -171,7 +171,7 @@ const char *secrets_hide(struct arena *arena, const char *text)
         const char *name = str_slice(arena, at, name_length(at));
         const char *after = at + strlen(name);
         bool is_in_path = (at > text && at[-1] == '/') || *after == '/';
-        char before = at > text ? at[-1] : '\0';
+        char before = *(at > text ? at - 1 : "");
         bool is_code = str_equal(name, "key") && at > text + 1 && str_after(at - 2, ", ") &&
                        str_glob("=[a-z]*", after);
         size_t distance =

@@ -21,8 +21,8 @@ enum {
 
 struct driver_error {
     int code;
-    const char *name; /* a stub cannot even name its error */
     enum finding_kind kind;
+    const char *name; /* a stub cannot even name its error */
     const char *probe_id;
     const char *message, *remedy;       /* NULL if the code alone says nothing */
     const char *texts[ERROR_MAX_TEXTS]; /* how programs print it, if that is enough to go by */

@@ -86,7 +86,7 @@ static int locate(struct place *place, const char *path, bool follows)
     if (!*path || (!*root && (!overlay_has_paths() ||
                               str_glob_any("/proc/self/* /proc/[0-9]* /dev/*", path))))
         return 0;
-    strcpy(place->buffer, root);
+    snprintf(place->buffer, sizeof place->buffer, "%s", root);
     place->host = place->buffer;
     int error = *path == '/' ? 0 : (int)sys_getcwd(start, sizeof start);
     error = error < 0 || *path == '/' ? error : walk(place, start, true, &links);

@@ -321,8 +321,12 @@ class Verdict(GpuCase):
 
         self.assertEqual(report["verdict"], "unknown")
         self.assertIn("could not write its records", report["unseen"][0])
-        self.assertIn("CUDA was not seen", unwrapped(self.run_(TOOL, "why", *command).stderr))
         self.assertEqual((lock.returncode, self.at("cudaresolve.lock").exists()), (2, False))
+
+    def test_headline_does_not_say_what_lost_records_would_have_shown(self):
+        done = self.run_(TOOL, "why", "sh", "-c", f'rm "$CUDARESOLVE_TRACE"; {self.app} init')
+
+        self.assertIn("what became of CUDA was not seen", unwrapped(done.stderr))
 
     def test_stranger_cannot_find_the_records(self):
         show = 'stat -c %a "${CUDARESOLVE_TRACE%/*}"; echo "${CUDARESOLVE_TRACE##*/}"'
