@@ -113,7 +113,9 @@ static struct list read_losses(struct arena *arena, int fd, const char *path)
         list_add_unique(arena, &losses, cause ? str_copy(arena, cause) : NULL);
     }
     struct stat status;
-    if (stat(path, &status) == 0 && (status.st_mode & S_ISVTX))
+    if (stat(path, &status) != 0)
+        list_add(arena, &losses, "the file for its records was removed from TMPDIR");
+    else if (status.st_mode & S_ISVTX)
         list_add(arena, &losses, "a process ran out of file descriptors (ulimit -n)");
     close(fd);
     return losses;
