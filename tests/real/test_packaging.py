@@ -8,8 +8,11 @@ import platform
 import random
 import re
 import shlex
+import socket
 import sys
+import time
 import unittest
+import urllib.error
 import urllib.parse
 import urllib.request
 import zipfile
@@ -133,6 +136,17 @@ class Requirements(unittest.TestCase):
         self.compare(list(itertools.product(["1.0", "12.4.127"], sorted(lines))))
 
 
+def fetch(request, tries=4):
+    """Of hundreds of lookups of the index's name, one may go unanswered."""
+    try:
+        return urllib.request.urlopen(request, timeout=300)
+    except urllib.error.URLError as error:
+        if tries == 1 or not isinstance(error.reason, socket.gaierror):
+            raise
+    time.sleep(2)
+    return fetch(request, tries - 1)
+
+
 class Remote(io.RawIOBase):
     """Enough of a file on a server for zipfile to list it."""
 
@@ -143,7 +157,7 @@ class Remote(io.RawIOBase):
 
     def part(self, first, last):
         request = urllib.request.Request(self.url, headers={"Range": f"bytes={first}-{last}"})
-        return urllib.request.urlopen(request, timeout=300)
+        return fetch(request)
 
     def seek(self, offset, whence=0):
         self.at = offset + (0, self.at, self.size)[whence]
@@ -161,7 +175,7 @@ def files_of(argument):
     wanted = packaging("requirements").Requirement(argument)
     default = importlib.import_module("pip._internal.models.index").PyPI.simple_url
     page = f"{os.environ.get('PIP_INDEX_URL', default).rstrip('/')}/{wanted.name}/"
-    with urllib.request.urlopen(page, timeout=300) as answer:
+    with fetch(page) as answer:
         links = re.findall(r'href="([^"#]+(?:x86_64[^"#]*\.whl|\.tar\.gz))', answer.read().decode())
     by_version = {
         re.search(r"-(\d[^-]*?)(-|\.tar)", link.split("/")[-1])[1]: link for link in links
