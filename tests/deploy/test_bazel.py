@@ -65,7 +65,7 @@ class Bazel(InstalledCase):
         build.write_text(plain)
         self.expect("NVRTC_ERROR_BUILTIN_OPERATION_FAILURE", "run", "//:compile")
         report = self.run_(self.prefix / "bin/cudaresolve", "why", self.workspace / "bazel-bin/compile").stderr
-        imported, edit, load, rule = re.findall("(?m)^  #   (.*)", report)
+        imported, edit, load, rule = re.findall(r"(?m)^ {17}(\S.*)", report)
         dependency, option = re.findall('"[^"]*"', edit)
 
         build.write_text(f"{load}\n{plain}\n{rule}\n")

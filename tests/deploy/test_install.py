@@ -46,7 +46,7 @@ class Install(InstalledCase):
     def test_examples_in_the_manual(self):
         """Each line that starts with "$ " runs here, where ./app needs the repair."""
         self.write("app", f"#!/bin/sh\nexec {self.probe}\n", 0o755)
-        self.write("venv/pyvenv.cfg", "")
+        self.ok("python3", "-m", "venv", "--without-pip", "venv")
         self.env.update(PATH=f"{self.prefix}/bin:/usr/bin:/bin", PREFIX=self.prefix, NVRTC=self.nvrtc)
         count = 0
         for page in [TOP / "README", *sorted((TOP / "man").iterdir())]:
