@@ -105,8 +105,10 @@ struct list symbols_lacking(struct arena *arena, const struct elf_file *file, st
     struct list lacking = {0};
     struct reader reader;
     Elf64_Sym symbol;
-    if (!names.count || file->state != ELF_VALID || file->is_placeholder)
-        return file->is_placeholder ? lacking : names;
+    if (file->is_placeholder)
+        return lacking;
+    if (!names.count || file->state != ELF_VALID)
+        return names;
     (names.count > FEW_NAMES ? reader_open_for_tables : reader_open)(&reader, arena, file->path,
                                                                      file->id.size);
     LIST_EACH (const char, name, names)

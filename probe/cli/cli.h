@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/list.h"
 #include "base/str.h"
 #include "base/version.h"
 
@@ -39,6 +40,9 @@ int cli_start(struct arena *arena, char **argv, char *const *entries);
 /* Makes the plan for a program that this process is to become, and logs it. */
 struct launch;
 const struct preparation *cli_prepare(struct arena *arena, struct launch *launch);
+
+/* A command's words as they may be shown, with no key or password. */
+struct list cli_shown_words(struct arena *arena, char **words);
 
 /* Writes one line to standard error. */
 void cli_complain(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/slips.h"
 #include "exec/environment.h"
+#include "formats/secrets.h"
 
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -43,6 +44,14 @@ struct invocation {
     char **argv;
     int status;
 };
+
+struct list cli_shown_words(struct arena *arena, char **words)
+{
+    struct list list = {0};
+    for (; *words; words++)
+        list_add(arena, &list, *words);
+    return secrets_hide_in_words(arena, list);
+}
 
 void cli_complain(struct arena *arena, const char *format, ...)
 {

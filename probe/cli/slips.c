@@ -2,7 +2,6 @@
 
 #include "cli/cli.h"
 #include "exec/launch.h"
-#include "formats/secrets.h"
 #include "formats/shell.h"
 #include "formats/transcript.h"
 
@@ -55,34 +54,28 @@ int slips_next_option(struct arena *arena, int argc, char **argv, const char *le
 
 enum finding_kind slips_finding(struct arena *arena, const char *id)
 {
+    enum finding_kind known = findings_kind_of(id);
     struct list ids = {0};
+    if (known != FINDING_KINDS)
+        return known;
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
         list_add(arena, &ids, finding_entries[kind].id);
     const char *nearest = slips_nearest(id, ids);
-    if (!str_equal(nearest, id))
-        cli_complain(arena, "there is no finding '%s'; %s", id,
-                     nearest ? str_printf(arena, "did you mean '%s'?", nearest)
-                             : "'cudaresolve explain' lists them");
-    return findings_kind_of(id);
-}
-
-/* As they may be shown. */
-static struct list list_of_words(struct arena *arena, char **words)
-{
-    struct list list = {0};
-    for (; *words; words++)
-        list_add(arena, &list, *words);
-    return secrets_hide_in_words(arena, list);
+    cli_complain(arena, "there is no finding '%s'; %s", id,
+                 nearest ? str_printf(arena, "did you mean '%s'?", nearest)
+                         : "'cudaresolve explain' lists them");
+    return FINDING_KINDS;
 }
 
 bool slips_is_error_text(struct arena *arena, char **words)
 {
-    char *text = str_join(arena, list_of_words(arena, words), " ", SIZE_MAX);
-    FILE *stream = strchr(text, ' ') || str_glob_any("CUDA_ERROR_* cudaError*", text)
-                       ? fmemopen(text, strlen(text), "r")
-                       : NULL;
-    if (!stream || path_exists(*words))
-        return stream && fclose(stream);
+    if (!*words || path_exists(*words))
+        return false;
+    char *text = str_join(arena, cli_shown_words(arena, words), " ", SIZE_MAX);
+    bool may_be_one = strchr(text, ' ') || str_glob_any("CUDA_ERROR_* cudaError*", text);
+    FILE *stream = may_be_one ? fmemopen(text, strlen(text), "r") : NULL;
+    if (!stream)
+        return false;
     bool is_error = transcript_read(arena, stream, "", NULL).messages.count;
     fclose(stream);
     if (is_error)
@@ -95,7 +88,7 @@ bool slips_is_error_text(struct arena *arena, char **words)
 
 void slips_suggest_command(struct arena *arena, const char *subcommand, char **words)
 {
-    struct list shown = list_of_words(arena, words);
+    struct list shown = cli_shown_words(arena, words);
     const char *line = shell_command(arena, shown);
     const char *first = words[0];
     bool is_file = path_exists(first) && !path_is_dir(first);
@@ -123,7 +116,7 @@ void slips_suggest_command(struct arena *arena, const char *subcommand, char **w
 
 void slips_suggest_subcommand(struct arena *arena, struct list subcommands, char **words)
 {
-    struct list shown = list_of_words(arena, words);
+    struct list shown = cli_shown_words(arena, words);
     const char *nearest = slips_nearest(words[0], subcommands);
     const char *program = program_find(arena, words[0], environment_get(environ, "PATH"));
     bool can_run = program && program_may_run(program) && !path_is_dir(program);

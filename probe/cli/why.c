@@ -4,7 +4,6 @@
 #include "cli/watch.h"
 #include "doctor/doctor.h"
 #include "formats/log.h"
-#include "formats/secrets.h"
 #include "formats/shell.h"
 
 #include <errno.h>
@@ -24,13 +23,10 @@ static const char usage[] =
 static int watch(struct arena *arena, char **argv, const char *program,
                  const struct run_options *options, FILE *report)
 {
-    struct list words = {0};
-    for (char **word = argv; *word; word++)
-        list_add(arena, &words, *word);
+    struct list words = cli_shown_words(arena, argv);
     struct watched watched = watch_command(arena, argv, options->entries, "CUDARESOLVE_TRACE");
     if (watched.status == -1)
         return EXIT_USAGE;
-    words = secrets_hide_in_words(arena, words);
     struct command_result command = {shell_command(arena, words),
                                      str_join(arena, words, " ", SIZE_MAX), program,
                                      watched.status};

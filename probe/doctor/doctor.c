@@ -26,7 +26,8 @@ static struct report *check_all(struct facts *facts)
     lookups_settle(facts);
     packages_settle(facts);
     code_settle(facts);
-    environment_settle(facts);
+    if (facts->is_of_this_shell)
+        environment_settle(facts);
     return checks_run(facts);
 }
 

@@ -44,6 +44,7 @@ struct finding {
     const char *repair;  /* the file that the library would load, or NULL */
     enum fate fate;
     bool is_refusal;   /* by the driver, in a run */
+    bool is_repeat;    /* an earlier one has its kind and message, so it is not listed */
     bool is_covered;   /* cudaresolve already repairs it at every start */
     const void *about; /* the fact that its check has judged, for `mend`; or NULL */
     mender *mend;

@@ -14,6 +14,7 @@ struct finding *report_add(struct report *report, enum finding_kind kind, enum s
     struct finding *earlier = table_get(&report->by_message, key);
     if (earlier) {
         finding_raise(earlier, severity);
+        finding->is_repeat = true;
         return finding;
     }
     table_put(arena, &report->by_message, key, finding);
@@ -58,7 +59,7 @@ struct finding *report_blame(struct report *report, struct finding *finding, str
     struct finding *first = report_blaming(report, culprit);
     if (first)
         return report_join(report, finding, first);
-    if (report->all.count && report->all.items[report->all.count - 1] == finding)
+    if (!finding->is_repeat)
         report_claim(report, finding, culprit);
     return finding;
 }
@@ -66,15 +67,10 @@ struct finding *report_blame(struct report *report, struct finding *finding, str
 void report_pool_fixes(struct report *report, struct finding *finding)
 {
     LIST_EACH_OF (const struct fix, fix, finding->leader ? (struct list){0} : finding->fixes)
-        if (fix->kind == FIX_MODULE && finding->kind == FINDING_LIBRARY_MISSING) {
-            struct culprit module = {CULPRIT_MODULE,
-                                     .name = fix->words.items[fix->words.count - 1]};
-            struct finding *first = report_blaming(report, module);
-            if (first)
-                report_join(report, finding, first);
-            else
-                report_claim(report, finding, module);
-        }
+        if (fix->kind == FIX_MODULE && finding->kind == FINDING_LIBRARY_MISSING)
+            report_blame(
+                report, finding,
+                (struct culprit){CULPRIT_MODULE, .name = fix->words.items[fix->words.count - 1]});
     struct finding *leader = finding->leader;
     while (leader && leader->leader)
         leader = leader->leader;

@@ -63,7 +63,7 @@ struct finding *report_add(struct report *report, enum finding_kind kind, enum s
 /* Makes a finding part of an earlier one, and returns that. */
 struct finding *report_join(struct report *report, struct finding *finding, struct finding *first);
 
-/* Call once the newest finding is complete. It joins any earlier one with this culprit. */
+/* Call once a finding is complete. It joins any earlier one with this culprit. */
 struct finding *report_blame(struct report *report, struct finding *finding,
                              struct culprit culprit);
 
