@@ -85,6 +85,7 @@ static struct machine *machine_for(struct launcher *launcher, const struct launc
         *machine = machine_of(launcher->arena, loader);
         machine->tidies = usual->tidies;
         machine->amend = usual->amend;
+        machine->named_module = usual->named_module;
         table_put(launcher->arena, &launcher->other_machines, loader, machine);
     }
     return machine;

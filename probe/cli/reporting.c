@@ -8,6 +8,13 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define REPORT_STARTS                                                                              \
+    "###?cudaresolve?report* {\"v\":?,\"verdict\"* {\"v\":?,\"logs\"* Logs:?[0-9]* "               \
+    "No?problem?found* "                                                                           \
+    "Not?everything?was?read* Nothing?was?examined* Nothing?that?was?examined* "                   \
+    "[0-9]?problem[.,;]* [0-9]?problems[.,;]* [0-9][0-9]?problems[.,;]* [0-9]?warning[.;]* "       \
+    "[0-9]?warnings[.;]* [0-9][0-9]?warnings[.;]*"
+
 enum {
     REPORT_HEAD = 64
 };
@@ -50,11 +57,7 @@ static bool is_a_report(const char *path)
     bool is_empty = file && !fread(head, 1, sizeof head - 1, file);
     if (file)
         fclose(file);
-    return is_empty ||
-           str_glob_any(
-               "###?cudaresolve* {*\"verdict\"* {*\"logs\"* Logs:?* No?problem?found* "
-               "Not?everything?was?read* Nothing?* [0-9]*problem*error* [0-9]*warning*warning*",
-               head);
+    return is_empty || str_glob_any(REPORT_STARTS, head);
 }
 
 bool reporting_spares(struct arena *arena, const char *output, char **words)

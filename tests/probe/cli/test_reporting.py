@@ -62,7 +62,9 @@ class Options(ReportCase):
         self.assertEqual(self.log.read_text(), before)
 
     def test_output_in_a_named_directory_replaces_only_a_report(self):
-        for command, kept in ("doctor", self.app), ("doctor", self.log), ("report", self.log):
+        dated = self.write("job.out", "2027-01-01 a problem: error 100\n")
+        inputs = ("doctor", self.app), ("doctor", self.log), ("report", self.log), ("doctor", dated)
+        for command, kept in inputs:
             before = kept.read_bytes()
             self.assertEqual(self.status(command, "-o", kept, "."), 2)
             self.assertEqual(kept.read_bytes(), before)
