@@ -173,16 +173,19 @@ static void examine(struct survey *survey, const char *host, const char *path, e
                                                      : PASS_MODULES) ||
         !is_new(survey, file->id.device, file->id.inode))
         return;
+    /* A wheel gets the same answer in runfiles as in a venv. */
+    const struct site *site = site_holding(facts, path);
+    enum source source = site && site->distributions.count ? SOURCE_DIRECTORY : survey->source;
     survey->loadable += file->state == ELF_VALID;
     if (file->state == ELF_VALID)
         list_add(facts->arena, &facts->loading->binaries, file);
     if (program) {
-        simulate_program(facts, path, survey->source);
+        simulate_program(facts, path, source);
     } else if (elf_is_library(file)) {
         /* A driver that merely lies in a tree, as a toolkit's compat one does, is not in use. */
         if (!(cuda && catalogue_is(&facts_library(facts, path)->name, ROW_DRIVER)) &&
             !table_get(&facts->loading->simulated, path_real(facts->arena, path)))
-            simulate_library(facts, host, path, survey->source);
+            simulate_library(facts, host, path, source);
     } else if (file->state == ELF_NOT_ELF && str_glob_any(LIBRARY_NAMES, path) &&
                ldscript_read(facts->arena, path).inputs.count) {
         input_linker_script(facts, path, NULL, SOURCE_DIRECTORY);
@@ -295,8 +298,9 @@ void input_directory(struct facts *facts, const char *dir)
     install_env_examine(facts, root);
     walk(&survey, root);
     list_sort_strings(survey.files);
-    if (survey.source == SOURCE_DIRECTORY)
-        survey.files = optional_leave_out(facts, host, survey.files);
+    if (survey.source == SOURCE_RUNFILES)
+        site_join(facts, survey.sites, survey.files);
+    survey.files = optional_leave_out(facts, host, survey.files, survey.source);
     if (survey.source == SOURCE_RUNFILES) {
         note_runfiles(facts, root, survey.dangling);
         if (host)

@@ -31,6 +31,7 @@ static void gather_files(struct facts *facts, const struct inputs *inputs)
 static void settle(struct facts *facts)
 {
     lookups_settle(facts);
+    proof_settle(facts);
     packages_settle(facts);
     code_settle(facts);
     if (facts->is_of_this_shell)

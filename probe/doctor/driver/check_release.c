@@ -116,6 +116,7 @@ static void check_compat(struct report *report, const struct driver_copy *driver
 static void check_process(struct report *report, const struct cuda_process *process)
 {
     struct facts *facts = report->facts;
+    const struct module *module = process->module;
     const struct release *have = process->driver.release.count ? &process->driver.release
                                  : facts->target.is_named      ? &facts->target.release
                                                                : &facts->target.module;
@@ -125,7 +126,9 @@ static void check_process(struct report *report, const struct cuda_process *proc
                                  need->is_static ? "%s has the runtime of CUDA %s linked in"
                                                  : "%s is built for CUDA %s",
                                  need->path, need->cuda.text),
-                      severity_in(facts, process));
+                      module && module->working_cuda && module->working_cuda < need->cuda.part[0]
+                          ? SEVERITY_NOTE
+                          : severity_in(facts, process));
 }
 
 /* This machine's driver runs its own GPUs, and its lack of a function shows in its file. */

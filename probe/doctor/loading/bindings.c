@@ -242,43 +242,35 @@ static bool uses_another_package(const struct review *review, const struct objec
     return false;
 }
 
-static bool check_symbols(const struct review *review, struct object *user)
+static void check_symbols(const struct review *review, struct object *user)
 {
     struct facts *facts = review->facts;
     bool is_of_program = review->load.root == review->resolver->process->program;
     if (review->load.lacks_other || catalogue_knows(user->path) ||
         !table_first_time(facts->arena, &facts->loading->bound, user->path) ||
         !(is_of_program ? user == review->load.root : uses_another_package(review, user)))
-        return true;
+        return;
     struct list lacking =
         lacking_in(facts, site_owner(facts, user->path), undefined_in(review, user));
     struct object *supplier = lacking.count ? supplier_of(review, user, lacking.items[0]) : NULL;
     lacking = lacking_in(facts, supplier ? site_owner(facts, supplier->path) : NULL, lacking);
-    if (!lacking.count || !supplier || catalogue_knows(supplier->path))
-        return true;
-    add(review,
-        (struct unbound){.symbols = lacking,
-                         .is_lazy = is_of_program && !(user->links.flags_1 & DF_1_NOW)},
-        user, supplier);
-    return false;
+    if (lacking.count && supplier && !catalogue_knows(supplier->path))
+        add(review,
+            (struct unbound){.symbols = lacking,
+                             .is_lazy = is_of_program && !(user->links.flags_1 & DF_1_NOW)},
+            user, supplier);
 }
 
 void bindings_of_load(struct facts *facts, struct resolver *resolver, struct paper_load load,
                       enum source source)
 {
     struct review review = {facts, resolver, load, .source = source};
-    bool is_healthy = true;
     for (size_t i = load.first; load.root && load.has_cuda && i < resolver->process->objects.count;
          i++) {
         struct object *object = resolver->process->objects.items[i];
-        is_healthy &= check_versions(&review, object) && check_symbols(&review, object);
+        if (check_versions(&review, object))
+            check_symbols(&review, object);
     }
-    const struct distribution *owner =
-        load.root && load.has_cuda && is_healthy && uses_another_package(&review, load.root)
-            ? site_owner(facts, load.root->path)
-            : NULL;
-    if (owner)
-        table_first_time(facts->arena, &facts->loading->working_packages, owner->info);
 }
 
 static struct object *object_at(const struct review *review, const char *path, size_t length)

@@ -20,11 +20,7 @@ static enum severity severity_of_unbound(const struct report *report, const stru
         !((traits & ENDED_BADLY) && WEXITSTATUS(report->facts->command->status) == 127))
         return unbound->source == SOURCE_LOG ? SEVERITY_NOTE : SEVERITY_WARNING;
     if (unbound->source != SOURCE_LOG)
-        return unbound->source == SOURCE_DIRECTORY && unbound->owner &&
-                       table_get(&report->facts->loading->working_packages, unbound->owner->info) &&
-                       !check_blaming_packages(report, unbound->owner, NULL)
-                   ? SEVERITY_WARNING
-                   : SEVERITY_ERROR;
+        return proof_is_lacking(unbound->module, unbound->owner) ? SEVERITY_NOTE : SEVERITY_ERROR;
     if (!(traits & LEADS_TO_CUDA) || (traits & WAS_ANSWERED))
         return (traits & FAILED_SILENTLY) && (traits & WAS_LAST) ? SEVERITY_ERROR : SEVERITY_NOTE;
     return (traits & ENDED_BADLY) || !(traits & HAS_CUDA_ANYWAY) ? SEVERITY_ERROR

@@ -194,6 +194,18 @@ static struct finding *explained_by_packages(struct report *report,
                                   found ? context->provider : context->installed);
 }
 
+/* A file that a package's record lists is a declared requirement. An add-on of a library that
+ * nothing links is no requirement at all. */
+static bool lacks_proof(const struct lookup_context *context)
+{
+    uint64_t traits = context->traits;
+    if (traits & (IS_DAMAGED | IS_LOST_BY_OWNER))
+        return false;
+    return proof_is_lacking(context->module, context->is_sure ? context->owner : NULL) ||
+           (context->module && catalogue_knows(context->module->path) &&
+            (traits & (IS_ADD_ON | IS_MISSING | IS_OWN_PART)) == (IS_ADD_ON | IS_MISSING));
+}
+
 static void report_lookup(struct report *report, const struct lookup_context *context,
                           enum severity severity)
 {
@@ -240,6 +252,9 @@ static void report_lookup(struct report *report, const struct lookup_context *co
         finding_add_evidence(finding,
                              "cudaresolve is enabled in %s, so this is repaired at every start",
                              context->env->prefix);
+    else if (lacks_proof(context) && context->module->working && !(traits & HAS_RIGHT_COPY))
+        finding_add_evidence(finding, "nothing is known to need that, and %s of %s loads",
+                             path_base(context->module->working), context->module->owner->name);
     else if (severity == SEVERITY_NOTE && (traits & HAS_RIGHT_COPY) && context->owner)
         finding_add_evidence(finding, "that is no fault if Python code loads it first; "
                                       "'cudaresolve why' shows whether it does");
@@ -300,6 +315,8 @@ static enum weight weight_of(const struct lookup_context *context)
     enum weight weight =
         context->fault || context->logged_text ? severity_of(context->traits) : WEIGHT_NONE;
     bool was_repaired = context->fault && (context->traits & WAS_REPAIRED);
+    if (weight < WEIGHT_NOTE && lacks_proof(context))
+        return WEIGHT_NOTE;
     return was_repaired &&
                    (weight > WEIGHT_NOTE || context->lookup->decision.answer.basis == BASIS_RULE)
                ? WEIGHT_NOTE

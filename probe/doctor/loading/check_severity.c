@@ -51,12 +51,7 @@ static enum weight weight_in_a_package(uint64_t traits)
         return traits & LACKS_OTHER ? WEIGHT_NONE : WEIGHT_NOTE;
     if (traits & HAS_RIGHT_COPY)
         return has_all(traits, HAS_OWNER | IS_REQUIRED) ? WEIGHT_ERROR : WEIGHT_WARNING;
-    if (has_all(traits, IS_GUESSED | IS_ADD_ON))
-        return WEIGHT_NONE;
-    return (traits & HAS_WORKING_PART) && !(traits & IS_DAMAGED) &&
-                   !has_all(traits, IS_NEEDED | HAS_NEAR_MISS)
-               ? WEIGHT_WARNING
-               : WEIGHT_ERROR;
+    return has_all(traits, IS_GUESSED | IS_ADD_ON) ? WEIGHT_NONE : WEIGHT_ERROR;
 }
 
 /* The file only may try for the library, and there is no copy that it could be meant to get. */
@@ -76,7 +71,8 @@ static bool is_idle_try(uint64_t traits)
 static enum weight weight_of_a_miss(uint64_t traits)
 {
     bool has_no_copy = !(traits & (HAS_RIGHT_COPY | HAS_NEAR_MISS));
-    if ((traits & FROM_SITE) && !(traits & IS_PRIVATE))
+    if ((traits & FROM_SITE) &&
+        (!(traits & IS_PRIVATE) || (traits & (HAS_RIGHT_COPY | IS_LINKED)) == HAS_RIGHT_COPY))
         return weight_in_a_package(traits);
     /* A machine that only builds has no driver, and is none the worse for it. */
     if (has_all(traits, IS_KERNEL | LACKS_DRIVER) && has_no_copy &&
@@ -112,7 +108,9 @@ static enum weight weight_on_paper(uint64_t traits)
     if ((traits & IS_HYPOTHETICAL) ||
         (has_all(traits, IS_STUB | IS_DRIVER | IS_OPTIONAL) && !(traits & OPENS_DRIVER)))
         return WEIGHT_WARNING;
-    return traits & IS_MISSING ? weight_of_a_miss(traits) : WEIGHT_ERROR;
+    if (traits & IS_MISSING)
+        return weight_of_a_miss(traits);
+    return has_all(traits, HAS_RIGHT_COPY | IS_EXPECTED) ? WEIGHT_NOTE : WEIGHT_ERROR;
 }
 
 enum weight severity_of(uint64_t traits)

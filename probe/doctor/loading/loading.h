@@ -16,6 +16,14 @@ struct node {
     struct list children;
 };
 
+/* A package's file that lies in a tree, and that no other file there is known to load. */
+struct module {
+    const char *path;
+    const struct distribution *owner;
+    const char *working; /* a CUDA module of the same package that loads; or NULL */
+    int working_cuda;    /* the oldest CUDA major for which one does; 0 if that is not known */
+};
+
 /* A real or simulated process that has CUDA libraries. */
 struct cuda_process {
     struct process *process;
@@ -23,6 +31,7 @@ struct cuda_process {
     struct driver_copy driver;
     const struct call_history *calls; /* of a real one; or NULL */
     struct list needs;                /* struct driver_need; see code_settle */
+    const struct module *module;      /* that it is simulated for; or NULL */
 };
 
 /* What a real process did, so that it can be done again on paper. */
@@ -47,26 +56,27 @@ struct stale_manifest {
 };
 
 struct loading_facts {
-    struct list lookups;        /* struct lookup_context */
-    struct list clashes;        /* struct clash */
-    struct list unbound;        /* struct unbound */
-    struct list processes;      /* struct cuda_process */
-    struct list runs;           /* struct run */
-    struct list programs;       /* struct launch: those that the user would start */
-    struct list binaries;       /* struct elf_file */
-    struct list libraries;      /* the struct library that are in use */
-    struct list perhaps_loaded; /* the struct object that a simulation only guesses at */
-    struct list trees;          /* struct node */
-    struct list runfiles;       /* struct runfiles_tree */
-    struct list manifests;      /* struct stale_manifest */
-    struct list replaced;       /* the paths of mapped libraries that have been removed */
-    struct list lost_preloads;  /* the entries of LD_PRELOAD that lead to no file */
-    struct list notices;        /* struct notice, about cudaresolve's own settings */
-    struct list *modules;       /* every struct modulefile, once one is looked for */
+    struct list lookups;             /* struct lookup_context */
+    struct list clashes;             /* struct clash */
+    struct list unbound;             /* struct unbound */
+    struct list processes;           /* struct cuda_process */
+    struct list runs;                /* struct run */
+    struct list programs;            /* struct launch: those that the user would start */
+    struct list binaries;            /* struct elf_file */
+    struct list libraries;           /* the struct library that are in use */
+    struct list perhaps_loaded;      /* the struct object that a simulation only guesses at */
+    struct list trees;               /* struct node */
+    struct list runfiles;            /* struct runfiles_tree */
+    struct list manifests;           /* struct stale_manifest */
+    struct list replaced;            /* the paths of mapped libraries that have been removed */
+    struct list lost_preloads;       /* the entries of LD_PRELOAD that lead to no file */
+    struct list notices;             /* struct notice, about cudaresolve's own settings */
+    struct list modules_of_packages; /* struct module */
+    struct list *modules;            /* every struct modulefile, once one is looked for */
     bool has_live_process;
 
     /* By path or by file: what has been done, and what has been read. */
-    struct table simulated, bound, reported_unbound, working_packages;
+    struct table simulated, followed, bound, reported_unbound;
     struct table versions, strings, run_time_names, editable;
 };
 
@@ -154,8 +164,8 @@ enum trait {
     /* The requester's package. */
     HAS_OWNER = UINT64_C(1) << 31,
     IS_EXPECTED = UINT64_C(1) << 32, /* it declares the right copy's wheel, or another loads that */
+    IS_LINKED = UINT64_C(1) << 34,   /* the loader brings the requester in with some module */
     IS_DAMAGED = UINT64_C(1) << 33,  /* the library's own wheel is installed, and has lost files */
-    HAS_WORKING_PART = UINT64_C(1) << 34, /* other CUDA modules of the package load */
 
     /* What a real process did around it. */
     WAS_REPAIRED = UINT64_C(1) << 36,
@@ -199,10 +209,11 @@ struct lookup_context {
     const char *script; /* that the program is started for; or NULL */
     enum source source;
     enum need_level need;
-    bool is_at_start;     /* so that only `run` could repair it */
-    bool is_wrapped;      /* a wrapper from defs.bzl starts its program */
-    bool is_out_of_reach; /* no preload works in its program */
-    bool loads;           /* with repairs, the load that it is part of succeeds */
+    bool is_at_start;            /* so that only `run` could repair it */
+    bool is_wrapped;             /* a wrapper from defs.bzl starts its program */
+    bool is_out_of_reach;        /* no preload works in its program */
+    const struct module *module; /* whose load it is part of; or NULL */
+    bool is_sure; /* the requester is that module, or the loader brings it in with that */
     const struct install_env
         *env; /* of the requester; NULL for a sound lookup that is not CUDA's */
     const struct distribution *owner; /* likewise; or NULL */
@@ -305,6 +316,7 @@ struct unbound {
     const struct lookup_context *context; /* how the process comes by that file; or NULL */
     const char *spare;                    /* a copy of it that would serve; or NULL */
     const struct distribution *owner, *provider; /* of the user and of the supplier; or NULL */
+    const struct module *module;                 /* whose load it is part of; or NULL */
     enum source source;
     bool is_lazy;    /* it fails only once such a function is called */
     uint64_t traits; /* for a run: enum trait */
@@ -353,11 +365,26 @@ struct list opens_of(struct facts *facts, struct process *process, struct object
 /* optional.c: the libraries in a tree that are there to be tried, and need not load. */
 
 /* The sorted paths, less builds for other CUDA releases and plugins for add-ons that are not
- * installed. Notes those as skipped. `host` may be NULL. */
-struct list optional_leave_out(struct facts *facts, const char *host, struct list paths);
+ * installed. Notes those as skipped. In runfiles, only wheels have such files. `host` may be NULL.
+ */
+struct list optional_leave_out(struct facts *facts, const char *host, struct list paths,
+                               enum source source);
 
 /* True if the file's package has other files, and does not itself require the add-on. */
 bool optional_is_plugin(struct facts *facts, const char *path, const struct catalogue_row *add_on);
+
+/* proof.c: from files alone, an error needs proof. */
+
+/* Call after lookups_settle. Fills in which module of each package works. */
+void proof_settle(struct facts *facts);
+
+/* True if a fault of a file proves nothing, as its package has another CUDA module that loads. The
+ * module may be NULL. `owner` is the package of the file at fault, where the module is sure to load
+ * that; else NULL. */
+static inline bool proof_is_lacking(const struct module *module, const struct distribution *owner)
+{
+    return module && module->working && (!owner || owner == module->owner);
+}
 
 /* strings.c: the names of CUDA's files that a file holds as constants. */
 

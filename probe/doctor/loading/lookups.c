@@ -205,25 +205,32 @@ static uint64_t own_traits(const struct lookup_context *context)
            trait_if(HAS_OWNER, context->owner != NULL);
 }
 
-/* `reached` has the libraries that some file of a site loads, and the packages that have such a
- * file. */
+/* True if the right copy is the requester's package's own, or in a wheel that that names. */
+static bool is_declared(const struct lookup_context *context)
+{
+    const char *right = context->lookup->decision.answer.file.path;
+    const struct distribution *provider = right ? site_owner(context->facts, right) : NULL;
+    return context->owner && provider &&
+           (provider == context->owner ||
+            distribution_leads_to(context->facts->arena, context->owner, provider->name));
+}
+
+/* `reached` has the libraries that some file of a site loads, or that its package declares. */
 static uint64_t site_traits(const struct lookup_context *context, const struct table *reached)
 {
     struct facts *facts = context->facts;
     const struct distribution *owner = context->owner;
     const char *right = context->lookup->decision.answer.file.path;
-    const struct distribution *provider = right ? site_owner(facts, right) : NULL;
     const struct distribution *installed = context->installed;
     bool is_a_part = !context->lookup->request.needed && context->need == NEED_REQUIRED;
-    bool is_expected =
-        owner && provider &&
-        (provider == owner || distribution_leads_to(facts->arena, owner, provider->name));
-    return trait_if(IS_EXPECTED,
-                    is_expected || (right && !is_a_part &&
-                                    table_get(reached, facts_library(facts, right)->real))) |
-           trait_if(IS_DAMAGED, installed && installed->lost) |
-           trait_if(HAS_WORKING_PART, owner && table_get(reached, owner->info) &&
-                                          !catalogue_knows(context->lookup->decision.caller));
+    bool is_reached = right && !is_a_part && table_get(reached, facts_library(facts, right)->real);
+    /* Code that loads a library by its path often does so only once the loader has missed it. */
+    bool is_expected = context->traits & IS_MISSING
+                           ? is_declared(context) || is_reached
+                           : is_reached && !catalogue_knows(context->lookup->decision.caller) &&
+                                 !(owner && frameworks_row(owner->name));
+    return trait_if(IS_EXPECTED, is_expected) | trait_if(IS_DAMAGED, installed && installed->lost) |
+           trait_if(IS_LINKED, context->is_sure);
 }
 
 /* Two executables never share a process. */
@@ -298,14 +305,15 @@ void lookups_settle(struct facts *facts)
     struct table reached = {0};
     LIST_EACH (const struct lookup_context, context, facts->loading->lookups) {
         const struct lookup *lookup = context->lookup;
-        if (!is_from_site(context))
-            continue;
-        if (!context->fault && lookup->found.file)
-            table_first_time(facts->arena, &reached,
-                             facts_library(facts, lookup->found.file->path)->real);
-        if (context->owner && lookup->request.needed && context->loads &&
-            !catalogue_knows(lookup->decision.caller) && !lookup->request.wanted.hashed)
-            table_first_time(facts->arena, &reached, context->owner->info);
+        const char *path = !is_from_site(context) ? NULL
+                           : !context->fault
+                               ? (lookup->found.file ? lookup->found.file->path : NULL)
+                           : context->fault->code == REASON_NOT_FOUND && lookup->request.needed &&
+                                   is_declared(context)
+                               ? lookup->decision.answer.file.path
+                               : NULL;
+        if (path)
+            table_first_time(facts->arena, &reached, facts_library(facts, path)->real);
     }
     LIST_EACH (struct lookup_context, context, facts->loading->lookups) {
         if (!context->fault && !context->logged_text) {

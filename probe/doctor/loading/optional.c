@@ -76,13 +76,6 @@ static bool is_for_another_torch(struct facts *facts, const char *path)
                      inside);
 }
 
-/* Such as libnvrtc.alt, which is examined only through a file that uses it. */
-static bool is_variant(const char *path)
-{
-    struct libname name = catalogue_name(path);
-    return name.row && *name.row->variant && str_ends(name.stem, name.row->variant);
-}
-
 bool optional_is_plugin(struct facts *facts, const char *path, const struct catalogue_row *add_on)
 {
     const struct distribution *owner = site_owner(facts, path);
@@ -94,7 +87,8 @@ bool optional_is_plugin(struct facts *facts, const char *path, const struct cata
     return true;
 }
 
-struct list optional_leave_out(struct facts *facts, const char *host, struct list paths)
+struct list optional_leave_out(struct facts *facts, const char *host, struct list paths,
+                               enum source source)
 {
     struct arena *arena = facts->arena;
     struct table groups = {0};
@@ -103,9 +97,12 @@ struct list optional_leave_out(struct facts *facts, const char *host, struct lis
     struct list add_ons = {0};
     LIST_EACH (const char, path, paths) {
         const struct elf_file *file = facts_file(facts, path);
-        if (is_for_another_torch(facts, path) || (is_variant(path) && site_holding(facts, path))) {
-            facts_skip(facts,
-                       "builds for other releases of torch, and variants that nothing loads");
+        if (source == SOURCE_RUNFILES && !site_owner(facts, path)) {
+            list_add(arena, &candidates, path);
+            continue;
+        }
+        if (is_for_another_torch(facts, path)) {
+            facts_skip(facts, "builds for other releases of torch");
             continue;
         }
         struct quiet_load load =

@@ -6,15 +6,30 @@ struct simulation {
     struct launch *launch;
     struct resolver *resolver;
     enum source source;
-    bool is_of_a_run;           /* so that each load counts, whether or not it leads to CUDA */
-    struct list objects, nodes; /* in step: the node that each object's lookups go under */
-    struct list optional;       /* the objects that the process can do without */
+    const struct module *module; /* or NULL */
+    bool is_of_a_run;            /* so that each load counts, whether or not it leads to CUDA */
+    struct list objects, nodes;  /* in step: the node that each object's lookups go under */
+    struct list linked;   /* those that the loader is sure to bring in with a program or a module */
+    struct list optional; /* the objects that the process can do without */
 };
 
 static struct simulation begin(struct facts *facts, const char *command, enum source source)
 {
     struct launch *launch = launch_new(facts->launcher, command, NULL);
     return (struct simulation){facts, launch, &launch->resolver, .source = source};
+}
+
+static void note_root(struct simulation *simulation, const struct object *root, const char *path)
+{
+    struct facts *facts = simulation->facts;
+    if (!catalogue_knows(path))
+        list_add(facts->arena, &simulation->linked, root);
+    struct module module = {
+        path, .owner = simulation->source == SOURCE_DIRECTORY ? site_owner(facts, path) : NULL};
+    if (!module.owner)
+        return;
+    simulation->module = ARENA_COPY(facts->arena, module);
+    list_add(facts->arena, &facts->loading->modules_of_packages, simulation->module);
 }
 
 static struct node *node_for(const struct simulation *simulation, const struct object *object)
@@ -133,7 +148,10 @@ static uint64_t bind(struct simulation *simulation, const struct plan *plan)
     }
     bool leads_to_cuda = load.has_cuda;
     load.has_cuda |= simulation->is_of_a_run;
+    size_t first = facts->loading->unbound.count;
     bindings_of_load(facts, resolver, load, simulation->source);
+    for (size_t i = first; i < facts->loading->unbound.count; i++)
+        ((struct unbound *)facts->loading->unbound.items[i])->module = simulation->module;
     return trait_if(LEADS_TO_CUDA, leads_to_cuda) | trait_if(LACKS_OTHER, lacks_other);
 }
 
@@ -150,7 +168,10 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
                               ? SOURCE_DIRECTORY
                               : simulation->source;
         context->need = need;
-        context->loads = plan->complete;
+        context->module = simulation->module;
+        context->is_sure = list_has(simulation->linked, lookup->request.requester);
+        if (object && context->is_sure && need == NEED_REQUIRED && !context->fault)
+            list_add(facts->arena, &simulation->linked, object);
         context->script =
             simulation->launch->program.prefix.count ? simulation->launch->command : NULL;
         context->is_at_start = is_at_start;
@@ -177,15 +198,19 @@ static bool has_loaded(struct simulation *simulation, const char *name)
     return false;
 }
 
-/* A program tries several names for one library, so those that glibc finds go first, and the newest
- * last; once one is loaded, the others are optional. */
+/* A program tries several names for one library, so those that glibc finds or that are for the
+ * environment's CUDA go first, and the newest last; once one is loaded, the others are optional. */
 static void take_opens(struct simulation *simulation, struct object *requester, struct list opens)
 {
     struct list done = {0};
+    int cuda = simulation->module ? site_cuda_major(simulation->module->owner->site) : 0;
     for (int pass = 0; pass < 3; pass++) {
         LIST_EACH (const struct future_open, open, opens) {
             struct found found = search_find(simulation->resolver->process, requester, open->name);
-            if (list_has(done, open) || (pass == 0 && !search_path_of(&found)) ||
+            struct libname name = catalogue_name(open->name);
+            bool is_likely = search_path_of(&found) ||
+                             (cuda && cuda == catalogue_only_major(catalogue_majors(&name)));
+            if (list_has(done, open) || (pass == 0 && !is_likely) ||
                 (pass == 1 && !open->has_newer))
                 continue;
             list_add(simulation->facts->arena, &done, open);
@@ -214,15 +239,21 @@ static bool finish(struct simulation *simulation, size_t first, struct node *roo
         struct object *object = process->objects.items[i];
         const char *real = path_real(facts->arena, object->path);
         /* In a directory, one look at what a library opens serves all that use it. */
-        bool is_new = real && table_first_time(facts->arena, &facts->loading->simulated, real);
+        bool is_new = real && !table_get(&facts->loading->followed, real);
+        if (real)
+            table_first_time(facts->arena, &facts->loading->simulated, real);
+        if (is_new && (!simulation->module || list_has(simulation->linked, object)))
+            table_first_time(facts->arena, &facts->loading->followed, real);
         if (is_new || i == first || simulation->source != SOURCE_DIRECTORY)
             take_opens(simulation, object,
                        opens_of(facts, process, object,
                                 i == first || !is_system_file(facts, object->path)));
     }
-    loading_add_process(facts, simulation->resolver, first,
-                        root->path || simulation->source != SOURCE_NAMED ? simulation->source
-                                                                         : SOURCE_SEARCH_PATH);
+    struct cuda_process *added = loading_add_process(
+        facts, simulation->resolver, first,
+        root->path || simulation->source != SOURCE_NAMED ? simulation->source : SOURCE_SEARCH_PATH);
+    if (added)
+        added->module = simulation->module;
     return prune(root);
 }
 
@@ -236,6 +267,7 @@ void simulate_program(struct facts *facts, const char *command, enum source sour
         return;
     LIST_EACH (const struct object, object, launch->preloaded)
         add_given(&simulation, root, path_base(object->path), object);
+    note_root(&simulation, launch->resolver.process->program, command);
     struct plan plan = launch_plan(launch);
     take_plan(&simulation, &plan, NEED_REQUIRED, true);
     if (finish(&simulation, 0, root))
@@ -262,6 +294,7 @@ void simulate_library(struct facts *facts, const char *host, const char *path, e
     else if (!plan.root || plan.root->resident)
         return;
     struct node *root = add_given(&simulation, NULL, path, plan.root);
+    note_root(&simulation, plan.root, path);
     take_plan(&simulation, &plan, NEED_REQUIRED, false);
     if (finish(&simulation, first, root))
         list_add(facts->arena, &facts->loading->trees, root);

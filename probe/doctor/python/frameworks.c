@@ -20,6 +20,16 @@ static bool has_gpu_files(struct facts *facts, const struct distribution *distri
     return false;
 }
 
+/* That of the runtime's wheel among its requirements, in an extra too; or 0. */
+static int major_required(struct arena *arena, const struct distribution *distribution)
+{
+    int cuda;
+    LIST_EACH (const struct requirement, requirement, distribution->requirements)
+        if (wheels_row_of(arena, requirement->name, &cuda) == catalogue_name("libcudart.so").row)
+            return cuda;
+    return 0;
+}
+
 static struct framework describe(struct facts *facts, const struct distribution *distribution,
                                  const struct framework_row *row)
 {
@@ -33,6 +43,8 @@ static struct framework describe(struct facts *facts, const struct distribution 
     at = at ? at + strlen(row->mark) + strcspn(at + strlen(row->mark), "0123456789\n)") : "";
     struct framework framework = {distribution, row, .cuda = release_parse(at, NULL)};
     int cuda = framework.cuda.count ? 0 : distribution_cuda(facts->machine, distribution);
+    if (!cuda && !framework.cuda.count && text && strstr(text, "'is_cuda_build', True"))
+        cuda = major_required(arena, distribution);
     for (int major = WHEELS_FIRST_MAJOR; row->plugin && major <= WHEELS_LAST_MAJOR + 1; major++)
         cuda = site_find(distribution->site, frameworks_for_major(arena, row->plugin, major))
                    ? major

@@ -76,6 +76,10 @@ struct site {
 /* Never NULL. */
 struct site *site_at(struct facts *facts, const char *dir);
 
+/* Bazel gives each wheel a site of its own, and may leave out its RECORD. This makes one
+ * environment of such sites. `paths` are the programs and libraries in their tree. */
+void site_join(struct facts *facts, struct list sites, struct list paths);
+
 /* The directories of an interpreter's sites, in its order. */
 struct list site_dirs_of(struct facts *facts, const char *python);
 

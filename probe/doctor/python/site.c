@@ -26,7 +26,8 @@ static void add_file(struct arena *arena, struct distribution *distribution, con
     struct site *site = distribution->site;
     struct libname name = catalogue_name(path);
     struct overlap overlap = {path, table_get(&site->by_file, path), distribution};
-    if (catalogue_only_major(catalogue_majors(&name)) && !catalogue_is(&name, ROW_ADD_ON))
+    if (catalogue_only_major(catalogue_majors(&name)) && !catalogue_is(&name, ROW_ADD_ON) &&
+        !name.hashed)
         site->majors |= catalogue_majors(&name);
     if (overlap.earlier && overlap.earlier != distribution)
         LIST_ADD_COPY(arena, &distribution->overlaps, overlap);
@@ -225,6 +226,13 @@ static void choose_extras(const struct site *site, const struct distribution *as
     }
 }
 
+static void choose_all_extras(const struct site *site)
+{
+    LIST_EACH (const struct distribution, user, site->distributions)
+        LIST_EACH (const struct requirement, requirement, user->requirements)
+            choose_extras(site, user, requirement);
+}
+
 static void read_site(struct facts *facts, struct site *site)
 {
     struct arena *arena = facts->arena;
@@ -247,9 +255,30 @@ static void read_site(struct facts *facts, struct site *site)
     LIST_EACH (struct site, other, site->visible)
         if (other->visible.count && !list_has(other->visible, site))
             list_add(arena, &other->visible, site);
-    LIST_EACH (const struct distribution, user, site->distributions)
-        LIST_EACH (const struct requirement, requirement, user->requirements)
-            choose_extras(site, user, requirement);
+    choose_all_extras(site);
+}
+
+void site_join(struct facts *facts, struct list sites, struct list paths)
+{
+    struct arena *arena = facts->arena;
+    struct list wheels = {0};
+    uint32_t majors = 0;
+    LIST_EACH (struct site, site, sites)
+        if (site->distributions.count == 1 && !site->python)
+            list_add(arena, &wheels, site);
+    LIST_EACH (const char, path, paths) {
+        const struct site *site = str_glob_any(KEPT_FILES, path) ? site_holding(facts, path) : NULL;
+        if (list_has(wheels, site) && !site_owner(facts, path))
+            add_file(arena, site->distributions.items[0], path_with_real_dir(arena, path));
+    }
+    LIST_EACH (struct site, site, wheels) {
+        site->visible = wheels;
+        majors |= site->majors;
+    }
+    LIST_EACH (struct site, site, wheels) {
+        site->majors = majors;
+        choose_all_extras(site);
+    }
 }
 
 struct site *site_at(struct facts *facts, const char *dir)

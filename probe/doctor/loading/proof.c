@@ -1,0 +1,122 @@
+/* Which packages have a CUDA module that loads. Packages ship files that they never load on a given
+ * machine, so a fault in one file proves nothing while another of their modules works. */
+#include "doctor/gpucode/gpucode.h"
+#include "doctor/loading/loading.h"
+#include "doctor/python/python.h"
+
+/* What one package's files do in the load of one module. */
+struct share {
+    const struct module *module;
+    const struct distribution *owner;
+    uint32_t majors;     /* of the toolkit's libraries that they need; 0 if they need none */
+    bool fails;          /* they cannot load */
+    bool misses_an_open; /* they load, and may then miss a library that they open */
+};
+
+struct shares {
+    struct facts *facts;
+    struct list all;
+    struct table by_key;
+};
+
+/* A file that belongs to no package counts as the module's. */
+static struct share *share_of(struct shares *shares, const struct module *module,
+                              const struct distribution *owner)
+{
+    struct arena *arena = shares->facts->arena;
+    owner = owner ? owner : module->owner;
+    const char *key = str_printf(arena, "%s\n%s", module->path, owner->info);
+    if (!table_get(&shares->by_key, key)) {
+        LIST_ADD_COPY(arena, &shares->all, (struct share){module, .owner = owner});
+        table_put(arena, &shares->by_key, key, shares->all.items[shares->all.count - 1]);
+    }
+    return table_get(&shares->by_key, key);
+}
+
+static void take_lookup(struct shares *shares, const struct lookup_context *context)
+{
+    const struct request *request = &context->lookup->request;
+    const struct libname *wanted = &request->wanted;
+    bool is_toolkits = wanted->row && !wanted->hashed && !catalogue_is(wanted, ROW_DRIVER);
+    bool is_frameworks = !wanted->row && str_glob("lib*_cuda*.so", request->name);
+    if (!context->fault && !is_toolkits && !is_frameworks)
+        return;
+    const struct distribution *owner = site_owner(shares->facts, request->requester->path);
+    struct share *share = share_of(shares, context->module, owner);
+    bool goes_wrong =
+        context->fault &&
+        (wanted->row ? severity_of(context->traits) <= WEIGHT_WARNING : !context->elsewhere);
+    if (context->need == NEED_REQUIRED && owner && (is_toolkits || is_frameworks))
+        share->majors |= is_toolkits ? catalogue_majors(wanted) : CUDA_ANY_MAJOR;
+    share->fails |= goes_wrong && context->need == NEED_REQUIRED;
+    share->misses_an_open |= goes_wrong;
+}
+
+/* A module fails with a library of NVIDIA's that it links. A framework that fails has a finding of
+ * its own, and tells nothing about the packages that use it. */
+static void pass_on_failure(struct shares *shares, const struct lookup_context *context)
+{
+    const struct decision *decision = &context->lookup->decision;
+    const char *path = decision->needed && decision->cuda ? decision_file(decision).path : NULL;
+    if (path && context->owner == context->module->owner &&
+        share_of(shares, context->module, site_owner(shares->facts, path))->fails)
+        share_of(shares, context->module, NULL)->fails = true;
+}
+
+/* The core of a framework may need no library, and is of no use without those that do. */
+static bool works(struct facts *facts, const struct share *share)
+{
+    return !share->fails &&
+           (share->majors ||
+            (share->owner == share->module->owner && !share->misses_an_open &&
+             !frameworks_row(share->owner->name) && code_is_in(facts, share->module->path)));
+}
+
+static bool is_extension(const struct share *share)
+{
+    return share->majors && share->owner == share->module->owner &&
+           str_glob("*.so", share->module->path) &&
+           (!str_after(path_base(share->module->path), "lib") ||
+            str_glob_any("*.cpython-*.so *.abi3.so", share->module->path));
+}
+
+/* Where Python imports a package's CUDA modules, its plain libraries only serve those. */
+static struct table working_packages(struct shares *shares)
+{
+    struct arena *arena = shares->facts->arena;
+    struct table imported = {0};
+    struct table working = {0};
+    LIST_EACH (const struct share, share, shares->all)
+        if (is_extension(share))
+            table_first_time(arena, &imported, share->owner->info);
+    LIST_EACH (const struct share, share, shares->all) {
+        const struct share *best = table_get(&working, share->owner->info);
+        if (works(shares->facts, share) &&
+            (is_extension(share) || !table_get(&imported, share->owner->info)) &&
+            (!best || share->majors < best->majors))
+            table_put(arena, &working, share->owner->info, share);
+    }
+    return working;
+}
+
+void proof_settle(struct facts *facts)
+{
+    struct shares shares = {.facts = facts};
+    LIST_EACH (const struct module, module, facts->loading->modules_of_packages)
+        share_of(&shares, module, NULL);
+    LIST_EACH (const struct lookup_context, context, facts->loading->lookups)
+        if (context->module)
+            take_lookup(&shares, context);
+    LIST_EACH (const struct lookup_context, context, facts->loading->lookups)
+        if (context->module)
+            pass_on_failure(&shares, context);
+    LIST_EACH (const struct unbound, unbound, facts->loading->unbound)
+        if (unbound->module)
+            share_of(&shares, unbound->module, unbound->owner)->fails = true;
+    struct table working = working_packages(&shares);
+    LIST_EACH (struct module, module, facts->loading->modules_of_packages) {
+        const struct share *share = table_get(&working, module->owner->info);
+        module->working = share ? share->module->path : NULL;
+        module->working_cuda = share ? catalogue_only_major(share->majors) : 0;
+    }
+}
