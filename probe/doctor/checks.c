@@ -74,6 +74,7 @@ static void run_checks(struct report *report, const struct facts *facts)
 
     /* A finding may join an earlier one with the same cause, so the most telling come first. */
     const struct check_row rows[] = {
+        {&packages, check_returns, mend_pin},
         {&packages, check_orphans, mend_orphans},
         {&packages, check_wheel_conflicts, mend_conflict},
         {&packages, check_overwritten, mend_overwritten},
@@ -143,4 +144,6 @@ void checks_mend(struct report *report)
             finding->mend(report->facts, finding);
         report_pool_fixes(report, finding);
     }
+    mend_torch_builds(report);
+    mend_requests(report);
 }

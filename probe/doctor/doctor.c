@@ -87,6 +87,7 @@ const struct report *doctor_examine(struct arena *arena, const struct environmen
     checks_mend(report);
     report_ignore(report, inputs->ignored);
     trial_try_fixes(report, inputs->shows_all_fixes, examine_on_paper, inputs);
+    requests_join(report);
     LIST_EACH_OF (struct finding, finding, inputs->root ? report->findings : (struct list){0})
         steps_withhold(finding, "Inside that root:", false);
     LIST_EACH (struct finding, finding, report->ignored)

@@ -57,6 +57,11 @@ struct target {
     const struct call_event *start; /* the probe's start of the driver; or NULL */
 };
 
+static inline bool target_has_gpu(const struct target *target)
+{
+    return target->gpus.count || target->has_module || target->is_named;
+}
+
 struct damaged_file {
     const char *path, *cause;
 };

@@ -16,7 +16,8 @@ enum fix_kind {
     FIX_RUNPATH,  /* as FIX_SET, for the file that is the subject */
     FIX_RPATH,    /* likewise, for a file that is to keep DT_RPATH */
     FIX_LINK,     /* subject: the link; value: its target; force: a file is in its way */
-    FIX_INSTALL,  /* env; words: packages with their constraints; force; dropped: names to remove */
+    FIX_INSTALL,  /* env; words: packages with their constraints; force; dropped: names to remove;
+                     value: the channel or index */
     FIX_REDIRECT, /* subject: a name; value: the file that a rule is to give for it */
     FIX_RELINK,   /* link: the command, with all the edits that it has by then */
     FIX_LAST,     /* as FIX_COMMAND, and it comes last */

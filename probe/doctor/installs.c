@@ -108,8 +108,8 @@ static void install_framework(struct facts *facts, const struct site *site, stru
                               const struct framework_row *row, int cuda)
 {
     struct arena *arena = facts->arena;
-    int on_pypi = frameworks_cuda_on_pypi(arena, row, package->version);
-    cuda = on_pypi ? on_pypi : cuda;
+    int known = frameworks_cuda_of(arena, package->name, package->version);
+    cuda = known ? known : cuda;
     if (row->file && cuda)
         overlay_put(path_join(arena, site->dir, row->file), OVERLAY_FILE,
                     str_printf(arena, "%s = %d\n", row->mark, cuda));
@@ -159,44 +159,48 @@ static void install(struct facts *facts, const struct site *site, struct package
         write_records(arena, &package, old);
 }
 
-/* What all of an installer's arguments ask of a package. */
-static const char *constraint_on(struct arena *arena, struct list words, const char *name)
+/* An install that is forced brings nothing else. An extra of JAX's names the major of its plugin.
+ */
+static void install_named(struct facts *facts, const struct fix *fix, const char *word)
 {
-    struct list constraints = {0};
-    LIST_EACH (const char, word, words)
-        LIST_EACH_OF (const struct requirement, requirement,
-                      requirement_parse(arena, word, &(struct platform){0}))
-            if (str_equal(requirement->name, name))
-                list_add_unique(arena, &constraints, requirement->constraint);
-    return str_join(arena, constraints, ",", SIZE_MAX);
+    struct arena *arena = facts->arena;
+    const struct site *site = fix->env->site;
+    const char *name = requirement_name(arena, word);
+    const struct distribution *old = site_find(site, name);
+    const char *extra = str_after(word, "jax[cuda");
+    const char *constraint = word + strcspn(word, "<=>!~");
+    bool is_met = old && specifier_holds(arena, constraint, old->version) == TRUTH_YES;
+    const char *version = is_met ? old->version : specifier_highest(arena, constraint);
+    if (version && (extra || fix->force))
+        install(facts, site, (struct package){name, version, .place = site->dir},
+                extra ? release_parse(extra, NULL).part[0] : 0);
 }
 
 bool steps_install(struct facts *facts, const struct fix *fix)
 {
     struct arena *arena = facts->arena;
     const struct site *site = fix->env->site;
-    bool by_conda = install_env_is_conda(fix->env);
-    if (!by_conda && !site)
+    if (install_env_is_conda(fix->env)) {
+        LIST_EACH (const char, word, fix->words)
+            install(facts, site,
+                    (struct package){requirement_name(arena, word), "", fix->env->prefix,
+                                     .by_conda = true},
+                    0);
+        return true;
+    }
+    if (!site)
         return false;
     LIST_EACH (const char, name, fix->dropped)
         if (site_find(site, name))
             remove_package(site_find(site, name));
-    LIST_EACH (const char, word, fix->words) {
-        const char *name = requirement_name(arena, word);
-        const char *constraint = by_conda ? "" : constraint_on(arena, fix->words, name);
-        const struct distribution *old = by_conda ? NULL : site_find(site, name);
-        bool is_met = old && specifier_holds(arena, constraint, old->version) == TRUTH_YES;
-        /* An installer keeps a release that will do, and otherwise takes the latest. */
-        const char *version = is_met ? old->version : specifier_highest(arena, constraint);
-        const char *extra = strchr(word, '[') ? strstr(strchr(word, '['), "cuda") : NULL;
-        int cuda = extra ? release_parse(extra + strlen("cuda"), NULL).part[0] : 0;
-        if (!version)
+    LIST_EACH (const char, word, fix->words)
+        install_named(facts, fix, word);
+    LIST_EACH_OF (const struct change, change,
+                  fix->force ? (struct list){0} : resolution_changes(arena, site, fix->words)) {
+        if (!change->version)
             return false;
-        if (!is_met || fix->force || extra || list_has_string(fix->dropped, name))
-            install(facts, site,
-                    (struct package){name, version, by_conda ? fix->env->prefix : site->dir,
-                                     .by_conda = by_conda},
-                    extra && !cuda ? CUDA_USUAL_MAJOR : cuda);
+        install(facts, site, (struct package){change->name, change->version, .place = site->dir},
+                0);
     }
     return true;
 }

@@ -20,9 +20,11 @@ static const char *redirect_rule(struct arena *arena, const struct fix *fix)
 /* Steps with one key change the same thing; NULL for a step that stands alone. */
 static const char *merge_key(struct arena *arena, const struct fix *fix)
 {
-    if (fix->kind == FIX_INSTALL && !fix->dropped.count)
-        return installer_line(
-            arena, &(struct fix){.value = fix->value, .env = fix->env, .force = fix->force});
+    if (fix->kind == FIX_INSTALL)
+        return str_printf(
+            arena, "%d %s", fix->dropped.count > 0,
+            installer_line(
+                arena, &(struct fix){.value = fix->value, .env = fix->env, .force = fix->force}));
     if (fix->kind == FIX_SET || fix->kind == FIX_RUNPATH || fix->kind == FIX_RPATH)
         return str_printf(arena, "= %s", fix->subject);
     if (fix->kind == FIX_PREPEND)

@@ -4,10 +4,9 @@
 #include "knowledge/wheels.h"
 
 static const struct framework_row rows[] = {
-    {"torch", "torch", "torch/version.py", "\ncuda", .for_gpu = "torch",
+    {"torch", "torch", "torch/version.py", "\ncuda", .for_gpu = "torch", .is_torch = true,
      .gpu_files = "torch/lib/libtorch_cuda.so torch/lib/libc10_cuda.so",
-     .brings = "nvidia-cuda-* nvidia-cu[bfrs]* nvidia-cudnn* nvidia-nccl* nvidia-nv[jst][ihx]*",
-     .companions = "torchvision torchaudio", .first_for = {"2.1", "2.11"}},
+     .brings = "nvidia-cuda-* nvidia-cu[bfrs]* nvidia-cudnn* nvidia-nccl* nvidia-nv[jst][ihx]*"},
     {"torchvision torchaudio", "torchvision", .is_often_idle = true,
      .advice = "Install it again from where torch came from."},
     {"jaxlib", "jaxlib", .plugin = "jax-cuda%d-plugin", .for_gpu = "jax[cuda%d]"},
@@ -20,9 +19,29 @@ static const struct framework_row rows[] = {
     {"llama-cpp-python", "*",
      .advice = "Build it again: CMAKE_ARGS=-DGGML_CUDA=on pip install --force-reinstall --no-deps "
                "--no-cache-dir llama-cpp-python"},
-    {"xgboost-cpu faiss-cpu", "*", .advice = "Replace it with its project's build for GPUs.",
-     .is_often_idle = true},
+    {"xgboost-cpu", "*", .for_gpu = "xgboost", .is_often_idle = true},
+    {"faiss-cpu", "*", .for_gpu = "faiss-gpu", .is_often_idle = true},
+    {"lightgbm", "*", .has_no_other_wheel = true, .is_often_idle = true,
+     .advice = "PyPI has no wheel of it for CUDA. With nvcc at hand, build one: pip install "
+               "--force-reinstall --no-deps --no-binary lightgbm -C cmake.define.USE_CUDA=ON "
+               "lightgbm. conda-forge has one too: 'lightgbm=*=cuda*'"},
     {.names = "cupy cupy-cuda* vllm tensorrt*-bindings nvidia-dali-cuda* faiss-gpu* mxnet-cu*"},
+};
+
+/* The builds on PyPI for CUDA 11, 12 and 13. Those for 12 are the ones with cuDNN 9. */
+static const struct {
+    const char *names;
+    const char *builds[WHEELS_LAST_MAJOR - WHEELS_FIRST_MAJOR + 1];
+} builds[] = {
+    {"torch", {"torch<2.1", "torch<2.11", "torch>=2.11"}},
+    {"onnxruntime-gpu",
+     {"onnxruntime-gpu<1.19", "onnxruntime-gpu>=1.19,<1.27", "onnxruntime-gpu>=1.28"}},
+    {"ctranslate2", {"ctranslate2<4", "ctranslate2>=4.5"}},
+    {"xgboost", {NULL, "xgboost<3.4", "xgboost>=3.4"}},
+    {"bitsandbytes", {NULL, "bitsandbytes>=0.48", "bitsandbytes>=0.50"}},
+    {"cupy-cuda*", {"cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x"}},
+    {"nvidia-dali-cuda*", {"nvidia-dali-cuda110", "nvidia-dali-cuda120", "nvidia-dali-cuda130"}},
+    {"faiss-gpu-cu*", {"faiss-gpu-cu11", "faiss-gpu-cu12"}},
 };
 
 const struct framework_row *frameworks_row(const char *name)
@@ -33,23 +52,29 @@ const struct framework_row *frameworks_row(const char *name)
     return NULL;
 }
 
-int frameworks_cuda_on_pypi(struct arena *arena, const struct framework_row *row,
-                            const char *version)
+const char *frameworks_build_for(const char *name, int cuda)
 {
-    int cuda = row->first_for[0] ? WHEELS_FIRST_MAJOR : 0;
-    for (size_t i = 0; row->first_for[0] && i < COUNT_OF(row->first_for); i++)
-        cuda += specifier_holds(arena, str_printf(arena, ">=%s", row->first_for[i]), version) ==
-                TRUTH_YES;
-    return cuda;
+    for (size_t i = 0; i < COUNT_OF(builds); i++)
+        if (str_glob(builds[i].names, name) && cuda >= WHEELS_FIRST_MAJOR &&
+            cuda <= WHEELS_LAST_MAJOR)
+            return builds[i].builds[cuda - WHEELS_FIRST_MAJOR];
+    return NULL;
 }
 
-const char *frameworks_ceiling(struct arena *arena, const char *companion, const char *version)
+int frameworks_cuda_of(struct arena *arena, const char *name, const char *version)
 {
-    struct release torch = release_parse(version, NULL);
-    bool is_vision = str_equal(companion, "torchvision");
-    return torch.part[0] != 2 ? ""
-                              : str_printf(arena, ",<%d.%d", is_vision ? 0 : 2,
-                                           torch.part[1] + 1 + (is_vision ? 15 : 0));
+    const char *label = version ? strchr(version, '+') : NULL;
+    if (label)
+        return str_glob("+cu[0-9][0-9][0-9]", label)
+                   ? release_parse(label + strlen("+cu"), NULL).part[0] / 10
+                   : 0;
+    for (int cuda = WHEELS_FIRST_MAJOR; version && cuda <= WHEELS_LAST_MAJOR; cuda++) {
+        const char *build = frameworks_build_for(name, cuda);
+        if (build && str_after(build, name) &&
+            specifier_holds(arena, str_after(build, name), version) == TRUTH_YES)
+            return cuda;
+    }
+    return 0;
 }
 
 const char *frameworks_for_major(struct arena *arena, const char *pattern, int cuda)

@@ -76,15 +76,46 @@ const struct catalogue_row *wheels_row_of(struct arena *arena, const char *wheel
             *row->wheel && (str_after(wheel, row->wheel) ||
                             (*row->wheel_before_13 && str_after(wheel, row->wheel_before_13)));
         for (*cuda = WHEELS_FIRST_MAJOR;
-             is_alike && !row->opener_parts && !strpbrk(row->pattern, "*[") &&
-             *cuda <= WHEELS_LAST_MAJOR + 1;
-             ++*cuda)
+             is_alike && !row->opener_parts && *cuda <= WHEELS_LAST_MAJOR + 1; ++*cuda)
             if (str_equal(str_printf(arena, "%s%s", catalogue_wheel(arena, row, *cuda),
                                      row->family == FAMILY_TENSORRT ? "-libs" : ""),
                           wheel))
                 return row;
     }
     return NULL;
+}
+
+const char *wheels_releases(struct arena *arena, const char *wheel)
+{
+    int cuda;
+    const struct catalogue_row *row = wheels_row_of(arena, wheel, &cuda);
+    struct libname library =
+        catalogue_name(row ? str_printf(arena, "%s.so.%d", row->pattern, cuda) : "");
+    struct wheel_offer offer = row ? offer_for(arena, &library, cuda) : (struct wheel_offer){0};
+    return str_equal(offer.name, wheel) ? offer.constraint : "";
+}
+
+struct list wheels_required_by(struct arena *arena, const char *wheel)
+{
+    static const char *const needs[][2] = {
+        {"nvidia-cudnn*", "cublas"},
+        {"nvidia-cusolver nvidia-cusolver-cu*", "cublas cusparse"},
+        {"nvidia-cusparse nvidia-cusparse-cu12 nvidia-cufft nvidia-cufft-cu12", "nvjitlink"}};
+    struct list names = {0};
+    int cuda;
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (str_glob_any(needs[i][0], wheel) && wheels_row_of(arena, wheel, &cuda))
+            LIST_EACH_OF (const char, part, str_split(arena, needs[i][1], " "))
+                list_add(arena, &names, wheels_of_extra(arena, part, cuda));
+    return names;
+}
+
+const char *wheels_of_extra(struct arena *arena, const char *extra, int cuda)
+{
+    bool has_prefix = str_glob_any("cudart cccl crt cupti nvcc nvrtc", extra);
+    return str_printf(arena, cuda > CUDA_USUAL_MAJOR ? "nvidia-%s%s" : "nvidia-%s%s-cu%d",
+                      has_prefix ? "cuda-" : "", str_equal(extra, "cudart") ? "runtime" : extra,
+                      cuda);
 }
 
 const char *wheels_dir(struct arena *arena, const struct catalogue_row *row, int cuda)

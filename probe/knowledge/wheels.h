@@ -21,5 +21,14 @@ struct wheel_offer wheels_offer(struct arena *arena, const struct libname *libra
 /* The row of a library that such a wheel has; or NULL. Sets the wheel's CUDA major. */
 const struct catalogue_row *wheels_row_of(struct arena *arena, const char *wheel, int *cuda);
 
+/* A constraint that all releases of a wheel meet, such as "==12.*"; or "". */
+const char *wheels_releases(struct arena *arena, const char *wheel);
+
+/* The names of the wheels that one of NVIDIA's requires. */
+struct list wheels_required_by(struct arena *arena, const char *wheel);
+
+/* The wheel that an extra of cuda-toolkit stands for. */
+const char *wheels_of_extra(struct arena *arena, const char *extra, int cuda);
+
 /* Where a wheel puts the row's library, below a site. */
 const char *wheels_dir(struct arena *arena, const struct catalogue_row *row, int cuda);

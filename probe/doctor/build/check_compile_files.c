@@ -32,13 +32,13 @@ static void lead_to_toolkit(struct report *report, const struct compile_need *ne
     report_blame(report, finding, (struct culprit){CULPRIT_TOOLKIT, .name = need->spare_toolkit});
 }
 
-void check_compile_files(struct report *report)
+static void check_needs(struct report *report, enum compile_degree degree)
 {
     static const enum severity severities[] = {[COMPILE_NEEDS] = SEVERITY_ERROR,
                                                [COMPILE_PREFERS] = SEVERITY_WARNING,
                                                [COMPILE_MAY_NEED] = SEVERITY_NOTE};
     LIST_EACH (const struct compile_need, need, report->facts->build->compile_needs) {
-        if (check_blaming_packages(report, NULL, need->owner))
+        if (need->degree != degree || check_blaming_packages(report, NULL, need->owner))
             continue;
         struct finding *finding =
             need->path
@@ -53,4 +53,11 @@ void check_compile_files(struct report *report)
         finding->subject = need->title;
         (need->spare ? lead_to_toolkit : lead_to_package)(report, need, finding);
     }
+}
+
+/* Of those that lack one file, the first is the one that the report names. */
+void check_compile_files(struct report *report)
+{
+    for (enum compile_degree degree = COMPILE_NEEDS; degree <= COMPILE_MAY_NEED; degree++)
+        check_needs(report, degree);
 }

@@ -121,7 +121,7 @@ static bool report_framework(struct report *report, const struct toolkit *toolki
                              enum severity severity)
 {
     LIST_EACH (const struct framework, framework, report->facts->python->frameworks) {
-        if (!framework->row->companions ||
+        if (!framework->row->is_torch ||
             release_compare(&framework->cuda, &toolkit->compiler, 1) == 0)
             continue;
         struct finding *finding =

@@ -219,6 +219,10 @@ void compilers_of_distribution(struct facts *facts, const struct distribution *d
     struct resolver *resolver = facts_any_program(facts);
     struct compiler compiler = compiler_for(
         facts, resolver, process_add(resolver->process, facts_file(facts, binding), NULL));
+    const struct distribution *bindings = site_find(distribution->site, "cuda-bindings");
+    int major = release_parse(bindings ? bindings->version : "", NULL).part[0];
+    if (!compiler.cuda && (!facts->target.cuda.count || major <= facts->target.cuda.part[0]))
+        compiler.cuda = major;
     compiler.is_binding = true;
     table_first_time(facts->arena, &facts->build->compilers, binding);
     /* Many use such a package on the CPU alone. */

@@ -126,7 +126,8 @@ static void check_process(struct report *report, const struct cuda_process *proc
                                  need->is_static ? "%s has the runtime of CUDA %s linked in"
                                                  : "%s is built for CUDA %s",
                                  need->path, need->cuda.text),
-                      module && module->working_cuda && module->working_cuda < need->cuda.part[0]
+                      module && (module->is_bundled || (module->working_cuda &&
+                                                        module->working_cuda < need->cuda.part[0]))
                           ? SEVERITY_NOTE
                           : severity_in(facts, process));
 }

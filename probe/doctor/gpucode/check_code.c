@@ -2,6 +2,7 @@
 #include "cuda/surroundings.h"
 #include "doctor/driver/driver.h"
 #include "doctor/gpucode/gpucode.h"
+#include "doctor/python/python.h"
 #include "formats/calls.h"
 #include "knowledge/errors.h"
 #include "knowledge/releases.h"
@@ -30,6 +31,7 @@ static struct finding *report_misfit(struct report *report, const struct build *
                          "%s has only PTX for %s, which is too new for the driver", title, for_gpus)
             : report_add(report, FINDING_NO_KERNEL_IMAGE, severity, "%s has no code for %s", title,
                          for_gpus);
+    finding->package = build && build->owner ? build->owner->name : NULL;
     const struct gpu *first = gpus.count ? gpus.items[0] : NULL;
     const char *model = first && first->name
                             ? str_printf(arena, "; the %s is sm_%d", first->name, first->arch)

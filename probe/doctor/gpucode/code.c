@@ -57,7 +57,7 @@ static enum builder builder_of(struct facts *facts, const struct elf_file *file,
 {
     struct arena *arena = facts->arena;
     const char *prefix = conda_prefix_of(arena, file->path);
-    if (owner ? !path_exists(path_join(arena, owner->info, "direct_url.json"))
+    if (owner ? !distribution_is_from_a_file(arena, owner)
               : catalogue_knows(file->path) ||
                     (prefix && conda_owner(facts->machine, prefix, path_base(file->path)).name))
         return BUILDER_OTHERS;

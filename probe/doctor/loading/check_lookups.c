@@ -188,7 +188,7 @@ static struct finding *explained_by_packages(struct report *report,
         report_blaming(report, (struct culprit){CULPRIT_CPU_BUILD, .name = "torch"});
     if (for_cpu && !found && str_glob_any("libtorch_cuda*.so libc10_cuda.so", decision->name))
         return for_cpu;
-    if (context->traits & (IS_DRIVER | HAS_RIGHT_COPY))
+    if ((context->traits & IS_DRIVER) || ((context->traits & HAS_RIGHT_COPY) && found))
         return check_blaming_packages(report, NULL, context->provider);
     return check_blaming_packages(report, context->owner,
                                   found ? context->provider : context->installed);

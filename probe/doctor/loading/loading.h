@@ -20,6 +20,7 @@ struct node {
 struct module {
     const char *path;
     const struct distribution *owner;
+    bool is_bundled;     /* it is a library of NVIDIA's, in another project's wheel */
     const char *working; /* a CUDA module of the same package that loads; or NULL */
     int working_cuda;    /* the oldest CUDA major for which one does; 0 if that is not known */
 };
@@ -378,12 +379,12 @@ bool optional_is_plugin(struct facts *facts, const char *path, const struct cata
 /* Call after lookups_settle. Fills in which module of each package works. */
 void proof_settle(struct facts *facts);
 
-/* True if a fault of a file proves nothing, as its package has another CUDA module that loads. The
- * module may be NULL. `owner` is the package of the file at fault, where the module is sure to load
- * that; else NULL. */
+/* True if a fault of a file proves nothing, as its package only bundles it, or has another CUDA
+ * module that loads. The module may be NULL. `owner` is the package of the file at fault, where the
+ * module is sure to load that; else NULL. */
 static inline bool proof_is_lacking(const struct module *module, const struct distribution *owner)
 {
-    return module && module->working && (!owner || owner == module->owner);
+    return module && (module->working || module->is_bundled) && (!owner || owner == module->owner);
 }
 
 /* strings.c: the names of CUDA's files that a file holds as constants. */

@@ -116,6 +116,8 @@ void proof_settle(struct facts *facts)
     struct table working = working_packages(&shares);
     LIST_EACH (struct module, module, facts->loading->modules_of_packages) {
         const struct share *share = table_get(&working, module->owner->info);
+        module->is_bundled =
+            catalogue_knows(module->path) && !distribution_is_nvidias(module->owner->name);
         module->working = share ? share->module->path : NULL;
         module->working_cuda = share ? catalogue_only_major(share->majors) : 0;
     }

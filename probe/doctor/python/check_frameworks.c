@@ -9,7 +9,7 @@ static enum severity severity_of_build(const struct report *report,
                                        const struct framework *framework)
 {
     const struct facts *facts = report->facts;
-    bool has_gpu = facts->target.gpus.count || facts->target.has_module || facts->target.is_named;
+    bool has_gpu = target_has_gpu(&facts->target);
     bool is_spare = false;
     LIST_EACH (const struct framework, other, facts->python->frameworks)
         is_spare |=
@@ -19,6 +19,8 @@ static enum severity severity_of_build(const struct report *report,
         is_spare |= call_history_has_started(history);
     if (framework->wanted_by || framework->twin)
         return SEVERITY_ERROR;
+    if (framework->row->has_no_other_wheel)
+        return SEVERITY_NOTE;
     if (is_spare ||
         (framework->row->is_often_idle && !facts->command && facts->loading->libraries.count))
         return has_gpu && !framework->row->is_often_idle && !facts->command ? SEVERITY_WARNING

@@ -1,5 +1,6 @@
 /* Packages that do not go together: by their pins, by their files, or by their CUDA major. */
 #include "doctor/python/python.h"
+#include "knowledge/wheels.h"
 
 enum {
     NAMES_SHOWN = 3
@@ -35,6 +36,8 @@ void check_orphans(struct report *report)
     struct arena *arena = report->arena;
     LIST_EACH (const struct orphans, orphans, report->facts->python->orphans) {
         const struct framework *framework = orphans->framework;
+        if (check_blaming_packages(report, NULL, orphans->wheels.items[0]))
+            continue;
         /* One wheel that was put over its twin is a conflict. */
         if (orphans->wheels.count == 1 && orphans->twins.count &&
             (((struct distribution *)orphans->wheels.items[0])->overlaps.count ||
@@ -161,11 +164,32 @@ static bool goes_with_its_framework(const struct report *report, const struct br
     return false;
 }
 
+/* The torch that comes back brings its own wheels, whatever state those are in. */
+void check_returns(struct report *report)
+{
+    struct arena *arena = report->arena;
+    LIST_EACH (const struct broken_pin, pin, report->facts->python->pins) {
+        if (!pin->takes_torch_back)
+            continue;
+        struct finding *finding = report_pin(report, pin);
+        int next = frameworks_cuda_of(arena, "torch",
+                                      specifier_highest(arena, pin->requirement->constraint));
+        struct list leftovers = torch_leftovers(arena, pin->installed, next);
+        finding->about = pin;
+        report_claim(report, finding, build_of(pin->user));
+        int cuda;
+        LIST_EACH (const struct distribution, wheel, pin->installed->site->distributions)
+            if (leftovers.count && wheels_row_of(arena, wheel->name, &cuda) &&
+                (cuda == next || list_has_string(leftovers, wheel->name)))
+                report_claim(report, finding, files_of(wheel));
+    }
+}
+
 void check_pins(struct report *report)
 {
     LIST_EACH (const struct broken_pin, pin, report->facts->python->pins) {
         bool is_nvidias = distribution_is_nvidias(pin->installed->name);
-        if (goes_with_its_framework(report, pin))
+        if (pin->takes_torch_back || goes_with_its_framework(report, pin))
             continue;
         if (pin->cuda ? check_blaming_packages(report, pin->user, NULL)
                       : check_blaming_packages(report, NULL, pin->installed))

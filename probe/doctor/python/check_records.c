@@ -14,23 +14,27 @@ static void check_requirement(struct report *report, const struct absent_wheel *
     struct arena *arena = report->arena;
     const struct requirement *requirement = wheel->requirement;
     struct culprit culprit = culprit_absent(wheel->env, requirement->name);
-    enum severity severity =
-        !wheel->lost && (wheel->row->flags & ROW_ADD_ON) ? SEVERITY_WARNING : SEVERITY_ERROR;
+    enum severity severity = wheel->is_offered || (!wheel->lost && (wheel->row->flags & ROW_ADD_ON))
+                                 ? SEVERITY_WARNING
+                                 : SEVERITY_ERROR;
     if (report_blaming(report, culprit)) {
         finding_raise(report_blaming(report, culprit), severity);
         return;
     }
     const char *library =
-        wheel->lost ? path_base(wheel->lost) : str_printf(arena, "%s.so", wheel->row->pattern);
-    struct finding *finding =
-        report_add(report, FINDING_LIBRARY_MISSING, severity,
-                   wheel->lost ? "%s requires %s, which has lost %s"
-                               : "%s requires %s, which has %s and is not installed",
-                   distribution_title(arena, requirement->asker ? requirement->asker : wheel->user),
-                   requirement->name, wheel->lost ? wheel->lost : library);
+        wheel->lost ? path_base(wheel->lost)
+                    : str_printf(arena, "%.*s.so", (int)strcspn(wheel->row->pattern, "*["),
+                                 wheel->row->pattern);
+    struct finding *finding = report_add(
+        report, FINDING_LIBRARY_MISSING, severity,
+        wheel->lost         ? "%s requires %s, which has lost %s"
+        : wheel->is_offered ? "to use the GPU, %s needs %s, which has %s and is not installed"
+                            : "%s requires %s, which has %s and is not installed",
+        distribution_title(arena, requirement->asker ? requirement->asker : wheel->user),
+        requirement->name, wheel->lost ? wheel->lost : library);
     finding->library = library;
     finding->about = wheel;
-    if (requirement->extra && !wheel->lost)
+    if (requirement->extra && !wheel->lost && !wheel->is_offered)
         finding_add_evidence(finding, "the other wheels of its extra '%s' are installed",
                              requirement->extra);
     report_blame(report, finding, culprit);

@@ -90,6 +90,11 @@ int distribution_cuda(struct machine *machine, const struct distribution *distri
                 : major_in(distribution->version);
 }
 
+bool distribution_is_from_a_file(struct arena *arena, const struct distribution *distribution)
+{
+    return path_exists(path_join(arena, distribution->info, "direct_url.json"));
+}
+
 bool distribution_is_nvidias(const char *name)
 {
     return str_glob_any("nvidia-* cuda-toolkit cu*-cu1[0-9] tensorrt*", name);

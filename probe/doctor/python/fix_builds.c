@@ -1,6 +1,8 @@
 /* Fixes that take another build of a package. */
 #include "doctor/python/python.h"
 
+#include "knowledge/torch.h"
+
 /* "==2.4.1" is met by 2.4.1+cpu, and "===2.4.1" is not. */
 static void add_word(struct arena *arena, struct fix *fix, const char *name,
                      const struct distribution *distribution)
@@ -10,6 +12,66 @@ static void add_word(struct arena *arena, struct fix *fix, const char *name,
                         specifier_public(arena, distribution->version)));
 }
 
+/* Two variants of a project have the same files. The old one stays if a package requires it, and is
+ * then written over. */
+static void swap(struct facts *facts, struct finding *finding, const struct distribution *old,
+                 const char *word)
+{
+    struct arena *arena = facts->arena;
+    bool is_other = !str_equal(requirement_name(arena, word), old->name);
+    installer_add(finding,
+                  (struct fix){.env = install_env_of_package(facts, old),
+                               .words = list_of(arena, word),
+                               .dropped = list_of(arena, is_other && !distribution_user(arena, old)
+                                                             ? old->name
+                                                             : NULL)});
+}
+
+bool remedy_build_for(struct facts *facts, struct finding *finding,
+                      const struct distribution *package, int cuda)
+{
+    struct arena *arena = facts->arena;
+    const char *word = package ? frameworks_build_for(package->name, cuda) : NULL;
+    if (!word || str_equal(package->name, "torch") ||
+        !installer_takes_wheels(install_env_of_package(facts, package)))
+        return false;
+    bool is_same = str_equal(requirement_name(arena, word), package->name);
+    if (is_same ? specifier_holds(arena, word + strlen(package->name), package->version) != TRUTH_NO
+                : distribution_user(arena, package) != NULL)
+        return false;
+    if (resolution_objector(arena, package->site,
+                            resolution_changes(arena, package->site, list_of(arena, word))))
+        return false;
+    swap(facts, finding, package, word);
+    return true;
+}
+
+static void take_same_release(struct facts *facts, struct finding *finding,
+                              const struct framework *framework, const char *name)
+{
+    struct arena *arena = facts->arena;
+    const struct distribution *own = framework->distribution;
+    struct fix fix = {.env = install_env_of_package(facts, own)};
+    int most = facts->target.cuda.count ? facts->target.cuda.part[0] : CUDA_USUAL_MAJOR + 1;
+    int on_pypi = framework->row->is_torch
+                      ? frameworks_cuda_of(arena, own->name, specifier_public(arena, own->version))
+                      : 0;
+    if (on_pypi &&
+        (on_pypi > most || !strchr(own->version, '+') || !str_equal(ELF_HOST_NAME, "x86_64"))) {
+        if (!remedy_torch_build(facts, finding, framework))
+            fix_advise(finding,
+                       "Install %s for CUDA %d from its project's own index; PyPI's build does not "
+                       "serve here.",
+                       own->name, most);
+        return;
+    }
+    add_word(arena, &fix, name, own);
+    LIST_EACH (const struct distribution, other, own->site->distributions)
+        if (on_pypi && str_glob_any(TORCH_COMPANIONS, other->name) && strchr(other->version, '+'))
+            add_word(arena, &fix, other->name, other);
+    installer_add(finding, fix);
+}
+
 void mend_cpu_build(struct facts *facts, struct finding *finding)
 {
     const struct framework *framework = finding->about;
@@ -17,13 +79,8 @@ void mend_cpu_build(struct facts *facts, struct finding *finding)
     const struct framework_row *row = framework->row;
     const struct distribution *own = framework->distribution;
     struct fix fix = {.env = install_env_of_package(facts, own)};
-    int most = facts->target.cuda.count ? facts->target.cuda.part[0] : CUDA_USUAL_MAJOR + 1;
-    int on_pypi = frameworks_cuda_on_pypi(arena, row, own->version);
-    const char *name =
-        row->for_gpu ? frameworks_for_major(arena, row->for_gpu,
-                                            site_cuda_major(own->site) ? site_cuda_major(own->site)
-                                                                       : CUDA_USUAL_MAJOR)
-                     : NULL;
+    int cuda = site_cuda_major(own->site) ? site_cuda_major(own->site) : CUDA_USUAL_MAJOR;
+    const char *name = row->for_gpu ? frameworks_for_major(arena, row->for_gpu, cuda) : NULL;
     if (framework->twin) {
         fix.words =
             list_of(arena, remedy_pinned_wheel(arena, own->site, framework->twin->name, ""));
@@ -38,31 +95,16 @@ void mend_cpu_build(struct facts *facts, struct finding *finding)
     } else if (!name) {
         fix_advise(finding, "%s", row->advice);
     } else if (!str_equal(requirement_name(arena, name), own->name) && !row->plugin) {
-        fix_advise(finding, "Uninstall %s, and then install '%s', which has the same files.",
-                   own->name, name);
-    } else if (on_pypi && (on_pypi > most || !strchr(own->version, '+') ||
-                           !str_equal(ELF_HOST_NAME, "x86_64"))) {
-        fix_advise(finding,
-                   "Install %s for CUDA %d from its project's own index; PyPI's build does not "
-                   "serve here.",
-                   own->name, most);
+        const char *build = frameworks_build_for(name, cuda);
+        struct release series = release_parse(own->version, NULL);
+        swap(facts, finding, own,
+             frameworks_cuda_of(arena, name, own->version) == cuda
+                 ? str_printf(arena, "%s==%s.*", name, release_cut(&series, 2).text)
+             : build ? build
+                     : name);
     } else {
-        add_word(arena, &fix, name, own);
-        LIST_EACH (const struct distribution, other, own->site->distributions)
-            if (row->companions && str_glob_any(row->companions, other->name) &&
-                strchr(other->version, '+'))
-                add_word(arena, &fix, other->name, other);
-        installer_add(finding, fix);
+        take_same_release(facts, finding, framework, name);
     }
-}
-
-/* Such as cupy-cuda12x for cupy-cuda13x; NULL if the name has no major in it. */
-static const char *name_for_major(struct arena *arena, const char *name, int has, int wanted)
-{
-    const char *at = strstr(name, str_printf(arena, "cuda%d", has));
-    at = at ? at + strlen("cuda") : strstr(name, str_printf(arena, "-cu%d", has));
-    at = at ? at + strcspn(at, "0123456789") : NULL;
-    return at ? str_printf(arena, "%.*s%d%s", (int)(at - name), name, wanted, at + 2) : NULL;
 }
 
 void remedy_older_builds(const struct facts *facts, struct finding *finding, int has, int wanted)
@@ -70,16 +112,10 @@ void remedy_older_builds(const struct facts *facts, struct finding *finding, int
     struct arena *arena = facts->arena;
     LIST_EACH (const struct framework, framework, facts->python->frameworks) {
         const struct framework_row *row = framework->row;
-        const char *name = framework->distribution->name;
-        if (framework->cuda.part[0] != has || wanted < CUDA_USUAL_MAJOR - !!row->first_for[0] ||
-            has != wanted + 1)
-            continue;
-        const char *other =
-            row->first_for[0] && has < CUDA_USUAL_MAJOR + 2
-                ? str_printf(arena, "%s<%s", name, row->first_for[has - CUDA_USUAL_MAJOR])
-            : row->plugin ? frameworks_for_major(arena, row->for_gpu, wanted)
-                          : name_for_major(arena, name, has, wanted);
-        if (other)
+        const char *other = row->plugin && wanted >= CUDA_USUAL_MAJOR
+                                ? frameworks_for_major(arena, row->for_gpu, wanted)
+                                : frameworks_build_for(framework->distribution->name, wanted);
+        if (other && framework->cuda.part[0] == has && has == wanted + 1)
             fix_advise(finding, "For CUDA %d, in a new environment: pip install '%s'", wanted,
                        other);
     }

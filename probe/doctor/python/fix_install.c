@@ -1,6 +1,7 @@
 /* Fixes that install a package. */
 #include "doctor/loading/loading.h"
 #include "doctor/python/python.h"
+#include "knowledge/torch.h"
 #include "knowledge/wheels.h"
 
 static void advise_on_clash(const struct lookup_context *context, struct finding *finding, int has)
@@ -10,6 +11,8 @@ static void advise_on_clash(const struct lookup_context *context, struct finding
                             : "what asks for it";
     finding_add_evidence(finding, "%s is built for CUDA %d, and this environment has CUDA %d", who,
                          context->cuda, has);
+    if (remedy_build_for(context->facts, finding, owner, has))
+        return;
     fix_advise(finding,
                "Replace %s with a build for CUDA %d, or give it an environment of its own. "
                "Wheels of CUDA %d would clash with those that are here.",
@@ -77,7 +80,7 @@ void remedy_install_wheel(struct finding *finding, const struct install_env *env
         fix_advise(finding, "Install %s again, in the way that it came.", wheel);
         return;
     }
-    if (strchr(pinned, '+'))
+    if (strchr(pinned, '+') && !torch_index_of(finding->arena, pinned))
         fix_advise(finding, "%s is not from PyPI; add the --index-url that it came from.", pinned);
     /* Another release is an ordinary install, which may bring others. */
     add_install(finding, env, pinned, "",
@@ -153,12 +156,14 @@ static void by_wheel(const struct lookup_context *context, struct finding *findi
         installed && specifier_holds(arena, str_printf(arena, "%s,%s", own, demand.constraint),
                                      installed->version) != TRUTH_NO;
     if (demand.objector) {
-        fix_advise(finding,
-                   "%s %s requires %s%s, and this takes %s. Use a release of %s that is built "
-                   "for that, or give each an environment of its own.",
-                   demand.objector->name, demand.objector->version, wheel, demand.objection, own,
-                   context->owner ? context->owner->name
-                                  : path_base(context->lookup->decision.caller));
+        if (!remedy_build_for(context->facts, finding, context->owner, offer.cuda))
+            fix_advise(finding,
+                       "%s %s requires %s%s, and this takes %s. Use a release of %s that is built "
+                       "for that, or give each an environment of its own.",
+                       demand.objector->name, demand.objector->version, wheel, demand.objection,
+                       own,
+                       context->owner ? context->owner->name
+                                      : path_base(context->lookup->decision.caller));
         return;
     }
     const char *later = wheels_offer(arena, &context->lookup->request.wanted, offer.cuda + 1).name;

@@ -1,6 +1,7 @@
 #include "doctor/python/python.h"
 
 #include "formats/shell.h"
+#include "knowledge/torch.h"
 
 #define AGAIN " --force-reinstall --no-deps"
 
@@ -57,6 +58,15 @@ static const char *value_of(struct arena *arena, const struct fix *fix, const ch
                                             : word;
 }
 
+/* The index that the packages must come from; or NULL. */
+static const char *index_of(struct arena *arena, struct list words)
+{
+    LIST_EACH (const char, word, words)
+        if (torch_index_of(arena, word))
+            return torch_index_of(arena, word);
+    return NULL;
+}
+
 static struct list names_of(struct arena *arena, struct list words)
 {
     struct list names = {0};
@@ -106,6 +116,13 @@ void installer_add(struct finding *finding, struct fix fix)
                    fix.env->lock, name);
         return;
     }
+    if (installer_takes_wheels(fix.env))
+        fix.value = index_of(arena, fix.words);
+    if (fix.value && (fix.env->lock || !installers[fix.env->installer].uninstall)) {
+        fix_advise(finding, "From the index %s, install: %s", fix.value,
+                   shell_command(arena, fix.words));
+        return;
+    }
     if (installers[fix.env->installer].plain)
         fit_to_lock(arena, &fix);
     enum installer installer = fix.env->installer;
@@ -144,6 +161,10 @@ static const char *command(struct arena *arena, const struct fix *fix, const cha
             words.count--;
     }
     list_extend(arena, &words, packages);
+    if (fix->value && installer_takes_wheels(env) && !strstr(pattern, "uninstall")) {
+        list_add(arena, &words, "--index-url");
+        list_add(arena, &words, fix->value);
+    }
     return shell_command(arena, words);
 }
 

@@ -1,7 +1,8 @@
 /* Fixes for packages that do not go together, or that have lost files. */
 #include "doctor/python/python.h"
 
-#include "knowledge/wheels.h"
+#include "formats/shell.h"
+#include "knowledge/torch.h"
 
 static void replace(struct facts *facts, struct finding *finding, struct list removed,
                     struct list kept)
@@ -72,40 +73,28 @@ void mend_conda_file(struct facts *facts, struct finding *finding)
         (struct fix){.words = list_of(facts->arena, package), .env = loss->env, .force = true});
 }
 
-/* A framework's companion has a release for each of the framework's, which the installer finds. */
-static bool can_follow(struct arena *arena, const struct distribution *user,
-                       const struct distribution *framework)
+/* Has the installer find a release of the user that goes with the torch which is installed. */
+static struct list following(struct arena *arena, const struct broken_pin *pin)
 {
-    const char *companions = frameworks_row(framework->name)->companions;
-    if (!companions || !str_glob_any(companions, user->name))
-        return false;
-    LIST_EACH_OF (const struct distribution, other, site_all(arena, user->site)) {
-        const struct requirement *pin = distribution_requirement(other, framework->name);
-        if (pin && requirement_is_broken(arena, other, pin) &&
-            !str_glob_any(companions, other->name))
-            return false;
-    }
-    return !strchr(framework->version, '+');
-}
-
-/* The wheels that a release for another CUDA major would leave, and those that share their files.
- */
-static struct list left_behind(struct arena *arena, const struct distribution *framework,
-                               const char *version)
-{
-    int next =
-        version ? frameworks_cuda_on_pypi(arena, frameworks_row(framework->name), version) : 0;
-    struct list names = {0};
-    int cuda;
-    LIST_EACH (const struct distribution, wheel, framework->site->distributions) {
-        const struct catalogue_row *row = next ? wheels_row_of(arena, wheel->name, &cuda) : NULL;
-        if (!row || cuda == next || !distribution_leads_to(arena, framework, wheel->name))
-            continue;
-        list_add(arena, &names, wheel->name);
-        if (row->suffix == SUFFIX_ALWAYS || (cuda <= CUDA_USUAL_MAJOR && next <= CUDA_USUAL_MAJOR))
-            list_add_unique(arena, &names, catalogue_wheel(arena, row, next));
-    }
-    return names;
+    const struct distribution *user = pin->user;
+    const struct distribution *torch = pin->installed;
+    const char *constraint = pin->requirement->constraint;
+    const char *own = specifier_public(arena, user->version);
+    bool is_companion = str_glob_any(TORCH_COMPANIONS, user->name);
+    const char *releases =
+        is_companion ? torch_companion_releases(arena, user->name, torch->version) : "";
+    bool is_ahead = !*constraint || specifier_wants_later(arena, constraint, torch->version);
+    const char *label = strchr(torch->version, '+');
+    const char *word;
+    if (label && is_companion && specifier_holds(arena, releases, own) == TRUTH_YES &&
+        !str_ends(user->version, label))
+        word = str_printf(arena, "%s==%s%s", user->name, own, label);
+    else
+        word = str_printf(arena, "%s%c%s%s", user->name, is_ahead ? '<' : '>', own,
+                          is_companion ? torch_ceiling(arena, user->name, torch->version) : "");
+    struct list words = list_of(arena, word);
+    list_add(arena, &words, str_printf(arena, "%s==%s", torch->name, torch->version));
+    return words;
 }
 
 void mend_pin(struct facts *facts, struct finding *finding)
@@ -114,41 +103,33 @@ void mend_pin(struct facts *facts, struct finding *finding)
     const struct broken_pin *pin = finding->about;
     const struct distribution *user = pin->user;
     const struct distribution *installed = pin->installed;
-    const struct requirement *requirement = pin->requirement;
-    bool follows = frameworks_row(installed->name) && can_follow(arena, user, installed);
-    const struct install_env *env = install_env_of_package(facts, follows ? user : installed);
-    struct fix fix = {.env = env,
-                      .words = list_of(arena, str_printf(arena, "%s%s", installed->name,
-                                                         requirement->constraint))};
-    if (!installer_takes_wheels(env)) {
+    const char *constraint = pin->requirement->constraint;
+    const char *wanted = str_printf(arena, "%s%s", installed->name, constraint);
+    const char *own = str_printf(arena, "%s==%s", installed->name, installed->version);
+    bool follows = str_equal(installed->name, "torch") && !pin->takes_torch_back;
+    struct fix fix = {.env = install_env_of_package(facts, follows ? user : installed),
+                      .words = follows ? following(arena, pin) : list_of(arena, wanted)};
+    if (!installer_takes_wheels(fix.env)) {
         fix_advise(finding,
                    "Install %s in the way that it came, or a release of %s that is for this one.",
-                   (const char *)fix.words.items[0], user->name);
+                   wanted, user->name);
         return;
     }
-    if (follows) {
-        bool is_ahead = !*requirement->constraint ||
-                        specifier_wants_later(arena, requirement->constraint, installed->version);
-        fix.words =
-            list_of(arena, str_printf(arena, "%s%c%s%s", user->name, is_ahead ? '<' : '>',
-                                      specifier_public(arena, user->version),
-                                      frameworks_ceiling(arena, user->name, installed->version)));
-        list_add(arena, &fix.words,
-                 str_printf(arena, "%s==%s", installed->name, installed->version));
-    } else if (!*requirement->constraint) {
-        fix_advise(finding, "Install a build of %s for the CUDA release of %s.", user->name,
-                   installed->name);
-        return;
-    } else if (frameworks_row(installed->name)) {
-        fix_advise(finding,
-                   "Use a release of %s that is built for %s, or install the %s that it needs.",
-                   user->name, distribution_title(arena, installed), installed->name);
-        fix.dropped =
-            left_behind(arena, installed, specifier_highest(arena, requirement->constraint));
-    }
-    if (strchr(requirement->constraint, '+') || strchr(installed->version, '+'))
+    /* A label that is not PyTorch's tells of an index that we do not know. */
+    if (strchr(follows ? own : wanted, '+') && !torch_index_of(arena, follows ? own : wanted)) {
         fix_advise(finding, "From the index that %s came from, install: %s", installed->name,
-                   (const char *)fix.words.items[0]);
-    else
-        installer_add(finding, fix);
+                   shell_command(arena, fix.words));
+        return;
+    }
+    if (pin->takes_torch_back) {
+        fix_advise(finding,
+                   "The fix installs the torch that %s needs. To keep %s, use a release of %s that "
+                   "is built for that.",
+                   user->name, distribution_title(arena, installed), user->name);
+        fix = torch_replacement(facts, installed, constraint);
+        /* Its other pins then count too. */
+        if (!strchr(user->version, '+') && !distribution_is_from_a_file(arena, user))
+            list_add(arena, &fix.words, str_printf(arena, "%s==%s", user->name, user->version));
+    }
+    installer_add(finding, fix);
 }

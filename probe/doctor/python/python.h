@@ -24,7 +24,8 @@ struct python_facts {
     struct table sites, added;
 };
 
-check check_orphans, check_wheel_conflicts, check_overwritten, check_pins, check_frameworks;
+check check_returns, check_orphans, check_wheel_conflicts, check_overwritten, check_pins,
+    check_frameworks;
 check check_requirements, check_conda_files, check_metadata;
 mender mend_orphans, mend_conflict, mend_overwritten, mend_pin, mend_cpu_build;
 mender mend_requirement, mend_conda_file;
@@ -119,6 +120,9 @@ const struct distribution *distribution_user(struct arena *arena,
 
 /* The CUDA major that it is built for, by its name or else its files; or 0. It may be NULL. */
 int distribution_cuda(struct machine *machine, const struct distribution *distribution);
+
+/* True if it was installed from a file, a directory or a repository, so that no index has it. */
+bool distribution_is_from_a_file(struct arena *arena, const struct distribution *distribution);
 
 /* True for a part of the toolkit or another of NVIDIA's libraries, by its name. */
 bool distribution_is_nvidias(const char *name);
@@ -260,6 +264,7 @@ struct broken_pin {
     bool is_bound;                         /* the user is compiled against that release */
     int cuda;                              /* the user's major, in that case */
     const struct framework *framework;     /* the one that is installed, in that case */
+    bool takes_torch_back;                 /* the fix is the torch that the user is built for */
 };
 
 /* A wheel of NVIDIA's that is not installed, or has lost files. */
@@ -269,6 +274,7 @@ struct absent_wheel {
     const struct catalogue_row *row;
     const struct install_env *env;
     const char *lost; /* NULL if it is not installed */
+    bool is_offered;  /* it is in a framework's extra for CUDA, which the user has not chosen */
 };
 
 void requirements_settle(struct facts *facts);
@@ -276,6 +282,49 @@ void requirements_settle(struct facts *facts);
 /* True if what is installed is not what the requirement allows. */
 bool requirement_is_broken(struct arena *arena, const struct distribution *user,
                            const struct requirement *requirement);
+
+/* resolution.c: what an installer would change. It heeds only the pins of what it is asked for. */
+
+struct change {
+    const char *name;
+    const char *version;            /* the highest that it may take; NULL if none will do */
+    const struct distribution *old; /* or NULL */
+};
+
+/* The struct change for an installer's arguments. Of a release that is not installed, only what
+ * NVIDIA's wheels require is known. */
+struct list resolution_changes(struct arena *arena, const struct site *site, struct list words);
+
+const struct change *resolution_find(struct list changes, const char *name);
+
+/* A package that stays, and whose pin the changes would break; or NULL. */
+const struct distribution *resolution_objector(struct arena *arena, const struct site *site,
+                                               struct list changes);
+
+/* fix_request.c: asks for a package, with its extra or its pins, in place of the wheels that the
+ * report's fixes name. Call it after the other menders. */
+void mend_requests(struct report *report);
+
+/* Makes one finding of all that lack a wheel in one environment. Call it once the fixes are tried.
+ */
+void requests_join(struct report *report);
+
+/* fix_torch.c: another release or build of torch. */
+
+/* The wheels that a torch for the CUDA major `next` would leave behind, and those that share their
+ * files. None if that is 0. */
+struct list torch_leftovers(struct arena *arena, const struct distribution *torch, int next);
+
+/* Installs the torch that meets a constraint, with its companions, and removes the leftovers. */
+struct fix torch_replacement(struct facts *facts, const struct distribution *torch,
+                             const char *constraint);
+
+/* Installs a build that fits the target. Returns false if there is none, or this is not torch. */
+bool remedy_torch_build(struct facts *facts, struct finding *finding,
+                        const struct framework *framework);
+
+/* Does so for each finding that torch does not fit the target's driver or GPUs. */
+void mend_torch_builds(struct report *report);
 
 /* fix_install.c: fixes that install a package. */
 
@@ -296,7 +345,14 @@ const char *remedy_pinned_wheel(struct arena *arena, const struct site *site, co
 void remedy_install_conda(struct facts *facts, struct finding *finding,
                           const struct install_env *env, const char *package, int cuda);
 
-/* From fix_builds.c. Names the builds of the frameworks for the CUDA major `wanted`. */
+/* fix_builds.c: another build of a package. */
+
+/* Installs the package's build for a CUDA major. Returns false if none is known, or it would break
+ * a pin. The package may be NULL. */
+bool remedy_build_for(struct facts *facts, struct finding *finding,
+                      const struct distribution *package, int cuda);
+
+/* Names the builds of the frameworks for the CUDA major `wanted`. */
 void remedy_older_builds(const struct facts *facts, struct finding *finding, int has, int wanted);
 
 /* fix_installers.c: the commands of each installer. A new one is a row of the table there, a value

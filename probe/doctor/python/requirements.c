@@ -1,6 +1,7 @@
 #include "doctor/python/python.h"
 
 #include "doctor/loading/loading.h"
+#include "knowledge/torch.h"
 #include "knowledge/wheels.h"
 
 enum {
@@ -47,6 +48,24 @@ static bool links_against(struct facts *facts, const struct distribution *user,
     return false;
 }
 
+/* A companion follows torch, as it has a release for each of torch's. So does any package, if
+ * another one needs the torch that is installed. */
+static bool can_take_torch_back(struct arena *arena, const struct distribution *user,
+                                const struct requirement *requirement)
+{
+    const char *version = specifier_highest(arena, requirement->constraint);
+    if (!version || !str_equal(requirement->name, "torch") ||
+        str_glob_any(TORCH_COMPANIONS, user->name))
+        return false;
+    LIST_EACH_OF (const struct distribution, other, site_all(arena, user->site)) {
+        const struct requirement *pin = distribution_requirement(other, "torch");
+        if (pin && !str_glob_any(TORCH_COMPANIONS, other->name) &&
+            specifier_holds(arena, pin->constraint, version) == TRUTH_NO)
+            return false;
+    }
+    return true;
+}
+
 static void add_pin(struct facts *facts, const struct distribution *user,
                     const struct requirement *requirement)
 {
@@ -56,7 +75,9 @@ static void add_pin(struct facts *facts, const struct distribution *user,
                     (links_against(facts, user, installed) || str_after(user->name, "jax"));
     if (is_cudas(installed) && (is_cudas(user) || is_bound || (is_nvidias && user->files.count)))
         LIST_ADD_COPY(facts->arena, &facts->python->pins,
-                      (struct broken_pin){user, installed, requirement, .is_bound = is_bound});
+                      (struct broken_pin){user, installed, requirement, .is_bound = is_bound,
+                                          .takes_torch_back = can_take_torch_back(
+                                              facts->arena, user, requirement)});
 }
 
 /* A package need not pin the framework that it is linked against. */
@@ -64,17 +85,16 @@ static void compare_majors(struct facts *facts, const struct distribution *user,
                            const struct framework *framework)
 {
     const struct distribution *own = framework->distribution;
-    const char *companions = framework->row->companions;
-    int cuda = companions && str_glob_any(companions, user->name)
+    int cuda = str_equal(own->name, "torch") && str_glob_any(TORCH_COMPANIONS, user->name)
                    ? distribution_cuda(facts->machine, user)
                    : 0;
     if (!cuda || !framework->cuda.count || cuda == framework->cuda.part[0] ||
         site_find(user->site, own->name) != own)
         return;
     struct requirement any = {own->name, .constraint = ""};
-    LIST_ADD_COPY(
-        facts->arena, &facts->python->pins,
-        (struct broken_pin){user, own, ARENA_COPY(facts->arena, any), true, cuda, framework});
+    LIST_ADD_COPY(facts->arena, &facts->python->pins,
+                  (struct broken_pin){user, own, ARENA_COPY(facts->arena, any), true, cuda,
+                                      .framework = framework});
 }
 
 static bool is_chosen(struct facts *facts, const struct distribution *user, const char *extra)
@@ -82,12 +102,30 @@ static bool is_chosen(struct facts *facts, const struct distribution *user, cons
     size_t present = 0;
     size_t absent = 0;
     int cuda;
-    LIST_EACH (const struct requirement, requirement, user->requirements)
-        if (str_equal(requirement->extra, extra) &&
-            wheels_row_of(facts->arena, requirement->name, &cuda))
-            ++*(site_find(user->site, requirement->name) ? &present : &absent);
+    LIST_EACH (const struct requirement, requirement, user->requirements) {
+        if (!str_equal(requirement->extra, extra) ||
+            !wheels_row_of(facts->arena, requirement->name, &cuda))
+            continue;
+        /* A wheel that another package has brought tells nothing. */
+        const struct distribution *wheel = site_find(user->site, requirement->name);
+        const struct distribution *other = wheel ? distribution_user(facts->arena, wheel) : NULL;
+        absent += !wheel;
+        present += wheel && (!other || other == user || distribution_is_nvidias(other->name));
+    }
     /* A package with no files of its own only offers combinations. */
     return user->files.count && present > absent * PRESENT_PER_ABSENT;
+}
+
+/* True for such as TensorFlow's and-cuda, where there is a GPU and nothing else is built for it. */
+static bool is_offered(const struct facts *facts, const struct distribution *user,
+                       const char *extra)
+{
+    const struct framework_row *row = frameworks_row(user->name);
+    LIST_EACH (const struct framework, other, facts->python->frameworks)
+        if (other->distribution != user && other->cuda.count)
+            return false;
+    return target_has_gpu(&facts->target) && row && row->for_gpu && extra &&
+           str_ends(row->for_gpu, str_printf(facts->arena, "[%s]", extra));
 }
 
 /* True if glibc offers the library from outside the site. */
@@ -110,17 +148,20 @@ static void look_for_wheel(struct facts *facts, const struct distribution *user,
     const struct distribution *installed = site_find(user->site, requirement->name);
     if (!row || (installed && !installed->lost))
         return;
+    bool is_unchosen =
+        !installed && requirement->extra && !is_chosen(facts, user, requirement->extra);
     /* libnvvm is never on the search path; build/compilers.c knows where it is looked for. */
-    if (!installed && (str_equal(row->pattern, "libnvvm") ||
-                       (requirement->extra && !is_chosen(facts, user, requirement->extra)) ||
-                       is_on_the_machine(facts, row, cuda)))
+    if (!installed &&
+        (str_equal(row->pattern, "libnvvm") || (requirement->extra && (row->flags & ROW_ADD_ON)) ||
+         (is_unchosen && !is_offered(facts, user, requirement->extra)) ||
+         is_on_the_machine(facts, row, cuda)))
         return;
     const struct install_env *env = install_env_of_package(facts, user);
     /* conda and Bazel supply what a wheel requires in their own ways. */
     if (installer_takes_wheels(env))
-        LIST_ADD_COPY(
-            facts->arena, &facts->python->absent,
-            (struct absent_wheel){user, requirement, row, env, installed ? installed->lost : NULL});
+        LIST_ADD_COPY(facts->arena, &facts->python->absent,
+                      (struct absent_wheel){user, requirement, row, env,
+                                            installed ? installed->lost : NULL, is_unchosen});
 }
 
 void requirements_settle(struct facts *facts)

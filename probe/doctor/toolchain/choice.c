@@ -221,7 +221,7 @@ void choice_settle(struct facts *facts)
         facts->toolchain->lost_variable = home && !path_is_dir(home) ? names[i] : NULL;
     }
     LIST_EACH (const struct framework, framework, facts->python->frameworks)
-        job.cuda = framework->row->companions ? framework->cuda : job.cuda;
+        job.cuda = framework->row->is_torch ? framework->cuda : job.cuda;
     struct list spares =
         facts->toolchain->lost_variable ? choice_toolkits(facts, &job) : (struct list){0};
     if (spares.count)

@@ -20,7 +20,7 @@ static struct job job_new(struct facts *facts, enum builder builder, const struc
 {
     struct job job = {builder, .places = builders_row(builder)->places};
     LIST_EACH (const struct framework, framework, facts->python->frameworks)
-        if (framework->row->companions) {
+        if (framework->row->is_torch) {
             job.torch = framework->distribution;
             job.cuda = builder == BUILDER_TORCH ? framework->cuda : job.cuda;
             site = job.torch->site;
@@ -298,7 +298,7 @@ static enum builder builder_of(const struct facts *facts, struct list started, b
         return BUILDER_TRITON;
     bool has_torch = false;
     LIST_EACH (const struct framework, framework, facts->python->frameworks)
-        has_torch |= framework->row->companions && framework->cuda.count;
+        has_torch |= framework->row->is_torch && framework->cuda.count;
     /* setuptools prints no traceback for a compiler that fails. */
     if (has_torch && (strstr(output, "build_ext") || strstr(output, "No CUDA runtime is found")))
         return BUILDER_TORCH;

@@ -141,12 +141,24 @@ class Torch(IndexedCase):
         self.torch("2.11.0", symbol=OLD)
         self.install(self.extension("serve", "0.20.0", OLD, "torch==2.11.0"))
         self.assertIn("install torch==2.11.0", self.examine("env")["fix"])
+        self.extension("torchvision", "0.26.0", OLD, "torch==2.11.0")
         self.install(self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0"))
 
-        fix = self.examine("env")["fix"]
+        self.only(self.examine("env"), "package-mismatch")
+        self.assert_fix_works()
 
-        self.assertIn("# Not this, as then torchvision 0.31.0 is built for torch 2.16.0", fix)
-        self.assertNotRegex(fix, "(?m)^[^#]")
+        self.ok(*self.imports("serve", "torchvision"))
+
+    def test_package_follows_the_torch_that_another_needs(self):
+        self.sound()
+        self.extension("ops", "2", NEW, "torch==2.16.0")
+        self.install(self.extension("ops", "1", OLD, "torch==2.11.0"))
+        self.install(self.extension("serve", "0.30", NEW, "torch==2.16.0"))
+
+        self.assertIn("'ops>1' torch==2.16.0", self.examine("env")["fix"])
+        self.assert_fix_works()
+
+        self.ok(*self.imports("serve", "ops"))
 
     def test_going_back_to_a_torch_for_cuda_12_takes_the_wheels_of_13_away(self):
         self.sound()
@@ -284,6 +296,8 @@ class Torch(IndexedCase):
         self.sound()
 
         report = self.examine("--driver", "575", "env")
+
+        self.last_asked = None  # test_builds.py pastes such a fix
 
         self.assertIn("pip install 'torch<2.11'", self.only(report, "driver-too-old")["fix"])
 

@@ -94,7 +94,7 @@ class Verdicts(PackagedCase):
         report = self.examine("env")
 
         self.assertIn("nvidia-cudnn-cu12", self.only(report, "library-missing")["message"])
-        self.assertIn("'nvidia-cudnn-cu12>=9.3'", report["fix"])
+        self.assertIn("'flow[gpu]==2.20'", report["fix"])
 
     def test_cudnn_8_is_needed_and_9_is_installed(self):
         self.nvidia("cudnn", "libcudnn_ops.so.9", "9.10.2")

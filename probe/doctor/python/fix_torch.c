@@ -1,0 +1,153 @@
+/* Fixes that put another release or build of torch in place, with all that must go along. */
+#include "doctor/gpucode/gpucode.h"
+#include "doctor/python/python.h"
+#include "knowledge/releases.h"
+#include "knowledge/torch.h"
+#include "knowledge/wheels.h"
+
+enum {
+    MAX_SOURCE_SIZE = 1024 * 1024
+};
+
+struct list torch_leftovers(struct arena *arena, const struct distribution *torch, int next)
+{
+    struct list names = {0};
+    int cuda;
+    LIST_EACH (const struct distribution, wheel, torch->site->distributions) {
+        const struct catalogue_row *row = next ? wheels_row_of(arena, wheel->name, &cuda) : NULL;
+        if (!row || cuda == next || !distribution_leads_to(arena, torch, wheel->name))
+            continue;
+        list_add(arena, &names, wheel->name);
+        if (row->suffix == SUFFIX_ALWAYS || (cuda <= CUDA_USUAL_MAJOR && next <= CUDA_USUAL_MAJOR))
+            list_add_unique(arena, &names, catalogue_wheel(arena, row, next));
+    }
+    const struct distribution *bindings = next ? site_find(torch->site, "cuda-bindings") : NULL;
+    if (bindings && release_parse(bindings->version, NULL).part[0] != next &&
+        distribution_user(arena, bindings) == torch)
+        list_add(arena, &names, bindings->name);
+    return names;
+}
+
+struct fix torch_replacement(struct facts *facts, const struct distribution *torch,
+                             const char *constraint)
+{
+    struct arena *arena = facts->arena;
+    const char *version = specifier_highest(arena, constraint);
+    const char *label = version ? strchr(version, '+') : NULL;
+    struct fix fix = {
+        .env = install_env_of_package(facts, torch),
+        .words = list_of(arena, str_printf(arena, "%s%s", torch->name, constraint)),
+        .dropped = torch_leftovers(arena, torch, frameworks_cuda_of(arena, torch->name, version))};
+    LIST_EACH (const struct distribution, other, torch->site->distributions) {
+        if (!version || !str_glob_any(TORCH_COMPANIONS, other->name))
+            continue;
+        const char *own = specifier_public(arena, other->version);
+        const char *releases = torch_companion_releases(arena, other->name, version);
+        bool has_release = specifier_holds(arena, releases, own) == TRUTH_YES;
+        /* Without the label, the build that is installed would do for the installer. */
+        list_add(arena, &fix.words,
+                 has_release && label ? str_printf(arena, "%s==%s%s", other->name, own, label)
+                                      : str_printf(arena, "%s%s", other->name, releases));
+    }
+    return fix;
+}
+
+static bool fits(struct arena *arena, const struct torch_build *build, const struct target *target)
+{
+    struct release cuda = release_parse(build->cuda, NULL);
+    struct release least = releases_least_driver(cuda);
+    struct gpu_code code = {0};
+    struct list images = {0};
+    LIST_EACH_OF (const char, number, str_split(arena, build->architectures, " ")) {
+        struct gpu_image image = fatbin_image_of(str_printf(arena, "sm_%s", number), NULL);
+        LIST_ADD_COPY(arena, &images, image);
+    }
+    fatbin_add(arena, &code, images);
+    LIST_EACH (const struct gpu, gpu, target->gpus)
+        if (gpu->arch && code_fit_for(&code, gpu->arch, target->cuda, false).fit != FIT_NATIVE)
+            return false;
+    return release_compare(&target->release, &least, 3) >= 0;
+}
+
+/* The same release, by its own table or else by ours; then the next later one; then the last
+ * earlier one. */
+static struct list builds_in_order(struct facts *facts, const struct distribution *torch)
+{
+    struct arena *arena = facts->arena;
+    const char *version = specifier_public(arena, torch->version);
+    struct release own = release_parse(version, NULL);
+    const char *path = path_join(arena, torch->site->dir, "torch/cuda/__init__.py");
+    struct list builds = torch_builds_in(arena, file_read(arena, path, MAX_SOURCE_SIZE).bytes,
+                                         version, ELF_HOST_NAME);
+    struct list known = str_equal(ELF_HOST_NAME, "x86_64") ? torch_builds(arena) : (struct list){0};
+    struct list earlier = {0};
+    struct list later = {0};
+    LIST_EACH (struct torch_build, build, known) {
+        struct release release = release_parse(build->version, NULL);
+        int order = release_compare(&release, &own, 2);
+        build->version = order ? build->version : version;
+        list_add(arena, order < 0 ? &earlier : order ? &later : &builds, build);
+    }
+    while (later.count)
+        list_add(arena, &builds, later.items[--later.count]);
+    list_extend(arena, &builds, earlier);
+    return builds;
+}
+
+bool remedy_torch_build(struct facts *facts, struct finding *finding,
+                        const struct framework *framework)
+{
+    struct arena *arena = facts->arena;
+    const struct distribution *torch = framework->distribution;
+    const struct torch_build *best = NULL;
+    if (!framework->row->is_torch || strstr(torch->version, "dev") ||
+        !installer_takes_wheels(install_env_of_package(facts, torch)))
+        return false;
+    LIST_EACH_OF (const struct torch_build, build, builds_in_order(facts, torch)) {
+        bool is_installed = str_equal(build->cuda, framework->cuda.text) &&
+                            str_equal(build->version, specifier_public(arena, torch->version));
+        struct release cuda = release_parse(build->cuda, NULL);
+        /* A driver runs a later minor release too, but does not compile its PTX. */
+        bool is_better = !best || (str_equal(best->version, build->version) &&
+                                   strverscmp(best->cuda, facts->target.cuda.text) > 0 &&
+                                   cuda.part[0] == release_parse(best->cuda, NULL).part[0]);
+        best = is_better && !is_installed && fits(arena, build, &facts->target) ? build : best;
+    }
+    if (!best)
+        return false;
+    struct release cuda = release_parse(best->cuda, NULL);
+    fix_advise(finding, "PyTorch's own index has torch %s for CUDA %s, which fits.", best->version,
+               best->cuda);
+    installer_add(finding, torch_replacement(facts, torch,
+                                             str_printf(arena, "==%s+cu%d%d", best->version,
+                                                        cuda.part[0], cuda.part[1])));
+    return true;
+}
+
+/* True if another build of torch is what the finding calls for. Its wheels come with it. */
+static bool is_about(const struct finding *finding, const struct framework *torch,
+                     const struct target *target)
+{
+    struct release least = releases_least_driver(torch->cuda);
+    if (finding->kind == FINDING_DRIVER_TOO_OLD)
+        return release_compare(&target->release, &least, 3) < 0;
+    return (finding->kind == FINDING_NO_KERNEL_IMAGE || finding->kind == FINDING_PTX_TOO_NEW) &&
+           finding->package && str_equal(finding->package, torch->distribution->name);
+}
+
+void mend_torch_builds(struct report *report)
+{
+    struct facts *facts = report->facts;
+    LIST_EACH (const struct framework, torch, facts->python->frameworks) {
+        LIST_EACH (struct finding, finding, report->all) {
+            if (finding->severity == SEVERITY_NOTE || finding->leader ||
+                !is_about(finding, torch, &facts->target) ||
+                !remedy_torch_build(facts, finding, torch))
+                continue;
+            struct finding *wheels = report_blaming(
+                report, (struct culprit){CULPRIT_NVIDIAS_CODE, .name = finding_id(finding)});
+            if (wheels && !wheels->leader)
+                report_join(report, wheels, finding);
+        }
+    }
+}

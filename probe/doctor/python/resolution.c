@@ -1,0 +1,134 @@
+/* What an installer would change, as far as the installed metadata and our tables show. */
+#include "doctor/python/python.h"
+
+#include "knowledge/wheels.h"
+
+struct resolution {
+    struct arena *arena;
+    const struct site *site;
+    struct table replaced; /* the installed packages that cannot stay, by name */
+
+    /* These start anew when another is found. */
+    struct list pending; /* struct requirement */
+    struct list changes;
+    struct table constraints, followed;
+};
+
+static void require(struct resolution *resolution, const char *name, const char *constraint)
+{
+    LIST_ADD_COPY(resolution->arena, &resolution->pending,
+                  (struct requirement){name, .constraint = constraint});
+}
+
+static bool is_first(struct resolution *resolution, const char *name, const char *extra)
+{
+    return table_first_time(resolution->arena, &resolution->followed,
+                            str_printf(resolution->arena, "%s[%s]", name, extra));
+}
+
+static void follow_installed(struct resolution *resolution, const struct distribution *installed,
+                             const char *extra)
+{
+    LIST_EACH (const struct requirement, requirement, installed->requirements)
+        if (str_equal(requirement->extra ? requirement->extra : "", extra))
+            list_add(resolution->arena, &resolution->pending, requirement);
+}
+
+/* Each release of cuda-toolkit pins its parts, so those that are installed do not stay. */
+static void follow_new(struct resolution *resolution, const char *name, const char *extra)
+{
+    struct arena *arena = resolution->arena;
+    const char *version = specifier_highest(arena, table_get(&resolution->constraints, name));
+    if (!*extra) {
+        LIST_EACH_OF (const char, wheel, wheels_required_by(arena, name))
+            require(resolution, wheel, "");
+    } else if (version && str_equal(name, "cuda-toolkit")) {
+        int cuda = release_parse(version, NULL).part[0];
+        const char *part = wheels_of_extra(arena, extra, cuda);
+        const struct distribution *old = site_find(resolution->site, part);
+        require(resolution, part, old ? str_printf(arena, "!=%s", old->version) : "");
+        if (str_glob("nv*", extra))
+            require(resolution, part, str_printf(arena, "==%d.*", cuda));
+    }
+}
+
+/* Returns false if it has found that a package which it took to stay must go. */
+static bool take(struct resolution *resolution, const struct requirement *requirement)
+{
+    struct arena *arena = resolution->arena;
+    const char *name = requirement->name;
+    const char *earlier = table_get(&resolution->constraints, name);
+    const struct distribution *old = site_find(resolution->site, name);
+    bool stays = old && !table_get(&resolution->replaced, name);
+    if (stays && specifier_holds(arena, requirement->constraint, old->version) == TRUTH_NO)
+        return !table_first_time(arena, &resolution->replaced, name);
+    table_put(arena, &resolution->constraints, name,
+              earlier && !stays ? str_printf(arena, "%s,%s", earlier, requirement->constraint)
+                                : requirement->constraint);
+    if (!stays && !earlier)
+        LIST_ADD_COPY(arena, &resolution->changes, (struct change){name, .old = old});
+    struct list extras = list_of(arena, "");
+    list_extend(arena, &extras, requirement->extras);
+    LIST_EACH (const char, extra, extras) {
+        if (!is_first(resolution, name, extra))
+            continue;
+        if (stays)
+            follow_installed(resolution, old, extra);
+        else
+            follow_new(resolution, name, extra);
+    }
+    return true;
+}
+
+struct list resolution_changes(struct arena *arena, const struct site *site, struct list words)
+{
+    struct resolution resolution = {arena, .site = site};
+    for (bool is_settled = false; !is_settled;) {
+        resolution = (struct resolution){arena, site, .replaced = resolution.replaced};
+        LIST_EACH (const char, word, words)
+            list_extend(arena, &resolution.pending,
+                        requirement_parse(arena, word, &(struct platform){0}));
+        is_settled = true;
+        LIST_EACH (const struct requirement, requirement, resolution.pending)
+            is_settled = take(&resolution, requirement) && is_settled;
+    }
+    LIST_EACH (struct change, change, resolution.changes) {
+        const char *constraint = table_get(&resolution.constraints, change->name);
+        const char *within = specifier_highest(
+            arena, str_printf(arena, "%s,%s", constraint, wheels_releases(arena, change->name)));
+        change->version = within ? within : specifier_highest(arena, constraint);
+    }
+    return resolution.changes;
+}
+
+const struct change *resolution_find(struct list changes, const char *name)
+{
+    LIST_EACH (const struct change, change, changes)
+        if (str_equal(change->name, name))
+            return change;
+    return NULL;
+}
+
+/* Such as cuda-toolkit, whose pins hold only for the package that has asked for them. */
+static bool goes_too(struct list changes, const struct distribution *user,
+                     const struct requirement *requirement)
+{
+    return resolution_find(changes, user->name) ||
+           (requirement->asker && resolution_find(changes, requirement->asker->name));
+}
+
+const struct distribution *resolution_objector(struct arena *arena, const struct site *site,
+                                               struct list changes)
+{
+    LIST_EACH_OF (const struct distribution, user, site_all(arena, site)) {
+        LIST_EACH (const struct requirement, requirement, user->requirements) {
+            const struct change *change =
+                requirement->extra ? NULL : resolution_find(changes, requirement->name);
+            if (change && !goes_too(changes, user, requirement) &&
+                (!change->version ||
+                 specifier_holds(arena, requirement->constraint, change->version) == TRUTH_NO))
+                return requirement->asker ? requirement->asker : user;
+        }
+    }
+    return NULL;
+}
