@@ -23,6 +23,7 @@ static enum weight weight_in_a_run(uint64_t traits)
 {
     bool is_wrong_copy = (traits & IS_CUDA) && !(traits & IS_MISSING);
     bool was_made_up_for = (traits & WAS_ANSWERED) && !(traits & WAS_REPAIRED) &&
+                           !has_all(traits, IS_NAMED | WAS_LAST) &&
                            (!is_wrong_copy || (traits & IS_REFUSED));
     if (was_made_up_for || (traits & (HAS_OTHER_CAUSE | TRIED_BETTER_NAME)))
         return WEIGHT_NONE;

@@ -8,6 +8,18 @@
 #include "log/words.h"
 #include "policy/fault.h"
 
+/* A package's file that is known by its name alone is taken to bring in the wheels that it needs.
+ */
+static bool is_brought_along(const struct resolver *resolver, const struct decision *decision)
+{
+    LIST_EACH (const struct object, object, resolver->process->objects)
+        if (reason_is(decision->fault, REASON_NOT_FOUND) && decision->answer.file.path &&
+            *object->path && !catalogue_knows(object->path) &&
+            process_file(resolver->process, object)->is_placeholder)
+            return true;
+    return false;
+}
+
 struct lookup_context *context_new(struct facts *facts, struct resolver *resolver,
                                    const struct plan *plan, const struct lookup *lookup)
 {
@@ -17,7 +29,8 @@ struct lookup_context *context_new(struct facts *facts, struct resolver *resolve
         facts, resolver, lookup, plan ? plan_outcome(plan, lookup) : (struct outcome){0},
         .fault = decision->rule && !decision->fault
                      ? fault_of_choice(resolver, &lookup->request, &lookup->found)
-                     : decision->fault};
+                 : is_brought_along(resolver, decision) ? NULL
+                                                        : decision->fault};
     if (decision->cuda && decision->answer.basis == BASIS_RULE && decision->answer.file.path)
         context->rule_fault = fault_of_library(resolver, &lookup->request,
                                                facts_library(facts, decision->answer.file.path));

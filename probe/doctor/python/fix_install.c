@@ -180,7 +180,7 @@ static void by_wheel(const struct lookup_context *context, struct finding *findi
         add_install(finding, env, wheel, is_exact || !*own ? demand.constraint : own, false);
     else
         add_install(finding, env, wheel, str_printf(arena, "%s,%s", own, demand.constraint), false);
-    if (apart)
+    if (apart && (fits || !context->owner || !distribution_requirement(context->owner, wheel)))
         fix_add(finding, (struct fix){FIX_PREPEND, "LD_LIBRARY_PATH", .value = apart});
     else if (!context_reaches_wheels(context) && lookup_can_be_enabled(context))
         remedy_by_cudaresolve(context, finding);

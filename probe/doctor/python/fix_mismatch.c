@@ -89,6 +89,8 @@ static struct list following(struct arena *arena, const struct broken_pin *pin)
     if (label && is_companion && specifier_holds(arena, releases, own) == TRUTH_YES &&
         !str_ends(user->version, label))
         word = str_printf(arena, "%s==%s%s", user->name, own, label);
+    else if (is_companion && is_ahead && specifier_holds(arena, releases, own) == TRUTH_NO)
+        word = str_printf(arena, "%s%s", user->name, releases);
     else
         word = str_printf(arena, "%s%c%s%s", user->name, is_ahead ? '<' : '>', own,
                           is_companion ? torch_ceiling(arena, user->name, torch->version) : "");

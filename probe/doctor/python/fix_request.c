@@ -76,8 +76,8 @@ static struct request_offer offer_of(struct arena *arena, const struct distribut
     return offer;
 }
 
-/* The one that covers more, else that of a package which the user has installed, else the smaller.
- */
+/* The one that covers more, else that of a package which the user has installed, else the smaller,
+ * else one that names its CUDA major. */
 static bool is_better(struct arena *arena, const struct request_offer *offer,
                       const struct request_offer *best)
 {
@@ -85,7 +85,9 @@ static bool is_better(struct arena *arena, const struct request_offer *offer,
         return offer->covers.count > best->covers.count;
     bool is_own = !distribution_user(arena, offer->package);
     return is_own != !distribution_user(arena, best->package) ? is_own
-                                                              : offer->changes < best->changes;
+           : offer->changes != best->changes
+               ? offer->changes < best->changes
+               : strpbrk(offer->extra, "0123456789") && !strpbrk(best->extra, "0123456789");
 }
 
 static struct request_offer best_offer(struct arena *arena, struct list packages, struct list words)
