@@ -32,8 +32,9 @@ struct fix {
     const struct link_line *link;
     enum overlay_kind change;
     bool force;
-    bool is_rejected; /* advice that only tells of a step which failed its trial */
-    bool chained;     /* it runs only if the step before it succeeded */
+    bool shares_files; /* what an install removes takes files of the new package with it */
+    bool is_rejected;  /* advice that only tells of a step which failed its trial */
+    bool chained;      /* it runs only if the step before it succeeded */
 };
 
 void fix_add(struct finding *finding, struct fix fix);

@@ -135,10 +135,13 @@ static const char *try_together(const struct trial *trial, struct list findings)
         has_grown |= lead_to_installed(trial, finding, &after);
     if (has_grown)
         return try_together(trial, findings);
-    LIST_EACH (const struct finding, finding, report->all)
-        if (finding->severity != SEVERITY_NOTE && !table_get(&trial->findings, key_of(finding)) &&
+    LIST_EACH (const struct finding, finding, report->all) {
+        const struct finding *old = table_get(&trial->findings, key_of(finding));
+        if (finding->severity != SEVERITY_NOTE &&
+            (!old || (old->severity == SEVERITY_NOTE && !list_has(findings, old))) &&
             !is_only_uncovered(trial, finding))
             return str_printf(facts->arena, "Not this, as then %s:", finding->message);
+    }
     struct list kept = {0};
     LIST_EACH (struct finding, finding, findings) {
         const char *objection = objection_to(trial, finding, &after);

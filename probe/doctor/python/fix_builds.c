@@ -22,6 +22,7 @@ static void swap(struct facts *facts, struct finding *finding, const struct dist
     installer_add(finding,
                   (struct fix){.env = install_env_of_package(facts, old),
                                .words = list_of(arena, word),
+                               .shares_files = true,
                                .dropped = list_of(arena, is_other && !distribution_user(arena, old)
                                                              ? old->name
                                                              : NULL)});

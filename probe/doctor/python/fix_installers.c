@@ -214,6 +214,8 @@ const char *installer_line(struct arena *arena, const struct fix *fix)
         return install;
     const char *removal = command(arena, fix, installers[installer].uninstall, fix->dropped);
     /* The removal takes shared files with it, so it waits until the wheel is known to be had. */
-    return fix->words.count ? str_printf(arena, "%s && %s && %s", install, removal, install)
+    const char *again =
+        fix->shares_files ? command(arena, fix, installers[installer].again, fix->words) : install;
+    return fix->words.count ? str_printf(arena, "%s && %s && %s", install, removal, again)
                             : removal;
 }
