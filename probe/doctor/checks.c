@@ -79,6 +79,7 @@ static void run_checks(struct report *report, const struct facts *facts)
         {&packages, check_wheel_conflicts, mend_conflict},
         {&packages, check_overwritten, mend_overwritten},
         {&packages, check_pins, mend_pin},
+        {&packages, check_unmet, mend_unmet},
         {&packages, check_frameworks, mend_cpu_build},
         {&runtime, check_cache, NULL},
         {&runtime, check_gpu_use, NULL},

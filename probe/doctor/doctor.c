@@ -47,6 +47,7 @@ static const struct report *examine_on_paper(const void *inputs, const struct fa
     facts->build->relinks = after.relinks;
     gather_files(facts, inputs);
     text_rerun(facts, before);
+    imports_rerun(facts, before);
     runtime_rerun(facts, before);
     input_rerun(facts, before);
     settle(facts);
@@ -66,8 +67,10 @@ const struct report *doctor_examine(struct arena *arena, const struct environmen
         input_output(facts, inputs->command->output);
     if (inputs->journal)
         input_journal(facts, inputs->journal);
-    if (inputs->command)
+    if (inputs->command) {
+        imports_examine(facts);
         runtime_examine(facts);
+    }
     if (inputs->with_probe)
         input_probe(facts);
     else if (!facts->target.is_named && !inputs->journal &&

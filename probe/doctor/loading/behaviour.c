@@ -109,6 +109,25 @@ static bool has_faulty_dependency(const struct journal_process *process,
     return false;
 }
 
+/* A host of plugins loads each by its path. One that needs an earlier one, which has failed, misses
+ * that and all that it would have brought. */
+static bool needs_what_has_failed(const struct journal_process *process,
+                                  const struct journal_visit *visit)
+{
+    LIST_EACH (const struct journal_visit, miss, process->visits) {
+        const struct journal_entry *entry = miss->entry;
+        bool is_ours =
+            miss->last == visit->last && entry->needed && entry->fault && !entry->wanted.row;
+        LIST_EACH_OF (const struct journal_visit, other,
+                      is_ours ? process->visits : (struct list){0})
+            if (other->first < visit->last && other->entry->path && !other->entry->needed &&
+                str_equal(path_base(other->entry->name), entry->name) &&
+                has_faulty_dependency(process, other))
+                return true;
+    }
+    return false;
+}
+
 static bool lacks_other(const struct journal_process *process, const struct journal_visit *visit)
 {
     LIST_EACH (const struct journal_visit, other, process->visits)
@@ -180,6 +199,7 @@ uint64_t behaviour_around(struct facts *facts, const struct journal_process *pro
            trait_if(IS_PLUGINS, add_on && !is_last &&
                                     (goes_on || optional_is_plugin(facts, add_on->caller,
                                                                    add_on->wanted.row))) |
-           trait_if(HAS_OTHER_CAUSE, !entry->fault && has_faulty_dependency(process, visit)) |
+           trait_if(HAS_OTHER_CAUSE, entry->fault ? needs_what_has_failed(process, visit)
+                                                  : has_faulty_dependency(process, visit)) |
            trait_if(LEADS_TO_CUDA, involves_cuda(process, visit));
 }

@@ -199,7 +199,8 @@ static struct finding *explained_by_packages(struct report *report,
 static bool lacks_proof(const struct lookup_context *context)
 {
     uint64_t traits = context->traits;
-    if (traits & (IS_DAMAGED | IS_LOST_BY_OWNER))
+    if ((traits & (IS_DAMAGED | IS_LOST_BY_OWNER)) ||
+        (context->module && context->module->has_only_a_core && (traits & IS_REQUIRED)))
         return false;
     return proof_is_lacking(context->module, context->is_sure ? context->owner : NULL) ||
            (context->module && catalogue_knows(context->module->path) &&

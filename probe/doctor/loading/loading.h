@@ -20,9 +20,10 @@ struct node {
 struct module {
     const char *path;
     const struct distribution *owner;
-    bool is_bundled;     /* it is a library of NVIDIA's, in another project's wheel */
-    const char *working; /* a CUDA module of the same package that loads; or NULL */
-    int working_cuda;    /* the oldest CUDA major for which one does; 0 if that is not known */
+    bool is_bundled;      /* it is a library of NVIDIA's, in another project's wheel */
+    const char *working;  /* a CUDA module of the same package that loads; or NULL */
+    bool has_only_a_core; /* that needs no library, and is a framework's, which has more to it */
+    int working_cuda;     /* the oldest CUDA major for which one does; 0 if that is not known */
 };
 
 /* A real or simulated process that has CUDA libraries. */

@@ -33,6 +33,15 @@ static struct share *share_of(struct shares *shares, const struct module *module
     return table_get(&shares->by_key, key);
 }
 
+/* A package that declares some of the libraries which it may open can do without the others. */
+static bool opens_its_wheel(const struct lookup_context *context, const struct distribution *owner)
+{
+    const char *path = decision_file(&context->lookup->decision).path;
+    const struct distribution *wheel = path ? site_owner(context->facts, path) : NULL;
+    return context->need == NEED_GUESSED && wheel && wheel != owner &&
+           distribution_leads_to(context->facts->arena, owner, wheel->name);
+}
+
 static void take_lookup(struct shares *shares, const struct lookup_context *context)
 {
     const struct request *request = &context->lookup->request;
@@ -46,7 +55,8 @@ static void take_lookup(struct shares *shares, const struct lookup_context *cont
     bool goes_wrong =
         context->fault &&
         (wanted->row ? severity_of(context->traits) <= WEIGHT_WARNING : !context->elsewhere);
-    if (context->need == NEED_REQUIRED && owner && (is_toolkits || is_frameworks))
+    if (owner && (is_toolkits || is_frameworks) &&
+        (context->need == NEED_REQUIRED || opens_its_wheel(context, owner)))
         share->majors |= is_toolkits ? catalogue_majors(wanted) : CUDA_ANY_MAJOR;
     share->fails |= goes_wrong && context->need == NEED_REQUIRED;
     share->misses_an_open |= goes_wrong;
@@ -63,13 +73,11 @@ static void pass_on_failure(struct shares *shares, const struct lookup_context *
         share_of(shares, context->module, NULL)->fails = true;
 }
 
-/* The core of a framework may need no library, and is of no use without those that do. */
 static bool works(struct facts *facts, const struct share *share)
 {
     return !share->fails &&
-           (share->majors ||
-            (share->owner == share->module->owner && !share->misses_an_open &&
-             !frameworks_row(share->owner->name) && code_is_in(facts, share->module->path)));
+           (share->majors || (share->owner == share->module->owner && !share->misses_an_open &&
+                              code_is_in(facts, share->module->path)));
 }
 
 static bool is_extension(const struct share *share)
@@ -93,7 +101,7 @@ static struct table working_packages(struct shares *shares)
         const struct share *best = table_get(&working, share->owner->info);
         if (works(shares->facts, share) &&
             (is_extension(share) || !table_get(&imported, share->owner->info)) &&
-            (!best || share->majors < best->majors))
+            (!best || !best->majors || (share->majors && share->majors < best->majors)))
             table_put(arena, &working, share->owner->info, share);
     }
     return working;
@@ -119,6 +127,7 @@ void proof_settle(struct facts *facts)
         module->is_bundled =
             catalogue_knows(module->path) && !distribution_is_nvidias(module->owner->name);
         module->working = share ? share->module->path : NULL;
+        module->has_only_a_core = share && !share->majors && frameworks_row(module->owner->name);
         module->working_cuda = share ? catalogue_only_major(share->majors) : 0;
     }
 }

@@ -33,7 +33,7 @@ static enum severity severity_of_build(const struct report *report,
 void check_frameworks(struct report *report)
 {
     LIST_EACH (const struct framework, framework, report->facts->python->frameworks) {
-        if (!framework->is_for_cpu)
+        if (!framework->is_for_cpu || check_blaming_packages(report, NULL, framework->distribution))
             continue;
         const struct distribution *distribution = framework->distribution;
         struct finding *finding =

@@ -63,16 +63,18 @@ void check_orphans(struct report *report)
     }
 }
 
-/* Such as spconv and spconv-cu126. Of a framework it is known which build has won, and that is
- * judged. */
-static bool are_variants(const struct facts *facts, const struct overlap *overlap)
+/* Of two builds of a framework it is known which has won, and that is judged. */
+static bool is_judged_as_framework(const struct overlap *overlap)
+{
+    const struct framework_row *row = frameworks_row(overlap->earlier->name);
+    return row && row->for_cpu && row == frameworks_row(overlap->later->name);
+}
+
+/* Such as spconv and spconv-cu126. */
+static bool are_variants(const struct overlap *overlap)
 {
     const struct distribution *one = overlap->earlier;
     const struct distribution *other = overlap->later;
-    LIST_EACH (const struct framework, framework, facts->python->frameworks)
-        if (framework->row->for_gpu && (str_equal(framework->row->for_gpu, one->name) ||
-                                        str_equal(framework->row->for_gpu, other->name)))
-            return false;
     size_t length = strcspn(one->name, "-");
     return length == strcspn(other->name, "-") && !strncmp(one->name, other->name, length) &&
            (str_glob_any(GPU_VARIANTS, one->name) || str_glob_any(GPU_VARIANTS, other->name));
@@ -82,16 +84,24 @@ static bool are_variants(const struct facts *facts, const struct overlap *overla
 static void check_overlap(struct report *report, const struct overlap *overlap)
 {
     struct list examined = report->facts->python->distributions;
-    if (!(catalogue_knows(overlap->file) || are_variants(report->facts, overlap)) ||
+    bool is_named = imports_blame(report->facts, overlap->earlier) ||
+                    imports_blame(report->facts, overlap->later);
+    if (!(catalogue_knows(overlap->file) ||
+          ((is_named || are_variants(overlap)) && !is_judged_as_framework(overlap))) ||
         check_blaming_packages(report, NULL, overlap->later) ||
         !(list_has(examined, overlap->later) || list_has(examined, overlap->earlier)))
         return;
     struct finding *finding = report_add(
         report, FINDING_WHEEL_CONFLICT, SEVERITY_ERROR, "%s and %s both own the same files in %s",
         overlap->earlier->name, overlap->later->name, overlap->later->site->dir);
-    finding_add_evidence(finding, "both RECORDs list %s; the wheel installed last overwrote it",
-                         overlap->file);
+    if (str_ends(overlap->file, ".py"))
+        finding_add_evidence(finding, "both have the module %s, and Python gets only one",
+                             site_module_name(report->arena, overlap->later->site, overlap->file));
+    else
+        finding_add_evidence(finding, "both RECORDs list %s; the wheel installed last overwrote it",
+                             overlap->file);
     finding->about = overlap;
+    finding->is_named = is_named;
     report_claim(report, finding, files_of(overlap->earlier));
     report_claim(report, finding, files_of(overlap->later));
 }
@@ -125,6 +135,7 @@ void check_overwritten(struct report *report)
                                                    : "is not the size that the RECORD gives",
                              file->release.text);
         finding->about = file;
+        finding->is_named = imports_blame(report->facts, owner);
         report_claim(report, finding, files_of(owner));
     }
 }
@@ -142,7 +153,7 @@ static struct finding *report_pin(struct report *report, const struct broken_pin
         strchr(requirement->constraint, ',') ? NULL : str_after(requirement->constraint, "==");
     bool is_too_old = distribution_is_nvidias(installed->name) &&
                       specifier_wants_later(arena, requirement->constraint, installed->version);
-    enum severity severity = severity_if(report, pin->is_bound || is_too_old);
+    enum severity severity = severity_if(report, pin->is_bound || pin->is_named || is_too_old);
     if (pin->cuda)
         return report_add(report, FINDING_PACKAGE_MISMATCH, severity,
                           "%s is built for CUDA %d, but %s is built for CUDA %s", user, pin->cuda,
@@ -185,6 +196,18 @@ void check_returns(struct report *report)
     }
 }
 
+void check_unmet(struct report *report)
+{
+    LIST_EACH (const struct broken_pin, pin, report->facts->python->unmet) {
+        struct finding *finding =
+            report_add(report, FINDING_PACKAGE_MISMATCH, SEVERITY_ERROR,
+                       "%s requires %s, which is not installed",
+                       distribution_title(report->arena, pin->user), pin->requirement->name);
+        finding->about = pin;
+        finding->is_named = true;
+    }
+}
+
 void check_pins(struct report *report)
 {
     LIST_EACH (const struct broken_pin, pin, report->facts->python->pins) {
@@ -196,6 +219,7 @@ void check_pins(struct report *report)
             continue;
         struct finding *finding = report_pin(report, pin);
         finding->about = pin;
+        finding->is_named = pin->is_named;
         finding = report_blame(report, finding, build_of(is_nvidias ? pin->installed : pin->user));
         if (is_nvidias)
             report_claim(report, finding, files_of(pin->installed));

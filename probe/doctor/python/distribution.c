@@ -100,6 +100,12 @@ bool distribution_is_nvidias(const char *name)
     return str_glob_any("nvidia-* cuda-toolkit cu*-cu1[0-9] tensorrt*", name);
 }
 
+bool distribution_is_cudas(const struct distribution *distribution)
+{
+    return distribution_is_nvidias(distribution->name) || frameworks_row(distribution->name) ||
+           str_glob_any("jax jax-cuda* triton cuda-bindings numba-cuda", distribution->name);
+}
+
 const char *distribution_title(struct arena *arena, const struct distribution *distribution)
 {
     return str_printf(arena, "%s %s", distribution->name, distribution->version);

@@ -23,15 +23,20 @@ void mend_orphans(struct facts *facts, struct finding *finding)
     replace(facts, finding, orphans->wheels, orphans->twins);
 }
 
+static bool is_for_gpus(const struct distribution *distribution)
+{
+    return str_glob_any(GPU_VARIANTS, distribution->name) ||
+           str_equal(distribution->name, "nvidia-ml-py");
+}
+
 void mend_conflict(struct facts *facts, struct finding *finding)
 {
     struct arena *arena = facts->arena;
     const struct overlap *overlap = finding->about;
     const struct distribution *one = overlap->earlier;
     const struct distribution *other = overlap->later;
-    bool is_for_gpus = str_glob_any(GPU_VARIANTS, one->name);
-    bool fits = is_for_gpus != str_glob_any(GPU_VARIANTS, other->name)
-                    ? is_for_gpus
+    bool fits = is_for_gpus(one) != is_for_gpus(other)
+                    ? is_for_gpus(one)
                     : distribution_cuda(facts->machine, one) == site_cuda_major(one->site);
     const struct distribution *kept =
         distribution_user(arena, one) || (fits && !distribution_user(arena, other)) ? one : other;
@@ -63,6 +68,25 @@ void mend_requirement(struct facts *facts, struct finding *finding)
                          wheel->requirement->constraint);
 }
 
+/* It was installed without what it requires, so more may be absent. */
+void mend_unmet(struct facts *facts, struct finding *finding)
+{
+    const struct broken_pin *pin = finding->about;
+    const struct distribution *user = pin->user;
+    struct fix fix = {
+        .env = install_env_of_package(facts, user),
+        .words = list_of(facts->arena,
+                         distribution_is_from_a_file(facts->arena, user)
+                             ? str_printf(facts->arena, "%s%s", pin->requirement->name,
+                                          pin->requirement->constraint)
+                             : str_printf(facts->arena, "%s==%s", user->name, user->version))};
+    if (installer_takes_wheels(fix.env))
+        installer_add(finding, fix);
+    else
+        fix_advise(finding, "Install %s, in the way that %s came.", pin->requirement->name,
+                   user->name);
+}
+
 void mend_conda_file(struct facts *facts, struct finding *finding)
 {
     const struct conda_loss *loss = finding->about;
@@ -73,18 +97,19 @@ void mend_conda_file(struct facts *facts, struct finding *finding)
         (struct fix){.words = list_of(facts->arena, package), .env = loss->env, .force = true});
 }
 
-/* Has the installer find a release of the user that goes with the torch which is installed. */
+/* Has the installer find a release of the user that goes with what is installed. */
 static struct list following(struct arena *arena, const struct broken_pin *pin)
 {
     const struct distribution *user = pin->user;
-    const struct distribution *torch = pin->installed;
+    const struct distribution *installed = pin->installed;
     const char *constraint = pin->requirement->constraint;
     const char *own = specifier_public(arena, user->version);
-    bool is_companion = str_glob_any(TORCH_COMPANIONS, user->name);
+    bool is_companion =
+        str_equal(installed->name, "torch") && str_glob_any(TORCH_COMPANIONS, user->name);
     const char *releases =
-        is_companion ? torch_companion_releases(arena, user->name, torch->version) : "";
-    bool is_ahead = !*constraint || specifier_wants_later(arena, constraint, torch->version);
-    const char *label = strchr(torch->version, '+');
+        is_companion ? torch_companion_releases(arena, user->name, installed->version) : "";
+    bool is_ahead = !*constraint || specifier_wants_later(arena, constraint, installed->version);
+    const char *label = strchr(installed->version, '+');
     const char *word;
     if (label && is_companion && specifier_holds(arena, releases, own) == TRUTH_YES &&
         !str_ends(user->version, label))
@@ -93,9 +118,9 @@ static struct list following(struct arena *arena, const struct broken_pin *pin)
         word = str_printf(arena, "%s%s", user->name, releases);
     else
         word = str_printf(arena, "%s%c%s%s", user->name, is_ahead ? '<' : '>', own,
-                          is_companion ? torch_ceiling(arena, user->name, torch->version) : "");
+                          is_companion ? torch_ceiling(arena, user->name, installed->version) : "");
     struct list words = list_of(arena, word);
-    list_add(arena, &words, str_printf(arena, "%s==%s", torch->name, torch->version));
+    list_add(arena, &words, str_printf(arena, "%s==%s", installed->name, installed->version));
     return words;
 }
 
@@ -108,7 +133,12 @@ void mend_pin(struct facts *facts, struct finding *finding)
     const char *constraint = pin->requirement->constraint;
     const char *wanted = str_printf(arena, "%s%s", installed->name, constraint);
     const char *own = str_printf(arena, "%s==%s", installed->name, installed->version);
-    bool follows = str_equal(installed->name, "torch") && !pin->takes_torch_back;
+    bool follows =
+        str_equal(installed->name, "torch")
+            ? !pin->takes_torch_back
+            : pin->is_named && resolution_objector(
+                                   arena, user->site,
+                                   resolution_changes(arena, user->site, list_of(arena, wanted)));
     struct fix fix = {.env = install_env_of_package(facts, follows ? user : installed),
                       .words = follows ? following(arena, pin) : list_of(arena, wanted)};
     if (!installer_takes_wheels(fix.env)) {

@@ -116,6 +116,14 @@ static void find_orphans(struct facts *facts, const struct framework *framework)
 static void find_overwritten(struct facts *facts, const struct distribution *owner)
 {
     struct release recorded = release_parse(owner->version, NULL);
+    LIST_EACH_OF (const char, path,
+                  imports_blame(facts, owner) ? owner->modules : (struct list){0}) {
+        if (path_exists(path))
+            continue;
+        LIST_ADD_COPY(facts->arena, &facts->python->overwritten,
+                      (struct overwritten){owner, path, .is_lost = true});
+        return;
+    }
     LIST_EACH (const char, path, owner->files) {
         if (frameworks_row(owner->name) && str_glob_any("*.cpython-*.so *.abi3.so", path) &&
             !path_exists(path)) {

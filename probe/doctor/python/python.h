@@ -17,8 +17,12 @@ struct python_facts {
     struct list orphans;       /* struct orphans */
     struct list overwritten;   /* struct overwritten */
     struct list pins;          /* struct broken_pin */
-    struct list absent;        /* struct absent_wheel */
-    struct list conda_losses;  /* struct conda_loss */
+    struct list
+        unmet; /* struct broken_pin, with nothing installed, on which an import has failed */
+    struct list absent;    /* struct absent_wheel */
+    struct list imported;  /* struct distribution: those for GPUs that a failed import is about */
+    const char *traceback; /* of that import; or NULL */
+    struct list conda_losses; /* struct conda_loss */
     struct list
         examined; /* the struct site of the venvs and prefixes that the user has named or run */
     struct table sites, added;
@@ -26,9 +30,9 @@ struct python_facts {
 
 check check_returns, check_orphans, check_wheel_conflicts, check_overwritten, check_pins,
     check_frameworks;
-check check_requirements, check_conda_files, check_metadata;
+check check_unmet, check_requirements, check_conda_files, check_metadata;
 mender mend_orphans, mend_conflict, mend_overwritten, mend_pin, mend_cpu_build;
-mender mend_requirement, mend_conda_file;
+mender mend_unmet, mend_requirement, mend_conda_file;
 
 /* A package that an environment lacks, or that has lost files. */
 struct culprit culprit_absent(const struct install_env *env, const char *package);
@@ -47,7 +51,8 @@ struct distribution {
     struct site *site;
     struct list requirements; /* struct requirement: those that apply on this platform */
     struct list files;        /* the paths of its shared libraries and its compilers' files */
-    struct table sizes;       /* of those, as text, where it records one */
+    struct list modules;      /* those of its top-level modules: NAME.py, or NAME/__init__.py */
+    struct table sizes;       /* of both, as text, where it records one */
     struct list overlaps;     /* struct overlap */
     const char *damaged;      /* a file of its metadata that is; or NULL */
     const char
@@ -70,7 +75,7 @@ struct site {
     bool is_users;              /* under ~/.local */
     struct list visible;        /* the struct site that its interpreter sees, in their order */
     struct list distributions;
-    struct table by_name, by_file;
+    struct table by_name, by_file, by_module;
     uint32_t majors;
 };
 
@@ -93,6 +98,9 @@ struct distribution *site_find(const struct site *site, const char *name);
 
 /* All that it can get. */
 struct list site_all(struct arena *arena, const struct site *site);
+
+/* The top-level module that a path in the site belongs to. */
+const char *site_module_name(struct arena *arena, const struct site *site, const char *path);
 
 /* The one CUDA major that its libraries are of; or 0. `site` may be NULL. */
 int site_cuda_major(const struct site *site);
@@ -120,6 +128,9 @@ const struct distribution *distribution_user(struct arena *arena,
 
 /* The CUDA major that it is built for, by its name or else its files; or 0. It may be NULL. */
 int distribution_cuda(struct machine *machine, const struct distribution *distribution);
+
+/* True for NVIDIA's wheels, the frameworks, and the packages that bind or compile for CUDA. */
+bool distribution_is_cudas(const struct distribution *distribution);
 
 /* True if it was installed from a file, a directory or a repository, so that no index has it. */
 bool distribution_is_from_a_file(struct arena *arena, const struct distribution *distribution);
@@ -256,6 +267,19 @@ void packages_add_framework(struct facts *facts, const char *path);
 /* Call once all inputs are in. */
 void packages_settle(struct facts *facts);
 
+/* imports.c: the packages that a command's failed import is about. */
+
+/* Takes those in. Call it once the command's output is read. */
+void imports_examine(struct facts *facts);
+
+/* The same for the trial of a fix. */
+void imports_rerun(struct facts *facts, const struct facts *before);
+
+bool imports_blame(const struct facts *facts, const struct distribution *package);
+
+/* True if it has failed in the user's code, on a package that that requires. */
+bool imports_miss(const struct facts *facts, const struct distribution *user, const char *required);
+
 /* requirements.c: the requirements of CUDA's packages that are not met. */
 
 struct broken_pin {
@@ -264,6 +288,7 @@ struct broken_pin {
     bool is_bound;                         /* the user is compiled against that release */
     int cuda;                              /* the user's major, in that case */
     const struct framework *framework;     /* the one that is installed, in that case */
+    bool is_named;                         /* an import has failed on it */
     bool takes_torch_back;                 /* the fix is the torch that the user is built for */
 };
 

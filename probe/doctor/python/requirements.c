@@ -10,12 +10,6 @@ enum {
     PRESENT_PER_ABSENT = 4
 };
 
-static bool is_cudas(const struct distribution *distribution)
-{
-    return distribution_is_nvidias(distribution->name) || frameworks_row(distribution->name) ||
-           str_glob_any("jax jax-cuda* triton cuda-bindings numba-cuda", distribution->name);
-}
-
 bool requirement_is_broken(struct arena *arena, const struct distribution *user,
                            const struct requirement *requirement)
 {
@@ -71,13 +65,16 @@ static void add_pin(struct facts *facts, const struct distribution *user,
 {
     const struct distribution *installed = site_find(user->site, requirement->name);
     bool is_nvidias = distribution_is_nvidias(installed->name);
-    bool is_bound = is_cudas(installed) && !is_nvidias &&
+    bool is_named = imports_miss(facts, user, installed->name);
+    bool is_bound = distribution_is_cudas(installed) && !is_nvidias &&
                     (links_against(facts, user, installed) || str_after(user->name, "jax"));
-    if (is_cudas(installed) && (is_cudas(user) || is_bound || (is_nvidias && user->files.count)))
-        LIST_ADD_COPY(facts->arena, &facts->python->pins,
-                      (struct broken_pin){user, installed, requirement, .is_bound = is_bound,
-                                          .takes_torch_back = can_take_torch_back(
-                                              facts->arena, user, requirement)});
+    if (is_named || (distribution_is_cudas(installed) && (distribution_is_cudas(user) || is_bound ||
+                                                          (is_nvidias && user->files.count))))
+        LIST_ADD_COPY(
+            facts->arena, &facts->python->pins,
+            (struct broken_pin){
+                user, installed, requirement, .is_bound = is_bound, .is_named = is_named,
+                .takes_torch_back = can_take_torch_back(facts->arena, user, requirement)});
 }
 
 /* A package need not pin the framework that it is linked against. */
@@ -171,7 +168,12 @@ void requirements_settle(struct facts *facts)
             if (!str_equal(user->installer, "conda") &&
                 counts_as_broken(facts->arena, user, requirement))
                 add_pin(facts, user, requirement);
-            look_for_wheel(facts, user, requirement);
+            if (!requirement->extra && !site_find(user->site, requirement->name) &&
+                imports_miss(facts, user, requirement->name))
+                LIST_ADD_COPY(facts->arena, &facts->python->unmet,
+                              (struct broken_pin){user, .requirement = requirement});
+            else
+                look_for_wheel(facts, user, requirement);
         }
     }
     LIST_EACH (const struct framework, framework, facts->python->frameworks)

@@ -39,6 +39,22 @@ static void add_file(struct arena *arena, struct distribution *distribution, con
         table_put(arena, &site->by_file, path, distribution);
 }
 
+/* Wheels that share a namespace each have the same file for it. NAME/__init__.py hides NAME.py. */
+static void add_module(struct arena *arena, struct distribution *distribution, const char *path)
+{
+    struct table *owners = &distribution->site->by_module;
+    const char *name = site_module_name(arena, distribution->site, path);
+    struct overlap overlap = {path, table_get(owners, name), distribution};
+    const char *size = table_get(&distribution->sizes, path);
+    if (!size || str_equal(size, "0"))
+        return;
+    if (overlap.earlier && overlap.earlier != distribution &&
+        !str_equal(size, table_get(&overlap.earlier->sizes, path)))
+        LIST_ADD_COPY(arena, &distribution->overlaps, overlap);
+    list_add(arena, &distribution->modules, path);
+    table_put(arena, owners, name, distribution);
+}
+
 /* PATH,HASH,SIZE */
 static bool take_record(void *context, char *line, size_t length)
 {
@@ -48,13 +64,15 @@ static bool take_record(void *context, char *line, size_t length)
     reading->has_zeros |= strlen(line) != length;
     line += quoted;
     line[strcspn(line, quoted ? "\"" : ",")] = '\0';
-    if (!str_glob_any(KEPT_FILES, line))
+    const char *slash = strchr(line, '/');
+    bool is_module = slash ? str_equal(slash, "/__init__.py") : str_ends(line, ".py");
+    if (!is_module && !str_glob_any(KEPT_FILES, line))
         return true;
     const char *path = path_join(reading->arena, reading->distribution->site->dir, line);
     if (size && str_is_digit(size[1]))
         table_put(reading->arena, &reading->distribution->sizes, path,
                   str_copy(reading->arena, size + 1));
-    add_file(reading->arena, reading->distribution, path);
+    (is_module ? add_module : add_file)(reading->arena, reading->distribution, path);
     return true;
 }
 
@@ -334,6 +352,12 @@ struct list site_all(struct arena *arena, const struct site *site)
             if (site_find(site, distribution->name) == distribution)
                 list_add(arena, &all, distribution);
     return all;
+}
+
+const char *site_module_name(struct arena *arena, const struct site *site, const char *path)
+{
+    const char *inside = path + strlen(site->dir) + 1;
+    return str_slice(arena, inside, strcspn(inside, "/."));
 }
 
 int site_cuda_major(const struct site *site)

@@ -135,3 +135,20 @@ class Proof(PackagedCase):
         self.wheel("torch", "2.6.0", module, requires=["nvidia-cuda-runtime-cu12==12.6.77"])
 
         self.assertEqual(self.alarms(), ["package-mismatch"])
+
+    def test_package_that_declares_some_of_what_it_may_open(self):
+        module = self.module("loader/_C.so", source=holds(RUNTIME, "libcufft.so.11"))
+        self.wheel("loader", "1", module)
+        self.assertEqual(self.ids(self.examine("env")), ["library-missing"])
+
+        self.wheel("loader", "1", module, requires=["nvidia-cuda-runtime-cu12"])
+
+        self.assertEqual(self.alarms(), [])
+
+    def test_plugin_that_needs_one_which_has_failed_for_want_of_a_driver(self):
+        first = self.module("sim/libfirst.so", "libcuda.so.1")
+        second = self.lib(f"{SITE}/sim/libsecond.so", needs=[first, "libcufft.so.11"])
+        code = f"import ctypes\nfor p in {[str(first), str(second)]}:\n"
+        code += "    try: ctypes.CDLL(p)\n    except OSError: pass"
+
+        self.assertEqual(self.ids(self.why(self.python, "-c", code)), [])

@@ -1,0 +1,93 @@
+/* The packages that a failed import is about. It may fail before any of their libraries is loaded,
+ * so the trace does not show them; the traceback does. */
+#include "doctor/python/python.h"
+
+#include "doctor/text/text.h"
+
+#define IMPORT_ERRORS "*ImportError* *ModuleNotFoundError* *AttributeError:*module*"
+
+/* That of the last traceback's frames, or the one that the command's Python belongs to. */
+static struct site *site_of_command(struct facts *facts, const char *traceback)
+{
+    struct arena *arena = facts->arena;
+    const char *end = strstr(traceback, "-packages/");
+    const char *start = end ? memrchr(traceback, '"', (size_t)(end - traceback)) : NULL;
+    if (start)
+        return site_holding(facts, str_slice(arena, start + 1, strcspn(start + 1, "\"\n")));
+    const char *program = facts->command->program;
+    return program ? install_env_examine(
+                         facts, path_real(arena, path_dir(arena, path_dir(arena, program))))
+                   : NULL;
+}
+
+/* `module` is such as "cupy" or "pynvml". */
+static bool names_module(struct arena *arena, const char *traceback, const char *module)
+{
+    return strstr(traceback, str_printf(arena, "-packages/%s/", module)) ||
+           strstr(traceback, str_printf(arena, "-packages/%s.py", module)) ||
+           strstr(traceback, str_printf(arena, " '%s'", module)) ||
+           strstr(traceback, str_printf(arena, " '%s.", module));
+}
+
+static bool is_in(struct arena *arena, const char *traceback, const struct distribution *package)
+{
+    LIST_EACH (const char, path, package->modules)
+        if (names_module(arena, traceback, site_module_name(arena, package->site, path)))
+            return true;
+    return false;
+}
+
+static bool is_for_gpus(struct facts *facts, const struct distribution *package)
+{
+    bool is_so = distribution_is_cudas(package) || str_glob_any(GPU_VARIANTS, package->name);
+    LIST_EACH (const struct requirement, requirement, package->requirements)
+        is_so |= !requirement->extra && distribution_is_nvidias(requirement->name);
+    return is_so || distribution_cuda(facts->machine, package);
+}
+
+static void take(struct facts *facts, const struct distribution *package)
+{
+    list_add(facts->arena, &facts->python->imported, package);
+    packages_add(facts, package);
+}
+
+void imports_examine(struct facts *facts)
+{
+    const char *error = facts->text->last_error;
+    if (!facts_has_failed(facts) || !error || !str_glob_any(IMPORT_ERRORS, error))
+        return;
+    /* A package may catch the error, and raise another that says less. */
+    const char *traceback = strstr(facts->command->output, "Traceback (most recent call last)");
+    struct site *site = traceback ? site_of_command(facts, traceback) : NULL;
+    facts->python->traceback = traceback;
+    LIST_EACH_OF (const struct distribution, package, site_all(facts->arena, site))
+        if (is_in(facts->arena, traceback, package) && is_for_gpus(facts, package))
+            take(facts, package);
+}
+
+void imports_rerun(struct facts *facts, const struct facts *before)
+{
+    facts->python->traceback = before->python->traceback;
+    LIST_EACH (const struct distribution, old, before->python->imported) {
+        const struct distribution *package = site_find(site_at(facts, old->site->dir), old->name);
+        if (package)
+            take(facts, package);
+    }
+}
+
+bool imports_blame(const struct facts *facts, const struct distribution *package)
+{
+    return list_has(facts->python->imported, package);
+}
+
+bool imports_miss(const struct facts *facts, const struct distribution *user, const char *required)
+{
+    struct arena *arena = facts->arena;
+    const struct distribution *installed = site_find(user->site, required);
+    const char *module = str_join(arena, str_split(arena, required, "-"), "_", SIZE_MAX);
+    const char *traceback = facts->python->traceback;
+    return imports_blame(facts, user) &&
+           ((installed && is_in(arena, traceback, installed)) ||
+            names_module(arena, traceback, module) ||
+            strstr(traceback, str_printf(arena, "Error: %s.", module)));
+}

@@ -1,0 +1,78 @@
+"""An import that fails before any library is loaded is laid to the packages that it is about."""
+
+from indexed import IndexedCase
+
+
+class Imports(IndexedCase):
+    def cured(self, code, wanted):
+        command = self.python, "-B", "-c", code
+        finding = self.only(self.why(*command), wanted)
+        self.assertTrue(finding["is_cause"])
+        self.assert_fix_works()
+        self.ok(*command)
+        return finding
+
+    def numpy(self, version):
+        return self.offer("numpy", version, {"numpy/__init__.py": f"major = {version[0]}\n"})
+
+    def array(self, version, numpy):
+        source = f"import numpy\nif numpy.major != {numpy}: raise ImportError('numpy.core failed')\n"
+        files = {"cupy/__init__.py": source}
+        return self.offer("cupy-cuda12x", version, files, [f"numpy>={numpy},<{numpy + 1}"])
+
+    def test_module_that_an_uninstall_has_taken(self):
+        files = {"ort/__init__.py": "Session = 1\n", "ort/tools/a.py": ""}
+        self.install(self.offer("ort-gpu", "1.22", files))
+        (self.site / "ort/__init__.py").unlink()
+
+        finding = self.cured("import ort; ort.Session", "package-mismatch")
+
+        self.assertIn("ort-gpu 1.22 installed, is gone", finding["message"])
+
+    def test_variant_for_the_cpu_with_other_libraries(self):
+        self.install(self.offer("faiss-gpu-cu12", "1", {"faiss/__init__.py": "Resources = 1\n"}))
+        self.install(self.offer("faiss-cpu", "1", {"faiss/__init__.py": "pass\n"}))
+        self.only(self.examine("env"), "wheel-conflict")
+
+        self.cured("import faiss; faiss.Resources", "wheel-conflict")
+
+    def test_package_that_hides_a_module(self):
+        self.install(self.offer("nvidia-ml-py", "13", {"pynvml.py": "pointer = 1\n"}))
+        self.install(self.offer("pynvml", "11", {"pynvml/__init__.py": "pass\n"}))
+        self.assertEqual(self.ids(self.examine("env")), [])
+
+        self.cured("import pynvml; pynvml.pointer", "wheel-conflict")
+
+    def test_wheels_that_share_a_namespace(self):
+        for name in "nvidia-a-cu12", "nvidia-b-cu12":
+            self.install(self.offer(name, "1", {"nvidia/__init__.py": "# shared\n"}))
+
+        self.assertEqual(self.ids(self.why(self.python, "-c", "import nvidia; nvidia.c")), [])
+
+    def test_requirement_that_is_broken(self):
+        self.numpy("2.4")
+        self.install(self.array("14", 2), self.numpy("1.26"))
+
+        self.assertIn("requires numpy", self.cured("import cupy", "package-mismatch")["message"])
+
+    def test_requirement_that_another_package_pins(self):
+        self.array("13", 1)
+        self.install(self.array("14", 2), self.numpy("1.26"))
+        self.install(self.offer("app", "1", requires=["numpy==1.26"]))
+
+        self.assertIn("'cupy-cuda12x<14'", self.cured("import cupy", "package-mismatch")["fix"])
+
+    def test_requirement_that_is_absent(self):
+        self.numpy("2.4")
+        self.install(self.array("14", 2))
+
+        self.assertIn("cupy-cuda12x==14", self.cured("import cupy", "package-mismatch")["fix"])
+
+    def test_failure_that_is_about_something_else(self):
+        files = {"cupy/__init__.py": "def f(): raise ValueError('shape')\n"}
+        self.install(self.offer("cupy-cuda12x", "14", files, ["numpy>=2"]), self.numpy("1.26"))
+        self.install(self.offer("plots", "1", {"plots/__init__.py": "import lines\n"}, ["lines"]))
+
+        for code in "import cupy; cupy.f()", "import cupy, typo", "import cupy; cupy.g", "import plots":
+            report = self.why(self.python, "-c", code)
+            self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []), code)
