@@ -194,17 +194,21 @@ static struct finding *explained_by_packages(struct report *report,
                                   found ? context->provider : context->installed);
 }
 
-/* A file that a package's record lists is a declared requirement. An add-on of a library that
- * nothing links is no requirement at all. */
+/* The exceptions to proof_is_lacking. A file that a record lists is a declared requirement. */
 static bool lacks_proof(const struct lookup_context *context)
 {
+    const struct module *module = context->module;
     uint64_t traits = context->traits;
-    if ((traits & (IS_DAMAGED | IS_LOST_BY_OWNER)) ||
-        (context->module && context->module->has_only_a_core && (traits & IS_REQUIRED)))
+    if (!module || (traits & (IS_DAMAGED | IS_LOST_BY_OWNER)) ||
+        (module->has_only_a_core && (traits & IS_REQUIRED)))
         return false;
-    return proof_is_lacking(context->module, context->is_sure ? context->owner : NULL) ||
-           (context->module && catalogue_knows(context->module->path) &&
-            (traits & (IS_ADD_ON | IS_MISSING | IS_OWN_PART)) == (IS_ADD_ON | IS_MISSING));
+    /* A package that declares the libraries which it needs can do without the others that it names,
+     * and one of NVIDIA's can do without an add-on. */
+    bool is_spare = traits & IS_GUESSED ? module->declares_wheels && context->owner == module->owner
+                                        : catalogue_knows(module->path) &&
+                                              (traits & (IS_ADD_ON | IS_OWN_PART)) == IS_ADD_ON;
+    return (is_spare && (traits & IS_MISSING)) ||
+           proof_is_lacking(module, context->is_sure ? context->owner : NULL);
 }
 
 static void report_lookup(struct report *report, const struct lookup_context *context,

@@ -20,6 +20,7 @@ struct node {
 struct module {
     const char *path;
     const struct distribution *owner;
+    bool declares_wheels; /* its package requires libraries of NVIDIA's */
     bool is_bundled;      /* it is a library of NVIDIA's, in another project's wheel */
     const char *working;  /* a CUDA module of the same package that loads; or NULL */
     bool has_only_a_core; /* that needs no library, and is a framework's, which has more to it */

@@ -33,15 +33,6 @@ static struct share *share_of(struct shares *shares, const struct module *module
     return table_get(&shares->by_key, key);
 }
 
-/* A package that declares some of the libraries which it may open can do without the others. */
-static bool opens_its_wheel(const struct lookup_context *context, const struct distribution *owner)
-{
-    const char *path = decision_file(&context->lookup->decision).path;
-    const struct distribution *wheel = path ? site_owner(context->facts, path) : NULL;
-    return context->need == NEED_GUESSED && wheel && wheel != owner &&
-           distribution_leads_to(context->facts->arena, owner, wheel->name);
-}
-
 static void take_lookup(struct shares *shares, const struct lookup_context *context)
 {
     const struct request *request = &context->lookup->request;
@@ -55,8 +46,7 @@ static void take_lookup(struct shares *shares, const struct lookup_context *cont
     bool goes_wrong =
         context->fault &&
         (wanted->row ? severity_of(context->traits) <= WEIGHT_WARNING : !context->elsewhere);
-    if (owner && (is_toolkits || is_frameworks) &&
-        (context->need == NEED_REQUIRED || opens_its_wheel(context, owner)))
+    if (owner && (is_toolkits || is_frameworks) && context->need == NEED_REQUIRED)
         share->majors |= is_toolkits ? catalogue_majors(wanted) : CUDA_ANY_MAJOR;
     share->fails |= goes_wrong && context->need == NEED_REQUIRED;
     share->misses_an_open |= goes_wrong;
@@ -124,6 +114,10 @@ void proof_settle(struct facts *facts)
     struct table working = working_packages(&shares);
     LIST_EACH (struct module, module, facts->loading->modules_of_packages) {
         const struct share *share = table_get(&working, module->owner->info);
+        LIST_EACH (const struct requirement, requirement, module->owner->requirements)
+            module->declares_wheels |= !requirement->extra &&
+                                       str_glob("nvidia-*", requirement->name) &&
+                                       !str_after(requirement->name, "nvidia-ml-py");
         module->is_bundled =
             catalogue_knows(module->path) && !distribution_is_nvidias(module->owner->name);
         module->working = share ? share->module->path : NULL;
