@@ -19,10 +19,11 @@ STRICT = -Werror -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 CORE_SOURCES := $(wildcard $(patsubst %,preload/%/*.[cS],base log loader cuda places policy lock exec))
 HOOK_SOURCES := preload/hook/entry.S $(wildcard preload/hook/*.c preload/hook/*/*.c)
 SYSTEM_SOURCES := $(wildcard probe/system/*.c)
-COMMON_SOURCES := $(wildcard probe/common/*.c) probe/knowledge/errors.c $(SYSTEM_SOURCES)
+COMMON_SOURCES := $(wildcard probe/common/*.c) probe/knowledge/errors.c \
+	$(filter-out %/unpack.c,$(SYSTEM_SOURCES))
 PROBE_SOURCES := $(wildcard probe/smoke/*.c)
 TOOL_SOURCES := $(filter-out $(COMMON_SOURCES), \
-	$(wildcard $(patsubst %,probe/%/*.c,cli formats knowledge launch lock report doctor doctor/*)))
+	$(wildcard $(patsubst %,probe/%/*.c,cli formats knowledge launch lock report system doctor doctor/*)))
 SOURCES := $(CORE_SOURCES) $(HOOK_SOURCES) $(COMMON_SOURCES) $(PROBE_SOURCES) $(TOOL_SOURCES)
 objects = $(patsubst %,$(B)/obj/%.o,$(basename $(1)))
 CORE := $(call objects,$(CORE_SOURCES))
@@ -57,9 +58,12 @@ $(LIBRARY): $(call objects,$(HOOK_SOURCES)) $(CORE) preload/hook/exports.map
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -shared -nostartfiles -Wl,-soname,$(@F) -Wl,-z,now -Wl,-z,defs \
 		-Wl,-z,nodelete -Wl,-Bsymbolic -Wl,--version-script=preload/hook/exports.map $(filter %.o,$^) -o $@
 
-# jansson goes in whole where it can, so that the programs run on nodes that lack it.
-JANSSON ?= $(if $(wildcard $(DEPS)/lib/libjansson.a \
-	$(filter /%,$(shell $(CC) -print-file-name=libjansson.a))),-l:libjansson.a,-ljansson)
+# jansson and libarchive go in whole where they can, so that the programs run on nodes that lack them.
+ARCHIVE_PARTS = archive zstd z lzma bz2 nettle
+lacks_static = $(strip $(foreach name,$(1),$(if $(wildcard $(DEPS)/lib/lib$(name).a \
+	$(filter /%,$(shell $(CC) -print-file-name=lib$(name).a))),,$(name))))
+JANSSON ?= $(if $(call lacks_static,jansson),-ljansson,-l:libjansson.a)
+LIBARCHIVE ?= $(if $(call lacks_static,$(ARCHIVE_PARTS)),-larchive,$(ARCHIVE_PARTS:%=-l:lib%.a) -pthread)
 
 $(PROBE): $(call objects,$(PROBE_SOURCES) $(COMMON_SOURCES)) $(CORE)
 	@mkdir -p $(@D)
@@ -67,11 +71,11 @@ $(PROBE): $(call objects,$(PROBE_SOURCES) $(COMMON_SOURCES)) $(CORE)
 
 # So does libc, for the launcher: then no LD_PRELOAD or LD_LIBRARY_PATH can stop it from starting.
 STATIC ?= $(shell mkdir -p $(@D) && echo 'int main(void) { return 0; }' | $(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) \
-	-static-pie -xc - -xnone $(JANSSON) -o $@ 2>/dev/null && echo -static-pie)
+	-static-pie -xc - -xnone $(JANSSON) -Wl,-u,archive_read_support_format_zip $(LIBARCHIVE) -o $@ 2>/dev/null && echo -static-pie)
 
 $(TOOL): $(call objects,$(TOOL_SOURCES) $(COMMON_SOURCES)) $(CORE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $(STATIC) $^ $(JANSSON) -o $@
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) $(STATIC) $^ $(JANSSON) $(LIBARCHIVE) -o $@
 
 # Through the environment, as a path may hold any character.
 install uninstall: export TREE_STAGE = $(DESTDIR)

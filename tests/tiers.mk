@@ -2,8 +2,8 @@
 RUN_TESTS = TEST_BUILD='$(B)' python3 tests/run.py
 FUZZ_SECONDS ?= 10
 FUZZ_CC ?= clang
-PARSERS := $(filter-out $(addprefix probe/formats/,calls.c journal.c log.c),$(wildcard probe/formats/*.c)) \
-	$(wildcard probe/knowledge/*.c) preload/hook/format.c $(SYSTEM_SOURCES)
+PARSERS := $(filter-out $(addprefix probe/formats/,calls.c journal.c log.c oci.c),$(wildcard probe/formats/*.c)) \
+	$(wildcard probe/knowledge/*.c) preload/hook/format.c $(filter-out %/unpack.c,$(SYSTEM_SOURCES))
 C_FILES = $(shell find preload probe tests scripts -name '*.[ch]')
 SHELL_FILES = .ci/run scripts/setup scripts/fetch scripts/demo scripts/test scripts/install-tree scripts/dist-binary \
 	scripts/env.sh scripts/completion.bash scripts/example.sbatch scripts/bazel/launcher.sh

@@ -12,6 +12,8 @@ enum {
     MAX_NOTE_SIZE = 4096
 };
 
+bool elf_models_other;
+
 static bool refuse(struct elf_file *file, enum elf_state state, enum elf_problem problem)
 {
     file->state = state;
@@ -40,7 +42,7 @@ static bool read_header(struct elf_file *file, struct reader *reader)
         return refuse(file, ELF_DAMAGED, ELF_TRUNCATED);
     if (header->e_ident[EI_CLASS] != ELFCLASS64)
         return refuse(file, ELF_FOREIGN, ELF_OTHER_CLASS);
-    if (header->e_machine != ELF_HOST_MACHINE)
+    if (header->e_machine != (ELF_MODEL_IS_X86 ? EM_X86_64 : EM_AARCH64))
         return refuse(file, ELF_FOREIGN, ELF_OTHER_MACHINE);
     if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_version != EV_CURRENT ||
         header->e_phnum > MAX_SEGMENTS ||

@@ -18,6 +18,20 @@
 #define ELF_HOST_MACHINE EM_AARCH64
 #define ELF_HOST_NAME "aarch64"
 #endif
+#define ELF_HOST_IS_X86 (ELF_HOST_MACHINE == EM_X86_64)
+#define ELF_X86_LOADER "/lib64/ld-linux-x86-64.so.2"
+#define ELF_ARM_LOADER "/lib/ld-linux-aarch64.so.1"
+
+/* The loader's model is of the host's kind of machine, unless the doctor has an image for the
+ * other. */
+extern bool elf_models_other;
+#define ELF_MODEL_IS_X86 (ELF_HOST_IS_X86 != elf_models_other)
+#define ELF_MODEL_NAME (ELF_MODEL_IS_X86 ? "x86_64" : "aarch64")
+
+static inline void elf_model_x86(bool is_so)
+{
+    elf_models_other = is_so != ELF_HOST_IS_X86;
+}
 
 enum elf_state {
     ELF_ABSENT,  /* cannot be opened: the loader looks further */

@@ -1,13 +1,11 @@
 #include "loader/ldcache.h"
 
+#include "loader/elf.h"
+
 #define OLD_MAGIC "ld.so-1.7.0"
 #define NEW_MAGIC "glibc-ld.so.cache1.1"
 
-#if defined(__x86_64__)
-#define HOST_FLAGS 0x0303
-#else
-#define HOST_FLAGS 0x0a03
-#endif
+#define HOST_FLAGS (ELF_MODEL_IS_X86 ? 0x0303 : 0x0a03)
 
 enum {
     OLD_HEADER_SIZE = 16,

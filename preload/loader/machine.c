@@ -12,11 +12,7 @@ enum {
     MAX_LOADER_SIZE = 16 * 1024 * 1024
 };
 
-#if defined(__x86_64__)
-#define USUAL_LOADER "/lib64/ld-linux-x86-64.so.2"
-#else
-#define USUAL_LOADER "/lib/ld-linux-aarch64.so.1"
-#endif
+#define USUAL_LOADER (ELF_MODEL_IS_X86 ? ELF_X86_LOADER : ELF_ARM_LOADER)
 
 struct machine machine_here(struct arena *arena, const char *loader)
 {

@@ -2,23 +2,24 @@
 #include "cli/cli.h"
 
 #include "cli/reporting.h"
+#include "cli/shipment.h"
 #include "cli/slips.h"
 #include "doctor/driver/driver.h"
-#include "system/door.h"
+#include "doctor/image/image.h"
 
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: cudaresolve doctor [OPTION...] [FILE|DIR|NAME|-...]\n"
+    "Usage: cudaresolve doctor [OPTION...] [FILE|DIR|IMAGE|NAME|-...]\n"
     "Say which CUDA libraries will load, what is wrong, and how to fix it. Takes\n"
-    "programs, libraries, objects and directories, and runs none of those; or any\n"
-    "text with an error in it, also as - on standard input. With no argument it\n"
-    "examines the environment.\n\n"
+    "programs, libraries, objects, directories, wheels, tars and saved container\n"
+    "images, and runs none of those; or any text with an error in it. Takes - for\n"
+    "standard input. With no argument it examines the environment.\n\n"
     "Example: cudaresolve doctor --gpu H100,T4 .venv\n\n"
     "  --gpu GPU,...      judge for these GPUs, such as H100, \"RTX 4090\" or sm_86\n"
     "  --driver VERSION   judge for this driver, such as 535 or 535.183.01\n"
     "  --build [ENV]      compile and link a small kernel, as ENV's torch would\n"
-    "  --root DIR          examine the paths in this root file system\n"
+    "  --root DIR|IMAGE   examine the paths in this root file system or image\n"
     "  --pid PID          examine what a live process has mapped\n"
     "  --link-line LINE   examine a link command; may be repeated\n"
     "  --probe            add the result of cudaresolve-probe\n" REPORTING_USAGE "\n"
@@ -27,7 +28,7 @@ static const char usage[] =
 
 /* Returns -1 to go on, or the exit status. */
 static int read_options(struct arena *arena, int argc, char **argv, struct inputs *inputs,
-                        struct target *target, struct reporting *reporting)
+                        struct target *target, struct reporting *reporting, const char **root)
 {
     static const struct option known[] = {REPORTING_OPTIONS,
                                           {"probe", no_argument, NULL, 'p'},
@@ -53,15 +54,13 @@ static int read_options(struct arena *arena, int argc, char **argv, struct input
         }
         inputs->with_probe |= option == 'p';
         inputs->with_build |= option == 'b';
-        inputs->root = option == 'r' ? optarg : inputs->root;
+        *root = option == 'r' ? optarg : *root;
     }
     if (inputs->with_build &&
-        (inputs->root || inputs->pids.count || inputs->link_lines.count || argc - optind > 1))
+        (*root || inputs->pids.count || inputs->link_lines.count || argc - optind > 1))
         cli_complain(arena, "--build takes one environment of this machine, and no other input");
     else if (target->is_named && inputs->with_probe)
         cli_complain(arena, "--probe tests this machine, and --gpu and --driver name another");
-    else if (inputs->root && (inputs->with_probe || inputs->pids.count))
-        cli_complain(arena, "--probe and --pid look at this machine, and --root names another");
     else
         return -1;
     return EXIT_USAGE;
@@ -69,35 +68,26 @@ static int read_options(struct arena *arena, int argc, char **argv, struct input
 
 int cli_doctor(struct arena *arena, int argc, char **argv)
 {
-    static char search[] = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-    static char *const of_a_root[] = {search, NULL};
+    const char *root = NULL;
     struct reporting reporting = {0};
     struct inputs inputs = {0};
     struct target target = {0};
-    int status = read_options(arena, argc, argv, &inputs, &target, &reporting);
+    int status = read_options(arena, argc, argv, &inputs, &target, &reporting, &root);
     if (status >= 0)
         return status;
     if (slips_is_error_text(arena, argv + optind) ||
         !reporting_spares(arena, reporting.output, argv + optind) ||
         !reporting_spares_directories(arena, reporting.output, argv + optind))
         return EXIT_USAGE;
+    for (int i = optind; i < argc; i++)
+        list_add(arena, &inputs.paths, argv[i]);
+    shipment_open(arena, &inputs, root);
+    target.is_named |= inputs.shipment != NULL;
     inputs.target = target.is_named ? &target : NULL;
-    /* The shell completes a path in the root with the root before it. */
-    for (int i = optind; i < argc; i++) {
-        const char *rest = inputs.root ? str_after(argv[i], inputs.root) : NULL;
-        list_add(arena, &inputs.paths,
-                 rest && *rest && (*rest == '/' || rest[-1] == '/') ? rest - (*rest != '/')
-                                                                    : argv[i]);
-    }
-    const char *library = inputs.root ? NULL : cli_library(arena);
-    int error = inputs.root ? door_enter(arena, inputs.root) : 0;
-    if (error) {
-        cli_complain(arena, "--root %s: %s", inputs.root, strerror(error));
-        return EXIT_USAGE;
-    }
-    const struct report *report = reporting_examine(
-        arena, &reporting, environment_new(arena, inputs.root ? of_a_root : environ, library),
-        inputs);
+    const struct environment *environment =
+        inputs.shipment ? environment_new(arena, image_prepare(arena, inputs.shipment), NULL)
+                        : environment_new(arena, environ, cli_library(arena));
+    const struct report *report = reporting_examine(arena, &reporting, environment, inputs);
     FILE *stream = reporting_open(arena, &reporting, stdout);
     return stream ? reporting_conclude(&reporting, report, stream) : EXIT_USAGE;
 }

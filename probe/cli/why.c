@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "cli/watch.h"
 #include "doctor/doctor.h"
+#include "doctor/image/image.h"
 #include "formats/log.h"
 #include "formats/shell.h"
 
@@ -29,9 +30,14 @@ static int watch(struct arena *arena, char **argv, const char *program,
         watch_command(arena, argv, options->entries, "CUDARESOLVE_TRACE", !options->no_capture);
     if (watched.status == -1)
         return EXIT_USAGE;
-    struct command_result command = {shell_command(arena, words),
-                                     str_join(arena, words, " ", SIZE_MAX), program, watched.status,
-                                     watched.output};
+    struct command_result command = {
+        shell_command(arena, words),
+        str_join(arena, words, " ", SIZE_MAX),
+        program,
+        image_why_inside(arena, words,
+                         path_dir(arena, path_dir(arena, path_real(arena, cli_library(arena))))),
+        watched.status,
+        watched.output};
     const struct environment *environment =
         environment_new(arena, options->entries, cli_library(arena));
     struct journal journal = {arena, .variables = &environment->variables, .keeps_all = true,

@@ -4,6 +4,7 @@
 #include "doctor/build/build.h"
 #include "doctor/driver/driver.h"
 #include "doctor/gpucode/gpucode.h"
+#include "doctor/image/image.h"
 #include "doctor/loading/loading.h"
 #include "doctor/python/python.h"
 #include "doctor/runtime/runtime.h"
@@ -70,6 +71,7 @@ static void run_checks(struct report *report, const struct facts *facts)
         mapped = {"libraries that were replaced while in use", loading->has_live_process},
         inputs = {"unreadable files", true},
         settings = {"settings", facts->is_of_this_shell},
+        image = {"what the image asks of its runtime", facts->shipment && facts->shipment->is_root},
         probe = {"the probe", facts->driver->probe};
 
     /* A finding may join an earlier one with the same cause, so the most telling come first. */
@@ -100,7 +102,10 @@ static void run_checks(struct report *report, const struct facts *facts)
         {&packages, check_conda_files, mend_conda_file},
         {&compilers, check_compile_files, mend_compile_file},
         {&packages, check_requirements, mend_requirement},
+        {&lookups, check_undeclared, NULL},
+        {&image, check_capabilities, NULL},
         {&release, check_driver, NULL},
+        {&image, check_requirements_of_image, NULL},
         {&cache, check_driver_cached, NULL},
         {&nvcc, check_toolkit, NULL},
         {&settings, check_cuda_home, NULL},

@@ -225,11 +225,12 @@ static void read_others(struct survey *survey, const char *root)
     for (size_t i = 0; i < survey->others.count && i < MAX_TEXTS; i++) {
         const char *path = survey->others.items[i];
         enum content content = input_content_of(facts, path);
-        const char *complaint = content == CONTENT_TEXT ? input_text(facts, path) : NULL;
+        bool is_text = content == CONTENT_TEXT || content == CONTENT_COMPRESSED;
+        const char *complaint = is_text ? input_text(facts, path) : NULL;
         door_show_progress("reading", i);
         if (content == CONTENT_ELF || content == CONTENT_OBJECTS)
             input_files(facts, list_of(facts->arena, path));
-        else if (complaint ? facts_file(facts, path)->id.size > 0 : content != CONTENT_TEXT)
+        else if (complaint ? facts_file(facts, path)->id.size > 0 : !is_text)
             facts_leave_unread(facts, path, complaint ? complaint : content_objection(content));
     }
     if (survey->others.count > MAX_TEXTS)
@@ -284,7 +285,7 @@ static bool note_packages(struct facts *facts, struct list sites)
     return has_any;
 }
 
-void input_directory(struct facts *facts, const char *dir)
+static void take_directory(struct facts *facts, const char *dir, bool reads_text)
 {
     struct arena *arena = facts->arena;
     char *root = str_copy(
@@ -328,10 +329,20 @@ void input_directory(struct facts *facts, const char *dir)
         if (survey.others.count && !survey.is_installed)
             facts_skip(facts,
                        "files that are no programs or libraries, in a directory that has those");
-    } else
+    } else if (reads_text)
         read_others(&survey, root);
     door_show_progress(NULL, 0);
     LIST_EACH (const char, nested, survey.pending)
         if (survey.source == SOURCE_DIRECTORY && str_ends(nested, ".runfiles"))
             input_directory(facts, nested);
+}
+
+void input_directory(struct facts *facts, const char *dir)
+{
+    take_directory(facts, dir, true);
+}
+
+void input_programs_in(struct facts *facts, const char *dir)
+{
+    take_directory(facts, dir, false);
 }

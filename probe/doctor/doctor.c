@@ -3,6 +3,7 @@
 #include "doctor/build/build.h"
 #include "doctor/checks.h"
 #include "doctor/gpucode/gpucode.h"
+#include "doctor/image/image.h"
 #include "doctor/inputs.h"
 #include "doctor/loading/loading.h"
 #include "doctor/python/python.h"
@@ -16,6 +17,17 @@
 static void gather_files(struct facts *facts, const struct inputs *inputs)
 {
     facts->is_of_this_shell = !inputs->journal || inputs->command;
+    if (inputs->shipment && inputs->shipment->problem) {
+        facts->is_of_this_shell = false;
+        facts_refuse(facts, inputs->shipment->title, inputs->shipment->problem);
+        return;
+    }
+    facts->shipment = inputs->shipment;
+    if (inputs->shipment) {
+        image_add_driver(facts);
+        input_shipment(facts, inputs->paths);
+        return;
+    }
     if (inputs->with_build) {
         jobs_take_environment(facts, inputs->paths.count ? inputs->paths.items[0] : NULL);
         return;
@@ -91,8 +103,8 @@ const struct report *doctor_examine(struct arena *arena, const struct environmen
     report_ignore(report, inputs->ignored);
     trial_try_fixes(report, inputs->shows_all_fixes, examine_on_paper, inputs);
     requests_join(report);
-    LIST_EACH_OF (struct finding, finding, inputs->root ? report->findings : (struct list){0})
-        steps_withhold(finding, "Inside that root:", false);
+    LIST_EACH_OF (struct finding, finding, inputs->shipment ? report->findings : (struct list){0})
+        image_advise(facts, finding);
     LIST_EACH (struct finding, finding, report->ignored)
         finding->fixes.count = 0;
     verdict_settle(report);

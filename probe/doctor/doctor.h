@@ -14,7 +14,7 @@ struct inputs {
     struct list unread;                   /* phrases for the logs that are not in that */
     const struct command_result *command; /* the run that the trace is of; or NULL */
     const struct target *target;          /* in place of this machine; or NULL */
-    const char *root;                     /* that the door has entered; or NULL */
+    const struct shipment *shipment;      /* that the door has entered; or NULL */
     struct list ignored;                  /* the ids of findings */
     bool with_probe;
     bool with_build; /* `paths` then has at most an environment, which is not examined otherwise */

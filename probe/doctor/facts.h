@@ -9,6 +9,7 @@
 
 struct distribution;
 struct install_env;
+struct shipment;
 
 /* How a file came to be examined, which tells how sure it is to be loaded as we take it to be. */
 enum source {
@@ -25,6 +26,7 @@ struct command_result {
     const char *line;    /* for a shell */
     const char *title;   /* for people */
     const char *program; /* the path of its file */
+    const char *inside;  /* the line that runs `why` in the container which it starts; or NULL */
     int status;          /* as from waitpid */
     const char
         *output; /* what is kept of its standard output and error; NULL if those were not read */
@@ -49,11 +51,13 @@ struct target {
     struct release module;  /* unknown without one, or if it has a numbering of its own */
     struct release release; /* the driver's; and its highest CUDA release */
     struct release cuda;
-    struct list gpus;               /* struct gpu */
-    bool only_ptx;                  /* CUDA_FORCE_PTX_JIT */
-    struct driver_copy driver;      /* of any program */
-    bool has_other_parts;           /* of the driver than libcuda: NVML, or the device nodes */
-    bool is_driver_cached;          /* in ld.so.cache */
+    struct release compat;     /* of an image's driver that is put ahead of that; may be unknown */
+    bool has_consumer_gpu;     /* by its name; those refuse such a driver */
+    struct list gpus;          /* struct gpu */
+    bool only_ptx;             /* CUDA_FORCE_PTX_JIT */
+    struct driver_copy driver; /* of any program */
+    bool has_other_parts;      /* of the driver than libcuda: NVML, or the device nodes */
+    bool is_driver_cached;     /* in ld.so.cache */
     const struct call_event *start; /* the probe's start of the driver; or NULL */
 };
 
@@ -84,6 +88,7 @@ struct facts {
     struct inventory *inventory;
     struct target target;
     const struct command_result *command; /* or NULL */
+    const struct shipment *shipment;      /* that the files are; NULL if they are this machine's */
     bool is_of_this_shell;                /* not so for logs, which may come from anywhere */
     bool is_of_any_program;               /* that this shell may start */
     struct coverage coverage;

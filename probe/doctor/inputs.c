@@ -6,6 +6,7 @@
 #include "doctor/python/python.h"
 #include "doctor/roots.h"
 #include "formats/ar.h"
+#include "formats/shell.h"
 #include "loader/ldscript.h"
 #include "loader/reader.h"
 #include "log/words.h"
@@ -121,11 +122,27 @@ enum content input_content_of(struct facts *facts, const char *path)
     return content_of(path, head, size);
 }
 
+static const char *unpacking_advice(struct arena *arena, const char *path)
+{
+    bool is_sif = !str_glob_any("*.sqsh *.squashfs *.sqfs", path);
+    return str_printf(arena,
+                      "it is a container image in a file system of its own. Run: %s root %s && "
+                      "cudaresolve doctor root",
+                      is_sif ? "apptainer build --sandbox" : "unsquashfs -d",
+                      shell_quote(arena, path));
+}
+
 static void examine_file(struct facts *facts, const char *path, const char *host)
 {
     enum content content = input_content_of(facts, path);
-    if (content >= CONTENT_COMPRESSED) {
-        facts_refuse(facts, path, content_objection(content));
+    if (content == CONTENT_COMPRESSED) {
+        examine_text(facts, path);
+        return;
+    }
+    if (content > CONTENT_COMPRESSED) {
+        facts_refuse(facts, path,
+                     content == CONTENT_IMAGE ? unpacking_advice(facts->arena, path)
+                                              : content_objection(content));
         return;
     }
     const struct elf_file *file =
@@ -190,6 +207,14 @@ static void examine_input(struct facts *facts, const char *host, const char *pat
         facts_refuse(facts, path, objection);
     else if (path_is_dir(path))
         input_directory(facts, path);
+    else if (!path_exists(path) && content_names_an_image(path))
+        facts_refuse(facts, path,
+                     str_printf(facts->arena,
+                                "there is no such file. If it is an image, run: docker save %s | "
+                                "cudaresolve doctor -",
+                                shell_quote(facts->arena, str_after(path, "docker://")
+                                                              ? str_after(path, "docker://")
+                                                              : path)));
     else if (!examine_name(facts, host, path))
         examine_file(facts, path, host);
     if (facts->coverage.accounts == accounts)

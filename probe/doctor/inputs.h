@@ -10,7 +10,9 @@
 void input_files(struct facts *facts, struct list words);
 enum content input_content_of(struct facts *facts, const char *path);
 
+/* Only the first reads the texts of a directory that has no program. */
 void input_directory(struct facts *facts, const char *dir);
+void input_programs_in(struct facts *facts, const char *dir);
 
 /* What any program that is started in the environment would get. */
 void input_environment(struct facts *facts);

@@ -6,7 +6,8 @@
 #include "base/sys.h"
 
 #define RELEASE_FILES "etc/os-release usr/lib/os-release"
-#define INSIDE "; name it with --root, or run cudaresolve inside it"
+#define SYSTEM_FILES RELEASE_FILES " etc/ld.so.cache etc/ld.so.conf etc/passwd"
+#define INSIDE "; name it with --root"
 
 /* A link in another root may lead nowhere here. */
 static bool has_any(struct arena *arena, const char *dir, const char *names)
@@ -24,12 +25,17 @@ static bool is_root(struct arena *arena, const char *dir, const char *marks)
            !file_is_same(dir, "/") && !file_is_same(dir, "/usr");
 }
 
+bool roots_has_system(struct arena *arena, const char *dir)
+{
+    return has_any(arena, dir, SYSTEM_FILES) && has_any(arena, dir, "lib lib64");
+}
+
 const char *roots_objection(struct arena *arena, const char *dir)
 {
     if (has_any(arena, dir, "oci-layout") ||
         (has_any(arena, dir, "manifest.json") && has_any(arena, dir, "repositories")))
-        return "it is a container image; run cudaresolve inside it";
-    return is_root(arena, dir, RELEASE_FILES " etc/ld.so.cache etc/ld.so.conf etc/passwd")
+        return "it is a container image; examine it by itself";
+    return is_root(arena, dir, SYSTEM_FILES)
                ? "it is a root file system, with libraries of its own" INSIDE
                : NULL;
 }

@@ -7,5 +7,9 @@
  */
 const char *roots_objection(struct arena *arena, const char *dir);
 
-/* The same for any path, which may also lie inside one. */
+/* True if the directory has the files of a system, even if it is the root that the door has
+ * entered. */
+bool roots_has_system(struct arena *arena, const char *dir);
+
+/* The same as roots_objection for any path, which may also lie inside one. */
 const char *roots_objection_around(struct arena *arena, const char *path);

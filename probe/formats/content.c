@@ -16,7 +16,7 @@ static const struct {
     enum content content;
 } rows[] = {
     {0, MAGIC("\177ELF"), CONTENT_ELF},
-    {0, MAGIC("!<arch>\ndebian-binary"), CONTENT_ARCHIVE},
+    {0, MAGIC("!<arch>\ndebian-binary"), CONTENT_PACKAGE},
     {0, MAGIC("!<arch>\n"), CONTENT_OBJECTS},
     {0, MAGIC("!<thin>\n"), CONTENT_OBJECTS},
     {0, MAGIC("\x50\xed\x55\xba"), CONTENT_GPU_CODE},
@@ -31,9 +31,9 @@ static const struct {
     {257, MAGIC("ustar\0"), CONTENT_ARCHIVE},
     {257, MAGIC("ustar  \0"), CONTENT_ARCHIVE},
     {0, MAGIC("PK\3\4"), CONTENT_ARCHIVE},
-    {0, MAGIC("7z\xbc\xaf"), CONTENT_ARCHIVE},
-    {0, MAGIC("\xed\xab\xee\xdb"), CONTENT_ARCHIVE},
-    {0, MAGIC("070701"), CONTENT_ARCHIVE},
+    {0, MAGIC("7z\xbc\xaf"), CONTENT_PACKAGE},
+    {0, MAGIC("\xed\xab\xee\xdb"), CONTENT_PACKAGE},
+    {0, MAGIC("070701"), CONTENT_PACKAGE},
     {0, MAGIC("hsqs"), CONTENT_IMAGE},
     {32, MAGIC("SIF_MAGIC"), CONTENT_IMAGE},
 };
@@ -42,6 +42,13 @@ bool content_names_an_archive(const char *name)
 {
     return str_glob_any(
         "*.tar *.tar.* *.tgz *.txz *.tbz2 *.whl *.conda *.deb *.rpm *.sif *.sqsh *.squashfs", name);
+}
+
+bool content_names_an_image(const char *name)
+{
+    return str_glob_any("[a-z0-9]*:[a-zA-Z0-9]* docker://* [a-z]*.io/* nvidia/cuda pytorch/pytorch",
+                        name) &&
+           !strpbrk(name, " \t\n");
 }
 
 bool content_names_source_code(const char *name)
@@ -86,9 +93,12 @@ const char *content_objection(enum content content)
     case CONTENT_COMPRESSED:
         return "it is compressed; if it is a log, pipe it in through zcat, xzcat or zstdcat";
     case CONTENT_ARCHIVE:
-        return "it is an archive; unpack or install it, and name the directory";
+        return "it is an archive; examine it by itself, with 'cudaresolve doctor'";
+    case CONTENT_PACKAGE:
+        return "it is an archive, and no tar or zip; unpack or install it, and name the directory";
     case CONTENT_IMAGE:
-        return "it is a container image; run cudaresolve inside the container";
+        return "it is a container image; unpack it with unsquashfs or 'apptainer build --sandbox', "
+               "and name the directory";
     default:
         return "it is binary data, not text";
     }

@@ -14,8 +14,9 @@ enum content {
     CONTENT_OBJECTS, /* an ar archive of them */
     CONTENT_GPU_CODE,
     CONTENT_COMPRESSED,
-    CONTENT_ARCHIVE,
-    CONTENT_IMAGE, /* of a file system */
+    CONTENT_ARCHIVE, /* a tar or a zip */
+    CONTENT_PACKAGE, /* any other */
+    CONTENT_IMAGE,   /* of a file system */
     CONTENT_BINARY
 };
 
@@ -24,6 +25,9 @@ enum content content_of(const char *name, const char *head, size_t size);
 
 /* True for a name such as image.tar or torch.whl. */
 bool content_names_an_archive(const char *name);
+
+/* True for such as ubuntu:24.04 or nvidia/cuda@sha256:... */
+bool content_names_an_image(const char *name);
 
 /* Source code names errors that it has not had. */
 bool content_names_source_code(const char *name);

@@ -38,7 +38,7 @@ static const char *value_of(const struct marker *marker, const char *variable)
         {"os[._]name", "posix"},
         {"sys[._]platform", "linux"},
         {"platform_system", "Linux"},
-        {"platform[._]machine", ELF_HOST_NAME},
+        {"platform[._]machine", ELF_MODEL_NAME},
         {"platform_release", platform->kernel_release},
         {"platform[._]version", platform->kernel_version},
         {"python_version",

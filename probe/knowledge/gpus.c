@@ -84,6 +84,12 @@ static int arch_of_name(struct arena *arena, struct list words, size_t *taken)
     return arch_of_number(words.items[0]);
 }
 
+bool gpus_names_a_consumer_card(const char *text)
+{
+    return strcasestr(text, "geforce") || strcasestr(text, "titan") || strcasestr(text, "gtx") ||
+           str_glob_any("*[1-5]0[5-9]0* *16[356]0*", text);
+}
+
 const char *gpus_parse(struct arena *arena, const char *text, struct list *gpus)
 {
     struct list words = words_of(arena, text);

@@ -17,6 +17,8 @@ enum {
 };
 
 static const char *root = "";
+static const char *working_dir = "/"; /* in that */
+static struct table streams;
 
 /* Where a path leads. */
 struct place {
@@ -160,7 +162,7 @@ int sys_access(const char *path, int mode)
 
 long sys_getcwd(char *path, size_t size)
 {
-    return *root ? snprintf(path, size, "/") : getcwd(path, size) ? 0 : -errno;
+    return *root ? snprintf(path, size, "%s", working_dir) : getcwd(path, size) ? 0 : -errno;
 }
 
 int file_each_entry(struct arena *arena, const char *dir, file_entry_visitor *visit, void *context)
@@ -196,6 +198,29 @@ int door_enter(struct arena *arena, const char *dir)
     return 0;
 }
 
+void door_leave(void)
+{
+    root = "";
+}
+
+void door_change_dir(const char *dir)
+{
+    working_dir = dir;
+}
+
+int door_locate(const char *path, bool follows, char *host, size_t size)
+{
+    struct place place;
+    int error = locate(&place, path, follows);
+    snprintf(host, size, "%s", error ? "" : place.host);
+    return error;
+}
+
+void door_keep_stream(struct arena *arena, const char *path, FILE *stream)
+{
+    table_put(arena, &streams, path, stream);
+}
+
 bool door_is_on_this_machine(void)
 {
     return !*root;
@@ -219,6 +244,8 @@ struct statvfs door_volume(const char *path)
 FILE *door_stream(const char *path)
 {
     struct place place;
+    if (table_get(&streams, path))
+        return table_get(&streams, path);
     if (str_equal(path, "-"))
         return stdin;
     errno = -locate(&place, path, true);

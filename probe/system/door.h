@@ -14,6 +14,15 @@
  * it, and no tool is run. Returns 0 or an error number. */
 int door_enter(struct arena *arena, const char *root);
 
+/* Back to this machine. */
+void door_leave(void);
+
+/* The working directory in the root. */
+void door_change_dir(const char *dir);
+
+/* How this process names a path in the root. Returns 0 or a negated error number. */
+int door_locate(const char *path, bool follows, char *place, size_t size);
+
 bool door_is_on_this_machine(void);
 
 const struct utsname *door_kernel(void);
@@ -23,6 +32,10 @@ struct statvfs door_volume(const char *path);
 
 /* For a file that is read as it comes, and may be a pipe; "-" is standard input. As fopen. */
 FILE *door_stream(const char *path);
+
+/* Has door_stream give this for the path, as a pipe that has been looked into cannot be opened
+ * again. */
+void door_keep_stream(struct arena *arena, const char *path, FILE *stream);
 
 /* Shows how far a long task has come, if standard error is a terminal. NULL clears the line. */
 void door_show_progress(const char *activity, size_t count);

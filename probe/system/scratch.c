@@ -3,9 +3,13 @@
 #include "base/path.h"
 #include "base/str.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -15,6 +19,53 @@ enum {
 const char *scratch_make(struct arena *arena, const char *base)
 {
     return mkdtemp(path_join(arena, base && *base == '/' ? base : "/tmp", "cudaresolve-XXXXXX"));
+}
+
+/* The janitor is a process that removes the directory once this end of a pipe is closed. */
+static pid_t janitor;
+static int lifeline;
+
+static void wait_for_janitor(void)
+{
+    close(lifeline);
+    while (waitpid(janitor, NULL, 0) < 0 && errno == EINTR)
+        continue;
+}
+
+static void end_by(int number)
+{
+    wait_for_janitor();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+const char *scratch_make_for_life(struct arena *arena, const char *base)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
+    const char *dir = scratch_make(arena, base);
+    int ends[2];
+    char byte;
+    if (!dir || pipe2(ends, O_CLOEXEC) != 0 || (janitor = fork()) < 0) {
+        int error = errno;
+        rmdir(dir ? dir : "");
+        errno = error;
+        return NULL;
+    }
+    if (!janitor) {
+        setsid();
+        close(ends[1]);
+        (void)!read(ends[0], &byte, 1);
+        scratch_remove(dir);
+        _exit(0);
+    }
+    close(ends[0]);
+    lifeline = ends[1];
+    atexit(wait_for_janitor);
+    signal(SIGXFSZ, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (signal(endings[i], end_by) == SIG_IGN)
+            signal(endings[i], SIG_IGN);
+    return dir;
 }
 
 const char *scratch_write(struct arena *arena, const char *dir, const char *name, const char *text)

@@ -190,6 +190,23 @@ class Bench(Case):
             print(f"1 GB of output in writes of {size} bytes, {end}: {statistics.median(cat for cat, _ in pairs):.2f} s through cat, "
                   f"under why {statistics.median(why / cat for cat, why in pairs):.2f}x", flush=True)
 
+    def image(self):
+        site = self.root / "root/opt/venv/lib/python3/site-packages"
+        must(sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target", site, "torch==2.8.0")
+        must("tar", "-C", "root", "-cf", "layer.tar", ".", cwd=self.root)
+        shutil.rmtree(self.root / "root")
+        self.write("config.json", '{"os": "linux"}')
+        for layer, pack in ("layer.tar", "true"), ("layer.tar.gz", "gzip -1 -k layer.tar"), ("layer.tar.zst", "zstd -q layer.tar"):
+            self.write("manifest.json", f'[{{"Config": "config.json", "Layers": ["{layer}"]}}]')
+            must("sh", "-c", f"{pack} && tar -cf image.tar manifest.json config.json {layer}", cwd=self.root)
+            plain, ours = [], []
+            for _ in range(3):
+                plain.append(self.seconds("sh", "-c", f"mkdir x && tar -C x -xf {layer} && rm -r x"))
+                done = self.run_("/usr/bin/time", "-f", "%e %M", TOOL, "doctor", "--gpu=H100", "--root", "image.tar", "/opt/venv", timeout=900)
+                ours.append([float(word) for word in done.stderr.split()[-2:]])
+            print(f"an image with torch, {layer}: tar -x and rm -r {statistics.median(plain):.1f} s, "
+                  f"doctor {statistics.median(s for s, _ in ours):.1f} s in {max(kb for _, kb in ours) / 1024:.0f} MB", flush=True)
+
     def site(self):
         self.preloaded(self.host(), "open", self.versioned("kit", "libcudart.so.12", "4.1"), "open", "libcublas.so.11", CUDARESOLVE_LOG="cuda",
                        CUDARESOLVE_LOG_FORMAT="json", CUDARESOLVE_LOG_FILE=self.at("one.json"), USER="@user", SLURM_JOB_ID="@job", RANK="@rank")
@@ -231,7 +248,7 @@ if __name__ == "__main__":
         machine.enter()
     bench = Bench()
     try:
-        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "modules", "lookups", "torch", "output", "site", "tools"):
+        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "modules", "lookups", "torch", "output", "image", "site", "tools"):
             getattr(bench, section)()
     finally:
         bench.doCleanups()

@@ -63,7 +63,9 @@ class Portability(Case):
         if subprocess.run([*under, "true"], capture_output=True).returncode:
             self.skipTest("a private binfmt_misc needs Linux 6.7 and user namespaces")
         build = self.build(f"CC={cc}", f"CPPFLAGS=-I{jansson}/usr/include -idirafter /usr/include",
-                           f"JANSSON={jansson}/usr/lib/aarch64-linux-gnu/libjansson.a")
+                           f"JANSSON={jansson}/usr/lib/aarch64-linux-gnu/libjansson.a",
+                           f"LIBARCHIVE=-L{fetched('libarchive-aarch64')}/usr/lib/aarch64-linux-gnu "
+                           + " ".join(f"-l:lib{name}.a" for name in ("archive", "zstd", "z", "lzma", "bz2", "nettle")))
         self.suite(*EXACT, under=under, TEST_BUILD=build, TEST_CC=cc, TEST_SYSTEM_LIBS="/usr/aarch64-linux-gnu/lib",
                    QEMU_LD_PREFIX="/usr/aarch64-linux-gnu")
 

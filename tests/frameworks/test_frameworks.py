@@ -114,10 +114,13 @@ class FrameworkCase(IsolatedCase):
 
 
 class Wheels:
+    def check_as_an_image(self):
+        pass
     def test_torch_with_bitsandbytes(self):
         code = "import torch, bitsandbytes"
         self.install("torch==2.5.1", "bitsandbytes==0.45.5", "numpy", "setuptools")
         self.assert_cleared(code)
+        self.check_as_an_image()
         self.file("libnccl.so.2").unlink()
         self.mend(code, "library-missing", "libnccl.so.2")
         self.uninstall("nvidia-cufft-cu12")

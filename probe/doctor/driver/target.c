@@ -13,8 +13,8 @@ struct driver_copy target_driver_of(const struct target *target, struct inventor
                                     struct process *process)
 {
     struct found found = search_find(process, process->program, DRIVER_NAME);
-    if (!search_path_of(&found))
-        return (struct driver_copy){0};
+    if (!search_path_of(&found) || target->compat.count)
+        return (struct driver_copy){.release = target->compat};
     struct library *library = library_at(inventory, search_path_of(&found));
     /* This machine's own driver stays here, but a compat package goes along with the program. */
     if (target->is_named)
@@ -68,6 +68,7 @@ void target_examine(struct facts *facts, const struct target *given)
 const char *target_name_gpus(struct arena *arena, struct target *target, const char *text)
 {
     target->is_named = true;
+    target->has_consumer_gpu |= gpus_names_a_consumer_card(text);
     const char *unknown = gpus_parse(arena, text, &target->gpus);
     if (!unknown && target->gpus.count)
         return NULL;

@@ -11,6 +11,14 @@ static bool is_named(const struct facts *facts, const struct unbound *unbound)
     return is_so;
 }
 
+/* Users import a top-level module by its own name, whatever else its package has. */
+static bool is_public(const struct module *module)
+{
+    const char *inside = strstr(module->path, "-packages/");
+    return inside && !strchr(inside + strlen("-packages/"), '/') &&
+           str_glob("*.cpython-*.so", inside);
+}
+
 static enum severity severity_of_unbound(const struct report *report, const struct unbound *unbound)
 {
     uint64_t traits = unbound->traits;
@@ -20,7 +28,9 @@ static enum severity severity_of_unbound(const struct report *report, const stru
         !((traits & ENDED_BADLY) && WEXITSTATUS(report->facts->command->status) == 127))
         return unbound->source == SOURCE_LOG ? SEVERITY_NOTE : SEVERITY_WARNING;
     if (unbound->source != SOURCE_LOG)
-        return proof_is_lacking(unbound->module, unbound->owner) ? SEVERITY_NOTE : SEVERITY_ERROR;
+        return !proof_is_lacking(unbound->module, unbound->owner) ? SEVERITY_ERROR
+               : is_public(unbound->module)                       ? SEVERITY_WARNING
+                                                                  : SEVERITY_NOTE;
     if (!(traits & LEADS_TO_CUDA) || (traits & WAS_ANSWERED))
         return (traits & FAILED_SILENTLY) && (traits & WAS_LAST) ? SEVERITY_ERROR : SEVERITY_NOTE;
     return (traits & ENDED_BADLY) || !(traits & HAS_CUDA_ANYWAY) ? SEVERITY_ERROR

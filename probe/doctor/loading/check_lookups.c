@@ -194,13 +194,26 @@ static struct finding *explained_by_packages(struct report *report,
                                   found ? context->provider : context->installed);
 }
 
+/* A framework is known to load its modules for the toolkit of its own major, each when it is first
+ * used. */
+static bool is_frameworks_need(const struct lookup_context *context)
+{
+    const struct module *module = context->module;
+    LIST_EACH (const struct framework, framework, context->facts->python->frameworks)
+        if (framework->distribution == module->owner && context->owner == module->owner &&
+            framework->cuda.part[0] == context->cuda &&
+            (context->traits & (IS_CUDA | IS_MISSING | IS_ADD_ON | HAS_RIGHT_COPY)) ==
+                (IS_CUDA | IS_MISSING))
+            return !module->declares_wheels;
+    return false;
+}
+
 /* The exceptions to proof_is_lacking. A file that a record lists is a declared requirement. */
 static bool lacks_proof(const struct lookup_context *context)
 {
     const struct module *module = context->module;
     uint64_t traits = context->traits;
-    if (!module || (traits & (IS_DAMAGED | IS_LOST_BY_OWNER)) ||
-        (module->has_only_a_core && (traits & IS_REQUIRED)))
+    if (!module || (traits & (IS_DAMAGED | IS_LOST_BY_OWNER)) || is_frameworks_need(context))
         return false;
     /* A package that declares the libraries which it needs can do without the others that it names,
      * and one of NVIDIA's can do without an add-on. */
@@ -336,6 +349,17 @@ static bool is_run_without_driver(const struct lookup_context *context)
            str_equal(context->lookup->request.wanted.stem, "libcuda");
 }
 
+/* Another machine has a driver of its own, unless the program brings a stub along, or an image has
+ * a copy ahead of its loader's cache. check_driver judges a compat package. */
+static bool hides_targets_driver(const struct lookup_context *context)
+{
+    const struct loader_choice *found = &context->lookup->decision.found;
+    bool is_ahead = context->lookup->found.entry.owner || found->via == VIA_LIBRARY_PATH;
+    return context->facts->shipment
+               ? is_ahead && found->file.path && !strstr(found->file.path, "/compat")
+               : (context->traits & IS_STUB) && context->lookup->found.entry.owner;
+}
+
 void check_lookups(struct report *report)
 {
     bool wanted_driver = false;
@@ -347,9 +371,8 @@ void check_lookups(struct report *report)
             continue;
         }
         check_rule_target(report, context);
-        /* Another machine has a driver of its own, unless the program brings a stub along. */
-        if (report->facts->target.is_named && (traits & IS_DRIVER) &&
-            !((traits & IS_STUB) && context->lookup->found.entry.owner))
+        if (context->is_left_to_machine || (report->facts->target.is_named &&
+                                            (traits & IS_DRIVER) && !hides_targets_driver(context)))
             continue;
         if (is_run_without_driver(context)) {
             bool is_guess =

@@ -204,7 +204,7 @@ void mend_binding(struct facts *facts, struct finding *finding)
     } else if (unbound->provider) {
         fix_advise(finding,
                    "%s is built against another release of %s, or another C++ ABI. Install a build "
-                   "of it for %s, or rebuild it here:",
+                   "of it for %s, which a later release may be, or rebuild it here:",
                    who, unbound->provider->name, distribution_title(arena, unbound->provider));
         fix_advise(
             finding,

@@ -111,23 +111,28 @@ static void edit_library_path(const struct lookup_context *context, struct findi
     fix_add(finding, fix);
 }
 
+const char *remedy_from_origin(struct arena *arena, const char *origin, const char *dir)
+{
+    struct buf relative = {.arena = arena};
+    buf_add(&relative, "$ORIGIN");
+    for (; strlen(origin) > 1 && !str_equal(dir, origin) && !path_is_under(dir, origin);
+         origin = path_dir(arena, origin))
+        buf_add(&relative, "/..");
+    buf_add(&relative, strlen(origin) > 1 ? dir + strlen(origin) : dir);
+    return buf_finish(&relative);
+}
+
 /* Within the file's own tree, a run path must outlast a move. */
 static const char *as_run_path(struct arena *arena, const struct object *owner, const char *dir)
 {
     const char *origin = path_real(arena, path_dir(arena, owner->path));
     const char *real = path_real(arena, dir);
     const char *tree = origin ? prefix_holding(arena, path_join(arena, origin, "file")) : NULL;
-    struct buf relative = {.arena = arena};
     if (!origin || !real ||
         !(str_equal(origin, real) ||
           (tree && (str_equal(real, tree) || path_is_under(real, tree)))))
         return dir;
-    buf_add(&relative, "$ORIGIN");
-    for (; !str_equal(real, origin) && !path_is_under(real, origin);
-         origin = path_dir(arena, origin))
-        buf_add(&relative, "/..");
-    buf_add(&relative, real + strlen(origin));
-    return buf_finish(&relative);
+    return remedy_from_origin(arena, origin, real);
 }
 
 /* Returns false if the file is not ours to edit. */

@@ -23,7 +23,6 @@ struct module {
     bool declares_wheels; /* its package requires libraries of NVIDIA's */
     bool is_bundled;      /* it is a library of NVIDIA's, in another project's wheel */
     const char *working;  /* a CUDA module of the same package that loads; or NULL */
-    bool has_only_a_core; /* that needs no library, and is a framework's, which has more to it */
     int working_cuda;     /* the oldest CUDA major for which one does; 0 if that is not known */
 };
 
@@ -228,8 +227,9 @@ struct lookup_context {
 
     /* lookups_settle adds to the first, and fills in the rest. */
     uint64_t traits;
-    bool leaves_runfiles; /* it works, and gets a file of this machine that they lack */
-    const char *hidden;   /* a wheel's newer copy, which LD_LIBRARY_PATH hides; or NULL */
+    bool is_left_to_machine; /* the wheel or tar that asks for the library does not have it */
+    bool leaves_runfiles;    /* it works, and gets a file of this machine that they lack */
+    const char *hidden;      /* a wheel's newer copy, which LD_LIBRARY_PATH hides; or NULL */
     const char *hidden_release;
 
     /* And these, if it goes wrong. Each may be 0 or NULL. */
@@ -481,6 +481,9 @@ bool remedy_module(struct facts *facts, struct finding *finding, const char *var
 void remedy_by_cudaresolve(const struct lookup_context *context, struct finding *finding);
 
 /* fix_path.c: fixes that change a search path. */
+
+/* A directory as an entry of the run path of a file in `origin`. */
+const char *remedy_from_origin(struct arena *arena, const char *origin, const char *dir);
 
 /* Makes glibc itself take `right` for the name, where that harms nothing. */
 void remedy_reach(const struct lookup_context *context, struct finding *finding, const char *right);

@@ -2,6 +2,7 @@
 
 #include "cuda/wheel.h"
 #include "doctor/gpucode/gpucode.h"
+#include "doctor/image/image.h"
 #include "doctor/python/python.h"
 #include "knowledge/wheels.h"
 #include "launch/enabling.h"
@@ -151,8 +152,25 @@ static bool leaves_runfiles(const struct lookup_context *context)
         context->source == SOURCE_MAPPED)
         return false;
     const char *runfiles = runfiles_of(context);
+    /* A deployed copy then gets the wheel's. */
+    LIST_EACH_OF (
+        const struct distribution, wheel,
+        site_all(context->facts->arena, runfiles && context->owner ? context->owner->site : NULL))
+        if (distribution_file(wheel,
+                              str_printf(context->facts->arena, "*/%s", path_base(decision->name))))
+            return false;
     return runfiles && !path_is_under(path, runfiles) &&
            !(context->is_wrapped && runfiles_label(context->facts, runfiles, path));
+}
+
+/* A tree with one distribution and no interpreter is an unpacked wheel. */
+static bool leaves_wheel(const struct lookup_context *context)
+{
+    const struct site *site = context->owner ? context->owner->site : NULL;
+    const char *path = context->lookup->decision.found.file.path;
+    return site && !site->python && site->distributions.count == 1 && site->visible.count == 1 &&
+           context->source == SOURCE_DIRECTORY && path && !site_holding(context->facts, path) &&
+           !runfiles_of(context);
 }
 
 static bool is_from_site(const struct lookup_context *context)
@@ -334,10 +352,17 @@ void lookups_settle(struct facts *facts)
             context->hidden = hidden ? hidden->file->path : NULL;
             context->hidden_release = hidden ? library_version_text(hidden) : NULL;
             context->leaves_runfiles = leaves_runfiles(context);
+            context->is_left_to_machine = leaves_wheel(context);
+            if (context->is_left_to_machine && context->lookup->request.wanted.row)
+                note_wheel(context);
             continue;
         }
         note_surroundings(context);
         context->traits |= own_traits(context);
+        context->is_left_to_machine =
+            facts->shipment && !facts->shipment->is_root &&
+            (context->traits & (IS_MISSING | HAS_RIGHT_COPY | LIES_ELSEWHERE | IS_PRIVATE |
+                                IS_OWN_PART | IS_LOST_BY_OWNER)) == IS_MISSING;
         if (context->traits & FROM_SITE)
             context->traits |= site_traits(context, &reached);
     }

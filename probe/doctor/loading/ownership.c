@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "base/sys.h"
+#include "doctor/image/image.h"
 #include "doctor/python/python.h"
 #include "system/tool.h"
 
@@ -85,7 +86,9 @@ bool ownership_allows_edit(struct facts *facts, const char *path)
     struct arena *arena = facts->arena;
     const char *real = path_real(arena, path);
     struct stat status;
-    if (!real || sys_stat(real, &status) != 0 || status.st_nlink > 1)
+    /* An image seldom has patchelf, and its variables are there to be set. */
+    if (!real || (facts->shipment && facts->shipment->is_root) || sys_stat(real, &status) != 0 ||
+        status.st_nlink > 1)
         return false;
     /* A link out of its own directory leads to a store of some kind. */
     if (!str_equal(path_dir(arena, real), path_real(arena, path_dir(arena, path))))

@@ -44,7 +44,7 @@ static void take_lookup(struct shares *shares, const struct lookup_context *cont
     const struct distribution *owner = site_owner(shares->facts, request->requester->path);
     struct share *share = share_of(shares, context->module, owner);
     bool goes_wrong =
-        context->fault &&
+        context->fault && (wanted->row || !context->is_left_to_machine) &&
         (wanted->row ? severity_of(context->traits) <= WEIGHT_WARNING : !context->elsewhere);
     if (owner && (is_toolkits || is_frameworks) && context->need == NEED_REQUIRED)
         share->majors |= is_toolkits ? catalogue_majors(wanted) : CUDA_ANY_MAJOR;
@@ -121,7 +121,6 @@ void proof_settle(struct facts *facts)
         module->is_bundled =
             catalogue_knows(module->path) && !distribution_is_nvidias(module->owner->name);
         module->working = share ? share->module->path : NULL;
-        module->has_only_a_core = share && !share->majors && frameworks_row(module->owner->name);
         module->working_cuda = share ? catalogue_only_major(share->majors) : 0;
     }
 }

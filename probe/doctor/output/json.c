@@ -102,8 +102,9 @@ static json_t *command_json(const struct facts *facts)
         json_array_append_new(children, json_pack("{so so}",
             "name", json_text(arena, child->name),
             "exit", child->status ? json_integer(child->status) : json_null()));
-    return json_pack("{so so so so so}",
+    return json_pack("{so so so so so so}",
         "line", json_text(arena, facts->command->line),
+        "inside", json_text(arena, facts->command->inside),
         "exit", WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
         "signal", WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null(),
         "error", json_text(arena, facts->text->last_error),

@@ -230,6 +230,10 @@ static void write_coverage(struct buf *out, const struct report *report, struct 
         write_phrases(out, report->facts->command ? "Not seen: " : "Not read: ", report->unseen,
                       style);
     write_phrases(out, "Not examined: ", report->facts->coverage.refused, style);
+    if (report->facts->command && report->facts->command->inside &&
+        report->verdict != VERDICT_SOUND)
+        output_add(out, "To see inside the container, run:\n  ", report->facts->command->inside,
+                   "\n");
 }
 
 static void write_pointer(struct buf *out, const struct report *report, const struct finding *first)

@@ -80,6 +80,19 @@ static bool are_variants(const struct overlap *overlap)
            (str_glob_any(GPU_VARIANTS, one->name) || str_glob_any(GPU_VARIANTS, other->name));
 }
 
+/* Packages firmly require both, so a fresh install has this. It is an error once a load fails on
+ * it. */
+static bool is_installers_choice(struct arena *arena, const struct overlap *overlap)
+{
+    bool has_earlier = false;
+    bool has_later = false;
+    LIST_EACH_OF (const struct distribution, user, site_all(arena, overlap->later->site)) {
+        has_earlier |= distribution_requirement(user, overlap->earlier->name) != NULL;
+        has_later |= distribution_requirement(user, overlap->later->name) != NULL;
+    }
+    return has_earlier && has_later;
+}
+
 /* Two wheels, such as -cu11 and -cu12, both own one library: the last installed overwrote it. */
 static void check_overlap(struct report *report, const struct overlap *overlap)
 {
@@ -87,13 +100,16 @@ static void check_overlap(struct report *report, const struct overlap *overlap)
     bool is_named = imports_blame(report->facts, overlap->earlier) ||
                     imports_blame(report->facts, overlap->later);
     if (!(catalogue_knows(overlap->file) ||
-          ((is_named || are_variants(overlap)) && !is_judged_as_framework(overlap))) ||
+          (str_glob_any("*.so *.so.* *.py", overlap->file) && (is_named || are_variants(overlap)) &&
+           !is_judged_as_framework(overlap))) ||
         check_blaming_packages(report, NULL, overlap->later) ||
         !(list_has(examined, overlap->later) || list_has(examined, overlap->earlier)))
         return;
-    struct finding *finding = report_add(
-        report, FINDING_WHEEL_CONFLICT, SEVERITY_ERROR, "%s and %s both own the same files in %s",
-        overlap->earlier->name, overlap->later->name, overlap->later->site->dir);
+    struct finding *finding =
+        report_add(report, FINDING_WHEEL_CONFLICT,
+                   is_installers_choice(report->arena, overlap) ? SEVERITY_WARNING : SEVERITY_ERROR,
+                   "%s and %s both own the same files in %s", overlap->earlier->name,
+                   overlap->later->name, overlap->later->site->dir);
     if (str_ends(overlap->file, ".py"))
         finding_add_evidence(finding, "both have the module %s, and Python gets only one",
                              site_module_name(report->arena, overlap->later->site, overlap->file));
@@ -126,8 +142,11 @@ void check_overwritten(struct report *report)
             continue;
         struct finding *finding = report_add(
             report, FINDING_PACKAGE_MISMATCH,
-            severity_if(report, file->release.count || file->is_lost), "%s, which %s installed, %s",
-            path_base(file->path), distribution_title(report->arena, owner),
+            severity_if(report, file->release.count ||
+                                    (file->is_lost && (!str_after(path_base(file->path), "lib") ||
+                                                       imports_blame(report->facts, owner)))),
+            "%s, which %s installed, %s", path_base(file->path),
+            distribution_title(report->arena, owner),
             file->is_lost ? "is gone" : "has been replaced");
         finding_add_evidence(finding, "%s %s%s", file->path,
                              file->is_lost         ? "is in its RECORD"

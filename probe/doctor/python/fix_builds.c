@@ -40,9 +40,6 @@ bool remedy_build_for(struct facts *facts, struct finding *finding,
     if (is_same ? specifier_holds(arena, word + strlen(package->name), package->version) != TRUTH_NO
                 : distribution_user(arena, package) != NULL)
         return false;
-    if (resolution_objector(arena, package->site,
-                            resolution_changes(arena, package->site, list_of(arena, word))))
-        return false;
     swap(facts, finding, package, word);
     return true;
 }
@@ -58,7 +55,7 @@ static void take_same_release(struct facts *facts, struct finding *finding,
                       ? frameworks_cuda_of(arena, own->name, specifier_public(arena, own->version))
                       : 0;
     if (on_pypi &&
-        (on_pypi > most || !strchr(own->version, '+') || !str_equal(ELF_HOST_NAME, "x86_64"))) {
+        (on_pypi > most || !strchr(own->version, '+') || !str_equal(ELF_MODEL_NAME, "x86_64"))) {
         if (!remedy_torch_build(facts, finding, framework))
             fix_advise(finding,
                        "Install %s for CUDA %d from its project's own index; PyPI's build does not "

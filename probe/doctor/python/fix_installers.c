@@ -116,6 +116,18 @@ void installer_add(struct finding *finding, struct fix fix)
                    fix.env->lock, name);
         return;
     }
+    const struct distribution *objector =
+        fix.force || !fix.env->site || !installer_takes_wheels(fix.env)
+            ? NULL
+            : resolution_objector(arena, fix.env->site,
+                                  resolution_changes(arena, fix.env->site, fix.words), fix.dropped);
+    if (objector) {
+        fix_advise(finding,
+                   "It takes %s, which would break what %s requires. Change that package too, or "
+                   "give it an environment of its own.",
+                   shell_command(arena, fix.words), distribution_title(arena, objector));
+        return;
+    }
     if (installer_takes_wheels(fix.env))
         fix.value = index_of(arena, fix.words);
     if (fix.value && (fix.env->lock || !installers[fix.env->installer].uninstall)) {

@@ -136,9 +136,10 @@ void mend_pin(struct facts *facts, struct finding *finding)
     bool follows =
         str_equal(installed->name, "torch")
             ? !pin->takes_torch_back
-            : pin->is_named && resolution_objector(
-                                   arena, user->site,
-                                   resolution_changes(arena, user->site, list_of(arena, wanted)));
+            : pin->is_named &&
+                  resolution_objector(arena, user->site,
+                                      resolution_changes(arena, user->site, list_of(arena, wanted)),
+                                      (struct list){0});
     struct fix fix = {.env = install_env_of_package(facts, follows ? user : installed),
                       .words = follows ? following(arena, pin) : list_of(arena, wanted)};
     if (!installer_takes_wheels(fix.env)) {

@@ -63,9 +63,12 @@ static bool fits(struct arena *arena, const struct torch_build *build, const str
         LIST_ADD_COPY(arena, &images, image);
     }
     fatbin_add(arena, &code, images);
-    LIST_EACH (const struct gpu, gpu, target->gpus)
-        if (gpu->arch && code_fit_for(&code, gpu->arch, target->cuda, false).fit != FIT_NATIVE)
+    LIST_EACH (const struct gpu, gpu, target->gpus) {
+        struct release first = releases_own_driver(releases_first_cuda(gpu->arch));
+        if (gpu->arch && (code_fit_for(&code, gpu->arch, target->cuda, false).fit != FIT_NATIVE ||
+                          release_compare(&target->release, &first, 1) < 0))
             return false;
+    }
     return release_compare(&target->release, &least, 3) >= 0;
 }
 
@@ -78,8 +81,9 @@ static struct list builds_in_order(struct facts *facts, const struct distributio
     struct release own = release_parse(version, NULL);
     const char *path = path_join(arena, torch->site->dir, "torch/cuda/__init__.py");
     struct list builds = torch_builds_in(arena, file_read(arena, path, MAX_SOURCE_SIZE).bytes,
-                                         version, ELF_HOST_NAME);
-    struct list known = str_equal(ELF_HOST_NAME, "x86_64") ? torch_builds(arena) : (struct list){0};
+                                         version, ELF_MODEL_NAME);
+    struct list known =
+        str_equal(ELF_MODEL_NAME, "x86_64") ? torch_builds(arena) : (struct list){0};
     struct list earlier = {0};
     struct list later = {0};
     LIST_EACH (struct torch_build, build, known) {
@@ -116,6 +120,8 @@ bool remedy_torch_build(struct facts *facts, struct finding *finding,
     if (!best)
         return false;
     struct release cuda = release_parse(best->cuda, NULL);
+    /* That takes the place of the advice on which build to look for. */
+    finding->fixes.count = finding->kind == FINDING_NO_KERNEL_IMAGE ? 0 : finding->fixes.count;
     fix_advise(finding, "PyTorch's own index has torch %s for CUDA %s, which fits.", best->version,
                best->cuda);
     installer_add(finding, torch_replacement(facts, torch,

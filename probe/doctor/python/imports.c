@@ -2,6 +2,7 @@
  * so the trace does not show them; the traceback does. */
 #include "doctor/python/python.h"
 
+#include "doctor/inputs.h"
 #include "doctor/text/text.h"
 
 #define IMPORT_ERRORS "*ImportError* *ModuleNotFoundError* *AttributeError:*module*"
@@ -51,14 +52,38 @@ static void take(struct facts *facts, const struct distribution *package)
     packages_add(facts, package);
 }
 
+/* A package may itself say that it is the wrong build. Its files then show which, and give the fix.
+ */
+static bool tells_of_packages(const struct facts *facts)
+{
+    LIST_EACH (const struct sign, sign, facts->text->signs)
+        if (sign->severity == SEVERITY_ERROR && (sign->sense.kind == FINDING_PACKAGE_MISMATCH ||
+                                                 sign->sense.kind == FINDING_WHEEL_CONFLICT))
+            return true;
+    return false;
+}
+
+static void examine_whole(struct facts *facts, const struct site *site)
+{
+    facts->python->suspect = site;
+    if (site)
+        input_programs_in(facts, site->dir);
+}
+
 void imports_examine(struct facts *facts)
 {
     const char *error = facts->text->last_error;
-    if (!facts_has_failed(facts) || !error || !str_glob_any(IMPORT_ERRORS, error))
+    if (!facts_has_failed(facts) || !facts->command->output)
         return;
     /* A package may catch the error, and raise another that says less. */
     const char *traceback = strstr(facts->command->output, "Traceback (most recent call last)");
-    struct site *site = traceback ? site_of_command(facts, traceback) : NULL;
+    if (tells_of_packages(facts))
+        examine_whole(facts, site_of_command(facts, traceback ? traceback : ""));
+    bool is_of_an_import = error && str_glob_any(IMPORT_ERRORS, error);
+    LIST_EACH_OF (const char, line, str_split(facts->arena, traceback, "\n"))
+        is_of_an_import |=
+            str_glob("*File \"*-packages/*/__init__.py\", line *, in <module>*", line);
+    struct site *site = traceback && is_of_an_import ? site_of_command(facts, traceback) : NULL;
     facts->python->traceback = traceback;
     LIST_EACH_OF (const struct distribution, package, site_all(facts->arena, site))
         if (is_in(facts->arena, traceback, package) && is_for_gpus(facts, package))
@@ -68,6 +93,7 @@ void imports_examine(struct facts *facts)
 void imports_rerun(struct facts *facts, const struct facts *before)
 {
     facts->python->traceback = before->python->traceback;
+    examine_whole(facts, before->python->suspect);
     LIST_EACH (const struct distribution, old, before->python->imported) {
         const struct distribution *package = site_find(site_at(facts, old->site->dir), old->name);
         if (package)

@@ -112,6 +112,15 @@ static void find_orphans(struct facts *facts, const struct framework *framework)
         LIST_ADD_COPY(arena, &facts->python->orphans, orphans);
 }
 
+/* Such a file has the finding of its lookup. */
+static bool is_missed(const struct facts *facts, const char *path)
+{
+    LIST_EACH (const struct lookup_context, context, facts->loading->lookups)
+        if (str_equal(context->lost_sibling, path))
+            return true;
+    return false;
+}
+
 /* conda, Nix and Spack edit the files that they install. */
 static void find_overwritten(struct facts *facts, const struct distribution *owner)
 {
@@ -125,8 +134,8 @@ static void find_overwritten(struct facts *facts, const struct distribution *own
         return;
     }
     LIST_EACH (const char, path, owner->files) {
-        if (frameworks_row(owner->name) && str_glob_any("*.cpython-*.so *.abi3.so", path) &&
-            !path_exists(path)) {
+        if (frameworks_row(owner->name) && str_glob("*.so", path) && !path_exists(path) &&
+            !is_missed(facts, path)) {
             list_add(
                 facts->arena, &facts->python->overwritten,
                 ARENA_COPY(facts->arena, ((struct overwritten){owner, path, .is_lost = true})));

@@ -19,10 +19,11 @@ struct python_facts {
     struct list pins;          /* struct broken_pin */
     struct list
         unmet; /* struct broken_pin, with nothing installed, on which an import has failed */
-    struct list absent;    /* struct absent_wheel */
-    struct list imported;  /* struct distribution: those for GPUs that a failed import is about */
-    const char *traceback; /* of that import; or NULL */
-    struct list conda_losses; /* struct conda_loss */
+    struct list absent;   /* struct absent_wheel */
+    struct list imported; /* struct distribution: those for GPUs that a failed import is about */
+    const struct site *suspect; /* whose packages the output blames; or NULL */
+    const char *traceback;      /* of that import; or NULL */
+    struct list conda_losses;   /* struct conda_loss */
     struct list
         examined; /* the struct site of the venvs and prefixes that the user has named or run */
     struct table sites, added;
@@ -322,9 +323,10 @@ struct list resolution_changes(struct arena *arena, const struct site *site, str
 
 const struct change *resolution_find(struct list changes, const char *name);
 
-/* A package that stays, and whose pin the changes would break; or NULL. */
+/* A package that stays, and whose requirement the changes would break, or the removal of the names
+ * in `dropped`; or NULL. */
 const struct distribution *resolution_objector(struct arena *arena, const struct site *site,
-                                               struct list changes);
+                                               struct list changes, struct list dropped);
 
 /* fix_request.c: asks for a package, with its extra or its pins, in place of the wheels that the
  * report's fixes name. Call it after the other menders. */

@@ -1,5 +1,6 @@
 #include "doctor/python/python.h"
 
+#include "doctor/image/image.h"
 #include "doctor/loading/loading.h"
 #include "knowledge/torch.h"
 #include "knowledge/wheels.h"
@@ -143,7 +144,7 @@ static void look_for_wheel(struct facts *facts, const struct distribution *user,
     int cuda;
     const struct catalogue_row *row = wheels_row_of(facts->arena, requirement->name, &cuda);
     const struct distribution *installed = site_find(user->site, requirement->name);
-    if (!row || (installed && !installed->lost))
+    if (!row || (installed && !installed->lost) || (facts->shipment && !facts->shipment->is_root))
         return;
     bool is_unchosen =
         !installed && requirement->extra && !is_chosen(facts, user, requirement->extra);

@@ -117,16 +117,39 @@ static bool goes_too(struct list changes, const struct distribution *user,
            (requirement->asker && resolution_find(changes, requirement->asker->name));
 }
 
+/* Another release of a package has other pins, which are not known. Those of NVIDIA's wheels on
+ * each other follow them. */
+static bool moves_with_a_change(struct arena *arena, struct list changes,
+                                const struct distribution *user,
+                                const struct requirement *requirement)
+{
+    LIST_EACH (const struct change, change, changes) {
+        const struct requirement *pin =
+            change->old && change->version && frameworks_row(change->name)
+                ? distribution_requirement(change->old, requirement->name)
+                : NULL;
+        const struct distribution *installed = pin ? site_find(user->site, pin->name) : NULL;
+        if (installed && str_after(pin->constraint, "==") &&
+            str_after(requirement->constraint, "==") &&
+            specifier_holds(arena, requirement->constraint, installed->version) == TRUTH_YES)
+            return true;
+    }
+    return false;
+}
+
 const struct distribution *resolution_objector(struct arena *arena, const struct site *site,
-                                               struct list changes)
+                                               struct list changes, struct list dropped)
 {
     LIST_EACH_OF (const struct distribution, user, site_all(arena, site)) {
         LIST_EACH (const struct requirement, requirement, user->requirements) {
-            const struct change *change =
-                requirement->extra ? NULL : resolution_find(changes, requirement->name);
-            if (change && !goes_too(changes, user, requirement) &&
-                (!change->version ||
-                 specifier_holds(arena, requirement->constraint, change->version) == TRUTH_NO))
+            const struct change *change = resolution_find(changes, requirement->name);
+            if (requirement->extra || goes_too(changes, user, requirement) ||
+                list_has_string(dropped, user->name))
+                continue;
+            if (change ? !change->version || specifier_holds(arena, requirement->constraint,
+                                                             change->version) == TRUTH_NO
+                       : !distribution_is_nvidias(user->name) &&
+                             moves_with_a_change(arena, changes, user, requirement))
                 return requirement->asker ? requirement->asker : user;
         }
     }

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <strings.h>
 
-#define KEPT_FILES "*.so *.so.[0-9]* */libdevice*.bc */ptxas */cuda_fp16.h */nvvm.py"
+#define KEPT_FILES "*.so *.so.[0-9]* */libdevice*.bc */ptxas */cuda_fp16.h */nvvm.py [!.]*/bin/*"
 
 enum {
     MAX_METADATA_SIZE = 256 * 1024 * 1024,
@@ -285,9 +285,18 @@ void site_join(struct facts *facts, struct list sites, struct list paths)
         if (site->distributions.count == 1 && !site->python)
             list_add(arena, &wheels, site);
     LIST_EACH (const char, path, paths) {
-        const struct site *site = str_glob_any(KEPT_FILES, path) ? site_holding(facts, path) : NULL;
-        if (list_has(wheels, site) && !site_owner(facts, path))
+        struct site *site = str_glob_any(KEPT_FILES, path) ? site_holding(facts, path) : NULL;
+        if (!list_has(wheels, site))
+            continue;
+        if (!site_owner(facts, path))
             add_file(arena, site->distributions.items[0], path_with_real_dir(arena, path));
+        /* A program runs from where its link leads, and finds its libraries from there. */
+        const char *real = path_real(arena, path);
+        const char *original = real ? python_site_of(arena, real) : NULL;
+        if (original) {
+            table_put(arena, &facts->python->sites, original, site);
+            table_put(arena, &site->by_file, real, site->distributions.items[0]);
+        }
     }
     LIST_EACH (struct site, site, wheels) {
         site->visible = wheels;

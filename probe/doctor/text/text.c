@@ -8,6 +8,7 @@
 #include "formats/transcript.h"
 #include "system/door.h"
 #include "system/tool.h"
+#include "system/unpack.h"
 
 #include <errno.h>
 
@@ -23,10 +24,15 @@ static const struct transcript *transcript_of(struct facts *facts, const char *p
         return transcript;
     const char *absolute = path_absolute(arena, path);
     FILE *stream = door_stream(path);
+    const char *damage = NULL;
+    if (stream && !str_glob_any("- /dev/* /proc/*", path) &&
+        input_content_of(facts, path) == CONTENT_COMPRESSED)
+        stream = unpack_stream(arena, stream, &damage);
     transcript = ARENA_NEW(arena, struct transcript);
     *transcript = stream ? transcript_read(arena, stream, path,
                                            absolute ? build_log_dir_of(arena, absolute) : NULL)
                          : (struct transcript){.error = strerror(errno)};
+    transcript->error = damage ? damage : transcript->error;
     if (stream && stream != stdin)
         fclose(stream);
     table_put(arena, &facts->text->transcripts, path, transcript);

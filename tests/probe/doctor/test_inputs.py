@@ -45,26 +45,24 @@ class Files(UnreadCase):
             archive.add(self.library, "libcudart.so.12")
         self.tar = tar.getvalue()
 
-    def test_archives_are_refused_whatever_their_names(self):
+    def test_archives_are_no_text_whatever_their_names(self):
         with zipfile.ZipFile(self.at("a.whl"), "w") as wheel:
             wheel.write(self.library)
         for path in (
             self.at("a.whl"),
             self.write("a", self.tar),
             self.write("a.tar.gz", gzip.compress(self.tar)),
-            self.write("a.tar.xz", lzma.compress(self.tar)),
-            self.write("a.deb", "!<arch>\ndebian-binary   "),
+            self.write("a.log", lzma.compress(self.tar)),
         ):
-            self.assertNotIn("zcat", self.assert_refused(path, "it is an archive"))
-        with open(self.at("a")) as stream:
-            self.assert_refused("-", "it is an archive", stdin=stream)
+            self.assertEqual(self.examine(path)["findings"], [])
+        self.assert_refused(self.write("a.deb", "!<arch>\ndebian-binary   "), "it is an archive")
 
-    def test_images_compressed_logs_and_noise_are_refused(self):
+    def test_file_systems_and_noise_are_refused(self):
         image = b"#!/usr/bin/env run-singularity\n\0SIF_MAGIC\0"
         noise = random.Random(1).randbytes(4000) + STUB.encode()
 
         self.assert_refused(self.write("a.sif", image, 0o755), "container image")
-        self.assert_refused(self.write("log.gz", gzip.compress(FAILURE.encode())), "zcat")
+        self.assert_refused(self.write("log.gz", gzip.compress(noise)), "binary data")
         self.assert_refused(self.write("core", noise), "binary data")
 
     def test_program_at_the_end_of_a_text_is_no_log(self):
@@ -135,9 +133,9 @@ class Directories(UnreadCase):
         self.link("bundle/root/etc/os-release", "/nowhere/os-release")
         self.write("oci/oci-layout", "{}")
 
-        for path in "bundle/root", server.parent, server:
+        for path in server.parent, server:
             self.assert_refused(path, "root file system")
-        self.assert_refused("oci", "container image")
+        self.assert_refused("oci", "index.json is missing")
         self.assert_unread("bundle", "root file system")
 
 

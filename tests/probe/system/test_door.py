@@ -48,7 +48,7 @@ class Root(ReportCase):
         fix = self.inside("/app/solve")["fix"]
 
         self.assertEqual(commands_of(fix), [])
-        self.assertRegex(fix, "Inside that root: .*/usr/local/cuda/lib64")
+        self.assertRegex(fix, "ENV LD_LIBRARY_PATH=.*/usr/local/cuda/lib64")
         self.assertNotIn(str(self.root), fix)
 
     def test_no_tool_is_run(self):

@@ -85,6 +85,9 @@ class Proof(PackagedCase):
         self.wheel("ops", "1", spare, module, requires=requires)
 
         self.assertEqual(self.alarms(), [])
+        public = spare.rename(self.at(f"{SITE}/old.cpython-311-x86_64-linux-gnu.so"))
+        self.wheel("ops", "1", public, module, requires=requires)
+        self.only(self.examine("env"), "symbol-missing", "warning")
 
     def test_module_that_gets_its_library_from_the_framework(self):
         self.search_path(self.lib("cuda/libnccl.so.2").parent)
@@ -152,3 +155,24 @@ class Proof(PackagedCase):
         code += "    try: ctypes.CDLL(p)\n    except OSError: pass"
 
         self.assertEqual(self.ids(self.why(self.python, "-c", code)), [])
+
+    def test_framework_needs_the_toolkit_of_its_own_major(self):
+        files = self.module("cupy/a.so", RUNTIME), self.module("cupy/b.so", "libcufft.so.11")
+        self.wheel("cupy-cuda12x", "13.3", *files)
+
+        self.assertIn("libcufft", self.only(self.examine("env"), "library-missing")["message"])
+
+    def test_runfiles_whose_files_are_links_with_a_toolkit_on_the_machine(self):
+        self.search_path(self.lib(f"cuda/{RUNTIME}").parent)
+        core = self.module("torch/lib/libtorch_cuda.so", RUNTIME)
+        tool = self.host(f"{SITE}/torch/bin/manager", [core], "$ORIGIN/../lib")
+        requires = ["nvidia-cuda-runtime-cu12", "nvidia-cufft-cu12"]
+        self.nvidia("cufft", "libcufft.so.11", "11.2")
+        self.wheel("torch", "2.8.0", core, tool, requires=requires)
+        shutil.move(self.root / self.as_runfiles(), self.root / "external")
+        shutil.copy(self.root / SITE / "torch-2.8.0.dist-info/RECORD", self.root / "external/pypi_torch/site-packages/torch-2.8.0.dist-info")
+        for path in (self.root / "external").rglob("*"):
+            if path.is_file():
+                self.link(f"app.runfiles/{path.relative_to(self.root / 'external')}", path)
+
+        self.assertEqual(self.ids(self.examine("app.runfiles")), [])

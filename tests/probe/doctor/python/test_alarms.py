@@ -118,3 +118,11 @@ class Variants(PackagedCase):
         self.wheel("cv-python", "4.0", module)
         self.wheel("cv-python-headless", "4.0", module)
         self.assertEqual(self.ids(self.examine("env")), [])
+
+    def test_runtimes_of_two_majors_that_share_only_headers(self):
+        header = self.write(f"{SITE}/nvidia/cuda_runtime/include/cuda_fp16.h", "")
+        for major, name in (11, "libcudart.so.11.0"), (12, "libcudart.so.12"):
+            library = self.lib(f"{SITE}/nvidia/cuda_runtime/lib/{name}")
+            self.wheel(f"nvidia-cuda-runtime-cu{major}", f"{major}.4", library, header)
+
+        self.assertEqual(self.ids(self.examine("env")), [])

@@ -149,3 +149,15 @@ class Builds(IndexedCase):
         finding = self.only(report, "cpu-only-build")
         self.assertIn("lightgbm 4.7.0", finding["message"])
         self.assertIn("USE_CUDA=ON", finding["fix"])
+
+    def test_no_build_that_would_break_a_pin(self):
+        self.install(*self.torch("2.6.0", "12.4", "sm_80"))
+        self.install(self.offer("app", "1", requires=["torch==2.6.0"]))
+
+        self.assertEqual(self.command("no-kernel-image", "B200", 580), "")
+        self.assertIn("break what app 1 requires", self.last_fix)
+
+    def test_no_build_for_a_gpu_that_the_driver_cannot_run(self):
+        self.install(*self.torch("2.6.0", "12.4", "sm_90"))
+
+        self.assertNotIn("index", self.examine("--gpu=H100", "--driver=470", "env")["fix"])

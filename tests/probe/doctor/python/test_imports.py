@@ -76,3 +76,22 @@ class Imports(IndexedCase):
         for code in "import cupy; cupy.f()", "import cupy, typo", "import cupy; cupy.g", "import plots":
             report = self.why(self.python, "-c", code)
             self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []), code)
+
+    def test_module_that_is_lost_under_another_error(self):
+        source = "import os\nif len(os.listdir(__path__[0])) < 2: raise RuntimeError('no operator')\n"
+        files = {"torchvision/__init__.py": source, "torchvision/_C.so": self.lib("built/_C.so", needs=["libcuda.so.1"])}
+        self.install(self.offer("torchvision", "0.21", files))
+        (self.site / "torchvision/_C.so").unlink()
+        self.assertIn("package-mismatch", self.ids(self.examine("env"), "error"))
+
+        self.assertIn("_C.so", self.cured("import torchvision", "package-mismatch")["message"])
+
+    def test_package_that_says_itself_what_is_wrong(self):
+        for name, size in ("cupy-cuda12x", 1), ("cupy-cuda13x", 2):
+            self.install(self.offer(name, "14", {"cupy/__init__.py": "#" * size}))
+        error = "CuPy may not function correctly because multiple CuPy packages are installed"
+
+        report = self.why(self.python, "-c", f"raise SystemExit({error!r})")
+
+        self.assertIn("uninstall -y cupy-cuda1", self.only(report, "wheel-conflict")["fix"])
+        self.last_asked = None  # this command prints its error whatever is installed

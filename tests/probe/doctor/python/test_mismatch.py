@@ -231,6 +231,12 @@ class Torch(IndexedCase):
             self.only(self.examine("env"), "wheel-conflict")["fix"], "^# .* of its own.*$"
         )
 
+    def test_twins_that_an_installer_has_brought(self):
+        self.sound()
+        self.install(self.offer("serve", "1", requires=["nvidia-cudnn-cu12"]), self.cudnn("cu12", 10))
+
+        self.only(self.examine("env"), "wheel-conflict", "warning")
+
     def test_library_of_a_second_major_gets_a_search_path(self):
         self.sound()
         library = self.lib("built/libcublas.so.12")

@@ -73,7 +73,7 @@ class Text(PackagedCase):
             ("", "empty"),
             ("All well.\n", "does not mean that all is well"),
             (quoting, "does not mean that all is well"),
-            (gzip.compress(b"x"), "zcat"),
+            (gzip.compress(b"x"), "does not mean that all is well"),
         ):
             done = self.run_(TOOL, "doctor", self.write("post.txt", text))
 

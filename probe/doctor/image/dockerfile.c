@@ -1,0 +1,47 @@
+#include "doctor/image/image.h"
+
+#include "doctor/steps.h"
+
+static const char *quoted(struct arena *arena, const char *value)
+{
+    struct buf text = {.arena = arena};
+    for (const char *at = value; at && *at; at++)
+        buf_printf(&text, "%s%c", strchr("\\\"$", *at) ? "\\" : "", *at);
+    return buf_finish(&text);
+}
+
+static const char *line_for(const struct facts *facts, const struct fix *fix)
+{
+    struct arena *arena = facts->arena;
+    const char *old = fix->kind == FIX_PREPEND ? facts_variable(facts, fix->subject) : NULL;
+    if (fix->kind == FIX_SET || fix->kind == FIX_PREPEND)
+        return str_printf(
+            arena, "ENV %s=\"%s%s\"", fix->subject,
+            quoted(arena, fix->kind == FIX_SET ? fix_entries(arena, fix) : fix->value),
+            old && *old ? str_printf(arena, ":$%s", fix->subject) : "");
+    if (fix->kind == FIX_REDIRECT || fix->kind == FIX_MODULE)
+        return NULL;
+    return str_printf(arena, "RUN %s",
+                      (const char *)fix_commands(arena, list_of(arena, fix)).items[0]);
+}
+
+void image_advise(const struct facts *facts, struct finding *finding)
+{
+    struct arena *arena = facts->arena;
+    struct list fixes = fix_merged(arena, finding->fixes);
+    struct list lines = {0};
+    if (!facts->shipment->is_root) {
+        steps_withhold(finding, "Where it is built, with the paths there:", false);
+        return;
+    }
+    finding->fixes = (struct list){0};
+    LIST_EACH (const struct fix, fix, fixes)
+        if (fix->kind == FIX_ADVICE)
+            fix_add(finding, *fix);
+        else
+            list_add_unique(arena, &lines, line_for(facts, fix));
+    if (lines.count)
+        fix_advise(finding, "Add to the Dockerfile:");
+    LIST_EACH (const char, line, lines)
+        fix_advise(finding, "  %s", line);
+}

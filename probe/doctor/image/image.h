@@ -1,0 +1,42 @@
+/* What is shipped to another machine: an image, a root file system, wheels or tars. */
+#pragma once
+
+#include "doctor/report.h"
+
+struct oci_image;
+
+struct shipped_tree {
+    const char *dir;
+    long x86_over_arm; /* how many more of its ELF files are for x86-64 than for aarch64 */
+};
+
+/* The door has entered it. */
+struct shipment {
+    const char *title;
+    const char *problem; /* why it cannot be examined; or NULL */
+    bool is_root;        /* it has a system of its own; otherwise the target supplies that */
+    const struct oci_image *image; /* how a runtime starts it; or NULL */
+    struct list trees;             /* struct shipped_tree, if it is no root */
+};
+
+check check_requirements_of_image, check_capabilities, check_undeclared;
+
+/* runtime.c: what a container's runtime and NVIDIA's toolkit do before the entry point starts. */
+
+/* The variables that it starts with. This also chooses the kind of machine, and the working
+ * directory. */
+char *const *image_prepare(struct arena *arena, const struct shipment *shipment);
+
+/* Runs ldconfig on paper, and takes the image's compat driver where the toolkit would. */
+void image_add_driver(struct facts *facts);
+
+/* entry.c: examines the trees; or the entry point and the environments on PATH, unless the user has
+ * named paths. */
+void input_shipment(struct facts *facts, struct list paths);
+
+/* dockerfile.c: no step is for this machine, so each becomes advice. */
+void image_advise(const struct facts *facts, struct finding *finding);
+
+/* launchers.c: the command line that runs `why` inside the container which these words start; or
+ * NULL. */
+const char *image_why_inside(struct arena *arena, struct list words, const char *prefix);

@@ -1,0 +1,99 @@
+#include "doctor/image/image.h"
+
+#include "cuda/driver.h"
+#include "formats/oci.h"
+#include "knowledge/releases.h"
+#include "loader/ldcache.h"
+#include "system/door.h"
+
+#define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define COMPAT_DIR "/usr/local/cuda/compat"
+
+enum {
+    MAX_CONFIG_SIZE = 1024 * 1024,
+    MAX_INCLUDES = 8
+};
+
+char *const *image_prepare(struct arena *arena, const struct shipment *shipment)
+{
+    const struct oci_image *image = shipment->image;
+    char *const *entries = environment_with(arena, (char *const[]){NULL}, "PATH", USUAL_PATH);
+    LIST_EACH_OF (const char, entry, image ? image->variables : (struct list){0})
+        if (strchr(entry, '=') && !str_after(entry, "CUDARESOLVE_"))
+            entries = environment_with(arena, entries, str_slice(arena, entry, strcspn(entry, "=")),
+                                       strchr(entry, '=') + 1);
+    /* A builder may have got the image's label wrong, and a root file system has none. */
+    bool has_x86 = path_exists(ELF_X86_LOADER);
+    bool has_arm = path_exists(ELF_ARM_LOADER);
+    if (has_x86 != has_arm)
+        elf_model_x86(has_x86);
+    else if (image && image->architecture && *image->architecture)
+        elf_model_x86(str_equal(image->architecture, "amd64"));
+    if (image && image->dir && *image->dir == '/' && path_is_dir(image->dir))
+        door_change_dir(path_real(arena, image->dir));
+    return entries;
+}
+
+static void add_configured(struct facts *facts, const char *path, int depth, struct list *dirs)
+{
+    struct arena *arena = facts->arena;
+    LIST_EACH_OF (const char, line,
+                  str_split(arena, file_read(arena, path, MAX_CONFIG_SIZE).bytes, "\n")) {
+        line += strspn(line, " \t");
+        const char *pattern = str_after(line, "include ");
+        const char *word = pattern ? pattern + strspn(pattern, " \t") : line;
+        word = str_slice(arena, word, strcspn(word, " \t\r#"));
+        struct list files = pattern && *word && depth < MAX_INCLUDES
+                                ? facts_glob(facts, *word == '/' ? "/" : path_dir(arena, path),
+                                             word + (*word == '/'))
+                                : (struct list){0};
+        list_sort_strings(files);
+        LIST_EACH (const char, file, files)
+            if (!list_has_string(*dirs, file)) {
+                list_add(arena, dirs, file);
+                add_configured(facts, file, depth + 1, dirs);
+            }
+        if (!pattern && *word == '/')
+            list_add_unique(arena, dirs, word);
+    }
+}
+
+/* ldconfig also makes the link that a library's SONAME calls for. */
+static void refresh_cache(struct facts *facts)
+{
+    struct arena *arena = facts->arena;
+    struct list dirs = {0};
+    struct list entries = {0};
+    add_configured(facts, "/etc/ld.so.conf", 0, &dirs);
+    LIST_EACH (const char, dir, dirs) {
+        LIST_EACH_OF (const char, path, facts_glob(facts, dir, "lib*.so*")) {
+            const char *soname =
+                catalogue_knows(path) ? facts_file(facts, path)->links.soname : NULL;
+            LIST_ADD_COPY(arena, &entries, (struct ldcache_entry){path_base(path), .path = path});
+            if (soname && !path_exists(path_join(arena, dir, soname)))
+                LIST_ADD_COPY(arena, &entries, (struct ldcache_entry){soname, .path = path});
+        }
+    }
+    list_extend(arena, &entries, machine_cache(facts->machine));
+    facts->machine->cache = entries;
+}
+
+void image_add_driver(struct facts *facts)
+{
+    struct target *target = &facts->target;
+    if (!target->gpus.count && !target->release.count &&
+        !facts_variable(facts, "NVIDIA_VISIBLE_DEVICES"))
+        return;
+    refresh_cache(facts);
+    LIST_EACH_OF (const char, path, facts_glob(facts, COMPAT_DIR, "libcuda.so.*.*")) {
+        struct library *library = facts_library(facts, path);
+        const struct release *own = library_version(library);
+        if (target->has_consumer_gpu || release_compare(own, &target->release, 1) <= 0 ||
+            !driver_serves_module(facts->arena, library->file, own, &target->release))
+            continue;
+        target->compat = *own;
+        target->cuda = releases_cuda_of_driver(*own);
+        facts_cover(facts, "%s, which NVIDIA's container toolkit puts ahead of driver %s", path,
+                    target->release.text);
+    }
+}
