@@ -45,7 +45,7 @@ report)
 doctor)
     _arguments $of_reports '*--gpu=[judge for these GPUs]:GPUs:' \
         '--driver=[judge for this driver]:version:' \
-        '--root=[examine this root file system]:directory:_directories' \
+        '--root=[examine this root file system or image]:root:_files' \
         '*--pid=[examine a live process]:process:_pids' \
         '*--link-line=[examine a link command]:command:' \
         '--build[compile and link a small kernel]' \

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from harness import TOOL, IsolatedCase, fetched, must, tool
+from images import tar_of
 
 NETWORK = "PIP_", "UV_", "SSL_", "CONDA_", "MAMBA_", "CURL_", "REQUESTS_", "HTTP", "NO_PROXY"
 MINUTES = 1200
@@ -114,13 +115,10 @@ class FrameworkCase(IsolatedCase):
 
 
 class Wheels:
-    def check_as_an_image(self):
-        pass
     def test_torch_with_bitsandbytes(self):
         code = "import torch, bitsandbytes"
         self.install("torch==2.5.1", "bitsandbytes==0.45.5", "numpy", "setuptools")
         self.assert_cleared(code)
-        self.check_as_an_image()
         self.file("libnccl.so.2").unlink()
         self.mend(code, "library-missing", "libnccl.so.2")
         self.uninstall("nvidia-cufft-cu12")
@@ -242,6 +240,41 @@ class ByUv(Wheels, FrameworkCase):
 
         self.assert_cleared("import torch")
         self.ok("uv", "pip", "check", "-p", self.python)
+
+    def test_torch_in_an_image(self):
+        self.install("torch==2.5.1", "numpy")
+        python = self.python.resolve()
+        system = [word for word in must("ldd", python).split() if word.startswith("/")]
+        must("tar", "-chf", self.at("image/base.tar"), python, *system)
+        must("tar", "-cf", self.at("image/env.tar"), self.prefix)
+        cudnn = self.file("libcudnn.so.9")
+        self.write("image/slim.tar", tar_of({f"{cudnn.parent}/.wh.{cudnn.name}": ""}))
+        self.write("image/repositories", "{}")
+        config = {"config": {"Env": [f"PATH={self.python.parent}"], "Cmd": ["python", "a.py"]}}
+        self.write("image/config.json", json.dumps(config))
+
+        def examined(*layers):
+            manifest = [{"Config": "config.json", "Layers": ["base.tar", "env.tar", *layers]}]
+            self.write("image/manifest.json", json.dumps(manifest))
+            target = "--gpu=H100", "--driver=550"
+            done = self.run_(TOOL, "doctor", "--json", *target, "image", timeout=MINUTES)
+            return self.judged(done, done.stdout)
+
+        report = examined()
+        self.assertEqual((report["graver"], report["frameworks"][0]["cuda"]), ([], "12.4"))
+
+        (finding,) = examined("slim.tar")["graver"]
+
+        self.assertEqual(finding["library"], cudnn.name)
+        self.assertRegex(finding["fix"], "RUN uv pip install .*nvidia-cudnn-cu12==9.1")
+
+    def test_cupy_by_its_own_extra(self):
+        self.install("cupy-cuda12x==14.3.0")
+        self.assertIn("'cupy-cuda12x[ctk]==14.3.0'", self.examine()["fix"])
+
+        self.mend_from_files("library-missing", "cupy")
+
+        self.ok(self.python, "-c", CUPY_COMPILES)
 
 
 class InProjects(FrameworkCase):
