@@ -122,7 +122,7 @@ static void install_framework(struct facts *facts, const struct site *site, stru
             list_has_string(package->requirements, wheel.name))
             continue;
         list_add(arena, &package->requirements, wheel.name);
-        if (!context->installed)
+        if (!context->installed || overlay_kind_at(context->installed->info) == OVERLAY_GONE)
             install(facts, site,
                     (struct package){wheel.name, specifier_highest(arena, wheel.constraint),
                                      .place = site->dir},

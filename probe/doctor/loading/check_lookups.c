@@ -188,6 +188,10 @@ static struct finding *explained_by_packages(struct report *report,
         report_blaming(report, (struct culprit){CULPRIT_CPU_BUILD, .name = "torch"});
     if (for_cpu && !found && str_glob_any("libtorch_cuda*.so libc10_cuda.so", decision->name))
         return for_cpu;
+    struct finding *conflict =
+        context->traits & IS_DRIVER ? NULL : check_blaming_packages(report, NULL, context->owner);
+    if (conflict && conflict->kind == FINDING_WHEEL_CONFLICT)
+        return conflict;
     if ((context->traits & IS_DRIVER) || ((context->traits & HAS_RIGHT_COPY) && found))
         return check_blaming_packages(report, NULL, context->provider);
     return check_blaming_packages(report, context->owner,

@@ -9,13 +9,15 @@
 #include "log/words.h"
 #include "policy/fault.h"
 
-/* A package's file that is known by its name alone is taken to bring in the wheels that it needs.
+/* A package's file that is known by its name alone is taken to bring in the libraries that it
+ * needs, where those are installed.
  */
 static bool is_brought_along(const struct resolver *resolver, const struct decision *decision)
 {
     LIST_EACH (const struct object, object, resolver->process->objects)
-        if (reason_is(decision->fault, REASON_NOT_FOUND) && decision->answer.file.path &&
-            *object->path && !catalogue_knows(object->path) &&
+        if (reason_is(decision->fault, REASON_NOT_FOUND) &&
+            (decision->answer.file.path || !decision->cuda) && *object->path &&
+            !catalogue_knows(object->path) &&
             process_file(resolver->process, object)->is_placeholder)
             return true;
     return false;

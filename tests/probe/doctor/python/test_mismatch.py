@@ -144,7 +144,9 @@ class Torch(IndexedCase):
         self.extension("torchvision", "0.26.0", OLD, "torch==2.11.0")
         self.install(self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0"))
 
-        self.only(self.examine("env"), "package-mismatch")
+        for report in self.examine("env"), self.why(*self.imports("serve")):
+            self.assertIn("torch==2.11.0", self.only(report, "package-mismatch")["fix"].split("\n")[-1])
+            self.assertNotIn("Not this", report["fix"])
         self.assert_fix_works()
 
         self.ok(*self.imports("serve", "torchvision"))
