@@ -63,7 +63,7 @@ ARCHIVE_PARTS = archive zstd z lzma bz2 nettle
 lacks_static = $(strip $(foreach name,$(1),$(if $(wildcard $(DEPS)/lib/lib$(name).a \
 	$(filter /%,$(shell $(CC) -print-file-name=lib$(name).a))),,$(name))))
 JANSSON ?= $(if $(call lacks_static,jansson),-ljansson,-l:libjansson.a)
-LIBARCHIVE ?= $(if $(call lacks_static,$(ARCHIVE_PARTS)),-larchive,$(ARCHIVE_PARTS:%=-l:lib%.a) -pthread)
+LIBARCHIVE ?= $(if $(call lacks_static,$(ARCHIVE_PARTS)),-larchive -lz,$(ARCHIVE_PARTS:%=-l:lib%.a) -pthread)
 
 $(PROBE): $(call objects,$(PROBE_SOURCES) $(COMMON_SOURCES)) $(CORE)
 	@mkdir -p $(@D)

@@ -137,6 +137,16 @@ static const char *apply_layers(struct intake *intake, const struct oci_image *i
     return problem;
 }
 
+/* The checksum of a compressed stream comes after the archive's end, and a writer to a pipe expects
+ * to be heard out. */
+static const char *unpack_whole_stream(struct unpacking *unpacking, struct unpack_source source)
+{
+    const char *problem = unpack_archive(unpacking, source);
+    while (!problem && !source.is_seekable && getc(source.stream) != EOF)
+        continue;
+    return problem;
+}
+
 /* The layers of a plain tar are read where they lie. Any other archive is unpacked to see what it
  * is. */
 static const char *open_one(struct intake *intake, const struct packed *packed)
@@ -153,7 +163,7 @@ static const char *open_one(struct intake *intake, const struct packed *packed)
         return apply_layers(intake, image);
     intake->index = (struct table){0};
     const char *problem = enter_scratch(intake, "archive");
-    problem = problem ? problem : unpack_archive(&unpacking, source);
+    problem = problem ? problem : unpack_whole_stream(&unpacking, source);
     if (problem || (image = image_here(intake)))
         return problem ? problem : apply_layers(intake, image);
     intake->shipment->is_root = roots_has_system(arena, "/");
@@ -172,7 +182,7 @@ static const char *open_another(struct intake *intake, const struct packed *pack
     const char *problem = intake->scratch ? NULL : enter_scratch(intake, "archives");
     if (!problem && path_exists(unpacking.dir))
         return "an earlier input has the same name; examine them one at a time";
-    problem = problem ? problem : unpack_archive(&unpacking, unpack_whole(packed->stream));
+    problem = problem ? problem : unpack_whole_stream(&unpacking, unpack_whole(packed->stream));
     if (!problem && roots_objection(arena, unpacking.dir))
         return "it is an image; examine it by itself";
     LIST_ADD_COPY(arena, &intake->shipment->trees,

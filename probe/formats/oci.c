@@ -46,7 +46,8 @@ static void add_image(struct layout *layout, const char *name, struct list layer
                               json_keep_texts(arena, config, "Env"),
                               json_keep_texts(arena, config, "Entrypoint"),
                               json_keep_text(arena, config, "WorkingDir"),
-                              json_keep_text(arena, document, "architecture")};
+                              json_keep_text(arena, document, "architecture"),
+                              json_keep_text(arena, config, "User")};
     list_extend(arena, &image.command, json_keep_texts(arena, config, "Cmd"));
     if (document && (!system || !*system || str_equal(system, "linux")))
         LIST_ADD_COPY(arena, &layout->images, image);

@@ -15,6 +15,7 @@ struct oci_image {
     struct list command;      /* the entry point, and then its arguments */
     const char *dir;          /* that it starts in; or NULL */
     const char *architecture; /* such as amd64; or NULL */
+    const char *user;         /* or NULL */
     size_t others;            /* how many more images the layout has */
 };
 

@@ -11,11 +11,14 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define PAST_LIMIT "it unpacks past the limit of 256 GiB, or of 1 GiB and 200 times its own size"
 
 enum {
     BLOCK_SIZE = 256 * 1024,
+    GZIP_MARK = 0x1f,
+    GZIP_WINDOW = 16 + MAX_WBITS,
     MAX_ENTRIES = 5000000,
     MAX_GIB = 256,
     MAX_RATIO = 200,
@@ -29,7 +32,9 @@ struct reading {
     off_t at;
     uint64_t bytes_in, bytes_out;
     const char **problem;
-    char block[BLOCK_SIZE];
+    z_stream zlib; /* libarchive does not check gzip's checksum, so zlib itself unpacks that */
+    bool is_gzip, is_in_member;
+    char block[BLOCK_SIZE], plain[BLOCK_SIZE];
 };
 
 struct unpack_source unpack_whole(FILE *stream)
@@ -40,9 +45,8 @@ struct unpack_source unpack_whole(FILE *stream)
     return (struct unpack_source){stream, is_file, start, is_file ? status.st_size - start : 0};
 }
 
-static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
+static ssize_t read_source(struct reading *reading)
 {
-    struct reading *reading = context;
     const struct unpack_source *source = &reading->source;
     off_t left = source->size > reading->at ? source->size - reading->at : 0;
     ssize_t size =
@@ -51,12 +55,48 @@ static la_ssize_t read_block(struct archive *archive, void *context, const void 
                     left < BLOCK_SIZE ? (size_t)left : BLOCK_SIZE, source->start + reading->at)
             : (ssize_t)fread(reading->block, 1, BLOCK_SIZE, source->stream);
     if (size < 0 || (!size && ferror(source->stream))) {
-        archive_set_error(archive, errno, "%s", strerror(errno));
+        archive_set_error(reading->archive, errno, "%s", strerror(errno));
         return -1;
     }
     reading->at += size;
     reading->bytes_in += (uint64_t)size;
-    *block = reading->block;
+    reading->zlib.next_in = (Bytef *)reading->block;
+    reading->zlib.avail_in = (uInt)size;
+    return size;
+}
+
+/* What follows the last member is ignored, as gzip ignores it. */
+static ssize_t read_gzip(struct reading *reading)
+{
+    z_stream *zlib = &reading->zlib;
+    zlib->next_out = (Bytef *)reading->plain;
+    zlib->avail_out = BLOCK_SIZE;
+    while (zlib->avail_out == BLOCK_SIZE) {
+        if (!zlib->avail_in && read_source(reading) < 0)
+            return -1;
+        if (!reading->is_in_member && (!zlib->avail_in || *zlib->next_in != GZIP_MARK))
+            return 0;
+        int status = inflate(zlib, Z_NO_FLUSH);
+        reading->is_in_member = status != Z_STREAM_END;
+        if (status == Z_STREAM_END) {
+            inflateReset(zlib);
+        } else if (status != Z_OK) {
+            archive_set_error(reading->archive, EIO, "%s", zlib->msg ? zlib->msg : "it ends early");
+            return -1;
+        }
+    }
+    return BLOCK_SIZE - zlib->avail_out;
+}
+
+static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
+{
+    struct reading *reading = context;
+    (void)archive;
+    *block = reading->is_gzip ? reading->plain : reading->block;
+    if (reading->is_gzip)
+        return read_gzip(reading);
+    ssize_t size = reading->zlib.avail_in ? (ssize_t)reading->zlib.avail_in : read_source(reading);
+    reading->zlib.avail_in = 0;
     return size;
 }
 
@@ -86,7 +126,10 @@ static struct reading *begin(struct arena *arena, struct unpack_source source, b
         arena_exhausted(arena);
     reading->arena = arena;
     reading->source = source;
-    archive_read_support_filter_gzip(archive);
+    reading->is_gzip = read_source(reading) > 1 && str_after(reading->block, "\x1f\x8b");
+    if (inflateInit2(&reading->zlib, GZIP_WINDOW) != Z_OK)
+        arena_exhausted(arena);
+    source.is_seekable &= !reading->is_gzip;
     archive_read_support_filter_zstd(archive);
     archive_read_support_filter_xz(archive);
     archive_read_support_filter_bzip2(archive);
@@ -95,12 +138,29 @@ static struct reading *begin(struct arena *arena, struct unpack_source source, b
         archive_read_support_format_raw(archive);
     } else {
         archive_read_support_format_tar(archive);
-        archive_read_support_format_zip(archive);
+        (source.is_seekable ? archive_read_support_format_zip_seekable
+                            : archive_read_support_format_zip_streamable)(archive);
     }
     if (source.is_seekable)
         archive_read_set_seek_callback(archive, seek);
     archive_read_open2(archive, reading, NULL, read_block, source.is_seekable ? skip : NULL, NULL);
     return reading;
+}
+
+static void end(struct reading *reading)
+{
+    archive_read_free(reading->archive);
+    inflateEnd(&reading->zlib);
+}
+
+static bool is_compressed(const struct reading *reading)
+{
+    return reading->is_gzip || archive_filter_count(reading->archive) > 1;
+}
+
+static bool is_tar(const struct reading *reading)
+{
+    return (archive_format(reading->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
 }
 
 static const char *damage(const struct reading *reading)
@@ -129,7 +189,7 @@ static ssize_t read_plain(void *context, char *bytes, size_t size)
 static int close_plain(void *context)
 {
     struct reading *reading = context;
-    archive_read_free(reading->archive);
+    end(reading);
     return fclose(reading->source.stream);
 }
 
@@ -141,10 +201,9 @@ FILE *unpack_stream(struct arena *arena, FILE *compressed, const char **problem)
                      ? ARCHIVE_FATAL
                      : archive_read_next_header(reading->archive, &entry);
     reading->problem = problem;
-    *problem = status < ARCHIVE_OK ? damage(reading)
-               : archive_filter_count(reading->archive) < 2
-                   ? "it is not compressed with gzip, zstd, xz or bzip2"
-                   : NULL;
+    *problem = status < ARCHIVE_OK       ? damage(reading)
+               : !is_compressed(reading) ? "it is not compressed with gzip, zstd, xz or bzip2"
+                                         : NULL;
     FILE *stream =
         fopencookie(reading, "r",
                     (cookie_io_functions_t){.read = status == ARCHIVE_EOF ? NULL : read_plain,
@@ -175,9 +234,7 @@ struct table unpack_index(struct arena *arena, struct unpack_source source, cons
         char *name = str_copy(arena, raw ? raw : "?");
         const char *link = archive_entry_symlink(entry);
         layer_clean_name(name);
-        if (archive_filter_count(reading->archive) > 1 ||
-            (archive_format(reading->archive) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR ||
-            (*name && !str_glob_any(patterns, name)))
+        if (is_compressed(reading) || !is_tar(reading) || (*name && !str_glob_any(patterns, name)))
             break;
         struct unpack_source part = {source.stream, true,
                                      source.start + archive_filter_bytes(reading->archive, 0),
@@ -191,7 +248,7 @@ struct table unpack_index(struct arena *arena, struct unpack_source source, cons
             list_add(arena, &links, target);
         }
     }
-    archive_read_free(reading->archive);
+    end(reading);
     for (size_t i = 0; i < links.count; i += 2)
         table_put(arena, &files, links.items[i], table_get(&files, links.items[i + 1]));
     return status == ARCHIVE_EOF ? files : (struct table){0};
@@ -270,6 +327,21 @@ static const char *take_entry(struct unpacking *unpacking, struct reading *readi
     return close(fd) && !problem ? failure_to_write(unpacking, name, errno) : problem;
 }
 
+/* The checksum comes after the tar's end. Some tools write layers without the mark of that end. */
+static const char *check_end(struct unpacking *unpacking, struct reading *reading)
+{
+    if (!unpacking->is_layer && is_tar(reading) &&
+        archive_filter_bytes(reading->archive, 0) == archive_read_header_position(reading->archive))
+        return "it is damaged or cut off: the tar has no end";
+    for (ssize_t size = reading->is_gzip; size > 0; unpacking->bytes_out += (uint64_t)size) {
+        if ((size = read_gzip(reading)) < 0)
+            return damage(reading);
+        if (is_past_limit(unpacking->bytes_in + reading->bytes_in, unpacking->bytes_out))
+            return PAST_LIMIT;
+    }
+    return NULL;
+}
+
 const char *unpack_archive(struct unpacking *unpacking, struct unpack_source source)
 {
     struct reading *reading = begin(unpacking->arena, source, false);
@@ -279,8 +351,9 @@ const char *unpack_archive(struct unpacking *unpacking, struct unpack_source sou
     for (int status; !problem && (status = next_entry(reading, &entry)) != ARCHIVE_EOF;)
         problem =
             status == ARCHIVE_OK ? take_entry(unpacking, reading, layer, entry) : damage(reading);
+    problem = problem ? problem : check_end(unpacking, reading);
     unpacking->bytes_in += reading->bytes_in;
-    archive_read_free(reading->archive);
+    end(reading);
     door_show_progress(NULL, 0);
     return problem;
 }

@@ -15,9 +15,9 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 NEEDS = (
-    "make failed. Building cudaresolve needs make, a C compiler, uthash, jansson and libarchive; on "
-    "Debian or Ubuntu: apt-get install make gcc libc6-dev uthash-dev libjansson-dev libarchive-dev "
-    "libzstd-dev zlib1g-dev liblzma-dev libbz2-dev nettle-dev"
+    "make failed. Building cudaresolve needs make, a C compiler, uthash, jansson and libarchive; "
+    "on Debian or Ubuntu: apt-get install make gcc libc6-dev uthash-dev libjansson-dev "
+    "libarchive-dev libzstd-dev zlib1g-dev liblzma-dev libbz2-dev nettle-dev"
 )
 
 

@@ -16,7 +16,9 @@ class Nvrtc(ImageCase):
     def test_builtins_that_a_later_layer_removes(self):
         nvrtc = self.files("nvrtc-13.0")
         for path in nvrtc.values():
-            system = [w for w in must("ldd", path, PROBE).split() if w.startswith(("/lib", "/usr/lib"))]
+            system = [
+                w for w in must("ldd", path, PROBE).split() if w.startswith(("/lib", "/usr/lib"))
+            ]
             self.base.update({word[1:]: self.root / word for word in system if ":" not in word})
         layers = [{**nvrtc, "app/solve": self.app("libnvrtc.so.13"), "app/probe": PROBE}]
         whiteout = {f"{LIBRARIES}/.wh.libnvrtc-builtins.so.13.0": ""}
@@ -47,10 +49,14 @@ class Nvrtc(ImageCase):
 
     def test_programs_for_aarch64(self):
         cc, system = tool("aarch64-linux-gnu-gcc"), self.root / "/usr/aarch64-linux-gnu/lib"
-        must(cc, "-shared", "-xc", "/dev/null", "-Wl,-soname,libcudart.so.12", "-o", self.at("a.so"))
+        must(
+            cc, "-shared", "-xc", "/dev/null", "-Wl,-soname,libcudart.so.12", "-o", self.at("a.so")
+        )
         link = "-xc", "-", "-xnone", "-Wl,--no-as-needed", self.at("a.so"), "-o", self.at("solve")
         must(cc, *link, input="int main(void) { return 0; }")
-        self.base = {f"lib/{name}": system / name for name in ("ld-linux-aarch64.so.1", "libc.so.6")}
+        self.base = {
+            f"lib/{name}": system / name for name in ("ld-linux-aarch64.so.1", "libc.so.6")
+        }
         self.base["app/solve"] = self.at("solve")
         for library, verdict in (self.at("a.so"), "sound"), (self.runtime, "faulty"):
             image = self.image({"usr/lib/aarch64-linux-gnu/libcudart.so.12": library})

@@ -15,6 +15,8 @@ void remedy_no_driver(const struct facts *facts, struct finding *finding)
         !given && facts->target.has_other_parts && facts_variable(facts, "NVIDIA_VISIBLE_DEVICES")
             ? "utility"
             : given;
+    if (facts->shipment)
+        return;
     if (!facts->target.has_module && cause_job_step(variables)) {
         fix_advise(finding, "%s", cause_job_step(variables));
         return;

@@ -1,9 +1,18 @@
-/* What NVIDIA's container toolkit makes of an image's variables. */
+/* Whether an image starts, and what NVIDIA's container toolkit makes of its variables. */
 #include "doctor/image/image.h"
 
 #include "doctor/loading/loading.h"
 #include "formats/specifier.h"
 #include "knowledge/releases.h"
+
+void check_entry(struct report *report)
+{
+    LIST_EACH (const struct damaged_file, file, report->facts->loading->unstartable)
+        fix_advise(report_add(report, FINDING_ENTRY_BROKEN, SEVERITY_ERROR, "%s cannot start: %s",
+                              file->path, file->cause),
+                   "Correct that in the Dockerfile. A file that is copied from another stage needs "
+                   "the same base image.");
+}
 
 /* A condition is such as cuda>=12.4, driver<536, arch>=7.0 or brand=tesla. */
 static enum truth condition_holds(const struct target *target, const char *condition,

@@ -30,11 +30,14 @@ void image_advise(const struct facts *facts, struct finding *finding)
     struct arena *arena = facts->arena;
     struct list fixes = fix_merged(arena, finding->fixes);
     struct list lines = {0};
+    finding->fixes = (struct list){0};
     if (!facts->shipment->is_root) {
-        steps_withhold(finding, "Where it is built, with the paths there:", false);
+        LIST_EACH (const struct fix, fix, fixes)
+            if (fix->kind != FIX_INSTALL)
+                fix_add(finding, *fix);
+        steps_withhold(finding, "Before it is packed, with the paths there:", false);
         return;
     }
-    finding->fixes = (struct list){0};
     LIST_EACH (const struct fix, fix, fixes)
         if (fix->kind == FIX_ADVICE)
             fix_add(finding, *fix);

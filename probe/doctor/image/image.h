@@ -19,7 +19,7 @@ struct shipment {
     struct list trees;             /* struct shipped_tree, if it is no root */
 };
 
-check check_requirements_of_image, check_capabilities, check_undeclared;
+check check_entry, check_requirements_of_image, check_capabilities, check_undeclared;
 
 /* runtime.c: what a container's runtime and NVIDIA's toolkit do before the entry point starts. */
 
@@ -29,6 +29,21 @@ char *const *image_prepare(struct arena *arena, const struct shipment *shipment)
 
 /* Runs ldconfig on paper, and takes the image's compat driver where the toolkit would. */
 void image_add_driver(struct facts *facts);
+
+/* The directories that ldconfig would take libraries from. */
+struct list image_library_dirs(struct facts *facts);
+
+/* commands.c: the programs that a command runs. */
+
+struct started {
+    struct list programs; /* their paths */
+    bool is_open;         /* it ends in a shell, where the user may run anything */
+};
+
+struct started commands_follow(struct facts *facts, struct list words);
+
+/* Notes a program that the image is to run, and that cannot start. */
+void commands_note_broken(struct facts *facts, const char *path, const char *cause);
 
 /* entry.c: examines the trees; or the entry point and the environments on PATH, unless the user has
  * named paths. */

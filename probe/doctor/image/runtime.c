@@ -14,10 +14,25 @@ enum {
     MAX_INCLUDES = 8
 };
 
+/* `user` is a name or a number, perhaps with a group; or NULL for root. */
+static const char *home_of(struct arena *arena, const char *user)
+{
+    user = user && *user ? str_slice(arena, user, strcspn(user, ":")) : "root";
+    LIST_EACH_OF (const char, line,
+                  str_split(arena, file_read(arena, "/etc/passwd", MAX_CONFIG_SIZE).bytes, "\n")) {
+        struct list fields = str_split(arena, line, ":");
+        if (fields.count > 5 &&
+            (str_equal(fields.items[0], user) || str_equal(fields.items[2], user)))
+            return fields.items[5];
+    }
+    return str_equal(user, "root") ? "/root" : "/";
+}
+
 char *const *image_prepare(struct arena *arena, const struct shipment *shipment)
 {
     const struct oci_image *image = shipment->image;
     char *const *entries = environment_with(arena, (char *const[]){NULL}, "PATH", USUAL_PATH);
+    entries = environment_with(arena, entries, "HOME", home_of(arena, image ? image->user : NULL));
     LIST_EACH_OF (const char, entry, image ? image->variables : (struct list){0})
         if (strchr(entry, '=') && !str_after(entry, "CUDARESOLVE_"))
             entries = environment_with(arena, entries, str_slice(arena, entry, strcspn(entry, "=")),
@@ -58,14 +73,19 @@ static void add_configured(struct facts *facts, const char *path, int depth, str
     }
 }
 
+struct list image_library_dirs(struct facts *facts)
+{
+    struct list dirs = {0};
+    add_configured(facts, "/etc/ld.so.conf", 0, &dirs);
+    return dirs;
+}
+
 /* ldconfig also makes the link that a library's SONAME calls for. */
 static void refresh_cache(struct facts *facts)
 {
     struct arena *arena = facts->arena;
-    struct list dirs = {0};
     struct list entries = {0};
-    add_configured(facts, "/etc/ld.so.conf", 0, &dirs);
-    LIST_EACH (const char, dir, dirs) {
+    LIST_EACH_OF (const char, dir, image_library_dirs(facts)) {
         LIST_EACH_OF (const char, path, facts_glob(facts, dir, "lib*.so*")) {
             const char *soname =
                 catalogue_knows(path) ? facts_file(facts, path)->links.soname : NULL;

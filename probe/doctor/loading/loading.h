@@ -70,6 +70,7 @@ struct loading_facts {
     struct list trees;               /* struct node */
     struct list runfiles;            /* struct runfiles_tree */
     struct list manifests;           /* struct stale_manifest */
+    struct list unstartable;         /* struct damaged_file: programs that an image is to run */
     struct list replaced;            /* the paths of mapped libraries that have been removed */
     struct list lost_preloads;       /* the entries of LD_PRELOAD that lead to no file */
     struct list notices;             /* struct notice, about cudaresolve's own settings */

@@ -137,7 +137,16 @@ static struct library *hidden_copy(const struct lookup_context *context)
 static const char *copy_elsewhere(const struct lookup_context *context)
 {
     const struct request *request = &context->lookup->request;
-    if (request->wanted.row || !reason_is(context->fault, REASON_NOT_FOUND) || context->is_stale)
+    if (!reason_is(context->fault, REASON_NOT_FOUND) || context->is_stale ||
+        (request->wanted.row && context->lookup->decision.answer.file.path))
+        return NULL;
+    /* An image's builder may have left out ldconfig. */
+    LIST_EACH_OF (const char, dir,
+                  context->facts->shipment ? image_library_dirs(context->facts) : (struct list){0})
+        if (elf_is_library(
+                facts_file(context->facts, path_join(context->facts->arena, dir, request->name))))
+            return path_join(context->facts->arena, dir, request->name);
+    if (request->wanted.row)
         return NULL;
     struct list copies = elsewhere_copies(context->facts, context->resolver->process,
                                           request->requester, request->name);

@@ -19,6 +19,17 @@ bool requirement_is_broken(struct arena *arena, const struct distribution *user,
            specifier_holds(arena, requirement->constraint, installed->version) == TRUTH_NO;
 }
 
+/* JAX and TensorFlow load a wheel that is installed, whoever has brought it, and refuse an older
+ * cuDNN than their extra names. */
+static bool is_least_release(struct arena *arena, const struct distribution *user,
+                             const struct requirement *requirement)
+{
+    return str_glob_any("jax-cuda*-plugin tensorflow", user->name) &&
+           str_after(requirement->name, "nvidia-cudnn") &&
+           specifier_wants_later(arena, requirement->constraint,
+                                 site_find(user->site, requirement->name)->version);
+}
+
 /* pip does not record extras, so one of those counts only if no other allows what is installed. */
 static bool counts_as_broken(struct arena *arena, const struct distribution *user,
                              const struct requirement *requirement)
@@ -28,7 +39,7 @@ static bool counts_as_broken(struct arena *arena, const struct distribution *use
             (!other->extra || !requirement_is_broken(arena, user, other)))
             return false;
     return requirement_is_broken(arena, user, requirement) &&
-           (!requirement->extra ||
+           (!requirement->extra || is_least_release(arena, user, requirement) ||
             (str_equal(user->name, "jax") && str_after(requirement->name, "jax-cuda")));
 }
 

@@ -13,7 +13,9 @@ from harness import TOOL, tool
 from images import RUNTIME, HardLink, ImageCase, Link, layout, saved, tar_of
 
 LIBRARY = f"opt/cuda/lib/{RUNTIME}"
-FAILURE = f"./app: error while loading shared libraries: {RUNTIME}: cannot open shared object file\n"
+FAILURE = (
+    f"./app: error while loading shared libraries: {RUNTIME}: cannot open shared object file\n"
+)
 
 
 def zstd(data):
@@ -153,6 +155,16 @@ class Harm(UnpackCase):
                 cut = self.write("cut", packed[: len(packed) // 2 + 1])
                 self.assertIn("damaged or cut off", self.refusal(cut))
         self.assertIn("damaged or cut off", self.refusal(self.write("cut", log[:-99])))
+        whole = tar_of({"a": "text"})
+        self.assertIn("the tar has no end", self.refusal(self.write("cut", whole[:1024])))
+
+        def spoilt(data):
+            packed = bytearray(gzip.compress(data))
+            packed[-6] ^= 1
+            return bytes(packed)
+
+        for data in spoilt(whole), tar_of(layout(*parts, pack=spoilt)):
+            self.assertIn("incorrect data check", self.refusal(self.write("cut", data)))
         files = {**saved(*parts), "config.json": "{"}
         self.assertIn("config.json is not JSON", self.refusal(self.write("cut", tar_of(files))))
 
@@ -170,7 +182,9 @@ class Harm(UnpackCase):
     def test_scratch_files_are_private_and_go_on_a_signal(self):
         data = tar_of({"a": "text", "b": bytes(1 << 21)})
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
-            with subprocess.Popen([TOOL, "doctor", "-"], stdin=subprocess.PIPE, env=self.env) as run:
+            with subprocess.Popen(
+                [TOOL, "doctor", "-"], stdin=subprocess.PIPE, env=self.env
+            ) as run:
                 run.stdin.write(data[: 1 << 20])
                 run.stdin.flush()
                 (scratch,) = self.env["TMPDIR"].iterdir()

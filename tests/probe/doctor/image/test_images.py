@@ -36,6 +36,10 @@ class Starts(ImageCase):
             ["/usr/bin/tini", "--", "/start.sh", "solve"],
             ["/bin/sh", "-c", "A=1 solve && echo done"],
             ["sh", "run.sh"],
+            ["timeout", "-s", "KILL", "10", "nice", "-n", "5", "solve"],
+            ["sh", "-c", "cd / && app/solve"],
+            ["sh", "-c", 'case $1 in\nserve) exec solve;;\nesac\nexec "$@"', "sh", "serve"],
+            ["sh", "-c", 'set -- solve "$@"\nexec "$@"', "sh", "--help"],
         ):
             options = {"command": command, "directory": "/app", "PATH": "/bin:/app"}
             self.only(self.examine(self.image(self.broken, scripts, **options)), "library-missing")
@@ -46,12 +50,17 @@ class Starts(ImageCase):
             ["sh", "-c", ". /env.sh; /app/solve"],
             ["sh", "-c", "exec $PROGRAM"],
             ["/mounted/solve"],
+            ["env", "-i", "/app/solve"],
+            ["sh", "-c", "unset LD_LIBRARY_PATH; /app/solve"],
+            ["sh", "-lc", "/app/solve"],
         ):
-            report = self.examine(self.image(self.broken, command=command))
+            profile = {"etc/profile.d/cuda.sh": "export LD_LIBRARY_PATH=/usr/local/cuda/lib64\n"}
+            report = self.examine(self.image(self.broken, profile, command=command))
             self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []), command)
 
     def test_tool_that_merely_lies_there(self):
-        image = self.image(self.broken, {"app/other": self.host()}, command=["/app/other"])
+        script = "cat <<EOF\n/app/solve FILE\nEOF\nexec /app/other"
+        image = self.image(self.broken, {"app/other": self.host()}, command=["sh", "-c", script])
 
         self.assertEqual(self.examine(image)["verdict"], "sound")
 
@@ -63,13 +72,35 @@ class Starts(ImageCase):
             "opt/venv/pyvenv.cfg": "home = /usr/bin\nuv = 1\n",
             f"{site}/ops/_C.so": self.lib("built/_C.so", needs=[RUNTIME]),
             f"{site}/ops-1.dist-info/RECORD": "ops/_C.so,,\n",
-            f"{site}/ops-1.dist-info/METADATA": "Version: 1\nRequires-Dist: nvidia-cuda-runtime-cu12",
+            f"{site}/ops-1.dist-info/METADATA": "Version: 1\n",
         }
         self.assertEqual(self.ids(self.examine(self.image(files, command=["sh"]))), [])
 
         report = self.examine(self.image(files, command=["sh"], PATH="/opt/venv/bin:/bin"))
 
         self.assertIn("RUN uv pip install -p /opt/venv/bin/python 'nvidia-cuda", report["fix"])
+        self.assertIn(f'ENV LD_LIBRARY_PATH="/{site}/nvidia/cuda_runtime/lib"', report["fix"])
+        del files["usr/bin/python3.12"]
+        image = self.image(files, command=["sh"], PATH="/opt/venv/bin:/bin")
+        self.only(self.examine(image), "entry-broken")
+
+    def test_packages_of_the_user_and_of_the_working_directory(self):
+        python = {"usr/bin/python3.12": self.host(), "usr/bin/python": Link("python3.12")}
+        module = self.lib("built/_C.so", needs=[RUNTIME])
+        for place in "root/.local/lib/python3.12/site-packages", "app":
+            files = {f"{place}/ops/_C.abi3.so": module}
+            image = self.image(python, files, command=["python", "a.py"], directory="/app")
+            self.assertEqual(self.ids(self.examine(image)), ["library-missing"], place)
+
+    def test_entry_point_that_cannot_start(self):
+        script = {"start.sh": "#!/bin/sh\r\nexec /app/solve\r\n"}
+        finding = self.only(self.examine(self.image(script, command=["/start.sh"])), "entry-broken")
+        self.assertIn("line ends", finding["message"])
+        self.base = {name: file for name, file in self.base.items() if "/ld-" not in name}
+
+        finding = self.only(self.examine(self.image(self.broken)), "entry-broken")
+
+        self.assertIn("lacks its interpreter", finding["message"])
 
     def test_toolkit_runs_ldconfig(self):
         files = {
@@ -80,6 +111,11 @@ class Starts(ImageCase):
 
         self.only(self.examine(image), "library-missing")
         self.assertEqual(self.examine("--driver=580", image)["verdict"], "sound")
+        files["etc/ld.so.conf"] = "/usr/local/lib\n"
+        moved = {"app/solve": self.app(), f"usr/local/lib/{RUNTIME}": self.runtime}
+        self.assertIn(
+            'LD_LIBRARY_PATH="/usr/local/lib"', self.examine(self.image(moved, files))["fix"]
+        )
 
     def test_other_architecture(self):
         other = ("arm64", 183) if platform.machine() == "x86_64" else ("amd64", 62)
@@ -93,7 +129,7 @@ class Starts(ImageCase):
         libc = "/" + next(iter(self.base)).rpartition("/")[0]
         self.base["etc/os-release"] = ""
         loader = self.lib("built/ld.so")
-        self.base.update({f"{libc[1:]}/{name}": turned(loader) for name in self.loaders()})
+        self.base.update({name: turned(loader) for name in self.loaders()})
         app = {"app/solve": turned(self.app(source=holding(fatbin("sm_90"))))}
         options = {"architecture": other[0], "LD_LIBRARY_PATH": f"/cuda:{libc}"}
         for runtime, wanted in (turned(self.runtime), []), (self.runtime, ["library-missing"]):
@@ -101,7 +137,7 @@ class Starts(ImageCase):
             self.assertEqual(self.ids(self.examine("--gpu=H100", image)), wanted)
 
     def loaders(self):
-        return "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"
+        return "lib64/ld-linux-x86-64.so.2", "lib/ld-linux-aarch64.so.1"
 
 
 class Driver(ImageCase):
@@ -139,7 +175,9 @@ class Driver(ImageCase):
 
         for image in (
             lambda: self.image(video, NVIDIA_DRIVER_CAPABILITIES="all"),
-            lambda: self.image({"app/solve": self.app("libm.so.6", source=holds("libnvcuvid.so.1"))}),
+            lambda: self.image(
+                {"app/solve": self.app("libm.so.6", source=holds("libnvcuvid.so.1"))}
+            ),
         ):
             self.assertNotIn("driver-missing", self.ids(self.examine(image())))
 
@@ -175,16 +213,24 @@ class Launchers(ImageCase):
         self.assertEqual((report["verdict"], report["ruled_out"]), ("unknown", []))
         line = report["command"]["inside"]
         self.assertIn(line, self.run_(TOOL, "why", program, *arguments).stderr)
-        return line.replace(str(TOOL.parents[1]), "P").replace("/tmp/.cudaresolve", "I").split(" ", 1)[1]
+        return (
+            line.replace(str(TOOL.parents[1]), "P")
+            .replace("/tmp/.cudaresolve", "I")
+            .split(" ", 1)[1]
+        )
 
     def test_command_that_looks_inside(self):
         ours = "-v P:I:ro --entrypoint I/bin/cudaresolve"
+        why = "I/bin/cudaresolve why app"
         for words, wanted in (
-            ("docker run --rm -it --gpus all -e A=1 img ./app -x", f"run --rm -it --gpus all -e A=1 {ours} img why ./app -x"),
+            ("docker run --rm -it -e A=1 img app -x", f"run --rm -it -e A=1 {ours} img why app -x"),
             ("podman run --entrypoint=/serve img --port 1", f"run {ours} img why /serve --port 1"),
-            ("docker run img", f"run {ours} img why ENTRYPOINT"),
-            ("apptainer exec --nv -B /d a.sif app", "exec --nv -B /d --bind P:I a.sif I/bin/cudaresolve why app"),
-            ("enroot start -r box app", "start -r --mount P:I box I/bin/cudaresolve why app"),
-            ("bwrap --bind r / --proc /proc -- app", "--bind r / --proc /proc --ro-bind P I I/bin/cudaresolve why app"),
-        ):  # fmt: skip
+            ("docker run --gpus all img", f"run --gpus all {ours} img why ENTRYPOINT"),
+            ("apptainer exec --nv -B /d a.sif app", f"exec --nv -B /d --bind P:I a.sif {why}"),
+            ("enroot start -r box app", f"start -r --mount P:I box {why}"),
+            (
+                "bwrap --bind r / --proc /proc -- app",
+                f"--bind r / --proc /proc --ro-bind P I {why}",
+            ),
+        ):
             self.assertEqual(self.inside(*words.split()), wanted)

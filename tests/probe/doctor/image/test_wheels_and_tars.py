@@ -67,7 +67,8 @@ class Shipped(ImageCase):
     def test_cut_off_wheel(self):
         data = (self.root / self.wheel(self.module())).read_bytes()
 
-        self.assertIn("cut off", self.refusal(self.write("cut.whl", data[: len(data) // 2])))
+        for size in len(data) // 2, len(data) - 99:
+            self.assertIn("cut off", self.refusal(self.write("cut.whl", data[:size])))
 
     def test_deployed_tar(self):
         files = {"app/bin/solve": self.app(runpath="$ORIGIN/../lib")}
@@ -87,4 +88,6 @@ class Shipped(ImageCase):
         self.only(self.examine(self.write("a.tar", tar_of(files))), "builtins-missing")
         files[f"solve.runfiles/lib/{nvrtc.name}"] = Link(nvrtc)
 
-        self.assertIn("runfiles-dangling", self.ids(self.examine(self.write("a.tar", tar_of(files)))))
+        self.assertIn(
+            "runfiles-dangling", self.ids(self.examine(self.write("a.tar", tar_of(files))))
+        )

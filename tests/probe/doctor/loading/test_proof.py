@@ -170,7 +170,10 @@ class Proof(PackagedCase):
         self.nvidia("cufft", "libcufft.so.11", "11.2")
         self.wheel("torch", "2.8.0", core, tool, requires=requires)
         shutil.move(self.root / self.as_runfiles(), self.root / "external")
-        shutil.copy(self.root / SITE / "torch-2.8.0.dist-info/RECORD", self.root / "external/pypi_torch/site-packages/torch-2.8.0.dist-info")
+        shutil.copy(
+            self.root / SITE / "torch-2.8.0.dist-info/RECORD",
+            self.root / "external/pypi_torch/site-packages/torch-2.8.0.dist-info",
+        )
         for path in (self.root / "external").rglob("*"):
             if path.is_file():
                 self.link(f"app.runfiles/{path.relative_to(self.root / 'external')}", path)

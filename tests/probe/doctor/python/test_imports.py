@@ -16,7 +16,9 @@ class Imports(IndexedCase):
         return self.offer("numpy", version, {"numpy/__init__.py": f"major = {version[0]}\n"})
 
     def array(self, version, numpy):
-        source = f"import numpy\nif numpy.major != {numpy}: raise ImportError('numpy.core failed')\n"
+        source = (
+            f"import numpy\nif numpy.major != {numpy}: raise ImportError('numpy.core failed')\n"
+        )
         files = {"cupy/__init__.py": source}
         return self.offer("cupy-cuda12x", version, files, [f"numpy>={numpy},<{numpy + 1}"])
 
@@ -73,13 +75,23 @@ class Imports(IndexedCase):
         self.install(self.offer("cupy-cuda12x", "14", files, ["numpy>=2"]), self.numpy("1.26"))
         self.install(self.offer("plots", "1", {"plots/__init__.py": "import lines\n"}, ["lines"]))
 
-        for code in "import cupy; cupy.f()", "import cupy, typo", "import cupy; cupy.g", "import plots":
+        for code in (
+            "import cupy; cupy.f()",
+            "import cupy, typo",
+            "import cupy; cupy.g",
+            "import plots",
+        ):
             report = self.why(self.python, "-c", code)
             self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []), code)
 
     def test_module_that_is_lost_under_another_error(self):
-        source = "import os\nif len(os.listdir(__path__[0])) < 2: raise RuntimeError('no operator')\n"
-        files = {"torchvision/__init__.py": source, "torchvision/_C.so": self.lib("built/_C.so", needs=["libcuda.so.1"])}
+        source = (
+            "import os\nif len(os.listdir(__path__[0])) < 2: raise RuntimeError('no operator')\n"
+        )
+        files = {
+            "torchvision/__init__.py": source,
+            "torchvision/_C.so": self.lib("built/_C.so", needs=["libcuda.so.1"]),
+        }
         self.install(self.offer("torchvision", "0.21", files))
         (self.site / "torchvision/_C.so").unlink()
         self.assertIn("package-mismatch", self.ids(self.examine("env"), "error"))

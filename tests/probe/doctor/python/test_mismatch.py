@@ -145,7 +145,9 @@ class Torch(IndexedCase):
         self.install(self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0"))
 
         for report in self.examine("env"), self.why(*self.imports("serve")):
-            self.assertIn("torch==2.11.0", self.only(report, "package-mismatch")["fix"].split("\n")[-1])
+            self.assertIn(
+                "torch==2.11.0", self.only(report, "package-mismatch")["fix"].split("\n")[-1]
+            )
             self.assertNotIn("Not this", report["fix"])
         self.assert_fix_works()
 
@@ -233,9 +235,22 @@ class Torch(IndexedCase):
             self.only(self.examine("env"), "wheel-conflict")["fix"], "^# .* of its own.*$"
         )
 
+    def test_older_cudnn_than_another_framework_is_built_for(self):
+        self.sound()
+        needs = ["nvidia-cudnn-cu13>=9.30; extra == 'with-cuda'"]
+        self.install(
+            self.offer("jax-cuda13-plugin", "1", {"plugin/x.so": self.lib("built/x.so")}, needs)
+        )
+
+        finding = self.only(self.examine("env"), "package-mismatch")
+
+        self.assertIn("would break what torch 2.16.0 requires", finding["fix"])
+
     def test_twins_that_an_installer_has_brought(self):
         self.sound()
-        self.install(self.offer("serve", "1", requires=["nvidia-cudnn-cu12"]), self.cudnn("cu12", 10))
+        self.install(
+            self.offer("serve", "1", requires=["nvidia-cudnn-cu12"]), self.cudnn("cu12", 10)
+        )
 
         self.only(self.examine("env"), "wheel-conflict", "warning")
 

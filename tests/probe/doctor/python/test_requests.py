@@ -72,7 +72,10 @@ class Requests(IndexedCase):
             "nvidia/cu13/nvvm/libdevice/libdevice.10.bc": "",
         }
         self.offer("nvidia-nvvm", "13.1", files)
-        extras = ["nvidia-cuda-nvcc-cu12==12.*; extra == 'cu12'", "nvidia-nvvm==13.*; extra == 'cu13'"]
+        extras = [
+            "nvidia-cuda-nvcc-cu12==12.*; extra == 'cu12'",
+            "nvidia-nvvm==13.*; extra == 'cu13'",
+        ]
         binding = {"numba_cuda/nvvm.py": ""}
         self.install(self.offer("numba-cuda", "0.30", binding, extras, ["cu12", "cu13"]))
         self.install(self.offer("cuda-bindings", "13.5"))
@@ -106,7 +109,9 @@ class Requests(IndexedCase):
         self.assertRegex(finding["fix"], r"install 'tensorflow\[and-cuda]==2.22.1'$")
 
     def test_wheels_of_another_package_do_not_show_that_an_extra_was_chosen(self):
-        present = [f"nvidia-{name}-cu12" for name in ("cudnn", "cusparse", "cusolver", "cuda-nvrtc")]
+        present = [
+            f"nvidia-{name}-cu12" for name in ("cudnn", "cusparse", "cusolver", "cuda-nvrtc")
+        ]
         present += ["nvidia-cublas-cu12"]
         self.install(*(self.offer(name, "12.1") for name in present))
         self.install(self.offer("frame", "1", requires=present))
