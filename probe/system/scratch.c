@@ -28,8 +28,7 @@ static int lifeline;
 static void wait_for_janitor(void)
 {
     close(lifeline);
-    while (waitpid(janitor, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    waitpid(janitor, NULL, 0);
 }
 
 static void end_by(int number)

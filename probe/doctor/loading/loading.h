@@ -212,11 +212,11 @@ struct lookup_context {
     const char *script; /* that the program is started for; or NULL */
     enum source source;
     enum need_level need;
-    bool is_at_start;            /* so that only `run` could repair it */
-    bool is_wrapped;             /* a wrapper from defs.bzl starts its program */
-    bool is_out_of_reach;        /* no preload works in its program */
+    bool is_at_start;     /* so that only `run` could repair it */
+    bool is_wrapped;      /* a wrapper from defs.bzl starts its program */
+    bool is_out_of_reach; /* no preload works in its program */
+    bool is_sure;         /* the requester is the module, or the loader brings it in with that */
     const struct module *module; /* whose load it is part of; or NULL */
-    bool is_sure; /* the requester is that module, or the loader brings it in with that */
     const struct install_env
         *env; /* of the requester; NULL for a sound lookup that is not CUDA's */
     const struct distribution *owner; /* likewise; or NULL */

@@ -116,8 +116,11 @@ void installer_add(struct finding *finding, struct fix fix)
                    fix.env->lock, name);
         return;
     }
+    bool is_resolved = !fix.force && fix.env->site && installer_takes_wheels(fix.env);
+    if (is_resolved)
+        fix.words = resolution_within_pins(arena, fix.env->site, fix.words);
     const struct distribution *objector =
-        fix.force || !fix.env->site || !installer_takes_wheels(fix.env)
+        !is_resolved
             ? NULL
             : resolution_objector(arena, fix.env->site,
                                   resolution_changes(arena, fix.env->site, fix.words), fix.dropped);

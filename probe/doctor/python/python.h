@@ -321,6 +321,10 @@ struct change {
  * NVIDIA's wheels require is known. */
 struct list resolution_changes(struct arena *arena, const struct site *site, struct list words);
 
+/* The arguments, each with the upper bounds that installed packages set, where it leaves room for
+ * those. */
+struct list resolution_within_pins(struct arena *arena, const struct site *site, struct list words);
+
 const struct change *resolution_find(struct list changes, const char *name);
 
 /* A package that stays, and whose requirement the changes would break, or the removal of the names

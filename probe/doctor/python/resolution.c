@@ -101,6 +101,25 @@ struct list resolution_changes(struct arena *arena, const struct site *site, str
     return resolution.changes;
 }
 
+struct list resolution_within_pins(struct arena *arena, const struct site *site, struct list words)
+{
+    struct list bounded = {0};
+    LIST_EACH (const char, word, words) {
+        const char *name = requirement_name(arena, word);
+        LIST_EACH_OF (const struct distribution, user, site_all(arena, site)) {
+            const struct requirement *pin = distribution_requirement(user, name);
+            const char *own = word + strcspn(word, "<=>!~");
+            const char *highest =
+                pin && !strstr(pin->constraint, "==") ? specifier_highest(arena, own) : NULL;
+            if (highest && specifier_holds(arena, pin->constraint, highest) == TRUTH_NO &&
+                specifier_highest(arena, str_printf(arena, "%s,%s", own, pin->constraint)))
+                word = str_printf(arena, "%s%s%s", word, *own ? "," : "", pin->constraint);
+        }
+        list_add(arena, &bounded, word);
+    }
+    return bounded;
+}
+
 const struct change *resolution_find(struct list changes, const char *name)
 {
     LIST_EACH (const struct change, change, changes)

@@ -286,7 +286,7 @@ void site_join(struct facts *facts, struct list sites, struct list paths)
             list_add(arena, &wheels, site);
     LIST_EACH (const char, path, paths) {
         struct site *site = str_glob_any(KEPT_FILES, path) ? site_holding(facts, path) : NULL;
-        if (!list_has(wheels, site))
+        if (!site || !list_has(wheels, site))
             continue;
         if (!site_owner(facts, path))
             add_file(arena, site->distributions.items[0], path_with_real_dir(arena, path));
