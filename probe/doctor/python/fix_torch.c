@@ -84,6 +84,12 @@ static struct list builds_in_order(struct facts *facts, const struct distributio
                                          version, ELF_MODEL_NAME);
     struct list known =
         str_equal(ELF_MODEL_NAME, "x86_64") ? torch_builds(arena) : (struct list){0};
+    /* A later release than ours may have a build that fits, and only its own table would tell. */
+    if (!builds.count && known.count) {
+        struct release last =
+            release_parse(((const struct torch_build *)known.items[0])->version, NULL);
+        known.count = release_compare(&own, &last, 2) > 0 ? 0 : known.count;
+    }
     struct list earlier = {0};
     struct list later = {0};
     LIST_EACH (struct torch_build, build, known) {

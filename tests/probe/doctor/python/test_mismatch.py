@@ -320,8 +320,6 @@ class Torch(IndexedCase):
 
         report = self.examine("--driver", "575", "env")
 
-        self.last_asked = None  # test_choice_of_build.py pastes such a fix
-
         self.assertIn("pip install 'torch<2.11'", self.only(report, "driver-too-old")["fix"])
 
     def test_nvcc_of_another_major(self):
