@@ -1,4 +1,5 @@
 /* cudaresolve why: runs a command with a trace, and has the doctor examine that. */
+#include "base/install.h"
 #include "cli/cli.h"
 #include "cli/options.h"
 #include "cli/watch.h"
@@ -30,16 +31,15 @@ static int watch(struct arena *arena, char **argv, const char *program,
         watch_command(arena, argv, options->entries, "CUDARESOLVE_TRACE", !options->no_capture);
     if (watched.status == -1)
         return EXIT_USAGE;
-    struct command_result command = {
-        shell_command(arena, words),
-        str_join(arena, words, " ", SIZE_MAX),
-        program,
-        image_why_inside(arena, words,
-                         path_dir(arena, path_dir(arena, path_real(arena, cli_library(arena))))),
-        watched.status,
-        watched.output};
-    const struct environment *environment =
-        environment_new(arena, options->entries, cli_library(arena));
+    const char *library = cli_library(arena);
+    const char *prefix = library ? path_real(arena, install_file(arena, library, ".")) : NULL;
+    struct command_result command = {shell_command(arena, words),
+                                     str_join(arena, words, " ", SIZE_MAX),
+                                     program,
+                                     prefix ? image_why_inside(arena, words, prefix) : NULL,
+                                     watched.status,
+                                     watched.output};
+    const struct environment *environment = environment_new(arena, options->entries, library);
     struct journal journal = {arena, .variables = &environment->variables, .keeps_all = true,
                               .losses = watched.losses};
     struct log_reading reading = log_read(watched.lines, "-", journal_add, &journal);

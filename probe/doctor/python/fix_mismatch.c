@@ -148,6 +148,12 @@ void mend_pin(struct facts *facts, struct finding *finding)
                    wanted, user->name);
         return;
     }
+    /* An index may have another project under the name of one that was built here. */
+    if (follows && distribution_is_from_a_file(arena, user)) {
+        fix_advise(finding, "Build %s again for %s, or install %s.", user->name,
+                   distribution_title(arena, installed), wanted);
+        return;
+    }
     /* A label that is not PyTorch's tells of an index that we do not know. */
     if (strchr(follows ? own : wanted, '+') && !torch_index_of(arena, follows ? own : wanted)) {
         fix_advise(finding, "From the index that %s came from, install: %s", installed->name,

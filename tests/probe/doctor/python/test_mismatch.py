@@ -159,6 +159,9 @@ class Torch(IndexedCase):
         self.install(self.extension("ops", "1", OLD, "torch==2.11.0"))
         self.install(self.extension("serve", "0.30", NEW, "torch==2.16.0"))
 
+        mark = self.write(f"{SITE}/ops-1.dist-info/direct_url.json", "{}")
+        self.assertRegex(self.examine("env")["fix"], "^# Build ops again.*$")
+        mark.unlink()
         self.assertIn("'ops>1' torch==2.16.0", self.examine("env")["fix"])
         self.assert_fix_works()
 
