@@ -181,16 +181,20 @@ class Harm(UnpackCase):
 
     def test_scratch_files_are_private_and_go_on_a_signal(self):
         data = tar_of({"a": "text", "b": bytes(1 << 21)})
+
+        def heed_interrupts():
+            """A job in the background starts with them ignored."""
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+        options = {"stdin": subprocess.PIPE, "env": self.env, "preexec_fn": heed_interrupts}
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
-            with subprocess.Popen(
-                [TOOL, "doctor", "-"], stdin=subprocess.PIPE, env=self.env
-            ) as run:
+            with subprocess.Popen([TOOL, "doctor", "-"], **options) as run:
                 run.stdin.write(data[: 1 << 20])
                 run.stdin.flush()
                 (scratch,) = self.env["TMPDIR"].iterdir()
                 self.assertEqual(scratch.stat().st_mode & 0o777, 0o700)
                 run.send_signal(number)
-                self.assertEqual(run.wait(), -number)
+                self.assertEqual(run.wait(60), -number)
             for _ in range(500 * (number == signal.SIGKILL)):
                 time.sleep(0.01 * scratch.exists())
             self.assertFalse(scratch.exists())
