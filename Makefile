@@ -50,8 +50,8 @@ LIBRARY_CFLAGS = -fPIC -fno-plt -fvisibility=hidden -U_FORTIFY_SOURCE -Wp,-U_FOR
 $(B)/obj/preload/%.o: LAST_CFLAGS = $(LIBRARY_CFLAGS)
 $(B)/obj/preload/hook/freestanding.o: LAST_CFLAGS = $(LIBRARY_CFLAGS) -ffreestanding -fno-lto
 $(B)/obj/probe/launch/enabling.o: probe/launch/restart.py
-# The strict limit on frames is for a host's small stacks, and the door never runs on one.
-$(B)/obj/probe/system/door.o: LAST_CFLAGS = -Wframe-larger-than=16384
+# The strict limit on frames is for a host's small stacks, and these never run on one.
+$(B)/obj/probe/system/door.o $(B)/obj/probe/doctor/checks.o: LAST_CFLAGS = -Wframe-larger-than=16384
 
 $(LIBRARY): $(call objects,$(HOOK_SOURCES)) $(CORE) preload/hook/exports.map
 	@mkdir -p $(@D)

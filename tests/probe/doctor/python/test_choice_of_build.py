@@ -126,7 +126,7 @@ class Builds(IndexedCase):
         runtime("1.22.0", "libcudart.so.12")
         self.install(self.offer("app", "1", requires=["onnxruntime-gpu<1.23"]))
 
-        self.assertIn(">=1.19,<1.27,<1.23",  self.command("library-missing", "A100", 580))
+        self.assertIn(">=1.19,<1.27,<1.23", self.command("library-missing", "A100", 580))
 
     def test_variant_for_gpus_takes_the_place_of_that_for_the_cpu(self):
         path = "xgboost/lib/libxgboost.so"
