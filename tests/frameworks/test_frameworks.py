@@ -245,7 +245,7 @@ class ByUv(Wheels, FrameworkCase):
         self.install("torch==2.5.1", "numpy")
         python = self.python.resolve()
         system = [word for word in must("ldd", python).split() if word.startswith("/")]
-        must("tar", "-chf", self.at("image/base.tar"), python, *system)
+        must("tar", "-chf", self.at("image/base.tar"), self.python.readlink(), *system)
         must("tar", "-cf", self.at("image/env.tar"), self.prefix)
         cudnn = self.file("libcudnn.so.9")
         self.write("image/slim.tar", tar_of({f"{cudnn.parent}/.wh.{cudnn.name}": ""}))

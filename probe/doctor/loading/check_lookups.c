@@ -219,6 +219,9 @@ static bool lacks_proof(const struct lookup_context *context)
     uint64_t traits = context->traits;
     if (!module || (traits & (IS_DAMAGED | IS_LOST_BY_OWNER)) || is_frameworks_need(context))
         return false;
+    /* An NVRTC that a module may load, and that has no builtins at all, can serve nobody. */
+    if ((traits & (IS_PRIVATE | HAS_RIGHT_COPY)) == IS_PRIVATE && !catalogue_knows(module->path))
+        return false;
     /* A package that declares the libraries which it needs can do without the others that it names,
      * and one of NVIDIA's can do without an add-on. */
     bool is_spare = traits & IS_GUESSED ? module->declares_wheels && context->owner == module->owner
