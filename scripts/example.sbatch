@@ -1,6 +1,6 @@
 #!/bin/sh
 #SBATCH --job-name=cudaresolve
-# Probe each node once, run a program with a log for each rank, and say which rank differs.
+# Probe each node once, run a program with a log for each rank, and say which node is bad.
 #
 #   module load cudaresolve
 #   sbatch --nodes=2 --ntasks=8 --gpus-per-node=4 example.sbatch ./app ARGUMENT...
@@ -15,6 +15,6 @@ srun --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --kill-on-bad-exit=0 \
     --output="$logs/probe-%n.json" --error="$logs.probe-errors" cudaresolve-probe --json || true
 
 status=0
-srun cudaresolve run --log=cuda --log-format=json --log-file="$logs/rank-%r.json" -- "$@" || status=$?
+srun cudaresolve run --calls --log=cuda --log-format=json --log-file="$logs/rank-%r.json" -- "$@" || status=$?
 cudaresolve report "$logs" || true
 exit "$status"

@@ -184,8 +184,9 @@ const struct preparation *prepare_program(struct launch *launch)
         give_up_the_lock(preparation);
     preparation->described = log_describe(settings, preparation->launch->resolver.process);
     preparation->refusal = settings->mode == MODE_REPAIR ? refusal(preparation) : NULL;
-    /* A sound child tells for itself what came with it. */
-    if (environment->is_a_childs && is_sound(preparation) && !settings->strict)
+    /* A healthy child tells for itself what came with it, unless the library is lent to it. */
+    if (environment->is_a_childs && is_sound(preparation) && !settings->strict &&
+        lending_is_needless(environment->entries, environment->library))
         preparation->plan.lookups.count = 0;
     if (preparation->refusal)
         return preparation;

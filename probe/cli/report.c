@@ -171,6 +171,22 @@ static void set_apart(struct tally *tally, const struct finding *finding, enum e
         set_apart(tally, other, ending);
 }
 
+/* A host on which the driver refuses differs from those on which it starts. */
+static void count_answers(struct reading *reading, const struct report *report)
+{
+    struct arena *arena = report->arena;
+    struct table refused = {0};
+    LIST_EACH (const struct finding, finding, report->all)
+        LIST_EACH_OF (const struct process_label, label,
+                      finding->is_refusal ? finding->harmed : (struct list){0})
+            if (table_first_time(arena, &refused, str_printf(arena, "%p", (const void *)label)))
+                tally_add_answer(&reading->tally, label, finding_id(finding));
+    LIST_EACH (const struct journal_process, process, reading->journal.processes)
+        if (call_history_has_started(&process->calls) &&
+            !table_get(&refused, str_printf(arena, "%p", (const void *)process->calls.label)))
+            tally_add_answer(&reading->tally, process->calls.label, "started");
+}
+
 static void print_text(const struct reporting *reporting, const struct report *report,
                        const char *text, FILE *stream)
 {
@@ -184,6 +200,7 @@ static bool print_findings(struct reading *reading, const struct reporting *repo
     struct arena *arena = report->arena;
     struct tally *tally = &reading->tally;
     struct style style = {reporting_has_colour(reporting, stream), .verbose = reporting->verbose};
+    count_answers(reading, report);
     LIST_EACH (const struct finding, finding, report->findings)
         if (finding->fate == FATE_NOT_REPAIRED)
             set_apart(tally, finding, ENDING_PROBED);

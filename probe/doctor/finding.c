@@ -10,6 +10,13 @@ void finding_raise(struct finding *finding, enum severity severity)
     finding->severity = severity < finding->severity ? severity : finding->severity;
 }
 
+void finding_affects(struct finding *finding, struct list labels)
+{
+    bool is_note = finding->severity == SEVERITY_NOTE;
+    for (; finding; finding = finding->leader)
+        list_extend(finding->arena, is_note ? &finding->noted : &finding->harmed, labels);
+}
+
 const char *finding_severity(const struct finding *finding)
 {
     static const char *const words[] = {"error", "warning", "note"};

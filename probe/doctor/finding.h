@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/format.h"
+#include "formats/label.h"
 #include "knowledge/errors.h"
 #include "knowledge/findings.h"
 
@@ -54,7 +55,8 @@ struct finding {
     bool is_covered;           /* cudaresolve already repairs it at every start */
     const void *about;         /* the fact that its check has judged, for `mend`; or NULL */
     mender *mend;
-    struct finding *leader; /* an earlier finding with the same cause, which it has joined */
+    struct list harmed, noted; /* struct process_label; see finding_affects */
+    struct finding *leader; /* an earlier finding with the same cause, which it joins or repeats */
     struct list others;     /* those that have joined it, one for each other library */
 };
 
@@ -63,5 +65,15 @@ const char *finding_severity(const struct finding *finding);
 
 /* Keeps the graver of its severity and this one. */
 void finding_raise(struct finding *finding, enum severity severity);
+
+/* Notes the processes that have the fault, at the severity that the finding has now. Its leader
+ * gets them too. */
+void finding_affects(struct finding *finding, struct list labels);
+
+/* Those processes, with repeats. Ones that only got a note count only for a note. */
+static inline struct list finding_labels(const struct finding *finding)
+{
+    return finding->harmed.count ? finding->harmed : finding->noted;
+}
 
 void finding_add_evidence(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -15,6 +15,7 @@ struct finding *report_add(struct report *report, enum finding_kind kind, enum s
     if (earlier) {
         finding_raise(earlier, severity);
         finding->is_repeat = true;
+        finding->leader = earlier;
         return finding;
     }
     table_put(arena, &report->by_message, key, finding);
@@ -42,9 +43,12 @@ void report_claim(struct report *report, struct finding *finding, struct culprit
 struct finding *report_join(struct report *report, struct finding *finding, struct finding *first)
 {
     finding_raise(first, finding->severity);
-    if (!list_remove(&report->findings, finding))
+    if (finding->leader || first == finding || !list_remove(&report->findings, finding))
         return first;
-    finding->leader = first;
+    for (struct finding *up = finding->leader = first; up; up = up->leader) {
+        list_extend(report->arena, &up->harmed, finding->harmed);
+        list_extend(report->arena, &up->noted, finding->noted);
+    }
     first->fate = finding->fate > first->fate ? finding->fate : first->fate;
     bool is_new = finding->library && !str_equal(first->library, finding->library);
     LIST_EACH (const struct finding, other, first->others)

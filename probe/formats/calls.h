@@ -1,6 +1,7 @@
 /* What the driver answered in a process, from the records of its set-up calls. */
 #pragma once
 
+#include "formats/label.h"
 #include "log/call.h"
 
 #include <jansson.h>
@@ -14,6 +15,7 @@ struct call_history {
     const struct call_event *context; /* the last that was made; or NULL */
     bool has_code;                    /* the driver has taken some */
     bool ends_on_a_miss;
+    const struct process_label *label; /* or NULL */
 };
 
 /* For a record, or for the field "call" of the probe's. */

@@ -64,6 +64,14 @@ static struct journal_process *process_of(struct journal *journal, const json_t 
         table_put(arena, &journal->process_keys, journal->key.text, process);
         list_add(arena, &journal->processes, process);
     }
+    const char *program = json_get_text(record, "program");
+    if (!process->label || (program && !str_equal(process->label->program, program)))
+        process->label =
+            ARENA_COPY(arena, ((struct process_label){json_keep_text(arena, record, "program"),
+                                                      .host = json_keep_text(arena, record, "host"),
+                                                      json_keep_text(arena, record, "rank"),
+                                                      json_keep_text(arena, record, "job"),
+                                                      (long)json_get_number(record, "pid")}));
     return process;
 }
 
@@ -106,7 +114,7 @@ static struct journal_visit *visit(struct journal *journal, struct journal_proce
     struct journal_visit *visit = table_get(&journal->visit_keys, buf_finish(&journal->key));
     if (!visit) {
         visit = ARENA_NEW(arena, struct journal_visit);
-        *visit = (struct journal_visit){entry, .first = process->loads};
+        *visit = (struct journal_visit){entry, .first = process->loads, .label = process->label};
         table_put(arena, &journal->visit_keys, journal->key.text, visit);
         list_add(arena, &process->visits, visit);
     }
@@ -150,7 +158,9 @@ static void add_lookup(struct journal *journal, const json_t *record, bool neede
 static void add_call(struct journal *journal, const json_t *record)
 {
     static const char *const own[] = {"pid", "host", "rank", "time", "user", "job"};
-    struct call_history *history = &process_of(journal, record)->calls;
+    struct journal_process *process = process_of(journal, record);
+    struct call_history *history = &process->calls;
+    history->label = process->label;
     json_t *common = json_deep_copy(record);
     for (size_t i = 0; i < COUNT_OF(own); i++)
         json_object_del(common, own[i]);

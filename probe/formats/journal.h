@@ -42,9 +42,11 @@ struct journal_visit {
     const char
         *unbound; /* its first text on an undefined symbol, which may also be dlsym's; or NULL */
     bool retracted;
+    const struct process_label *label;
 };
 
 struct journal_process {
+    const struct process_label *label; /* the last, as it may have run several programs */
     struct list visits;
     size_t loads;
     struct call_history calls;

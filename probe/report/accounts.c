@@ -4,6 +4,7 @@
 #include "common/format.h"
 #include "common/json.h"
 #include "cuda/catalogue.h"
+#include "formats/hostlist.h"
 
 #define TELLING_LIBRARIES "libcuda libcudart libnvrtc libcublas libcudnn libnccl libnvinfer"
 
@@ -18,6 +19,7 @@ struct account {
     const char *name;
     size_t jobs, processes, open_faults;
     struct list entries;
+    struct list hosts; /* the names of those that are alike, once they are merged */
 };
 
 static const char *text_of(const json_t *record, const char *key)
@@ -156,14 +158,63 @@ bool accounts_finish(struct accounts *accounts)
     return has_open_fault;
 }
 
+static int by_name_and_kind(const void *a, const void *b)
+{
+    const struct entry *x = a, *y = b;
+    int order = strverscmp(x->name, y->name);
+    order = order ? order : strverscmp(x->what, y->what);
+    return order ? order : x->is_repaired - y->is_repaired;
+}
+
+/* Sorts the entries. Accounts with the same key differ only in their counts. */
+static const char *likeness_of(struct arena *arena, const struct account *account)
+{
+    struct buf key = {.arena = arena};
+    list_sort(account->entries, by_name_and_kind);
+    buf_add(&key, *account->name ? "named\n" : "");
+    LIST_EACH (const struct entry, entry, account->entries)
+        buf_printf(&key, "%s\n%s\n%d\n", entry->name, entry->what, entry->is_repaired);
+    return buf_finish(&key);
+}
+
+/* One account for the hosts that met the same faults with the same releases. The counts of the
+ * first are changed for that. */
+static struct list alike_merged(struct accounts *accounts)
+{
+    struct arena *arena = accounts->arena;
+    struct list merged = {0};
+    struct table by_likeness = {0};
+    LIST_EACH (struct account, account, accounts->all) {
+        const char *key = likeness_of(arena, account);
+        struct account *first = table_get(&by_likeness, key);
+        list_add(arena, first ? &first->hosts : &account->hosts, account->name);
+        if (!first) {
+            table_put(arena, &by_likeness, key, account);
+            list_add(arena, &merged, account);
+            continue;
+        }
+        first->jobs = 0; /* they may share some */
+        first->processes += account->processes;
+        for (size_t i = 0; i < first->entries.count; i++)
+            ((struct entry *)first->entries.items[i])->processes +=
+                ((struct entry *)account->entries.items[i])->processes;
+    }
+    LIST_EACH (struct account, account, merged)
+        account->name = hostlist_text(arena, account->hosts);
+    return merged;
+}
+
 const char *accounts_text(struct accounts *accounts)
 {
     struct arena *arena = accounts->arena;
     struct buf out = {.arena = arena};
-    LIST_EACH (const struct account, account, accounts->all) {
+    LIST_EACH_OF (const struct account, account,
+                  str_equal(accounts->field, "host") ? alike_merged(accounts) : accounts->all) {
         struct list releases = {0};
-        buf_printf(&out, "\n%s%s", *account->name ? "" : "no ", accounts->field);
-        buf_add(&out, *account->name ? " " : "");
+        buf_printf(&out, "\n%s%s", *account->name ? "" : "no ",
+                   account->hosts.count > 1 ? str_counted(arena, account->hosts.count, "host")
+                                            : accounts->field);
+        buf_add(&out, account->hosts.count > 1 ? ", " : *account->name ? " " : "");
         buf_add_printable(&out, account->name);
         buf_printf(&out, ": %s", str_counted(arena, account->processes, "process"));
         buf_printf(&out, "%s%s\n",

@@ -19,6 +19,7 @@ void accounts_add(struct accounts *accounts, const json_t *record);
 /* Call once all records are in. Returns true if a fault was not repaired. */
 bool accounts_finish(struct accounts *accounts);
 
+/* Call one of these two, once. In the text, hosts that are alike share an entry. */
 const char *accounts_text(struct accounts *accounts);
 
 /* A new reference. */

@@ -113,8 +113,12 @@ static void write_text(struct buf *out, const struct tally *tally, struct list d
     LIST_EACH (const char, notice, tally->notices)
         add_line(out, "  ", notice);
     if (tally->sources.count > 1)
-        buf_add(out, differences.count ? "\nDifferent from the rest:\n"
-                                       : "\nNo host or rank differs from the rest.\n");
+        buf_add(out,
+                differences.count ? "\nDifferent from the rest:\n"
+                : tally->answers
+                    ? "\nNo host or rank differs from the rest of its job.\n"
+                    : "\nNo host or rank differs from the rest of its job in its libraries. The "
+                      "logs do\nnot show whether the driver started; 'run --calls' adds that.\n");
     LIST_EACH (const struct difference, difference, differences) {
         const struct group *odd = difference->odd;
         const struct group *usual = difference->usual;
@@ -192,7 +196,7 @@ json_t *summary_json(const struct tally *tally)
         "symbols", (json_int_t)tally->symbols,
         "missing_symbols", (json_int_t)tally->missing_symbols);
     // clang-format on
-    for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
+    for (enum ending ending = 0; ending < ENDING_ANSWERED; ending++)
         json_object_set_new(summary, sections[ending].key, section_json(tally, ending));
     json_object_set_new(summary, "notices", json_texts(tally->arena, tally->notices));
     LIST_EACH (const struct difference, difference, differences)

@@ -41,13 +41,13 @@ static const char *keep(struct tally *tally, const char *text)
     return text ? str_copy(tally->arena, text) : NULL;
 }
 
-static struct writer *source_of(struct tally *tally, const json_t *record)
+static struct writer *source_for(struct tally *tally, const struct process_label *process)
 {
-    const char *host = text_of(record, "host");
-    const char *rank = text_of(record, "rank");
-    long pid = (long)json_number_value(json_object_get(record, "pid"));
+    const char *host = process->host;
+    const char *rank = process->rank;
+    const char *job = process->job;
+    long pid = process->pid;
     tally->key.length = 0;
-    const char *job = text_of(record, "job");
     buf_printf(&tally->key, "%s\n%s\n%s\n%ld", job ? job : "", host ? host : "", rank ? rank : "",
                rank ? 0 : pid);
     struct writer *source = table_get(&tally->source_keys, buf_finish(&tally->key));
@@ -59,6 +59,15 @@ static struct writer *source_of(struct tally *tally, const json_t *record)
         table_put(tally->arena, &tally->source_keys, tally->key.text, source);
     }
     return source;
+}
+
+static struct writer *source_of(struct tally *tally, const json_t *record)
+{
+    return source_for(
+        tally, &(struct process_label){.host = text_of(record, "host"),
+                                       text_of(record, "rank"),
+                                       text_of(record, "job"),
+                                       (long)json_number_value(json_object_get(record, "pid"))});
 }
 
 static struct subject *subject_of(struct tally *tally, const char *name)
@@ -193,6 +202,13 @@ bool tally_add(struct tally *tally, const json_t *record)
         table_first_time(tally->arena, &tally->notice_keys, reason))
         list_add(tally->arena, &tally->notices, keep(tally, reason));
     return true;
+}
+
+void tally_add_answer(struct tally *tally, const struct process_label *process, const char *answer)
+{
+    tally->answers++;
+    count(tally, source_for(tally, process),
+          (struct occurrence){"driver", answer, .ending = ENDING_ANSWERED});
 }
 
 struct list tally_sources_in(const struct tally *tally, const struct source_set *set)

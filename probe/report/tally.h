@@ -3,6 +3,7 @@
 
 #include "base/str.h"
 #include "base/table.h"
+#include "formats/label.h"
 
 #include <jansson.h>
 
@@ -29,6 +30,7 @@ enum ending {
     ENDING_FAULT,      /* a certain fault that was not repaired */
     ENDING_UNANSWERED, /* a question to which, by the rest of the log, the answer mattered */
     ENDING_PROBED,     /* a lookup that failed and was only a question */
+    ENDING_ANSWERED,   /* no lookup, but what the driver made of a process */
     ENDING_COUNT
 };
 
@@ -49,12 +51,15 @@ struct tally {
     struct arena *arena;
     struct list sources, subjects, notices;
     struct table source_keys, subject_keys, variant_keys, notice_keys;
-    size_t files, records, skipped, symbols, missing_symbols;
+    size_t files, records, skipped, symbols, missing_symbols, answers;
     struct buf key; /* reused for every line */
 };
 
 /* Returns false if the record is not one of ours. */
 bool tally_add(struct tally *tally, const json_t *record);
+
+/* `answer` is a word, such as the id of a finding. */
+void tally_add_answer(struct tally *tally, const struct process_label *process, const char *answer);
 
 void source_set_add(struct arena *arena, struct source_set *set, size_t number);
 

@@ -41,8 +41,8 @@ static void mend_variable(const struct facts *facts, const struct call_event *ca
         fix_add(finding, (struct fix){FIX_SET, name, .words = list_of(facts->arena, cause->value)});
 }
 
-static void report_refusal(struct report *report, const char *program,
-                           const struct call_event *call, enum severity severity)
+static struct finding *report_refusal(struct report *report, const char *program,
+                                      const struct call_event *call, enum severity severity)
 {
     struct cause cause = cause_of(report->arena, call);
     enum finding_kind kind = cause.kind;
@@ -62,7 +62,7 @@ static void report_refusal(struct report *report, const char *program,
         finding_raise(earlier, severity);
         earlier->is_refusal = true;
         list_add_unique(report->arena, &earlier->evidence, seen);
-        return;
+        return earlier;
     }
     struct finding *finding = report_add(report, kind, severity, "%s", cause.message);
     finding->is_refusal = true;
@@ -75,11 +75,12 @@ static void report_refusal(struct report *report, const char *program,
         mend_variable(report->facts, call, &cause, finding);
     else
         fix_advise(finding, "%s", cause.remedy);
+    return finding;
 }
 
-/* `others_ran` says that a GPU was used all the same. */
-static void check_failure(struct report *report, const struct call_history *history,
-                          const struct call_event *call, bool others_ran)
+/* `others_ran` says that a GPU was used all the same. NULL if the failure does no harm. */
+static struct finding *check_failure(struct report *report, const struct call_history *history,
+                                     const struct call_event *call, bool others_ran)
 {
     const struct facts *facts = report->facts;
     struct cause cause = cause_of(report->arena, call);
@@ -88,14 +89,15 @@ static void check_failure(struct report *report, const struct call_history *hist
         (!signs_leave_it_open(facts) &&
          (call->step == CALL_DEVICE ||
           (call->step == CALL_CODE && (cause.is_vague || list_has(history->made_up_for, call))))))
-        return;
+        return NULL;
     enum severity severity =
         cause.may_be_meant && others_ran ? SEVERITY_NOTE
         : signs_leave_it_open(facts)     ? SEVERITY_ERROR
         : cause.may_be_meant || (others_ran && call->step != CALL_CODE && facts->command)
             ? SEVERITY_WARNING
             : SEVERITY_ERROR;
-    report_refusal(report, history->program ? history->program : "a process", call, severity);
+    return report_refusal(report, history->program ? history->program : "a process", call,
+                          severity);
 }
 
 /* A runtime asks for every function that it knows. Only a miss at which the process gave up counts.
@@ -115,6 +117,7 @@ static void check_miss(struct report *report, const struct call_history *history
                    facts_has_failed(report->facts) ? SEVERITY_ERROR : SEVERITY_WARNING,
                    "%s asks for %s, which the driver lacks",
                    call->caller ? path_base(call->caller) : "the program", call->function);
+    finding_affects(finding, list_of(report->arena, history->label));
     finding_add_evidence(finding, "that came with CUDA %s and driver %s", debut->cuda,
                          debut->driver);
     finding_add_evidence(finding, "it was the last thing that the process asked of the driver");
@@ -125,6 +128,7 @@ static void check_miss(struct report *report, const struct call_history *history
 void check_calls(struct report *report)
 {
     struct table judged = {0};
+    struct table findings = {0};
     struct buf key = {.arena = report->arena};
     size_t started = 0;
     LIST_EACH (const struct call_history, history, report->facts->driver->histories)
@@ -137,7 +141,11 @@ void check_calls(struct report *report)
             buf_printf(&key, "%p %d %d", (const void *)call, others_ran,
                        list_has(history->made_up_for, call));
             if (table_first_time(report->arena, &judged, buf_finish(&key)))
-                check_failure(report, history, call, others_ran);
+                table_put(report->arena, &findings, key.text,
+                          check_failure(report, history, call, others_ran));
+            if (table_get(&findings, key.text))
+                finding_affects(table_get(&findings, key.text),
+                                list_of(report->arena, history->label));
         }
     }
     LIST_EACH (const struct call_history, history, report->facts->driver->histories)

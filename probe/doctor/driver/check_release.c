@@ -12,14 +12,16 @@ enum {
 };
 
 /* Only a compat package may be newer than the module. */
-static void report_newer_than_module(struct report *report, const struct driver_copy *driver)
+static void report_newer_than_module(struct report *report, const struct cuda_process *process)
 {
+    const struct driver_copy *driver = &process->driver;
     struct finding *finding = report_add(
         report, FINDING_DRIVER_MISMATCH, driver->has_match ? SEVERITY_WARNING : SEVERITY_ERROR,
         "%s is driver %s, but the kernel module is %s", driver->library->file->path,
         driver->release.text, report->facts->target.module.text);
     finding_add_evidence(finding, "unless this is NVIDIA's forward-compatibility package on a "
                                   "data-centre GPU, cuInit fails with error 803 or 804");
+    finding_affects(finding, process->labels);
     fix_advise(finding,
                "Reboot, or reload the nvidia kernel module, to finish the driver's upgrade.");
 }
@@ -63,10 +65,14 @@ void check_driver_cached(struct report *report)
     fix_replace(finding, "TRITON_LIBCUDA_PATH", facts_variable(facts, "TRITON_LIBCUDA_PATH"), dir);
 }
 
-/* `what` is of that release, and needs the driver. */
-static void check_release(struct report *report, const struct release *have, struct release cuda,
-                          const char *what, enum severity severity)
+static void check_release(struct report *report, const struct cuda_process *process,
+                          const struct driver_need *need, enum severity severity)
 {
+    const struct target *target = &report->facts->target;
+    const struct release *have = process->driver.release.count ? &process->driver.release
+                                 : target->is_named            ? &target->release
+                                                               : &target->module;
+    struct release cuda = need->cuda;
     struct release least = releases_least_driver(cuda);
     int major = cuda.part[0];
     if (release_compare(have, &least, 3) >= 0)
@@ -74,8 +80,14 @@ static void check_release(struct report *report, const struct release *have, str
     struct finding *finding = report_add(
         report, FINDING_DRIVER_TOO_OLD, severity, "CUDA %s needs driver %s or later, and %s has %s",
         major < FIRST_WHOLE_MAJOR ? cuda.text : release_cut(&cuda, 1).text, least.text,
-        report->facts->target.is_named ? "the target" : "this machine", have->text);
-    finding_add_evidence(finding, "%s", what);
+        target->is_named ? "the target" : "this machine", have->text);
+    finding_affects(finding, process->labels);
+    if (finding->is_repeat)
+        return;
+    finding_add_evidence(finding,
+                         need->is_static ? "%s has the runtime of CUDA %s linked in"
+                                         : "%s is built for CUDA %s",
+                         need->path, cuda.text);
     remedy_old_driver(report->facts, finding, cuda, have);
 }
 
@@ -96,13 +108,17 @@ static enum severity severity_in(const struct facts *facts, const struct cuda_pr
                : SEVERITY_WARNING;
 }
 
-static void check_compat(struct report *report, const struct driver_copy *driver)
+static void check_compat(struct report *report, const struct cuda_process *process)
 {
+    const struct driver_copy *driver = &process->driver;
     const struct release *module = &report->facts->target.release;
     struct culprit culprit = {CULPRIT_FILES, .name = driver->compat};
-    if (!driver->compat || release_compare(&driver->compat_release, module, 1) >= 0 ||
-        report_blaming(report, culprit))
+    if (!driver->compat || release_compare(&driver->compat_release, module, 1) >= 0)
         return;
+    if (report_blaming(report, culprit)) {
+        finding_affects(report_blaming(report, culprit), process->labels);
+        return;
+    }
     struct finding *finding =
         report_add(report, FINDING_DRIVER_MISMATCH, SEVERITY_ERROR,
                    "%s is driver %s, and would hide the target's own, which is %s", driver->compat,
@@ -110,6 +126,7 @@ static void check_compat(struct report *report, const struct driver_copy *driver
     finding_add_evidence(finding, "with a later kernel module, cuInit fails with error 803");
     fix_advise(finding, "There, take %s off the search path.",
                path_dir(report->arena, driver->compat));
+    finding_affects(finding, process->labels);
     report_claim(report, finding, culprit);
 }
 
@@ -117,15 +134,8 @@ static void check_process(struct report *report, const struct cuda_process *proc
 {
     struct facts *facts = report->facts;
     const struct module *module = process->module;
-    const struct release *have = process->driver.release.count ? &process->driver.release
-                                 : facts->target.is_named      ? &facts->target.release
-                                                               : &facts->target.module;
     LIST_EACH (const struct driver_need, need, process->needs)
-        check_release(report, have, need->cuda,
-                      str_printf(report->arena,
-                                 need->is_static ? "%s has the runtime of CUDA %s linked in"
-                                                 : "%s is built for CUDA %s",
-                                 need->path, need->cuda.text),
+        check_release(report, process, need,
                       module && (module->is_bundled || (module->working_cuda &&
                                                         module->working_cuda < need->cuda.part[0]))
                           ? SEVERITY_NOTE
@@ -139,26 +149,34 @@ static void check_named_target(struct report *report)
     LIST_EACH (const struct gpu, gpu, target->gpus) {
         struct release least = releases_own_driver(releases_first_cuda(gpu->arch));
         int last = releases_last_driver(gpu->arch);
-        if (release_compare(&target->release, &least, 1) < 0)
-            fix_advise(report_add(report, FINDING_DRIVER_TOO_OLD, SEVERITY_ERROR,
-                                  "sm_%d needs driver %d or later, and the target has %s",
-                                  gpu->arch, least.part[0], target->release.text),
-                       "Upgrade the driver to %d or later.", least.part[0]);
-        else if (last && target->release.part[0] > last)
-            fix_advise(report_add(report, FINDING_GPU_UNREACHABLE, SEVERITY_ERROR,
-                                  "driver %s no longer supports sm_%d", target->release.text,
-                                  gpu->arch),
-                       "Keep such nodes on driver %d.", last);
+        struct finding *finding;
+        if (release_compare(&target->release, &least, 1) < 0) {
+            finding = report_add(report, FINDING_DRIVER_TOO_OLD, SEVERITY_ERROR,
+                                 "sm_%d needs driver %d or later, and the target has %s", gpu->arch,
+                                 least.part[0], target->release.text);
+            fix_advise(finding, "Upgrade the driver to %d or later.", least.part[0]);
+        } else if (last && target->release.part[0] > last) {
+            finding =
+                report_add(report, FINDING_GPU_UNREACHABLE, SEVERITY_ERROR,
+                           "driver %s no longer supports sm_%d", target->release.text, gpu->arch);
+            fix_advise(finding, "Keep such nodes on driver %d.", last);
+        } else {
+            continue;
+        }
+        LIST_EACH (const struct cuda_process, process, report->facts->loading->processes)
+            finding_affects(finding, process->labels);
     }
     LIST_EACH (const struct newest_import, file, report->facts->driver->newest_imports) {
         const struct driver_debut *debut = driver_debut_of(file->function);
         struct release least = release_parse(debut->driver, NULL);
-        if (release_compare(&target->release, &least, 1) < 0)
-            fix_advise(report_add(report, FINDING_DRIVER_SYMBOL_MISSING, SEVERITY_ERROR,
-                                  "%s calls %s, which driver %s lacks", file->path, file->function,
-                                  target->release.text),
-                       "Install driver %s or later, or build with a CUDA before %s.", debut->driver,
-                       debut->cuda);
+        if (release_compare(&target->release, &least, 1) >= 0)
+            continue;
+        struct finding *finding = report_add(report, FINDING_DRIVER_SYMBOL_MISSING, SEVERITY_ERROR,
+                                             "%s calls %s, which driver %s lacks", file->path,
+                                             file->function, target->release.text);
+        finding_affects(finding, file->labels);
+        fix_advise(finding, "Install driver %s or later, or build with a CUDA before %s.",
+                   debut->driver, debut->cuda);
     }
 }
 
@@ -166,8 +184,8 @@ void check_driver(struct report *report)
 {
     LIST_EACH (const struct cuda_process, process, report->facts->loading->processes) {
         if (process->driver.awaits_reboot)
-            report_newer_than_module(report, &process->driver);
-        check_compat(report, &process->driver);
+            report_newer_than_module(report, process);
+        check_compat(report, process);
         check_process(report, process);
     }
     if (report->facts->target.is_named && !report->facts->target.is_described)

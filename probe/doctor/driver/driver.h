@@ -16,6 +16,7 @@ struct driver_facts {
 /* A file that is linked against libcuda, and the newest function that it calls. */
 struct newest_import {
     const char *path, *function;
+    struct list labels; /* struct process_label */
 };
 
 check check_driver, check_driver_cached, check_calls, check_start;

@@ -125,6 +125,7 @@ static void check_refusal(struct report *report, const struct refusal *refusal)
     if (call->file)
         finding_add_evidence(finding, "the file is %s", call->file);
     finding->is_refusal = true;
+    finding_affects(finding, refusal->labels);
     report_blame(report, finding,
                  (struct culprit){CULPRIT_CODE, .name = build ? build->path : title});
 }
@@ -165,6 +166,7 @@ static void report_zstd(struct report *report, const struct build *build)
                    build->title, target->release.text);
     finding_add_evidence(finding, "the file is %s", build->path);
     finding->library = build->title;
+    finding_affects(finding, build->labels);
     fix_advise(finding, "Install driver %s or later, or build without nvcc's -compress-mode.",
                least.text);
 }
@@ -200,6 +202,7 @@ static void check_build(struct report *report, const struct build *build)
                           severity_of_misfit(report->facts, build));
         finding_add_evidence(finding, "the file is %s", build->path);
         finding->library = build->title;
+        finding_affects(finding, build->labels);
         struct culprit nvidias = {CULPRIT_NVIDIAS_CODE, .name = finding_id(finding)};
         if (build->is_nvidias && report_blaming(report, nvidias))
             finding->fixes.count = 0;
@@ -213,6 +216,7 @@ static void check_build(struct report *report, const struct build *build)
                                       "first start, which can take minutes",
                                       build->title, names_of(arena, gpus[FIT_COMPILED]));
     note->library = build->title;
+    finding_affects(note, build->labels);
     rebuild_advise(note, build, &build->code, gpus[FIT_COMPILED]);
     report_blame(report, note,
                  (struct culprit){CULPRIT_ONLY_PTX, .name = names_of(arena, gpus[FIT_COMPILED])});
@@ -231,6 +235,7 @@ static void check_compiler(struct report *report, const struct run_time_compiler
         report_add(report, FINDING_TOOLKIT_MISMATCH, is_named ? SEVERITY_WARNING : SEVERITY_NOTE,
                    "NVRTC %s cannot compile for sm_%d", release_cut(&nvrtc->release, 2).text, arch);
     finding_add_evidence(finding, "that is %s", nvrtc->path);
+    finding_affects(finding, nvrtc->labels);
     if (is_too_old)
         fix_advise(finding, "Use a build for CUDA %s or later.", first.text);
     else

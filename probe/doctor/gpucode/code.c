@@ -131,6 +131,11 @@ static struct release compiler_of(const struct gpu_code *code)
     return cuda.count ? release_cut(&cuda, 1) : cuda;
 }
 
+static const char *key_of(struct arena *arena, const struct elf_file *file)
+{
+    return str_printf(arena, "%lx:%lx", file->id.device, file->id.inode);
+}
+
 static void note_newest_import(struct facts *facts, struct elf_file *file)
 {
     const char *newest = NULL;
@@ -141,14 +146,12 @@ static void note_newest_import(struct facts *facts, struct elf_file *file)
             if (driver_debut_of(import->name) &&
                 (!newest || driver_debut_of(import->name) > driver_debut_of(newest)))
                 newest = import->name;
-    if (newest)
-        LIST_ADD_COPY(facts->arena, &facts->driver->newest_imports,
-                      (struct newest_import){file->path, newest});
-}
-
-static const char *key_of(struct arena *arena, const struct elf_file *file)
-{
-    return str_printf(arena, "%lx:%lx", file->id.device, file->id.inode);
+    if (!newest)
+        return;
+    const struct newest_import *import =
+        ARENA_COPY(facts->arena, ((struct newest_import){file->path, .function = newest}));
+    list_add(facts->arena, &facts->driver->newest_imports, import);
+    table_put(facts->arena, &facts->gpucode->imports_by_file, key_of(facts->arena, file), import);
 }
 
 /* Its release is unknown if it needs no driver, as a compiler does not. */
@@ -157,8 +160,6 @@ static struct driver_need need_of(struct facts *facts, const struct object *obje
     struct library *library = library_of(facts->inventory, object);
     const struct driver_need *need = table_get(
         &facts->gpucode->needs_by_file, key_of(facts->arena, facts_file(facts, object->path)));
-    if (list_has(facts->loading->perhaps_loaded, object))
-        return (struct driver_need){.is_static = false};
     if (!library)
         return need ? *need : (struct driver_need){.is_static = false};
     int major = catalogue_only_major(library_majors(library));
@@ -174,20 +175,39 @@ static struct driver_need need_of(struct facts *facts, const struct object *obje
                                 .is_static = false};
 }
 
-static void note_compiler(struct facts *facts, const struct object *object, enum source source)
+static struct run_time_compiler *compiler_for(struct facts *facts, struct library *nvrtc,
+                                              enum source source)
 {
-    struct library *library = library_of(facts->inventory, object);
-    if (!library || !str_equal(library->name.stem, "libnvrtc") ||
-        list_has(facts->loading->perhaps_loaded, object))
-        return;
-    LIST_EACH (const struct run_time_compiler, known, facts->gpucode->compilers)
-        if (str_equal(known->path, library->real))
-            return;
-    struct release release = *library_version(library);
+    struct list *compilers = &facts->gpucode->compilers;
+    LIST_EACH (struct run_time_compiler, known, *compilers)
+        if (str_equal(known->path, nvrtc->real))
+            return known;
+    struct release release = *library_version(nvrtc);
     if (release.count < 2)
-        release = library_string(library, "Cuda compilation tools, release ");
-    LIST_ADD_COPY(facts->arena, &facts->gpucode->compilers,
-                  (struct run_time_compiler){library->real, release, source});
+        release = library_string(nvrtc, "Cuda compilation tools, release ");
+    LIST_ADD_COPY(facts->arena, compilers,
+                  (struct run_time_compiler){nvrtc->real, release, .source = source});
+    return compilers->items[compilers->count - 1];
+}
+
+static void settle_object(struct facts *facts, struct cuda_process *process,
+                          const struct object *object)
+{
+    struct arena *arena = facts->arena;
+    struct library *library = library_of(facts->inventory, object);
+    const char *key = key_of(arena, facts_file(facts, object->path));
+    struct build *build = table_get(&facts->gpucode->builds_by_file, key);
+    struct newest_import *import = table_get(&facts->gpucode->imports_by_file, key);
+    struct driver_need need = need_of(facts, object);
+    need.path = object->path;
+    if (need.cuda.count)
+        LIST_ADD_COPY(arena, &process->needs, need);
+    if (build)
+        list_extend(arena, &build->labels, process->labels);
+    if (import)
+        list_extend(arena, &import->labels, process->labels);
+    if (library && str_equal(library->name.stem, "libnvrtc"))
+        list_extend(arena, &compiler_for(facts, library, process->source)->labels, process->labels);
 }
 
 /* A framework's main library must run, whatever its other files do. */
@@ -205,15 +225,10 @@ void code_settle(struct facts *facts)
 {
     LIST_EACH (struct build, build, facts->gpucode->builds)
         settle_build(facts, build);
-    LIST_EACH (struct cuda_process, process, facts->loading->processes) {
-        LIST_EACH (const struct object, object, process->process->objects) {
-            struct driver_need need = need_of(facts, object);
-            need.path = object->path;
-            note_compiler(facts, object, process->source);
-            if (need.cuda.count)
-                LIST_ADD_COPY(facts->arena, &process->needs, need);
-        }
-    }
+    LIST_EACH (struct cuda_process, process, facts->loading->processes)
+        LIST_EACH (const struct object, object, process->process->objects)
+            if (!loading_is_guess(facts, object))
+                settle_object(facts, process, object);
 }
 
 struct build *code_add_file(struct facts *facts, const char *path, enum source source)

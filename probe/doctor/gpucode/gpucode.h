@@ -9,7 +9,7 @@ struct gpucode_facts {
     struct list builds;    /* struct build */
     struct list refusals;  /* struct refusal */
     struct list compilers; /* struct run_time_compiler */
-    struct table builds_by_title, builds_by_file, needs_by_file, has_code;
+    struct table builds_by_title, builds_by_file, needs_by_file, imports_by_file, has_code;
 };
 
 /* An NVRTC that a process has. */
@@ -17,6 +17,7 @@ struct run_time_compiler {
     const char *path;
     struct release release;
     enum source source;
+    struct list labels; /* struct process_label */
 };
 
 /* GPU code that the driver would not take. */
@@ -26,6 +27,7 @@ struct refusal {
     const char *kernel;        /* as in its source; or NULL */
     const struct build *build; /* or NULL */
     struct gpu_code code;
+    struct list labels; /* struct process_label */
 };
 
 check check_refusals, check_code, check_compiled_code;
@@ -49,6 +51,7 @@ struct build {
     size_t most_parts;
     struct release cuda;      /* as far as its files show */
     const char *runtime_path; /* a file that has the runtime of that release linked in; or NULL */
+    struct list labels;       /* struct process_label of those that load it; see code_settle */
 };
 
 /* The driver of this release is the first to unpack zstd. */
@@ -90,7 +93,7 @@ struct driver_need {
     const char *path;
 };
 
-/* Call once all inputs are in. Gives each process its `needs`. */
+/* Call once all inputs are in. Gives each process its `needs`, and its labels to its files. */
 void code_settle(struct facts *facts);
 
 /* True if files have GPU code, and there is no GPU to judge it for. */

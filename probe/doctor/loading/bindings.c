@@ -97,9 +97,11 @@ static void add(const struct review *review, struct unbound unbound, struct obje
     unbound.owner = site_owner(facts, user->path);
     unbound.source = review->source;
     unbound.traits = review->traits | trait_if(LEADS_TO_CUDA, review->load.has_cuda);
-    if (!table_first_time(
-            facts->arena, &facts->loading->reported_unbound,
-            str_printf(facts->arena, "%s\n%s", unbound.user, supplier ? supplier->path : "")))
+    const char *key =
+        str_printf(facts->arena, "%s\n%s", unbound.user, supplier ? supplier->path : "");
+    struct unbound *known = table_get(&facts->loading->reported_unbound, key);
+    loading_label(facts, known ? &known->labels : &unbound.labels);
+    if (known)
         return;
     if (supplier)
         explain_supplier(review, &unbound, user, supplier);
@@ -108,7 +110,9 @@ static void add(const struct review *review, struct unbound unbound, struct obje
                       facts->environment->search);
     packages_add(facts, unbound.owner);
     packages_add(facts, unbound.provider);
-    LIST_ADD_COPY(facts->arena, &facts->loading->unbound, unbound);
+    known = ARENA_COPY(facts->arena, unbound);
+    table_put(facts->arena, &facts->loading->reported_unbound, key, known);
+    list_add(facts->arena, &facts->loading->unbound, known);
 }
 
 /* A library without any versions is let through by the loader. Returns false if one is lacking. */

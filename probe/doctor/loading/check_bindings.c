@@ -100,6 +100,7 @@ void check_bindings(struct report *report)
         finding->library = path_base(unbound->version ? unbound->supplier : unbound->user);
         finding->package = unbound->owner && !unbound->version ? unbound->owner->name : NULL;
         finding->is_named = is_named(report->facts, unbound);
+        finding_affects(finding, unbound->labels);
         add_evidence(report, finding, unbound);
         struct finding *first = check_blaming_packages(report, unbound->owner, unbound->provider);
         if (first) {

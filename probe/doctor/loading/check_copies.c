@@ -21,6 +21,7 @@ void check_hidden_copies(struct report *report)
         finding_add_evidence(finding, "%s comes ahead of %s",
                              via_text(report->facts, &lookup->decision.found), context->hidden);
         finding->about = context;
+        finding_affects(finding, context->labels);
         report_blame(report, finding,
                      (struct culprit){CULPRIT_PATH_ENTRY, .name = lookup->found.entry.dir});
     }
@@ -67,5 +68,6 @@ void check_stacks(struct report *report)
         finding_add_evidence(finding,
                              "SELinux, and dlopen from glibc 2.41 on, refuse to load such a file");
         finding->about = file->path;
+        finding_affects(finding, context->labels);
     }
 }

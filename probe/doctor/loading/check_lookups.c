@@ -254,6 +254,7 @@ static void report_lookup(struct report *report, const struct lookup_context *co
         context->logged_text ? context->logged_text : result_words(context));
     finding->library = decision->name;
     finding->subject = decision->caller;
+    finding_affects(finding, context->labels);
     if (traits & FROM_LOG)
         finding->fate = traits & WAS_REPAIRED ? FATE_REPAIRED : FATE_NOT_REPAIRED;
     finding->repairer = repairer_of(context);
@@ -309,6 +310,7 @@ static void report_rule(struct report *report, const struct lookup_context *cont
                    reason_text(report->facts, context->rule_fault));
     finding->library = decision->name;
     finding->subject = decision->caller;
+    finding_affects(finding, context->labels);
     finding->fate = context->source == SOURCE_LOG ? FATE_NOT_REPAIRED : FATE_UNKNOWN;
     finding_add_evidence(finding, "the rule is at %s", decision->rule);
     if (decision->found.file.path && !context->fault)
@@ -331,6 +333,7 @@ static void check_rule_target(struct report *report, const struct lookup_context
     struct finding *finding = report_add(
         report, FINDING_MIXED_RELEASE, SEVERITY_WARNING,
         "a rule sends %s to %s, which is another library or major version", decision->name, path);
+    finding_affects(finding, context->labels);
     fix_advise(finding, "Unless that is meant, remove the rule at %s.", decision->rule);
 }
 
@@ -392,7 +395,7 @@ void check_lookups(struct report *report)
                                !(traits & IS_OPTIONAL)));
         }
         if (weight == WEIGHT_NO_DRIVER)
-            check_report_no_driver(report, false);
+            finding_affects(check_report_no_driver(report, false), context->labels);
         else if (weight == WEIGHT_DONE_WITHOUT)
             list_add_unique(report->arena, &report->done_without,
                             path_base(context->lookup->decision.name));

@@ -31,9 +31,11 @@ struct cuda_process {
     struct process *process;
     enum source source;
     struct driver_copy driver;
-    const struct call_history *calls; /* of a real one; or NULL */
-    struct list needs;                /* struct driver_need; see code_settle */
-    const struct module *module;      /* that it is simulated for; or NULL */
+    const struct call_history *calls;    /* of a real one; or NULL */
+    struct list needs;                   /* struct driver_need; see code_settle */
+    const struct module *module;         /* that it is simulated for; or NULL */
+    struct list labels;                  /* struct process_label of each process that is like it */
+    const struct lookup_context *lookup; /* for which it was rebuilt, and has the labels; or NULL */
 };
 
 /* What a real process did, so that it can be done again on paper. */
@@ -66,7 +68,7 @@ struct loading_facts {
     struct list programs;            /* struct launch: those that the user would start */
     struct list binaries;            /* struct elf_file */
     struct list libraries;           /* the struct library that are in use */
-    struct list perhaps_loaded;      /* the struct object that a simulation only guesses at */
+    struct list logged;              /* struct process_label of each process in a log */
     struct list trees;               /* struct node */
     struct list runfiles;            /* struct runfiles_tree */
     struct list manifests;           /* struct stale_manifest */
@@ -77,6 +79,10 @@ struct loading_facts {
     struct list modules_of_packages; /* struct module */
     struct list *modules;            /* every struct modulefile, once one is looked for */
     bool has_live_process;
+
+    /* Of the process that is being taken in, for each fact that comes of it; or NULL. */
+    const struct process_label *label;
+    struct table guesses; /* see loading_is_guess */
 
     /* By path or by file: what has been done, and what has been read. */
     struct table simulated, followed, bound, reported_unbound;
@@ -100,6 +106,13 @@ void environment_settle(struct facts *facts);
 
 /* Notes that a CUDA library is in use. The path may be NULL. */
 void loading_use(struct facts *facts, const char *path);
+
+/* Adds the label of the process that is being taken in to a fact's. */
+void loading_label(struct facts *facts, struct list *labels);
+
+/* An object that a simulation has loaded, though a real process might not. */
+void loading_note_guess(struct facts *facts, const struct object *object);
+bool loading_is_guess(const struct facts *facts, const struct object *object);
 
 /* Takes in the objects from index `first` on: their packages, their GPU code, and what they compile
  * with. Returns NULL if the process has no CUDA. */
@@ -217,6 +230,7 @@ struct lookup_context {
     bool is_out_of_reach; /* no preload works in its program */
     bool is_sure;         /* the requester is the module, or the loader brings it in with that */
     const struct module *module; /* whose load it is part of; or NULL */
+    struct list labels;          /* struct process_label of each process that makes it */
     const struct install_env
         *env; /* of the requester; NULL for a sound lookup that is not CUDA's */
     const struct distribution *owner; /* likewise; or NULL */
@@ -322,8 +336,9 @@ struct unbound {
     const struct distribution *owner, *provider; /* of the user and of the supplier; or NULL */
     const struct module *module;                 /* whose load it is part of; or NULL */
     enum source source;
-    bool is_lazy;    /* it fails only once such a function is called */
-    uint64_t traits; /* for a run: enum trait */
+    struct list labels; /* struct process_label */
+    bool is_lazy;       /* it fails only once such a function is called */
+    uint64_t traits;    /* for a run: enum trait */
 };
 
 /* From the files of a load on paper. For a library, only a symbol that another package's file

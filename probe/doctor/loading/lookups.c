@@ -14,10 +14,11 @@
  */
 static bool is_brought_along(const struct resolver *resolver, const struct decision *decision)
 {
+    if (!reason_is(decision->fault, REASON_NOT_FOUND) ||
+        (decision->cuda && !decision->answer.file.path))
+        return false;
     LIST_EACH (const struct object, object, resolver->process->objects)
-        if (reason_is(decision->fault, REASON_NOT_FOUND) &&
-            (decision->answer.file.path || !decision->cuda) && *object->path &&
-            !catalogue_knows(object->path) &&
+        if (*object->path && !catalogue_knows(object->path) &&
             process_file(resolver->process, object)->is_placeholder)
             return true;
     return false;
@@ -34,6 +35,8 @@ struct lookup_context *context_new(struct facts *facts, struct resolver *resolve
                      ? fault_of_choice(resolver, &lookup->request, &lookup->found)
                  : is_brought_along(resolver, decision) ? NULL
                                                         : decision->fault};
+    if (decision->cuda || decision->fault)
+        loading_label(facts, &context->labels);
     if (decision->cuda && decision->answer.basis == BASIS_RULE && decision->answer.file.path)
         context->rule_fault = fault_of_library(resolver, &lookup->request,
                                                facts_library(facts, decision->answer.file.path));
@@ -377,6 +380,8 @@ void lookups_settle(struct facts *facts)
         if (context->traits & FROM_SITE)
             context->traits |= site_traits(context, &reached);
     }
+    LIST_EACH (struct cuda_process, process, facts->loading->processes)
+        process->labels = process->lookup ? process->lookup->labels : process->labels;
     find_clashes(facts);
 }
 

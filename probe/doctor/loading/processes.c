@@ -4,6 +4,8 @@
 #include "doctor/loading/loading.h"
 #include "doctor/python/python.h"
 
+#include <stdio.h>
+
 static bool is_among(struct machine *machine, const struct elf_file *file, struct list paths)
 {
     LIST_EACH (const char, path, paths)
@@ -64,6 +66,25 @@ void loading_use(struct facts *facts, const char *path)
         list_add(facts->arena, &facts->loading->libraries, library);
 }
 
+void loading_label(struct facts *facts, struct list *labels)
+{
+    if (facts->loading->label)
+        list_add(facts->arena, labels, facts->loading->label);
+}
+
+void loading_note_guess(struct facts *facts, const struct object *object)
+{
+    table_first_time(facts->arena, &facts->loading->guesses,
+                     str_printf(facts->arena, "%p", (const void *)object));
+}
+
+bool loading_is_guess(const struct facts *facts, const struct object *object)
+{
+    char key[32];
+    snprintf(key, sizeof key, "%p", (const void *)object);
+    return table_get(&facts->loading->guesses, key);
+}
+
 struct cuda_process *loading_add_process(struct facts *facts, struct resolver *resolver,
                                          size_t first, enum source source)
 {
@@ -73,7 +94,7 @@ struct cuda_process *loading_add_process(struct facts *facts, struct resolver *r
         const struct object *object = process->objects.items[i];
         has_cuda |= library_of(facts->inventory, object) != NULL;
         if (i >= first && *object->path && source != SOURCE_SEARCH_PATH &&
-            !list_has(facts->loading->perhaps_loaded, object))
+            !loading_is_guess(facts, object))
             has_cuda |= code_add_file(facts, object->path, source) != NULL;
     }
     for (size_t i = first; has_cuda && i < process->objects.count; i++)
@@ -83,6 +104,7 @@ struct cuda_process *loading_add_process(struct facts *facts, struct resolver *r
         return NULL;
     struct cuda_process added = {
         process, source, .driver = target_driver_of(&facts->target, facts->inventory, process)};
+    loading_label(facts, &added.labels);
     list_add(facts->arena, &facts->loading->processes, ARENA_COPY(facts->arena, added));
     return facts->loading->processes.items[facts->loading->processes.count - 1];
 }

@@ -125,8 +125,7 @@ static bool is_only_perhaps(const struct facts *facts, const struct plan *plan,
                             enum need_level need, const struct lookup *lookup)
 {
     const struct libname *wanted = &((const struct lookup *)plan->lookups.items[0])->request.wanted;
-    return need == NEED_OPTIONAL ||
-           list_has(facts->loading->perhaps_loaded, lookup->request.requester) ||
+    return need == NEED_OPTIONAL || loading_is_guess(facts, lookup->request.requester) ||
            (need == NEED_GUESSED && (!wanted->version.count || catalogue_is(wanted, ROW_ADD_ON)));
 }
 
@@ -181,7 +180,7 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
         if (object && need == NEED_OPTIONAL && !object->resident)
             list_add(facts->arena, &simulation->optional, object);
         if (object && !object->resident && is_only_perhaps(facts, plan, need, lookup))
-            list_add(facts->arena, &facts->loading->perhaps_loaded, object);
+            loading_note_guess(facts, object);
         list_add(facts->arena, &facts->loading->lookups, context);
     }
     settle(simulation->resolver->process);

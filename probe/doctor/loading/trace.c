@@ -19,13 +19,11 @@ enum {
 /* Many processes share the records of a journal, so each is taken in once. */
 struct taken {
     struct table replays; /* struct lookup_context */
-    struct table visits, calls, runs, records;
+    struct table visits;  /* the same, by how the process went on too */
+    struct table calls;   /* struct refusal */
+    struct table records; /* struct cuda_process; one with no `process` if it has no CUDA */
+    struct table runs;
 };
-
-static bool is_new(struct arena *arena, struct table *table, const void *record)
-{
-    return table_first_time(arena, table, str_printf(arena, "%p", record));
-}
 
 /* A log without the objects, or without any record of its process, has the caller loaded on paper.
  */
@@ -139,8 +137,14 @@ static void add_visit(struct facts *facts, struct taken *taken, const struct jou
     struct arena *arena = facts->arena;
     const struct journal_entry *entry = visit->entry;
     const char *key = str_printf(arena, "%p %d", (const void *)entry, !visit->error);
-    if (!table_first_time(arena, &taken->visits, str_printf(arena, "%s %lx", key, traits)))
+    const char *way = str_printf(arena, "%s %lx", key, traits);
+    struct lookup_context *known = table_get(&taken->visits, way);
+    if (known) {
+        loading_label(facts, &known->labels);
         return;
+    }
+    known = ARENA_NEW(arena, struct lookup_context);
+    table_put(arena, &taken->visits, way, known);
     struct lookup_context *context = table_get(&taken->replays, key);
     if (!context && (entry->fault || !visit->error))
         context = replay(facts, entry);
@@ -149,14 +153,18 @@ static void add_visit(struct facts *facts, struct taken *taken, const struct jou
     if (!context)
         return;
     table_put(arena, &taken->replays, key, context);
-    context = ARENA_COPY(arena, *context);
+    *known = *context;
+    context = known;
+    context->labels = list_of(arena, visit->label);
     context->source = SOURCE_LOG;
     context->need = need_of(entry);
     context->traits = traits;
     /* The check of the driver has the process, and more to say. */
     if (reason_is(context->fault, REASON_DRIVER_TOO_OLD) && !entry->repairable &&
         !context->is_stale) {
-        loading_add_process(facts, context->resolver, 0, SOURCE_NAMED);
+        struct cuda_process *added = loading_add_process(facts, context->resolver, 0, SOURCE_NAMED);
+        if (added)
+            added->lookup = context;
         context->traits |= HAS_OTHER_CAUSE;
     }
     list_add(arena, &facts->loading->lookups, context);
@@ -170,6 +178,25 @@ static uint64_t ending_of(const struct facts *facts)
                                           trait_if(ENDED_BADLY, told <= TOLD_SYMPTOM);
 }
 
+static struct refusal *refusal_for(struct facts *facts, struct taken *taken,
+                                   const struct call_history *history,
+                                   const struct call_event *call)
+{
+    struct arena *arena = facts->arena;
+    const char *key = str_printf(arena, "%p %p", (const void *)call, (const void *)history->start);
+    struct refusal *refusal = table_get(&taken->calls, key);
+    if (refusal)
+        return refusal;
+    refusal = ARENA_NEW(arena, struct refusal);
+    *refusal = (struct refusal){history, call,
+                                tool_demangle(arena, call->kernel, facts->environment->search),
+                                call->file ? code_add_file(facts, call->file, SOURCE_LOG) : NULL,
+                                .code = code_of_call(facts, call)};
+    table_put(arena, &taken->calls, key, refusal);
+    list_add(arena, &facts->gpucode->refusals, refusal);
+    return refusal;
+}
+
 static void add_calls(struct facts *facts, struct taken *taken, const struct call_history *history)
 {
     struct arena *arena = facts->arena;
@@ -180,13 +207,8 @@ static void add_calls(struct facts *facts, struct taken *taken, const struct cal
         target_take_start(&facts->target, history->start);
     facts->target.start = NULL;
     LIST_EACH (const struct call_event, call, history->failures)
-        if (call->step == CALL_CODE && is_new(arena, &taken->calls, call))
-            LIST_ADD_COPY(
-                arena, &facts->gpucode->refusals,
-                (struct refusal){history, call,
-                                 tool_demangle(arena, call->kernel, facts->environment->search),
-                                 call->file ? code_add_file(facts, call->file, SOURCE_LOG) : NULL,
-                                 code_of_call(facts, call)});
+        if (call->step == CALL_CODE)
+            list_add(arena, &refusal_for(facts, taken, history, call)->labels, history->label);
 }
 
 /* The file that a load was for; NULL for the program's own. */
@@ -275,12 +297,29 @@ static void add_started(struct facts *facts, const struct started_program *start
                  ARENA_COPY(facts->arena, ((struct run){.recorded = started->recorded})));
 }
 
+static void add_recorded(struct facts *facts, struct taken *taken,
+                         const struct journal_process *process)
+{
+    const char *key = str_printf(facts->arena, "%p", (const void *)process->recorded);
+    struct cuda_process *known = table_get(&taken->records, key);
+    if (known) {
+        loading_label(facts, &known->labels);
+        return;
+    }
+    known = loading_add_process(facts, rebuild_process(facts, process->recorded, (struct list){0}),
+                                0, SOURCE_LOG);
+    known = known ? known : ARENA_NEW(facts->arena, struct cuda_process);
+    known->calls = &process->calls;
+    table_put(facts->arena, &taken->records, key, known);
+}
+
 static void add_process(struct facts *facts, struct taken *taken,
                         const struct journal_process *process)
 {
     note_run(facts, taken, process);
     LIST_EACH (const struct journal_visit, visit, process->visits) {
         const struct journal_entry *entry = visit->entry;
+        facts->loading->label = visit->label;
         if (entry->wanted.row && !visit->retracted)
             loading_use(facts, entry->repaired || !entry->found ? entry->path : entry->found);
         if (entry->wanted.row && *entry->caller && facts->command)
@@ -296,12 +335,11 @@ static void add_process(struct facts *facts, struct taken *taken,
                       : trait_if(WAS_REPAIRED, entry->repaired) | ending_of(facts));
     }
     add_calls(facts, taken, &process->calls);
-    if (!process->recorded || !is_new(facts->arena, &taken->records, process->recorded))
-        return;
-    struct cuda_process *added = loading_add_process(
-        facts, rebuild_process(facts, process->recorded, (struct list){0}), 0, SOURCE_LOG);
-    if (added)
-        added->calls = &process->calls;
+    facts->loading->label = process->label;
+    loading_label(facts, &facts->loading->logged);
+    if (process->recorded)
+        add_recorded(facts, taken, process);
+    facts->loading->label = NULL;
 }
 
 void input_journal(struct facts *facts, const struct journal *journal)

@@ -81,11 +81,14 @@ static const char *verdict_words(const struct report *report)
     return str_join(arena, parts, "; ", SIZE_MAX);
 }
 
-const char *output_headline(const struct report *report)
+const char *output_headline(const struct report *report, struct census census)
 {
     struct arena *arena = report->arena;
     const struct command_result *command = report->facts->command;
     const char *words = verdict_words(report);
+    if (!command && report->facts->target.is_named && census.programs > 1 && census.broken)
+        return str_printf(arena, "%zu of %zu CUDA programs would break: %s.", census.broken,
+                          census.programs, words);
     if (!command)
         return str_printf(arena, "%c%s.", str_is_letter(*words) ? *words & ~0x20 : *words,
                           words + 1);

@@ -1,4 +1,4 @@
-/* The examination as JSON; cudaresolve(1) lists the fields. */
+/* The examination as JSON; cudaresolve-json(5) lists the fields. */
 #include "common/json.h"
 #include "base/version.h"
 #include "doctor/build/build.h"
@@ -40,7 +40,7 @@ static json_t *finding_json(const struct finding *finding)
     list_extend(arena, &evidence, finding->evidence);
     list_extend(arena, &evidence, finding->quotes);
     // clang-format off
-    return json_pack("{ss ss sb so so so sb ss? so so so* so}",
+    json_t *object = json_pack("{ss ss sb so so so sb ss? so so so* so}",
         "id", finding_id(finding),
         "severity", finding_severity(finding),
         "is_cause", finding->is_cause,
@@ -54,6 +54,8 @@ static json_t *finding_json(const struct finding *finding)
         "repaired", finding->fate ? json_boolean(finding->fate == FATE_REPAIRED) : NULL,
         "others", output_findings_json(finding->others));
     // clang-format on
+    output_affected_json(object, finding);
+    return object;
 }
 
 json_t *output_findings_json(struct list findings)

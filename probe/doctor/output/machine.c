@@ -5,8 +5,6 @@
 #include "doctor/output/overview.h"
 #include "doctor/python/python.h"
 
-#define INDENT "         "
-
 static const char *gpu_words(struct arena *arena, struct list gpus)
 {
     struct list models = {0};
@@ -76,7 +74,7 @@ static void write_driver(struct buf *out, const struct overview *overview, bool 
         buf_printf(&line, ": %s", overview->driver);
     if (overview->kernel_module && !str_equal(overview->kernel_module, overview->driver_release))
         buf_printf(&line, "; kernel module %s", overview->kernel_module);
-    output_wrap(out, "Driver   ", INDENT, buf_finish(&line));
+    output_wrap(out, "Driver   ", OUTPUT_INDENT, buf_finish(&line));
 }
 
 /* Copies of one library share a row, unless the report is verbose. */
@@ -106,7 +104,10 @@ void output_machine(struct buf *out, const struct report *report, const struct o
     const char *gpus = gpu_words(arena, overview->gpus);
     struct list releases = list_of(arena, overview->driver || is_named ? overview->cuda : NULL);
     write_driver(out, overview, is_named);
-    output_wrap(out, "GPU      ", INDENT, gpus ? gpus : is_named ? "not named" : "none seen");
+    output_wrap(out, "GPU      ", OUTPUT_INDENT,
+                gpus       ? gpus
+                : is_named ? "not named"
+                           : "none seen");
     output_add(out, "Needs    driver ", overview->needed_driver, " or later");
     output_add(out, ", for CUDA ", overview->needed_driver ? overview->needed_cuda : NULL, "");
     buf_add(out, overview->needed_driver ? "\nToolkit " : "Toolkit ");
@@ -114,11 +115,11 @@ void output_machine(struct buf *out, const struct report *report, const struct o
     output_add(out, " ", overview->toolkit ? overview->toolkit : "none", "\n");
     list_add_unique(arena, &releases, overview->toolkit_release);
     LIST_EACH (const struct framework, framework, overview->frameworks) {
-        output_wrap(out, "Package  ", INDENT, framework_words(arena, framework));
+        output_wrap(out, "Package  ", OUTPUT_INDENT, framework_words(arena, framework));
         list_add_unique(arena, &releases, framework->cuda.count ? framework->cuda.text : NULL);
     }
     if (releases.count > 1)
-        output_wrap(out, INDENT, INDENT,
+        output_wrap(out, OUTPUT_INDENT, OUTPUT_INDENT,
                     "These CUDA releases need not be equal. The driver also runs builds for a "
                     "later release of the same major, apart from their PTX. The toolkit matters "
                     "only for compiling, and for programs that load its libraries.");

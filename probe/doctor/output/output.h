@@ -6,14 +6,25 @@
 
 #include <jansson.h>
 
+#define OUTPUT_INDENT "         "
+
 enum {
     OUTPUT_COLUMNS = 80
 };
 
+/* How many of each the inputs have. */
+struct census {
+    size_t hosts, ranks; /* in logs */
+    size_t installed;    /* in files: programs with CUDA, and modules that have only libraries */
+    size_t programs;     /* the first of those alone */
+    size_t broken;       /* the programs that an error affects */
+};
+
 struct style {
     bool colour, verbose;
-    bool folds;      /* missing libraries that the fix supplies share one finding */
-    size_t evidence; /* how many lines of it a finding shows; the report chooses that itself */
+    bool folds;           /* missing libraries that the fix supplies share one finding */
+    size_t evidence;      /* how many lines of it a finding shows; the report chooses that itself */
+    struct census census; /* likewise */
 };
 
 /* From text.c: what happened, each cause, the machine, and last the fix. */
@@ -23,7 +34,13 @@ const char *output_text(const struct report *report, struct style style);
 const char *output_problems(const struct report *report, struct style style);
 
 /* From headline.c: one sentence. */
-const char *output_headline(const struct report *report);
+const char *output_headline(const struct report *report, struct census census);
+
+/* From affected.c: the hosts, ranks and programs of a finding, where there are others too. */
+struct census output_census(const struct report *report);
+void output_affected(struct buf *out, const struct report *report, const struct finding *finding,
+                     struct style style);
+void output_affected_json(json_t *object, const struct finding *finding);
 
 /* From machine.c: the GPU, the driver and the frameworks, in one line or in full. */
 const char *output_machine_line(const struct report *report, const struct overview *overview);

@@ -11,8 +11,6 @@
 #include "doctor/verdict.h"
 #include "formats/journal.h"
 
-#define INDENT "         "
-
 enum {
     SCREEN_LINES = 21, /* of 24, as the command, a blank line and the next prompt take one each */
     HEALTHY_LINES = 3, /* for a run */
@@ -72,12 +70,12 @@ static void write_others(struct buf *out, const struct finding *finding, struct 
     size_t told = 0;
     LIST_EACH (const struct finding, other, finding->others) {
         if (style.verbose || (other->kind != finding->kind && style.evidence && !told++))
-            output_wrap(out, INDENT "also: ", INDENT, other->message);
+            output_wrap(out, OUTPUT_INDENT "also: ", OUTPUT_INDENT, other->message);
         else
             list_add(out->arena, &names, other->library);
     }
     if (names.count)
-        output_wrap(out, INDENT "the same goes for ", INDENT,
+        output_wrap(out, OUTPUT_INDENT "the same goes for ", OUTPUT_INDENT,
                     str_join(out->arena, names, ", ", NAMES_SHOWN));
 }
 
@@ -95,12 +93,13 @@ static void write_advice(struct buf *out, const struct finding *finding, struct 
     /* A line that starts with a blank is code, and stays whole. */
     LIST_EACH (const char, line, advice)
         if (*line == ' ')
-            output_add(out, INDENT "      ", line, "\n");
+            output_add(out, OUTPUT_INDENT "      ", line, "\n");
         else
-            output_wrap(out, INDENT "help: ", INDENT "      ", line);
+            output_wrap(out, OUTPUT_INDENT "help: ", OUTPUT_INDENT "      ", line);
 }
 
-static void write_finding(struct buf *out, const struct finding *finding, struct style style)
+static void write_finding(struct buf *out, const struct report *report,
+                          const struct finding *finding, struct style style)
 {
     struct arena *arena = out->arena;
     bool is_brief = finding->severity == SEVERITY_NOTE && !style.verbose;
@@ -108,21 +107,22 @@ static void write_finding(struct buf *out, const struct finding *finding, struct
     const char *label =
         str_printf(arena, "%s%-8s%s ", style.colour ? colours[finding->severity] : "",
                    finding_severity(finding), style.colour ? "\033[0m" : "");
-    output_wrap(out, label, INDENT,
+    output_wrap(out, label, OUTPUT_INDENT,
                 str_printf(arena, "%s  [%s]", finding->message, finding_id(finding)));
     for (size_t i = 0; i < finding->quotes.count && (style.verbose || !i); i++)
         output_wrap(
-            out, INDENT, INDENT "  ",
+            out, OUTPUT_INDENT, OUTPUT_INDENT "  ",
             shortened(arena, finding->quotes.items[i], style.verbose ? SIZE_MAX : QUOTE_SHOWN));
     for (size_t i = 0; i < finding->evidence.count && i < shown; i++)
-        output_wrap(out, INDENT, INDENT "  ", finding->evidence.items[i]);
+        output_wrap(out, OUTPUT_INDENT, OUTPUT_INDENT "  ", finding->evidence.items[i]);
     write_others(out, finding, style);
+    output_affected(out, report, finding, style);
     if (finding->fate == FATE_REPAIRED || (shown && !is_brief))
-        output_add(out, INDENT, repair_words(finding), "\n");
+        output_add(out, OUTPUT_INDENT, repair_words(finding), "\n");
     if (!is_brief)
         write_advice(out, finding, style);
     if (style.verbose)
-        write_commands(out, INDENT "fix:  ", finding->fixes);
+        write_commands(out, OUTPUT_INDENT "fix:  ", finding->fixes);
 }
 
 /* A repair is always told of. With no argument, the notes are part of the answer. */
@@ -146,6 +146,7 @@ static const struct finding *write_findings(struct buf *out, const struct report
                                             enum severity least, struct style style)
 {
     const struct finding *first = NULL;
+    bool is_one_process = style.census.installed < 2 && style.census.hosts < 2;
     for (enum severity severity = 0; severity <= least; severity++) {
         struct list folded = {0};
         size_t missing = 0;
@@ -154,13 +155,13 @@ static const struct finding *write_findings(struct buf *out, const struct report
                 continue;
             buf_add(out, first ? "" : "\n");
             first = first ? first : finding;
-            if (style.folds && is_mended_miss(finding) && missing++)
+            if (style.folds && is_one_process && is_mended_miss(finding) && missing++)
                 list_add(out->arena, &folded, path_base(finding->library));
             else
-                write_finding(out, finding, style);
+                write_finding(out, report, finding, style);
         }
         if (folded.count)
-            output_wrap(out, INDENT "also missing: ", INDENT,
+            output_wrap(out, OUTPUT_INDENT "also missing: ", OUTPUT_INDENT,
                         str_join(out->arena, folded, ", ", SIZE_MAX));
     }
     return first;
@@ -265,7 +266,7 @@ static const char *compose(const struct report *report, const struct overview *o
     struct buf out = {.arena = report->arena};
     /* With no argument, the list of libraries is the answer; with --gpu, so is the GPU code. */
     bool is_full = style.verbose || facts->is_of_any_program;
-    write_headline(&out, output_headline(report));
+    write_headline(&out, output_headline(report, style.census));
     if (report->is_programs_fault && !is_full && !report->facts->coverage.refused.count) {
         size_t lines = output_height(buf_finish(&out)) > 1 ? 1 : 2;
         write_failure(&out, report, OUTPUT_COLUMNS + (lines - 1) * OUTPUT_COLUMNS / 2);
@@ -300,6 +301,7 @@ static const char *compose(const struct report *report, const struct overview *o
 const char *output_text(const struct report *report, struct style style)
 {
     struct overview overview = overview_make(report->facts);
+    style.census = output_census(report);
     for (style.evidence = EVIDENCE_SHOWN; !style.verbose && style.evidence != SIZE_MAX;
          style.evidence--) {
         const char *text = compose(report, &overview, style);
@@ -314,6 +316,7 @@ const char *output_text(const struct report *report, struct style style)
 const char *output_problems(const struct report *report, struct style style)
 {
     struct buf out = {.arena = report->arena};
+    style.census = output_census(report);
     write_findings(&out, report, SEVERITY_WARNING, style);
     output_add(&out, "\n",
                report->ignored.count ? str_counted(out.arena, report->ignored.count, "finding")
