@@ -10,7 +10,7 @@
 
 #define REPORT_STARTS                                                                              \
     "###?cudaresolve?report* {\"v\":?,\"verdict\"* {\"v\":?,\"logs\"* Logs:?[0-9]* "               \
-    "No?problem?found* "                                                                           \
+    "No?problem?found* [0-9]*?CUDA?programs?would?break:* "                                        \
     "Not?everything?was?read* Nothing?was?examined* Nothing?that?was?examined* "                   \
     "[0-9]?problem[.,;]* [0-9]?problems[.,;]* [0-9][0-9]?problems[.,;]* [0-9]?warning[.;]* "       \
     "[0-9]?warnings[.;]* [0-9][0-9]?warnings[.;]*"

@@ -3,7 +3,7 @@
 #include "doctor/build/build.h"
 #include "doctor/gpucode/gpucode.h"
 #include "doctor/inputs.h"
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 #include "doctor/python/python.h"
 #include "doctor/roots.h"
 #include "loader/ldscript.h"
@@ -296,6 +296,8 @@ static void take_directory(struct facts *facts, const char *dir, bool reads_text
         .facts = facts, .source = str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY};
     const char *host = host_of(facts, root, survey.source);
     size_t first = facts->loading->lookups.count;
+    if (!host && survey.source == SOURCE_DIRECTORY && !facts->shipment)
+        modulepath_add_tree(facts, root);
     install_env_examine(facts, root);
     walk(&survey, root);
     list_sort_strings(survey.files);

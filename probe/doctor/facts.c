@@ -3,7 +3,7 @@
 #include "doctor/build/build.h"
 #include "doctor/driver/driver.h"
 #include "doctor/gpucode/gpucode.h"
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 #include "doctor/python/python.h"
 #include "doctor/runtime/runtime.h"
 #include "doctor/text/text.h"
@@ -31,6 +31,7 @@ struct facts *facts_new(struct arena *arena, const struct environment *environme
                             ARENA_NEW(arena, struct text_facts),
                             ARENA_NEW(arena, struct runtime_facts),
                             ARENA_NEW(arena, struct toolchain_facts)};
+    facts->loading->modulepath = ARENA_NEW(arena, struct modulepath);
     facts->machine->tidies = true;
     facts->machine->amend = overlay_amend;
     target_examine(facts, target);
@@ -42,6 +43,7 @@ struct facts *facts_after(const struct facts *before, char *const *entries)
     struct arena *arena = before->arena;
     struct facts *facts = facts_new(
         arena, environment_new(arena, entries, before->environment->library), &before->target);
+    facts->loading->modulepath = before->loading->modulepath;
     facts->loading->strings = before->loading->strings;
     facts->loading->run_time_names = before->loading->run_time_names;
     facts->text->transcripts = before->text->transcripts;

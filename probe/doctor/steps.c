@@ -1,6 +1,6 @@
 #include "doctor/steps.h"
 
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 
 bool steps_are_in(const struct finding *finding)
 {
@@ -32,7 +32,7 @@ static char *const *take(struct facts *facts, struct after_steps *after, const s
         return prepended(arena, entries, "CUDARESOLVE_RULES",
                          str_join(arena, fix->words, ";", SIZE_MAX), ";");
     case FIX_MODULE:
-        return modules_after(facts->machine, entries, fix->words);
+        return modules_after(facts, entries, fix->words);
     case FIX_INSTALL:
         return steps_install(facts, fix) ? entries : NULL;
     case FIX_RUNPATH:

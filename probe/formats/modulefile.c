@@ -4,7 +4,9 @@
 #include "base/str.h"
 #include "exec/environment.h"
 
-#define SEARCH_PATHS "PATH LD_LIBRARY_PATH LD_PRELOAD MODULEPATH"
+/* Not MODULEPATH: Spack and EasyBuild add to it under conditions, which only brings more modules.
+ */
+#define SEARCH_PATHS "PATH LD_LIBRARY_PATH LD_PRELOAD"
 
 /* These run other code that may set anything, or end the load. */
 #define OPAQUE_COMMANDS                                                                            \
@@ -60,10 +62,23 @@ static void add_setting(struct modulefile *file, enum module_action action, stru
                   is_known && action == MODULE_SET ? value : NULL);
 }
 
+/* `module use`, with which Tcl files make a hierarchy. */
+static void add_roots(struct modulefile *file, struct list arguments, bool is_sure)
+{
+    enum module_action action = MODULE_PREPEND;
+    LIST_EACH (const char, word, arguments) {
+        action = word && str_glob_any("-a --append", word) ? MODULE_APPEND : action;
+        if (is_sure && word && *word != '-')
+            add_step(file, (struct module_step){action, "MODULEPATH", word});
+    }
+}
+
 void modulefile_command(struct modulefile *file, const char *command, struct list arguments,
                         bool is_sure)
 {
     file->is_opaque |= str_glob_any(OPAQUE_COMMANDS, command);
+    if (str_equal(command, "use"))
+        add_roots(file, arguments, is_sure);
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (!str_glob_any(rows[i].commands, command))
             continue;
@@ -89,6 +104,7 @@ const char *modulefile_function(struct modulefile *file, const char *function,
     }
     if (str_glob_any("os.getenv getenv", function)) {
         const char *own = table_get(&file->variables, str_printf(arena, "env(%s)", first));
+        file->reads_environment |= !own;
         return own ? own : environment_get(file->environment, first);
     }
     return str_equal(function, "myModuleFullName")  ? file->name

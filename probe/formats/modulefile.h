@@ -32,6 +32,7 @@ struct modulefile {
     struct list steps;
     bool is_opaque; /* only running it would show what it does to the search paths, or whether it
                        loads */
+    bool reads_environment;
     struct table variables; /* its own, while it is read */
 };
 

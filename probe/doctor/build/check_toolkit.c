@@ -1,6 +1,6 @@
 /* The nvcc on PATH, CUDA_HOME and the libcudadevrt.a that nvcc links must be of one toolkit. */
 #include "doctor/build/build.h"
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 #include "doctor/python/python.h"
 #include "doctor/text/text.h"
 #include "knowledge/releases.h"

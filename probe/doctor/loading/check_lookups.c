@@ -1,6 +1,6 @@
 /* Lookups that go wrong, or that get a copy which may. */
 #include "doctor/driver/driver.h"
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 #include "doctor/python/python.h"
 #include "doctor/text/text.h"
 #include "log/words.h"
@@ -284,6 +284,9 @@ static void report_lookup(struct report *report, const struct lookup_context *co
     else if (severity == SEVERITY_NOTE && (traits & HAS_RIGHT_COPY) && context->owner)
         finding_add_evidence(finding, "that is no fault if Python code loads it first; "
                                       "'cudaresolve why' shows whether it does");
+    if (context->own_module)
+        finding_add_evidence(finding, "that is with its own module, %s, loaded",
+                             context->own_module->name);
     add_evidence(context, finding);
     if ((traits & FROM_LOG) &&
         !(traits & (IS_REQUIRED | IS_CERTAIN | IS_REPAIRABLE | ENDED_BADLY | IS_NAMED)) &&

@@ -1,4 +1,4 @@
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 
 #include "base/install.h"
 #include "common/cause.h"
@@ -6,22 +6,6 @@
 #include "doctor/python/python.h"
 #include "knowledge/releases.h"
 #include "launch/enabling.h"
-
-bool remedy_module(struct facts *facts, struct finding *finding, const char *variable,
-                   const char *name)
-{
-    struct module_offer offer = modules_supplying(facts, variable, name);
-    struct list words = offer.words;
-    if (words.count) {
-        finding_add_evidence(finding, "the module %s has it",
-                             (const char *)words.items[words.count - 1]);
-        fix_add(finding, (struct fix){FIX_MODULE, .words = words});
-    } else if (offer.likely) {
-        fix_advise(finding, "The module %s may have it. Only loading that module would show.",
-                   offer.likely);
-    }
-    return words.count;
-}
 
 /* This program, as the user's shell would find it. */
 static const char *own_command(const struct facts *facts)
@@ -153,8 +137,19 @@ void mend_lookup(struct facts *facts, struct finding *finding)
                        (context->elsewhere && site_holding(facts, context->elsewhere)) ||
                        (wheel && context->owner && distribution_requirement(context->owner, wheel));
     if (fault == REASON_NOT_FOUND && !is_provided && finding->severity != SEVERITY_NOTE &&
-        remedy_module(context->facts, finding, "LD_LIBRARY_PATH", request->name))
+        remedy_module(context, finding))
         return;
+    /* No step in this shell reaches the users of a module. */
+    if (context->own_module && !context->owner && !catalogue_is(&request->wanted, ROW_DRIVER)) {
+        const char *copy = context->elsewhere ? context->elsewhere : right;
+        if (copy)
+            fix_advise(finding, "In the program's own module, prepend to LD_LIBRARY_PATH %s.",
+                       path_dir(facts->arena, copy));
+        else
+            fix_advise(finding, "Have the program's own module load one with a %s that fits.",
+                       path_base(request->name));
+        return;
+    }
     if (fault == REASON_NOT_FOUND && context->lost_sibling)
         remedy_install_wheel(finding, context->env, context->owner->name, "");
     else if (context->damaged && !right)

@@ -77,7 +77,8 @@ struct loading_facts {
     struct list lost_preloads;       /* the entries of LD_PRELOAD that lead to no file */
     struct list notices;             /* struct notice, about cudaresolve's own settings */
     struct list modules_of_packages; /* struct module */
-    struct list *modules;            /* every struct modulefile, once one is looked for */
+    struct modulepath *modulepath;
+    const struct listed_module *last_offered; /* as a fix; or NULL */
     bool has_live_process;
 
     /* Of the process that is being taken in, for each fact that comes of it; or NULL. */
@@ -86,7 +87,7 @@ struct loading_facts {
 
     /* By path or by file: what has been done, and what has been read. */
     struct table simulated, followed, bound, reported_unbound;
-    struct table versions, strings, run_time_names, editable;
+    struct table versions, strings, run_time_names, editable, own_modules;
 };
 
 check check_bindings, check_lookups, check_hidden_copies, check_clashes, check_stacks;
@@ -229,8 +230,9 @@ struct lookup_context {
     bool is_wrapped;      /* a wrapper from defs.bzl starts its program */
     bool is_out_of_reach; /* no preload works in its program */
     bool is_sure;         /* the requester is the module, or the loader brings it in with that */
-    const struct module *module; /* whose load it is part of; or NULL */
-    struct list labels;          /* struct process_label of each process that makes it */
+    const struct module *module;         /* whose load it is part of; or NULL */
+    struct list labels;                  /* struct process_label of each process that makes it */
+    const struct own_module *own_module; /* that its program is taken to run under; or NULL */
     const struct install_env
         *env; /* of the requester; NULL for a sound lookup that is not CUDA's */
     const struct distribution *owner; /* likewise; or NULL */
@@ -432,32 +434,6 @@ const char *runfiles_label(struct facts *facts, const char *runfiles, const char
  * show. */
 const char *runfiles_package(struct facts *facts, const char *runfiles);
 
-/* modules.c: environment modules, under Lmod or Environment Modules. No module command is ever run,
- * as that would run the actions of the modulefiles. */
-
-/* The environment after `module WORDS`, which load, unload or switch. NULL if the modulefiles do
- * not show it. */
-char *const *modules_after(struct machine *machine, char *const *entries, struct list words);
-
-/* The loaded module that has put a directory on LD_LIBRARY_PATH; or NULL. */
-const char *modules_adding(const struct facts *facts, const char *dir);
-
-struct module_offer {
-    struct list
-        words; /* the arguments of `module`: a load, or a switch. None if there is no sure one */
-    const char
-        *likely; /* otherwise one whose name suggests it, and whose file does not show; or NULL */
-};
-
-/* The module on MODULEPATH with which a search path, such as PATH, has a file of this name. */
-struct module_offer modules_supplying(struct facts *facts, const char *variable, const char *name);
-
-/* The `words` of each sure one, as a list of lists. */
-struct list modules_all_supplying(struct facts *facts, const char *variable, const char *name);
-
-/* The loaded modules that bring a CUDA toolkit, in load order. */
-struct list modules_of_cuda(const struct facts *facts);
-
 /* ownership.c: whether a file is the user's own. A package manager would undo an edit of one of its
  * files, call the package damaged, or share the edit with other installations. */
 
@@ -488,10 +464,6 @@ void bazel_advise(const struct lookup_context *context, struct finding *finding,
 
 /* fix_lookup.c: choosing the lasting fix for a lookup that goes wrong. In order of preference:
  * remove the cause, install what is missing, have cudaresolve repair it. */
-
-/* Loads the module that puts a file on a search path. Returns false if there is none. */
-bool remedy_module(struct facts *facts, struct finding *finding, const char *variable,
-                   const char *name);
 
 /* Has the library itself make the repair, for good if it can. */
 void remedy_by_cudaresolve(const struct lookup_context *context, struct finding *finding);

@@ -1,32 +1,31 @@
-#include "doctor/loading/loading.h"
-
-#include "base/path.h"
-#include "base/str.h"
-#include "formats/modulefile.h"
+/* What `module` would do to a shell. */
+#include "doctor/loading/modules.h"
 
 #define CUDA_NAMES "*[cC][uU][dD][aA]* *[nN][vV][hH][pP][cC]* *hpc[-_]sdk* nvidia/*"
 
 enum {
-    MAX_FILE_SIZE = 1024 * 1024,
     MAX_LOADS = 1000 /* for one command, with all its dependencies */
 };
 
 /* A shell, on paper. */
 struct shell {
-    struct machine *machine;
+    struct arena *arena;
+    const struct facts *facts;
     char *const *entries;
+    bool is_lenient; /* it goes on past what it cannot be sure of, and minds no conflict */
+    bool is_unsure;  /* it has had to */
     size_t loads;
     const char *rival; /* a loaded module that has kept another from loading; or NULL */
 };
 
-static bool is_of_cuda(const char *module)
+bool modules_is_of_cuda(const char *module)
 {
     return str_glob_any(CUDA_NAMES, module) && !strstr(module, "cudaresolve");
 }
 
 static struct list entries_of(const struct shell *shell, const char *variable)
 {
-    return str_split(shell->machine->arena, environment_get(shell->entries, variable), ":");
+    return str_split(shell->arena, environment_get(shell->entries, variable), ":");
 }
 
 /* Takes the entries of `value` out of a list, and puts them back at the end that the action says.
@@ -34,7 +33,7 @@ static struct list entries_of(const struct shell *shell, const char *variable)
 static void edit(struct shell *shell, enum module_action action, const char *variable,
                  const char *value)
 {
-    struct arena *arena = shell->machine->arena;
+    struct arena *arena = shell->arena;
     struct list given = str_split(arena, value, ":");
     struct list all = {0};
     list_extend(arena, &all,
@@ -48,35 +47,12 @@ static void edit(struct shell *shell, enum module_action action, const char *var
                                       all.count ? str_join(arena, all, ":", SIZE_MAX) : NULL);
 }
 
-/* A site's rules lie beside a module, or in a directory above it on MODULEPATH. */
-static bool may_be_forbidden(struct arena *arena, const char *name, const char *path)
+/* Most files do the same in any shell, and are read once. */
+static const struct modulefile *read_here(const struct shell *shell, const struct modulefile *file)
 {
-    bool is_named = false;
-    for (size_t levels = str_split(arena, name, "/").count; levels > 0; levels--) {
-        path = path_dir(arena, path);
-        LIST_EACH_OF (const char, file, str_split(arena, ".modulerc .modulerc.lua", " ")) {
-            const char *rules = file_read(arena, path_join(arena, path, file), MAX_FILE_SIZE).bytes;
-            is_named |= rules && strstr(rules, "forbid") &&
-                        strstr(rules, str_slice(arena, name, strcspn(name, "/")));
-        }
-    }
-    return is_named;
-}
-
-static struct modulefile *read_module(const struct shell *shell, const char *name, const char *path)
-{
-    struct arena *arena = shell->machine->arena;
-    struct modulefile *file =
-        ARENA_COPY(arena, ((struct modulefile){arena, name, path, .environment = shell->entries}));
-    const char *text = file_read(arena, path, MAX_FILE_SIZE).bytes;
-    if (text && str_ends(path, ".lua") && !may_be_forbidden(arena, name, path))
-        modulefile_read_lua(file, text);
-    else if (text && str_glob_any("#%Module #%Module[!6-9]*", text) &&
-             !may_be_forbidden(arena, name, path))
-        modulefile_read_tcl(file, text);
-    else
-        file->is_opaque = true;
-    return file;
+    return file && file->reads_environment
+               ? modulepath_read(shell->arena, file->name, file->path, shell->entries)
+               : file;
 }
 
 static struct list loaded_modules(const struct shell *shell)
@@ -85,40 +61,10 @@ static struct list loaded_modules(const struct shell *shell)
     struct list paths = entries_of(shell, "_LMFILES_");
     struct list files = {0};
     for (size_t i = 0; i < names.count; i++)
-        list_add(shell->machine->arena, &files,
-                 read_module(shell, names.items[i], i < paths.count ? paths.items[i] : ""));
+        list_add(shell->arena, &files,
+                 read_here(shell, modulepath_file(shell->facts, names.items[i],
+                                                  i < paths.count ? paths.items[i] : "")));
     return files;
-}
-
-static int latest_first(const void *a, const void *b)
-{
-    return strverscmp(((const struct modulefile *)b)->name, ((const struct modulefile *)a)->name);
-}
-
-/* The modules on MODULEPATH that match the patterns, unread. Only Lmod takes Lua. */
-static struct list find_modules(const struct shell *shell, const char *patterns)
-{
-    struct arena *arena = shell->machine->arena;
-    bool is_lmod = environment_get(shell->entries, "LMOD_CMD");
-    struct list modules = {0};
-    LIST_EACH_OF (const char, root,
-                  is_lmod || environment_get(shell->entries, "MODULES_CMD")
-                      ? entries_of(shell, "MODULEPATH")
-                      : (struct list){0}) {
-        struct list paths = {0};
-        listing_glob(&shell->machine->listings, root, *root ? patterns : "", &paths);
-        LIST_EACH (const char, path, paths) {
-            const char *name = path + strlen(root) + !str_ends(root, "/");
-            bool is_lua = str_ends(name, ".lua");
-            name = str_slice(arena, name, strlen(name) - (is_lua ? strlen(".lua") : 0));
-            if (*name != '-' && (is_lmod || !is_lua) &&
-                !str_glob_any("default *~ *.bak *.orig *,v #*", path_base(name)) &&
-                !path_is_dir(path))
-                list_add(arena, &modules,
-                         ARENA_COPY(arena, ((struct modulefile){arena, name, .path = path})));
-        }
-    }
-    return modules;
 }
 
 static const struct modulefile *find_loaded(const struct shell *shell, const char *name)
@@ -151,43 +97,69 @@ static bool are_rivals(struct arena *arena, const struct modulefile *one,
             str_equal(path_dir(arena, one->name), path_dir(arena, other->name)));
 }
 
-/* Of several versions, only the site's settings tell which is the default. */
-static const struct modulefile *find_loadable(const struct shell *shell, const char *name)
+static const struct modulefile *find_loadable(struct shell *shell, const char *name)
 {
-    struct arena *arena = shell->machine->arena;
-    struct list found = find_modules(shell, str_printf(arena, "%s.lua %s", name, name));
-    if (!found.count) {
-        found = find_modules(shell, str_printf(arena, "%s/[!.]*", name));
-        found.count = found.count == 1;
+    bool takes_lua = shell->is_lenient || environment_get(shell->entries, "LMOD_CMD");
+    struct module_choice choice = modulepath_choose(
+        shell->facts, shell->arena, entries_of(shell, "MODULEPATH"), name, takes_lua);
+    return choice.is_sure || shell->is_lenient ? read_here(shell, choice.file) : NULL;
+}
+
+static bool has_rival(struct shell *shell, const struct modulefile *file)
+{
+    LIST_EACH_OF (const struct modulefile, other, loaded_modules(shell)) {
+        shell->rival = are_rivals(shell->arena, file, other) ? other->name : NULL;
+        if (shell->rival)
+            return true;
     }
-    const struct modulefile *first = found.count ? found.items[0] : NULL;
-    return first ? read_module(shell, first->name, first->path) : NULL;
+    return false;
+}
+
+static bool load(struct shell *shell, const char *name);
+
+/* A lenient shell loads what is required, as its user would have had to. It leaves out the lists
+ * that no loader reads, of which a site's modules have many. */
+static bool take_step(struct shell *shell, const struct module_step *step)
+{
+    if (step->action == MODULE_LOAD || (step->action == MODULE_REQUIRE && shell->is_lenient))
+        return load(shell, step->name);
+    if (step->action < MODULE_LOAD &&
+        (!shell->is_lenient || step->action >= MODULE_SET ||
+         str_glob_any("PATH LD_LIBRARY_PATH MODULEPATH PYTHONPATH", step->name)))
+        edit(shell, step->action, step->name, step->value);
+    return step->action != MODULE_REQUIRE || find_loaded(shell, step->name);
+}
+
+static bool load_file(struct shell *shell, const struct modulefile *file)
+{
+    shell->is_unsure |= !file || file->is_opaque;
+    if (!file || (!shell->is_lenient && (file->is_opaque || has_rival(shell, file))))
+        return shell->is_lenient;
+    edit(shell, MODULE_APPEND, "LOADEDMODULES", file->name);
+    if (!shell->is_lenient)
+        edit(shell, MODULE_APPEND, "_LMFILES_", file->path);
+    LIST_EACH (const struct module_step, step, file->steps)
+        if (!take_step(shell, step))
+            return false;
+    return true;
+}
+
+static bool is_loaded(const struct shell *shell, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = environment_get(shell->entries, "LOADEDMODULES"); at && *at;) {
+        if (strncmp(at, name, length) == 0 && strchr(":/", at[length]))
+            return true;
+        at += strcspn(at, ":");
+        at += *at == ':';
+    }
+    return false;
 }
 
 static bool load(struct shell *shell, const char *name)
 {
-    LIST_EACH_OF (const char, loaded, entries_of(shell, "LOADEDMODULES"))
-        if (path_is_under(loaded, name))
-            return true;
-    const struct modulefile *file = ++shell->loads < MAX_LOADS ? find_loadable(shell, name) : NULL;
-    if (!file || file->is_opaque)
-        return false;
-    LIST_EACH_OF (const struct modulefile, other, loaded_modules(shell)) {
-        shell->rival = are_rivals(file->arena, file, other) ? other->name : NULL;
-        if (shell->rival)
-            return false;
-    }
-    edit(shell, MODULE_APPEND, "LOADEDMODULES", file->name);
-    edit(shell, MODULE_APPEND, "_LMFILES_", file->path);
-    LIST_EACH (const struct module_step, step, file->steps) {
-        if (step->action < MODULE_LOAD)
-            edit(shell, step->action, step->name, step->value);
-        else if (step->action == MODULE_LOAD
-                     ? !load(shell, step->name)
-                     : step->action == MODULE_REQUIRE && !find_loaded(shell, step->name))
-            return false;
-    }
-    return true;
+    return is_loaded(shell, name) ||
+           load_file(shell, ++shell->loads < MAX_LOADS ? find_loadable(shell, name) : NULL);
 }
 
 /* What another loaded module has added too, stays. */
@@ -217,9 +189,9 @@ static bool unload(struct shell *shell, const char *name)
     return true;
 }
 
-char *const *modules_after(struct machine *machine, char *const *entries, struct list words)
+char *const *modules_after(const struct facts *facts, char *const *entries, struct list words)
 {
-    struct shell shell = {machine, .entries = entries};
+    struct shell shell = {facts->arena, facts, .entries = entries};
     for (size_t i = 1; i < words.count; i++) {
         bool unloads =
             str_equal(words.items[0], "unload") || (str_equal(words.items[0], "switch") && i == 1);
@@ -231,9 +203,9 @@ char *const *modules_after(struct machine *machine, char *const *entries, struct
 
 const char *modules_adding(const struct facts *facts, const char *dir)
 {
-    LIST_EACH_OF (
-        const struct modulefile, file,
-        loaded_modules(&(struct shell){facts->machine, .entries = facts->environment->entries}))
+    LIST_EACH_OF (const struct modulefile, file,
+                  loaded_modules(
+                      &(struct shell){facts->arena, facts, .entries = facts->environment->entries}))
         LIST_EACH (const struct module_step, step, file->steps)
             if (!file->is_opaque && step->action <= MODULE_APPEND &&
                 str_equal(step->name, "LD_LIBRARY_PATH") &&
@@ -247,91 +219,79 @@ struct list modules_of_cuda(const struct facts *facts)
     struct list modules = {0};
     LIST_EACH_OF (const char, module,
                   str_split(facts->arena, facts_variable(facts, "LOADEDMODULES"), ":"))
-        if (is_of_cuda(module))
+        if (modules_is_of_cuda(module))
             list_add(facts->arena, &modules, module);
     return modules;
 }
 
-static bool sets_a_path_to(const struct modulefile *file, const char *variable, const char *name)
+static void add_route(struct arena *arena, const struct listed_module *module, struct list *words)
 {
-    LIST_EACH (const struct module_step, step, file->steps)
-        LIST_EACH_OF (const char, dir,
-                      str_split(file->arena,
-                                step->action != MODULE_REMOVE && str_equal(step->name, variable)
-                                    ? step->value
-                                    : NULL,
-                                ":"))
-            if (*dir == '/' && !strstr(dir, "/stubs") &&
-                path_exists(path_join(file->arena, dir, name)))
-                return true;
-    return false;
+    if (module->parent)
+        add_route(arena, module->parent, words);
+    list_add(arena, words, module->file->name);
 }
 
-/* A load, or a switch from the module that is in its way; none if neither is sure to work. */
-static struct list words_to_load(const struct shell *start, const char *module)
+struct list modules_words_to_load(const struct facts *facts, const struct listed_module *module)
 {
-    struct arena *arena = start->machine->arena;
-    struct shell shell = *start;
-    struct list words = list_of(arena, load(&shell, module) ? "load" : "switch");
-    list_extend(arena, &words, list_of(arena, shell.rival));
-    list_add(arena, &words, module);
-    bool is_sure = str_equal(words.items[0], "load") ||
-                   (shell.rival && modules_after(start->machine, start->entries, words));
-    return is_sure ? words : (struct list){0};
+    struct arena *arena = facts->arena;
+    char *const *entries = facts->environment->entries;
+    struct shell shell = {arena, facts, .entries = entries};
+    struct list words = list_of(arena, "load");
+    bool loads = true;
+    add_route(arena, module, &words);
+    for (size_t i = 1; loads && i < words.count; i++)
+        loads = load(&shell, words.items[i]);
+    /* In a hierarchy, a name may lead to another file than the one that is meant. */
+    if (loads && list_has_string(entries_of(&shell, "_LMFILES_"), module->file->path))
+        return words;
+    if (!shell.rival || module->parent)
+        return (struct list){0};
+    words = list_of(arena, "switch");
+    list_add(arena, &words, shell.rival);
+    list_add(arena, &words, module->file->name);
+    return modules_after(facts, entries, words) ? words : (struct list){0};
 }
 
-/* The one that was chosen last comes first, so that one module supplies all that it can. */
-static struct list *all_modules(struct facts *facts, const struct shell *shell)
+static void load_with_route(struct shell *shell, const struct listed_module *module)
 {
-    struct list *modules = facts->loading->modules;
-    if (modules)
-        return modules;
-    facts->loading->modules = modules = ARENA_NEW(facts->arena, struct list);
-    LIST_EACH_OF (const struct modulefile, found,
-                  find_modules(shell, "[!.]* [!.]*/[!.]* [!.]*/[!.]*/[!.]*"))
-        if (!strstr(found->name, "cudaresolve"))
-            list_add(facts->arena, modules, read_module(shell, found->name, found->path));
-    list_sort(*modules, latest_first);
-    return modules;
+    if (module->parent)
+        load_with_route(shell, module->parent);
+    edit(shell, MODULE_PREPEND, "MODULEPATH", module->root);
+    load_file(shell, read_here(shell, module->file));
 }
 
-struct list modules_all_supplying(struct facts *facts, const char *variable, const char *name)
+struct fresh_load {
+    struct shell shell;
+    const struct listed_module *module;
+    struct own_module *result;
+};
+
+static void load_afresh(void *context)
 {
-    struct shell shell = {facts->machine, .entries = facts->environment->entries};
-    struct list offers = {0};
-    LIST_EACH_OF (struct modulefile, file, *all_modules(facts, &shell)) {
-        struct list words =
-            sets_a_path_to(file, variable, name) &&
-                    !list_has_string(entries_of(&shell, "LOADEDMODULES"), file->name)
-                ? words_to_load(&shell, file->name)
-                : (struct list){0};
-        if (words.count)
-            LIST_ADD_COPY(facts->arena, &offers, words);
-    }
-    return offers;
+    struct fresh_load *fresh = context;
+    struct shell *shell = &fresh->shell;
+    struct variables *variables = &fresh->result->variables;
+    edit(shell, MODULE_UNSET, "LOADEDMODULES", NULL);
+    load_with_route(shell, fresh->module);
+    variables_read(variables, shell->entries);
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        if (variables->value[i])
+            variables->value[i] = str_copy(shell->facts->arena, variables->value[i]);
+    fresh->result->is_unsure = shell->is_unsure;
 }
 
-struct module_offer modules_supplying(struct facts *facts, const char *variable, const char *name)
+/* Each step copies the environment, so that is done in memory of its own. */
+struct own_module *modules_load_afresh(const struct facts *facts,
+                                       const struct listed_module *module)
 {
-    struct shell shell = {facts->machine, .entries = facts->environment->entries};
-    struct module_offer offer = {0};
-    if (strchr(name, '/'))
-        return offer;
-    struct list modules = *all_modules(facts, &shell);
-    for (size_t i = 0; i < modules.count; i++) {
-        struct modulefile *file = modules.items[i];
-        bool has_it = sets_a_path_to(file, variable, name);
-        if (list_has_string(entries_of(&shell, "LOADEDMODULES"), file->name))
-            continue;
-        offer.words = has_it ? words_to_load(&shell, file->name) : offer.words;
-        if (offer.words.count) {
-            memmove(modules.items + 1, modules.items, i * sizeof *modules.items);
-            modules.items[0] = file;
-            return (struct module_offer){.words = offer.words};
-        }
-        if (has_it ||
-            (!offer.likely && file->is_opaque && is_of_cuda(file->name) && catalogue_knows(name)))
-            offer.likely = file->name;
-    }
-    return offer;
+    struct arena scratch = {0};
+    struct fresh_load fresh = {{&scratch, facts, facts->environment->entries, .is_lenient = true},
+                               module,
+                               ARENA_NEW(facts->arena, struct own_module)};
+    fresh.result->name = module->file->name;
+    bool has_memory = arena_guard(&scratch, load_afresh, &fresh);
+    arena_release(&scratch);
+    if (!has_memory)
+        arena_exhausted(facts->arena);
+    return fresh.result;
 }

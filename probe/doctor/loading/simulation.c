@@ -1,4 +1,4 @@
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 #include "doctor/python/python.h"
 
 struct simulation {
@@ -6,9 +6,10 @@ struct simulation {
     struct launch *launch;
     struct resolver *resolver;
     enum source source;
-    const struct module *module; /* or NULL */
-    bool is_of_a_run;            /* so that each load counts, whether or not it leads to CUDA */
-    struct list objects, nodes;  /* in step: the node that each object's lookups go under */
+    const struct module *module;         /* or NULL */
+    const struct own_module *own_module; /* or NULL */
+    bool is_of_a_run;           /* so that each load counts, whether or not it leads to CUDA */
+    struct list objects, nodes; /* in step: the node that each object's lookups go under */
     struct list linked;   /* those that the loader is sure to bring in with a program or a module */
     struct list optional; /* the objects that the process can do without */
 };
@@ -17,6 +18,39 @@ static struct simulation begin(struct facts *facts, const char *command, enum so
 {
     struct launch *launch = launch_new(facts->launcher, command, NULL);
     return (struct simulation){facts, launch, &launch->resolver, .source = source};
+}
+
+/* Installed software runs under its own module, whatever this shell has loaded. A package's file
+ * stands for its interpreter. `program` may be NULL. */
+static void note_user(struct simulation *simulation, const char *program, const char *path)
+{
+    struct facts *facts = simulation->facts;
+    const struct site *site = site_holding(facts, path);
+    const struct own_module *own =
+        simulation->source == SOURCE_DIRECTORY ? module_loaded_for(facts, path) : NULL;
+    program = site ? site->python : program;
+    facts->loading->label = ARENA_COPY(
+        facts->arena,
+        ((struct process_label){
+            program ? path_tidy(facts->arena, path_absolute(facts->arena, program)) : NULL,
+            .module = own ? own->name : NULL}));
+    simulation->own_module = own;
+    if (own)
+        simulation->resolver->process->variables = &own->variables;
+}
+
+/* Returns true if a module that could not be read whole may supply what a lookup misses. */
+static bool is_left_open(const struct simulation *simulation, const struct lookup_context *context)
+{
+    const struct own_module *own = simulation->own_module;
+    if (!own || !own->is_unsure || !reason_is(context->fault, REASON_NOT_FOUND) ||
+        catalogue_is(&context->lookup->request.wanted, ROW_DRIVER))
+        return false;
+    if (context->need == NEED_REQUIRED)
+        facts_leave_unread(simulation->facts,
+                           str_printf(simulation->facts->arena, "the module %s", own->name),
+                           "only loading it would show which libraries its programs get");
+    return true;
 }
 
 static void note_root(struct simulation *simulation, const struct object *root, const char *path)
@@ -168,6 +202,7 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
                               : simulation->source;
         context->need = need;
         context->module = simulation->module;
+        context->own_module = simulation->own_module;
         context->is_sure = list_has(simulation->linked, lookup->request.requester);
         if (object && context->is_sure && need == NEED_REQUIRED && !context->fault)
             list_add(facts->arena, &simulation->linked, object);
@@ -181,7 +216,8 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
             list_add(facts->arena, &simulation->optional, object);
         if (object && !object->resident && is_only_perhaps(facts, plan, need, lookup))
             loading_note_guess(facts, object);
-        list_add(facts->arena, &facts->loading->lookups, context);
+        if (!is_left_open(simulation, context))
+            list_add(facts->arena, &facts->loading->lookups, context);
     }
     settle(simulation->resolver->process);
 }
@@ -237,13 +273,14 @@ static bool finish(struct simulation *simulation, size_t first, struct node *roo
     for (size_t i = first; i < process->objects.count; i++) {
         struct object *object = process->objects.items[i];
         const char *real = path_real(facts->arena, object->path);
-        /* In a directory, one look at what a library opens serves all that use it. */
+        /* One look at what a library opens serves all the libraries of a directory that use it. */
         bool is_new = real && !table_get(&facts->loading->followed, real);
         if (real)
             table_first_time(facts->arena, &facts->loading->simulated, real);
         if (is_new && (!simulation->module || list_has(simulation->linked, object)))
             table_first_time(facts->arena, &facts->loading->followed, real);
-        if (is_new || i == first || simulation->source != SOURCE_DIRECTORY)
+        if (is_new || i == first || simulation->source != SOURCE_DIRECTORY ||
+            (!first && !simulation->module))
             take_opens(simulation, object,
                        opens_of(facts, process, object,
                                 i == first || !is_system_file(facts, object->path)));
@@ -253,6 +290,7 @@ static bool finish(struct simulation *simulation, size_t first, struct node *roo
         root->path || simulation->source != SOURCE_NAMED ? simulation->source : SOURCE_SEARCH_PATH);
     if (added)
         added->module = simulation->module;
+    facts->loading->label = NULL;
     return prune(root);
 }
 
@@ -266,6 +304,7 @@ void simulate_program(struct facts *facts, const char *command, enum source sour
         return;
     LIST_EACH (const struct object, object, launch->preloaded)
         add_given(&simulation, root, path_base(object->path), object);
+    note_user(&simulation, command, command);
     note_root(&simulation, launch->resolver.process->program, command);
     struct plan plan = launch_plan(launch);
     take_plan(&simulation, &plan, NEED_REQUIRED, true);
@@ -284,14 +323,17 @@ static struct process *start_host(struct simulation *simulation)
 void simulate_library(struct facts *facts, const char *host, const char *path, enum source source)
 {
     struct simulation simulation = begin(facts, host, source);
+    note_user(&simulation, host, path);
     struct process *process = start_host(&simulation);
     size_t first = process->objects.count;
     const char *absolute = path_absolute(facts->arena, path);
     struct plan plan = plan_open(simulation.resolver, process->program, absolute ? absolute : path);
-    if (plan.root && plan.root->resident && !host)
-        first = 0; /* it is preloaded, and no program's simulation has shown it */
-    else if (!plan.root || plan.root->resident)
+    if (!plan.root || (plan.root->resident && host)) {
+        facts->loading->label = NULL;
         return;
+    }
+    if (plan.root->resident)
+        first = 0; /* it is preloaded, and no program's simulation has shown it */
     struct node *root = add_given(&simulation, NULL, path, plan.root);
     note_root(&simulation, plan.root, path);
     take_plan(&simulation, &plan, NEED_REQUIRED, false);

@@ -1,7 +1,7 @@
 #include "base/path.h"
 #include "doctor/build/build.h"
 #include "doctor/gpucode/gpucode.h"
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 #include "doctor/toolchain/toolchain.h"
 #include "exec/environment.h"
 
@@ -110,7 +110,7 @@ static void add_toolkits(struct search *search)
         return;
     LIST_EACH_OF (const struct list, words,
                   search->job->cmake_dir ? (struct list){0}
-                                         : modules_all_supplying(search->facts, "PATH", "nvcc")) {
+                                         : modules_with_program(search->facts, "nvcc")) {
         fix_add(&search->steps, (struct fix){FIX_MODULE, .words = *words});
         finish(search, NULL);
     }
