@@ -170,8 +170,13 @@ static void examine(struct survey *survey, const char *host, const char *path, e
     if (pass != (program                             ? PASS_PROGRAMS
                  : cuda                              ? PASS_CUDA
                  : str_after(path_base(path), "lib") ? PASS_LIBRARIES
-                                                     : PASS_MODULES) ||
-        !is_new(survey, file->id.device, file->id.inode))
+                                                     : PASS_MODULES))
+        return;
+    /* A hard link is another installation of a program, with a run path and a module of its own. */
+    const char *real =
+        program && survey->source == SOURCE_DIRECTORY ? path_real(facts->arena, path) : NULL;
+    if (real ? !table_first_time(facts->arena, &survey->seen, real)
+             : !is_new(survey, file->id.device, file->id.inode))
         return;
     /* A wheel gets the same answer in runfiles as in a venv. */
     const struct site *site = site_holding(facts, path);

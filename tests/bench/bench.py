@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import machine
+from gpu_code import fatbin, holding
 from harness import FIXTURES, PRELOAD, TOOL, Case, calls, defines, fetched, must
 from search_layout import lay_out, path_calls
 
@@ -219,6 +220,29 @@ class Bench(Case):
             done = self.run_("/usr/bin/time", "-f", "%e s, %M KB", TOOL, *words, timeout=900)
             print(f"{title}: {done.stderr.splitlines()[-1]}", flush=True)
 
+    def tree(self):
+        """1,000 applications of three programs. Each loads 40 modules, and a third use NVIDIA's libraries."""
+        def module(name, loads):
+            lines = [f'local root = "{self.root}/sw/software/{name}"', *(f'depends_on("{other}")' for other in loads)]
+            lines += [f'prepend_path("{variable}", pathJoin(root, "{part}"))' for variable, part in
+                      (("PATH", "bin"), ("LD_LIBRARY_PATH", "lib"), ("LIBRARY_PATH", "lib"), ("CPATH", "include"), ("MANPATH", "share/man"))]
+            self.write(f"sw/modules/all/{name}.lua", "\n".join([*lines, f'setenv("EBROOT{name.split("/")[0].upper()}", root)\n']))
+        parts = [self.lib(f"sw/software/part{i}/1.0/lib/libpart{i}.so") for i in range(200)]
+        for i in range(200):
+            module(f"part{i}/1.0", [f"part{j}/1.0" for j in range(max(i - 3, i // 40 * 40), i)])
+        for file in fetched("wheels-12").glob("nvidia/*/lib/*.so*"):
+            self.link(f"sw/software/CUDA/12.4/lib/{file.name}", file)
+        module("CUDA/12.4", [])
+        cuda = ["libcusparse.so.12", "libnvrtc.so.12", "libcudart.so.12"]
+        kinds = [self.host(f"kind{i}", needs=[*parts[i // 3 * 40:][:40:2], *(cuda if i % 3 == 0 else [])],
+                           source=holding(fatbin("sm_70" if i % 2 else "sm_90")) if i % 3 == 0 else "") for i in range(15)]
+        for i in range(1000):
+            module(f"app{i}/2.1", [f"part{i % 15 // 3 * 40 + 39}/1.0", *(["CUDA/12.4"] if i % 3 == 0 else [])])
+            for j in range(3):
+                shutil.copy(kinds[i % 15], self.at(f"sw/software/app{i}/2.1/bin/run{i}-{j}"))
+        done = self.run_("/usr/bin/time", "-f", "%e s, %M KB", TOOL, "doctor", "--gpu=H100", "--driver=535", "sw/software", timeout=900)
+        print(f"doctor on a tree of 3000 programs: {done.stderr.splitlines()[-1]}; {done.stdout.splitlines()[0]}", flush=True)
+
     def tools(self):
         lines = (FIXTURES / "log-v1.jsonl").read_text().splitlines()[:6]
         for logs, repeat in ((1000, 4), (10_000, 4), (1000, 40)):
@@ -248,7 +272,7 @@ if __name__ == "__main__":
         machine.enter()
     bench = Bench()
     try:
-        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "modules", "lookups", "torch", "output", "image", "site", "tools"):
+        for section in sys.argv[1:] or ("calls", "children", "python", "enable", "runfiles", "memory", "growth", "modules", "lookups", "torch", "output", "image", "site", "tree", "tools"):
             getattr(bench, section)()
     finally:
         bench.doCleanups()

@@ -80,6 +80,7 @@ struct loading_facts {
     struct modulepath *modulepath;
     const struct listed_module *last_offered; /* as a fix; or NULL */
     bool has_live_process;
+    size_t faulty_files; /* outside packages, whose lookups of CUDA's libraries go wrong */
 
     /* Of the process that is being taken in, for each fact that comes of it; or NULL. */
     const struct process_label *label;

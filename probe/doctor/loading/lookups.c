@@ -348,6 +348,7 @@ static void note_surroundings(struct lookup_context *context)
 void lookups_settle(struct facts *facts)
 {
     struct table reached = {0};
+    struct table faulty = {0};
     LIST_EACH (const struct lookup_context, context, facts->loading->lookups) {
         const struct lookup *lookup = context->lookup;
         const char *path = !is_from_site(context) ? NULL
@@ -372,6 +373,9 @@ void lookups_settle(struct facts *facts)
             continue;
         }
         note_surroundings(context);
+        facts->loading->faulty_files +=
+            context->lookup->decision.cuda && !context->owner &&
+            table_first_time(facts->arena, &faulty, context->lookup->decision.caller);
         context->traits |= own_traits(context);
         context->is_left_to_machine =
             facts->shipment && !facts->shipment->is_root &&

@@ -22,7 +22,8 @@
 
 enum {
     MAX_RECORD_SIZE = 256 * 1024 * 1024,
-    QUERY_SECONDS = 20
+    QUERY_SECONDS = 20,
+    MAX_EDITS = 32 /* where more files miss a library, a search path is the better fix */
 };
 
 /* Each succeeds for a file that a package has. */
@@ -87,7 +88,8 @@ bool ownership_allows_edit(struct facts *facts, const char *path)
     const char *real = path_real(arena, path);
     struct stat status;
     /* An image seldom has patchelf, and its variables are there to be set. */
-    if (!real || (facts->shipment && facts->shipment->is_root) || sys_stat(real, &status) != 0 ||
+    if (!real || (facts->shipment && facts->shipment->is_root) ||
+        facts->loading->faulty_files > MAX_EDITS || sys_stat(real, &status) != 0 ||
         status.st_nlink > 1)
         return false;
     /* A link out of its own directory leads to a store of some kind. */

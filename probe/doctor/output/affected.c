@@ -105,10 +105,16 @@ void output_affected(struct buf *out, const struct report *report, const struct 
     struct names names = names_of(out->arena, finding_labels(finding));
     if (names.hosts.count && (!facts->command || style.census.hosts > 1 || style.census.ranks > 1))
         output_wrap(out, OUTPUT_INDENT, OUTPUT_INDENT "  ", hosts_phrase(out->arena, names, style));
-    if (!names.installed.count || style.census.installed < 2)
+    /* One CUDA program may lie among many others. */
+    bool is_one_of_many = style.census.installed > 1 ||
+                          (facts->target.is_named && facts->loading->binaries.count > 1 &&
+                           !facts->python->distributions.count);
+    if (!is_one_of_many ||
+        (names.installed.count == 1 && strstr(finding->message, names.installed.items[0])))
         return;
     /* For another machine, the list is the answer. */
-    bool is_whole = style.verbose || (facts->target.is_named && finding->severity < SEVERITY_NOTE);
+    bool is_whole =
+        style.verbose || (facts->target.is_named && finding->severity == SEVERITY_ERROR);
     size_t count = names.installed.count;
     size_t shown = is_whole || count <= PROGRAMS_SHOWN ? count : PROGRAMS_SHOWN - 1;
     for (size_t i = 0; i < shown; i++)

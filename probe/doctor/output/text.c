@@ -15,6 +15,7 @@ enum {
     SCREEN_LINES = 21, /* of 24, as the command, a blank line and the next prompt take one each */
     HEALTHY_LINES = 3, /* for a run */
     EVIDENCE_SHOWN = 3,
+    MISFITS_IN_FULL = 3, /* the programs of a tree that lack code all get much the same advice */
     QUOTE_SHOWN = 190,
     LONG_PATH = 40,
     NAMES_SHOWN = 4
@@ -98,17 +99,23 @@ static void write_advice(struct buf *out, const struct finding *finding, struct 
             output_wrap(out, OUTPUT_INDENT "help: ", OUTPUT_INDENT "      ", line);
 }
 
+static void write_message(struct buf *out, const struct finding *finding, struct style style)
+{
+    struct arena *arena = out->arena;
+    const char *label =
+        str_printf(arena, "%s%-8s%s ", style.colour ? colours[finding->severity] : "",
+                   finding_severity(finding), style.colour ? "\033[0m" : "");
+    output_wrap(out, label, OUTPUT_INDENT,
+                str_printf(arena, "%s  [%s]", finding->message, finding_id(finding)));
+}
+
 static void write_finding(struct buf *out, const struct report *report,
                           const struct finding *finding, struct style style)
 {
     struct arena *arena = out->arena;
     bool is_brief = finding->severity == SEVERITY_NOTE && !style.verbose;
     size_t shown = style.verbose ? SIZE_MAX : is_brief && style.evidence ? 1 : style.evidence;
-    const char *label =
-        str_printf(arena, "%s%-8s%s ", style.colour ? colours[finding->severity] : "",
-                   finding_severity(finding), style.colour ? "\033[0m" : "");
-    output_wrap(out, label, OUTPUT_INDENT,
-                str_printf(arena, "%s  [%s]", finding->message, finding_id(finding)));
+    write_message(out, finding, style);
     for (size_t i = 0; i < finding->quotes.count && (style.verbose || !i); i++)
         output_wrap(
             out, OUTPUT_INDENT, OUTPUT_INDENT "  ",
@@ -150,15 +157,21 @@ static const struct finding *write_findings(struct buf *out, const struct report
     for (enum severity severity = 0; severity <= least; severity++) {
         struct list folded = {0};
         size_t missing = 0;
+        size_t misfits = 0;
         LIST_EACH (const struct finding, finding, report->findings) {
             if (finding->severity != severity || !is_shown(report, finding, style))
                 continue;
             buf_add(out, first ? "" : "\n");
             first = first ? first : finding;
-            if (style.folds && is_one_process && is_mended_miss(finding) && missing++)
+            if (style.folds && is_one_process && is_mended_miss(finding) && missing++) {
                 list_add(out->arena, &folded, path_base(finding->library));
-            else
+            } else if (style.folds && !is_one_process && finding->kind == FINDING_NO_KERNEL_IMAGE &&
+                       misfits++ >= MISFITS_IN_FULL) {
+                write_message(out, finding, style);
+                output_affected(out, report, finding, style);
+            } else {
                 write_finding(out, report, finding, style);
+            }
         }
         if (folded.count)
             output_wrap(out, OUTPUT_INDENT "also missing: ", OUTPUT_INDENT,
