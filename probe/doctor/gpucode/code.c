@@ -390,6 +390,12 @@ struct code_fit code_fit_of_build(const struct build *build, int arch, const str
     return best;
 }
 
+bool code_calls_driver(struct facts *facts, const char *path)
+{
+    return table_get(&facts->gpucode->imports_by_file,
+                     key_of(facts->arena, facts_file(facts, path)));
+}
+
 int code_major_of(struct facts *facts, const char *path)
 {
     const struct driver_need *need =

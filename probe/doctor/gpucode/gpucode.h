@@ -77,6 +77,9 @@ struct code_fit {
  */
 struct build *code_add_file(struct facts *facts, const char *path, enum source source);
 
+/* True if a file that has been taken in is linked against functions of libcuda's. */
+bool code_calls_driver(struct facts *facts, const char *path);
+
 /* The CUDA major of a file that has been taken in, from its static runtime or its PTX; or 0. */
 int code_major_of(struct facts *facts, const char *path);
 

@@ -95,7 +95,8 @@ struct cuda_process *loading_add_process(struct facts *facts, struct resolver *r
         has_cuda |= library_of(facts->inventory, object) != NULL;
         if (i >= first && *object->path && source != SOURCE_SEARCH_PATH &&
             !loading_is_guess(facts, object))
-            has_cuda |= code_add_file(facts, object->path, source) != NULL;
+            has_cuda |= code_add_file(facts, object->path, source) ||
+                        code_calls_driver(facts, object->path);
     }
     for (size_t i = first; has_cuda && i < process->objects.count; i++)
         packages_add(facts, site_owner(facts, ((struct object *)process->objects.items[i])->path));
