@@ -157,7 +157,7 @@ const char *program_escape(struct arena *arena, const char *path, const struct e
     enum obstacle obstacle = program_obstacle(arena, file, true);
     if (str_glob_any(
             "apptainer bazel* bwrap docker enroot kubectl nerdctl podman sbatch singularity ssh "
-            "sudo systemd-run firejail nsjail",
+            "sudo systemd-run firejail nsjail srun aprun jsrun blaunch flux rsh",
             path_base(path)))
         return "it may have its work done elsewhere, or without the library";
     return obstacle && !str_after(path_base(path), "ldconfig") ? program_obstacle_words(obstacle)

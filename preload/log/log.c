@@ -97,6 +97,12 @@ static bool is_folded(struct log *log, struct buf *line)
     return !hashset_add(HASHSET(log->lines), ~hash);
 }
 
+static const char *host_name(struct arena *arena)
+{
+    struct utsname *system = arena_try(arena, sizeof *system);
+    return system && sys_call(SYS_uname, (long)system, 0, 0, 0) == 0 ? system->nodename : "";
+}
+
 void log_event(struct log *log, const struct event *event)
 {
     const struct settings *settings = log->settings;
@@ -106,12 +112,10 @@ void log_event(struct log *log, const struct event *event)
     struct buf user = {.arena = &arena};
     struct event_source source = {"",          log->program,   settings->rank,
                                   pid_of(log), settings->user, settings->job};
-    struct utsname *system =
-        settings->json || settings->file ? arena_try(&arena, sizeof *system) : NULL;
-    if (system && sys_call(SYS_uname, (long)system, 0, 0, 0) == 0)
-        source.host = system->nodename;
+    bool tells_who = settings->json || settings->file;
+    source.host = tells_who ? host_name(&arena) : "";
     /* To look a name up, libc may load libraries and call a server. */
-    if (system && !source.user)
+    if (tells_who && !source.user)
         buf_printf(&user, "%u", sys_geteuid());
     source.user = source.user ? source.user : user.text ? user.text : "";
     struct event shown = *event;
@@ -135,7 +139,7 @@ void log_trace(struct log *log, const struct event *event)
 {
     if (!log->settings->trace)
         return;
-    struct event_source source = {"", log->program, NULL, .pid = pid_of(log)};
+    struct event_source source = {"", log->program, log->settings->rank, .pid = pid_of(log)};
     /* A loop is written only until it comes round again. */
     uint64_t hash = (uint64_t)source.pid << 8 | event->action;
     hash = str_hash(str_hash(str_hash(hash, event->name), event->caller), event->reason);
@@ -144,6 +148,9 @@ void log_trace(struct log *log, const struct event *event)
         return;
     struct arena arena = {0};
     struct buf line = {.arena = &arena};
+    /* A sandbox may forbid the call, so a process with no CUDA and no rank is spared it. */
+    if (event->cuda || event->kind == EVENT_CALL || source.rank)
+        source.host = host_name(&arena);
     event_as_json(&line, event, &source);
     sink_write_records(&log->sink, log->settings->trace, &line, log->program,
                        log->settings->watcher);

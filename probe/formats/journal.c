@@ -56,7 +56,8 @@ static const char *key_of(struct journal *journal, const json_t *record, const c
 static struct journal_process *process_of(struct journal *journal, const json_t *record)
 {
     struct arena *arena = journal->arena;
-    key_of(journal, record, (const char *const[]){"host", "job", NULL});
+    /* A trace is of one machine, and only some of its records name the host. */
+    key_of(journal, record, (const char *const[]){"job", journal->keeps_all ? NULL : "host", NULL});
     buf_printf(&journal->key, "%lld", json_get_number(record, "pid"));
     struct journal_process *process = table_get(&journal->process_keys, buf_finish(&journal->key));
     if (!process) {
@@ -68,10 +69,12 @@ static struct journal_process *process_of(struct journal *journal, const json_t 
     if (!process->label || (program && !str_equal(process->label->program, program)))
         process->label =
             ARENA_COPY(arena, ((struct process_label){json_keep_text(arena, record, "program"),
-                                                      .host = json_keep_text(arena, record, "host"),
-                                                      json_keep_text(arena, record, "rank"),
+                                                      .rank = json_keep_text(arena, record, "rank"),
                                                       json_keep_text(arena, record, "job"),
                                                       (long)json_get_number(record, "pid")}));
+    const char *host = json_get_text(record, "host");
+    if (!process->label->host && host && *host)
+        process->label->host = str_copy(arena, host);
     return process;
 }
 

@@ -46,7 +46,7 @@ struct journal_visit {
 };
 
 struct journal_process {
-    const struct process_label *label; /* the last, as it may have run several programs */
+    struct process_label *label; /* the last, as it may have run several programs */
     struct list visits;
     size_t loads;
     struct call_history calls;

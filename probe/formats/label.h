@@ -6,5 +6,5 @@ struct process_label {
     const char *program; /* a path for a process on paper, and a name for one in a log */
     const char *module;  /* the environment module that it is taken to be started under */
     const char *host, *rank, *job;
-    long pid;
+    long pid; /* 0 on paper */
 };

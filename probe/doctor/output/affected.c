@@ -36,7 +36,7 @@ static struct names names_of(struct arena *arena, struct list labels)
             table_first_time(arena, &with_programs, label->module);
     }
     LIST_EACH (const struct process_label, label, labels)
-        if (!label->host &&
+        if (!label->pid &&
             (label->program || (label->module && !table_get(&with_programs, label->module))))
             list_add(arena, &all.installed, installed_name(arena, label));
     return (struct names){

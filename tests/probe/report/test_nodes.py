@@ -132,3 +132,11 @@ class Nodes(GpuCase):
         self.assertEqual(
             {g["user"]: g["releases"] for g in groups}, {"keeps": used, "purges": used}
         )
+
+    def test_tasks_that_srun_starts_elsewhere_are_not_passed(self):
+        srun = self.host("bin/srun")
+
+        report = self.why(srun)
+
+        self.assertEqual(report["verdict"], "unknown")
+        self.assertIn("what srun did", " ".join(report["unseen"]))
