@@ -88,6 +88,26 @@ class Structure(unittest.TestCase):
         made = must(sys.executable, TOP / "scripts/findings_page.py", TOOL)
         self.assertEqual((TOP / "man/cudaresolve-findings.7").read_text(), made)
 
+    def test_manual_names_every_field_of_json(self):
+        """A field is the string that starts a line of a json_pack, or follows an object's name."""
+        words = set((TOP / "man/cudaresolve-json.5").read_text().split())
+        sources = [*(TOP / "probe/doctor/output").glob("*.c"), *programs_in("report")]
+        field = r'(?m)(?:^ +|json_object_set_new\(\w+, )"([a-z_]+)", (?:json_|\w+->|\(json_int_t)'
+        names = {name for path in sources for name in re.findall(field, path.read_text())}
+        self.assertLessEqual({"hosts", "is_cause", "usual_path"}, names)
+        self.assertEqual(names - words, set())
+
+    def test_manual_has_every_option_that_help_shows(self):
+        words = set((TOP / "man/cudaresolve.1").read_text().split())
+        for command in "why", "run", "doctor", "report", "lock", "explain":
+            options = set(re.findall(r"-(-[a-z-]+)", must(TOOL, command, "--help")))
+            self.assertEqual(options - words, set(), command)
+
+    def test_manual_stays_short(self):
+        """The count takes mdoc's macros for words too."""
+        pages = [p for p in (TOP / "man").iterdir() if not re.search("internals|findings", p.name)]
+        self.assertLess(sum(len(p.read_text().split()) for p in [TOP / "README", *pages]), 10_000)
+
     def test_manual_names_every_variable(self):
         words = set((TOP / "man/libcudaresolve.7").read_text().split())
         names = {row.split(",")[0] for row in rows("preload/base/variables.h")}

@@ -1,4 +1,4 @@
-/* One event, and its line of text or of JSON. libcudaresolve(7) describes the fields. */
+/* One event, and its line of text or of JSON. cudaresolve-json(5) describes the fields. */
 #pragma once
 
 #include "cuda/decision.h"

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import machine
-from harness import TOP, fetched, tool, unavailable
+from harness import TOP, fetched, fixture, tool, unavailable
 from installed import InstalledCase
 
 
@@ -40,6 +40,24 @@ class Cluster(InstalledCase):
         self.assert_rank_2_differs(logs)
         lines = self.ok(*mpirun, "--map-by", "ppr:1:node", "cudaresolve-probe", "--compile-only", "--json").stdout.splitlines()
         self.assertEqual([json.loads(line)["passed"] for line in lines], [True])
+
+    def with_a_bad_node(self):
+        """The driver refuses rank 1, which has a host name of its own."""
+        libcuda = self.lib("driver/libcuda.so.1", source=fixture("answering.c"), flags=["-Wl,-Bsymbolic"])
+        self.env["LD_LIBRARY_PATH"] = libcuda.parent
+        return self.write("app", f"""#!/bin/sh
+            [ "${{OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}}" = 1 ] || exec {self.host("caller", main="caller.c")} init
+            ANSWERS=cuInit=46 exec unshare -u sh -c 'hostname bad7; exec {self.root}/caller init'\n""", 0o755)
+
+    def test_the_manuals_recipe_and_why_name_a_bad_node(self):
+        self.with_a_bad_node()
+        self.env.update(OMPI_ALLOW_RUN_AS_ROOT=1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1, OMPI_MCA_rmaps_base_oversubscribe=1, OMPI_MCA_oob_tcp_if_include="lo")
+        page = (TOP / "man/cudaresolve-deploy.7").read_text().partition(".Ss Find a bad node")[2]
+        recipe = re.search(r"(?s)\.Bd.*?\n(.*?)\n\.Ed", page)[1].replace("$ ", "").replace("\\e", "\\")
+        tool("mpirun")
+
+        for command in recipe, "cudaresolve why -o - mpirun -n 2 ./app":
+            self.assertIn("on bad7 (1 of 2 hosts), in rank 1", self.run_("sh", "-c", command).stdout)
 
     def test_locked_mpi_job(self):
         source = self.write("sum.c", """#include <mpi.h>
@@ -119,14 +137,17 @@ MpiDefault=none
         self.assertEqual([json.loads(path.read_text())["stages"][1]["status"] for path in logs.glob("probe-*.json")], ["passed"] * 2)
         self.assertIn("libnvrtc.so in rank 2 on ", self.at("job.out").read_text())
 
+        self.run_("sbatch", "--wait", "--nodes=2", "--ntasks=4", "--output=bad.out", self.prefix / "share/cudaresolve/example.sbatch", self.with_a_bad_node())
+        self.assertIn("on bad7 (1 of 2 hosts), in rank 1", self.at("bad.out").read_text())
+
     def test_slurm_with_the_recipe_for_accounting(self):
         if not machine.is_real_root():
             unavailable("Slurm's daemons need root")
         self.start_slurm()
         logs, work = self.root / "logs", self.at("work/x").parent
         work.chmod(0o777)
-        page = (TOP / "man/cudaresolve-deploy.7").read_text().partition(".Ss Accounting")[2].replace("/var/log/cudaresolve", str(logs))
-        self.ok("sh", "-c", re.search("(?m)^install .*", page)[0])
+        page = (TOP / "man/cudaresolve-deploy.7").read_text().partition(".Ss Log every job")[2].replace("/var/log/cudaresolve", str(logs))
+        self.ok("sh", "-c", re.search(r"(?m)^\$ (install .*)", page)[1])
         self.env.update(re.findall("(?m)^setenv (\\S+) (.*)", page), LD_PRELOAD=self.prefix / "lib/libcudaresolve.so")
         del self.env["LD_LIBRARY_PATH"]
         runtime = self.versioned("kit/lib", "libcudart.so.12", "4.127")
@@ -141,7 +162,7 @@ MpiDefault=none
         submit("nobody", f"{broken}; ls {logs}; cat {' '.join(map(str, logs.iterdir()))}; USER=daemon {sound}")
 
         self.assertEqual((work / "2.out").read_text().count("Permission denied"), 2)
-        command = re.search("(?m)^cudaresolve report .*", page)[0]
+        command = re.search(r"(?m)^\$ (cudaresolve report .*)", page)[1]
         groups = json.loads(self.run_("sh", "-c", f"{command} --json").stdout)["groups"]
         self.assertEqual([(g["user"], g["jobs"], [f["name"] for f in g["faults"]], g["releases"][0]["release"]) for g in groups],
                          [("nobody", 1, ["libcublas.so.11"], "12.4.127"), ("daemon", 1, [], "12.4.127")])

@@ -8,6 +8,18 @@ import sys
 from harness import BUILD, TOP, fetched, must, tool
 from installed import InstalledCase
 
+# The examples that show a fault, and so exit with 1.
+FAILING = {
+    "cudaresolve why ./app",
+    "cudaresolve why --markdown -o report.md ./app",
+    "cudaresolve run --log=cuda --mode=observe ./app",
+    "cudaresolve run --rules 'keep libnvrtc-builtins*' ./app",
+    "cudaresolve-probe --compile-only --nvrtc $NVRTC",
+    "echo 'CUDA driver is a stub library' | cudaresolve doctor -",
+}
+# These need another tool or a site, and have tests of their own.
+TESTED_ELSEWHERE = r"^(scripts/|pip |bazel |module |ln )|image|IMAGE|\.whl|--build|train\.py|/apps/|/var/log/"
+
 
 class Install(InstalledCase):
     def repairs_nvrtc(self, prefix):
@@ -46,17 +58,20 @@ class Install(InstalledCase):
     def test_examples_in_the_manual(self):
         """Each line that starts with "$ " runs here, where ./app needs the repair."""
         self.write("app", f"#!/bin/sh\nexec {self.probe}\n", 0o755)
+        self.write("Makefile", "all: ; @true\n")
         self.ok("python3", "-m", "venv", "--without-pip", "venv")
         self.env.update(PATH=f"{self.prefix}/bin:/usr/bin:/bin", PREFIX=self.prefix, NVRTC=self.nvrtc)
-        count = 0
+        self.env.update(OMPI_ALLOW_RUN_AS_ROOT=1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1, OMPI_MCA_rmaps_base_oversubscribe=1)
+        failing = []
         for page in [TOP / "README", *sorted((TOP / "man").iterdir())]:
             text = page.read_text().replace("\\e", "\\")
             for example in re.findall(r"^ *\$ ((?:.*\\\n)*.*)$", text, re.M):
-                command, _, status = example.partition("# exits ")
-                done = self.run_("bash", "-c", command)
-                self.assertEqual(done.returncode, int(status or 0), f"{page.name}: {example}\n{done.stdout}{done.stderr}")
-                count += 1
-        self.assertGreater(count, 10)
+                if re.search(TESTED_ELSEWHERE, example):
+                    continue
+                done = self.run_("bash", "-c", example)
+                self.assertEqual(done.returncode, int(example in FAILING), f"{page.name}: {example}\n{done.stdout}{done.stderr}")
+                failing += [example] * done.returncode
+        self.assertEqual(set(failing), FAILING)
 
 
 class Modules(InstalledCase):

@@ -6,9 +6,10 @@ import re
 import shutil
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
-from harness import TOOL, IsolatedCase, fetched, must, tool
+from harness import TOOL, TOP, IsolatedCase, fetched, must, tool
 from images import tar_of
 
 NETWORK = "PIP_", "UV_", "SSL_", "CONDA_", "MAMBA_", "CURL_", "REQUESTS_", "HTTP", "NO_PROXY"
@@ -210,6 +211,17 @@ class ByUv(Wheels, FrameworkCase):
         self.uninstall("nvidia-cudnn-cu12")
         self.mend_from_files("library-missing", "cudnn")
 
+    def assert_readme_shows_this(self, code):
+        example = re.search(
+            r"(?s)  \$ (\S+ why python train.py)\n(.*?)\n\n\S", (TOP / "README").read_text()
+        )
+        self.write("train.py", code)
+        done = self.run_(
+            *example[1].split(), env={"PATH": f"{self.python.parent}:{self.env['PATH']}"}
+        )
+        shown = done.stderr.replace(str(self.root), "/srv")
+        self.assertIn(textwrap.dedent(example[2]), shown)
+
     def test_current_torch_with_torchvision(self):
         code = "import torch, torchvision"
         self.install("torch==2.16.0", "torchvision")
@@ -226,6 +238,7 @@ class ByUv(Wheels, FrameworkCase):
         screen = self.run_(TOOL, "why", "-o", "-", self.python, "-c", code).stdout
         self.assertLessEqual(sum(1 + len(line) // 81 for line in screen.splitlines()), 22, screen)
         self.assertEqual(self.examine()["fix"], report["fix"])
+        self.assert_readme_shows_this(code)
 
         self.paste(report)
 

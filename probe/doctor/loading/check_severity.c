@@ -1,4 +1,4 @@
-/* How much a faulty lookup matters. cudaresolve(1) states these rules. */
+/* How much a faulty lookup matters. cudaresolve-internals(7) states these rules. */
 #include "doctor/loading/loading.h"
 
 static bool has_all(uint64_t traits, uint64_t wanted)
