@@ -45,7 +45,7 @@ class Cluster(InstalledCase):
         """The driver refuses rank 1, which has a host name of its own."""
         libcuda = self.lib("driver/libcuda.so.1", source=fixture("answering.c"), flags=["-Wl,-Bsymbolic"])
         self.env["LD_LIBRARY_PATH"] = libcuda.parent
-        return self.write("app", f"""#!/bin/sh
+        return self.write("job/app", f"""#!/bin/sh
             [ "${{OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}}" = 1 ] || exec {self.host("caller", main="caller.c")} init
             ANSWERS=cuInit=46 exec unshare -u sh -c 'hostname bad7; exec {self.root}/caller init'\n""", 0o755)
 
@@ -57,7 +57,7 @@ class Cluster(InstalledCase):
         tool("mpirun")
 
         for command in recipe, "cudaresolve why -o - mpirun -n 2 ./app":
-            self.assertIn("on bad7 (1 of 2 hosts), in rank 1", self.run_("sh", "-c", command).stdout)
+            self.assertIn("on bad7 (1 of 2 hosts), in rank 1", self.run_("sh", "-c", command, cwd=self.root / "job").stdout)
 
     def test_locked_mpi_job(self):
         source = self.write("sum.c", """#include <mpi.h>

@@ -75,7 +75,7 @@ def random_graph(dice):
 
 
 def promised(output, flags):
-    """Leaves out the two differences that cudaresolve-internals(7) lists for destructors."""
+    """Leaves out the two differences that cudaresolve-internals(7) lists."""
     if flags & os.RTLD_DEEPBIND:
         output = re.sub(r" next -?\d+", "", output)
     if not flags & (os.RTLD_LAZY | os.RTLD_NODELETE):
