@@ -6,7 +6,6 @@
 #include "doctor/roots.h"
 #include "formats/content.h"
 #include "formats/oci.h"
-#include "formats/shell.h"
 #include "system/door.h"
 #include "system/scratch.h"
 #include "system/unpack.h"
@@ -50,7 +49,7 @@ static struct packed *open_packed(struct arena *arena, const char *path)
 {
     struct stat status;
     bool is_file = !str_equal(path, "-") && sys_stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    bool is_pipe = str_glob_any("- /dev/stdin /dev/fd/* /proc/self/fd/*", path);
+    bool is_pipe = content_names_a_pipe(path);
     struct packed packed = {str_equal(path, "-") ? "standard input" : path,
                             .stream = is_file || is_pipe ? door_stream(path) : NULL};
     struct packed *kept = ARENA_COPY(arena, packed);

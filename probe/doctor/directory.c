@@ -180,7 +180,10 @@ static void examine(struct survey *survey, const char *host, const char *path, e
         return;
     /* A wheel gets the same answer in runfiles as in a venv. */
     const struct site *site = site_holding(facts, path);
-    enum source source = site && site->distributions.count ? SOURCE_DIRECTORY : survey->source;
+    enum source source = site && site->distributions.count ? SOURCE_DIRECTORY
+                         : program && path_is_dir(str_printf(facts->arena, "%s.runfiles", path))
+                             ? SOURCE_RUNFILES
+                             : survey->source;
     survey->loadable += file->state == ELF_VALID;
     if (file->state == ELF_VALID)
         list_add(facts->arena, &facts->loading->binaries, file);

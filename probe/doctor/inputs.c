@@ -201,7 +201,7 @@ static void examine_input(struct facts *facts, const char *host, const char *pat
 {
     size_t accounts = facts->coverage.accounts;
     const char *objection = roots_objection_around(facts->arena, path);
-    if (str_glob_any("- /dev/stdin /dev/fd/* /proc/self/fd/*", path))
+    if (content_names_a_pipe(path))
         examine_text(facts, path);
     else if (objection && (path_is_dir(path) || facts_file(facts, path)->state != ELF_NOT_ELF))
         facts_refuse(facts, path, objection);

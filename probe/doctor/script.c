@@ -10,11 +10,8 @@ static void add_all_unique(struct arena *arena, struct list *list, struct list m
 
 static const char *redirect_rule(struct arena *arena, const struct fix *fix)
 {
-    struct buf rule = {.arena = arena};
-    buf_printf(&rule, "redirect %s ", fix->subject);
-    for (const char *at = fix->value; at && *at; at++)
-        buf_printf(&rule, "%s%c", strchr("\\\"' ;#", *at) ? "\\" : "", *at);
-    return buf_finish(&rule);
+    return str_printf(arena, "redirect %s %s", fix->subject,
+                      shell_escape(arena, fix->value, "\\\"' ;#"));
 }
 
 /* Steps with one key change the same thing; NULL for a step that stands alone. */

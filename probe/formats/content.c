@@ -103,3 +103,8 @@ const char *content_objection(enum content content)
         return "it is binary data, not text";
     }
 }
+
+bool content_names_a_pipe(const char *path)
+{
+    return str_glob_any("- /dev/stdin /dev/fd/* /proc/self/fd/*", path);
+}

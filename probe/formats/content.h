@@ -41,3 +41,6 @@ static inline bool content_is_control(int byte)
     return (byte > 0 && byte < '\a') ||
            (byte > 0x0f && byte < ' ' && byte != 0x1a && byte != '\033');
 }
+
+/* True for standard input and the like, which can be read only once. */
+bool content_names_a_pipe(const char *path);

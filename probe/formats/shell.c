@@ -46,3 +46,11 @@ const char *shell_command(struct arena *arena, struct list words)
         list_add(arena, &quoted, shell_quote(arena, word));
     return str_join(arena, quoted, " ", SIZE_MAX);
 }
+
+const char *shell_escape(struct arena *arena, const char *text, const char *special)
+{
+    struct buf escaped = {.arena = arena};
+    for (; text && *text; text++)
+        buf_printf(&escaped, "%s%c", strchr(special, *text) ? "\\" : "", *text);
+    return buf_finish(&escaped);
+}

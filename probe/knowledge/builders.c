@@ -13,6 +13,11 @@ const struct builder_row *builders_row(enum builder builder)
     return &rows[builder];
 }
 
+bool builders_is_misspelt(enum builder builder, const char *value)
+{
+    return value && builder == BUILDER_CMAKE && strpbrk(value, ".,_ ");
+}
+
 const char *builders_architectures(struct arena *arena, enum builder builder, struct list targets)
 {
     struct list words = {0};

@@ -26,3 +26,6 @@ const struct builder_row *builders_row(enum builder builder);
 
 /* The flag or the value with which it builds for these, each such as "90a". */
 const char *builders_architectures(struct arena *arena, enum builder builder, struct list targets);
+
+/* True if the builder takes no list of architectures that is written so. `value` may be NULL. */
+bool builders_is_misspelt(enum builder builder, const char *value);

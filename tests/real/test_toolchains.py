@@ -196,6 +196,14 @@ class CMake(Builds, ToolchainCase):
         tool("cmake")
         return "sh", "-c", script
 
+    def test_cudaarchs_that_is_misspelt_or_has_one_too_many(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.command()
+        for value, words in ("8.6", "'8.6'"), ("sm_80,sm_86", "rejects"), ("30;80", "sm_30"):
+            self.env["CUDAARCHS"] = value
+            self.cures("toolkit-mismatch", words, "sh", "-c", "cmake -B out && cmake --build out")
+            self.ok("rm", "-r", "out")
+
     def test_cudacxx_that_is_gone(self):
         self.on_path(toolkit("12.9") / "bin")
         self.env["CUDACXX"] = "/opt/gone/bin/nvcc"

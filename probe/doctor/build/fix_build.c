@@ -1,5 +1,6 @@
 /* Fixes for builds that take another look at the machine. */
 #include "doctor/build/build.h"
+#include "formats/shell.h"
 
 #include "doctor/loading/loading.h"
 #include "doctor/python/python.h"
@@ -23,14 +24,6 @@ void mend_link_order(struct facts *facts, struct finding *finding)
     fix_add(finding,
             fix_command(facts->arena, "patchelf", "--remove-needed", name, file->path, NULL));
     fix_edit(finding, again, OVERLAY_NEEDED, file->path, name);
-}
-
-static const char *escaped_for_sed(struct arena *arena, const char *text, const char *special)
-{
-    struct buf out = {.arena = arena};
-    for (; *text; text++)
-        buf_printf(&out, "%s%c", strchr(special, *text) ? "\\" : "", *text);
-    return buf_finish(&out);
 }
 
 /* The script as sed leaves it. */
@@ -62,8 +55,8 @@ void mend_linker_script(struct facts *facts, struct finding *finding)
         return;
     }
     const char *edit = str_printf(arena, "s|\"\\{0,1\\}%s\"\\{0,1\\}|\"%s\"|",
-                                  escaped_for_sed(arena, gap->entry, "\\|.*[]^$"),
-                                  escaped_for_sed(arena, gap->replacement, "\\|&"));
+                                  shell_escape(arena, gap->entry, "\\|.*[]^$"),
+                                  shell_escape(arena, gap->replacement, "\\|&"));
     struct fix editing =
         fix_command(arena, "sed", "-i", "--follow-symlinks", "-e", edit, "--", script, NULL);
     editing.chained = true;

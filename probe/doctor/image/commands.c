@@ -97,8 +97,11 @@ static void take_script(struct following *following, const char *text, struct li
 {
     struct arena *arena = following->facts->arena;
     const char *end = NULL; /* of a here-document */
-    LIST_EACH_OF (const char, line,
-                  str_split(arena, ++following->scripts <= MAX_SCRIPTS ? text : NULL, "\n")) {
+    if (++following->scripts > MAX_SCRIPTS) {
+        give_up(following->facts, "64 scripts");
+        return;
+    }
+    LIST_EACH_OF (const char, line, str_split(arena, text, "\n")) {
         line += strspn(line, " \t");
         if (end || *line == '#') {
             end = str_equal(line, end) ? NULL : end;

@@ -1,24 +1,18 @@
 #include "doctor/image/image.h"
+#include "formats/shell.h"
 
 #include "doctor/steps.h"
-
-static const char *quoted(struct arena *arena, const char *value)
-{
-    struct buf text = {.arena = arena};
-    for (const char *at = value; at && *at; at++)
-        buf_printf(&text, "%s%c", strchr("\\\"$", *at) ? "\\" : "", *at);
-    return buf_finish(&text);
-}
 
 static const char *line_for(const struct facts *facts, const struct fix *fix)
 {
     struct arena *arena = facts->arena;
     const char *old = fix->kind == FIX_PREPEND ? facts_variable(facts, fix->subject) : NULL;
     if (fix->kind == FIX_SET || fix->kind == FIX_PREPEND)
-        return str_printf(
-            arena, "ENV %s=\"%s%s\"", fix->subject,
-            quoted(arena, fix->kind == FIX_SET ? fix_entries(arena, fix) : fix->value),
-            old && *old ? str_printf(arena, ":$%s", fix->subject) : "");
+        return str_printf(arena, "ENV %s=\"%s%s\"", fix->subject,
+                          shell_escape(arena,
+                                       fix->kind == FIX_SET ? fix_entries(arena, fix) : fix->value,
+                                       "\\\"$"),
+                          old && *old ? str_printf(arena, ":$%s", fix->subject) : "");
     if (fix->kind == FIX_REDIRECT || fix->kind == FIX_MODULE)
         return NULL;
     return str_printf(arena, "RUN %s",

@@ -62,7 +62,7 @@ static void examine_root(struct facts *facts)
     /* Nothing tells what a bare root is for, so whatever is not the system's counts. */
     LIST_EACH_OF (const char, dir,
                   image ? (struct list){0} : facts_glob(facts, "/", "* usr/local/bin"))
-        if ((!str_glob_any(SYSTEM_DIRS, dir + 1)) && path_is_dir(dir))
+        if (!str_glob_any(SYSTEM_DIRS, dir + 1) && path_is_dir(dir))
             input_programs_in(facts, dir);
     if (image && image->others)
         facts_leave_unread(facts, facts->shipment->title,

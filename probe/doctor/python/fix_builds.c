@@ -54,8 +54,7 @@ static void take_same_release(struct facts *facts, struct finding *finding,
     int on_pypi = framework->row->is_torch
                       ? frameworks_cuda_of(arena, own->name, specifier_public(arena, own->version))
                       : 0;
-    if (on_pypi &&
-        (on_pypi > most || !strchr(own->version, '+') || !str_equal(ELF_MODEL_NAME, "x86_64"))) {
+    if (on_pypi && (on_pypi > most || !strchr(own->version, '+') || !ELF_MODEL_IS_X86)) {
         if (!remedy_torch_build(facts, finding, framework))
             fix_advise(finding,
                        "Install %s for CUDA %d from its project's own index; PyPI's build does not "

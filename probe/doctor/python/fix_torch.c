@@ -82,8 +82,7 @@ static struct list builds_in_order(struct facts *facts, const struct distributio
     const char *path = path_join(arena, torch->site->dir, "torch/cuda/__init__.py");
     struct list builds = torch_builds_in(arena, file_read(arena, path, MAX_SOURCE_SIZE).bytes,
                                          version, ELF_MODEL_NAME);
-    struct list known =
-        str_equal(ELF_MODEL_NAME, "x86_64") ? torch_builds(arena) : (struct list){0};
+    struct list known = ELF_MODEL_IS_X86 ? torch_builds(arena) : (struct list){0};
     /* A later release than ours may have a build that fits, and only its own table would tell. */
     if (!builds.count && known.count) {
         struct release last =

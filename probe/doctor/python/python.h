@@ -327,8 +327,8 @@ struct list resolution_within_pins(struct arena *arena, const struct site *site,
 
 const struct change *resolution_find(struct list changes, const char *name);
 
-/* A package that stays, and whose requirement the changes would break, or the removal of the names
- * in `dropped`; or NULL. */
+/* A package that stays, and whose requirement the changes would break; or NULL. Those named in
+ * `dropped` do not stay. */
 const struct distribution *resolution_objector(struct arena *arena, const struct site *site,
                                                struct list changes, struct list dropped);
 

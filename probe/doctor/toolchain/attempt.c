@@ -94,7 +94,7 @@ static struct flaw flaw_of_the_rest(struct facts *facts, const struct job *job,
         return flaw_of(FLAW_HOST, "",
                        str_printf(arena, "nvcc %s supports gcc only up to version %d, and %s is %d",
                                   toolchain->release.text, limit, toolchain->cc, major));
-    if (str_equal(listed, job->refused_architectures))
+    if (str_equal(listed, job->refused_architectures) || builders_is_misspelt(job->builder, listed))
         return flaw_of(FLAW_ARCHITECTURES, "",
                        str_printf(arena, "%s is '%s', which %s rejects", variable, listed,
                                   builders_row(job->builder)->title));

@@ -49,7 +49,7 @@ const char *choice_at(struct facts *facts, char *const *entries, const char *pla
 struct list choice_architectures_in(struct arena *arena, const char *value)
 {
     struct list all = {0};
-    LIST_EACH_OF (const char, word, str_split(arena, value, "; "))
+    LIST_EACH_OF (const char, word, str_split(arena, value, "; ,_"))
         if (str_is_digit(*word))
             list_add_unique(
                 arena, &all,
@@ -105,10 +105,23 @@ static struct list prefixes_of(struct facts *facts, const struct job *job)
     return prefixes;
 }
 
-/* The framework's own release comes first, then the newest that the driver runs. */
+/* That of the environment's libraries, or else of a package such as cupy-cuda12x; or 0. */
+static int major_of_packages(const struct facts *facts, const struct job *job)
+{
+    const struct site *site = job->env ? job->env->site : NULL;
+    int major = site_cuda_major(site);
+    LIST_EACH_OF (const struct distribution, package, site_all(facts->arena, site))
+        if (!major && str_glob_any(GPU_VARIANTS, package->name))
+            major = distribution_cuda(facts->machine, package);
+    return major;
+}
+
+/* The framework's own release comes first, then the major of the environment's packages, and then
+ * the newest that the driver runs. */
 static int score_of(const struct facts *facts, const struct job *job, struct release release)
 {
-    return (job->cuda.count > 1 && !release_compare(&release, &job->cuda, 2)) << 17 |
+    return (job->cuda.count > 1 && !release_compare(&release, &job->cuda, 2)) << 18 |
+           (major_of_packages(facts, job) == release.part[0]) << 17 |
            (release_compare(&release, &facts->target.cuda, 1) <= 0) << 16 | release.part[0] << 8 |
            release.part[1];
 }

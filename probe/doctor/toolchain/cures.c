@@ -254,10 +254,19 @@ static void add_architectures(struct search *search, struct list wanted)
         list_add_unique(arena, &known,
                         file ? str_slice(arena, target, strspn(target, "0123456789")) : target);
     }
-    if (variable && known.count) {
-        set(search, variable, builders_architectures(arena, job->builder, known));
-        finish(search, NULL);
+    if (!variable || !known.count)
+        return;
+    const char *value = builders_architectures(arena, job->builder, known);
+    set(search, variable, value);
+    /* CMake reads the variable only into an empty cache. */
+    if (job->cmake_dir) {
+        struct fix again =
+            fix_command(arena, "cmake", str_printf(arena, "-DCMAKE_CUDA_ARCHITECTURES=%s", value),
+                        job->cmake_dir, NULL);
+        again.kind = FIX_LAST;
+        fix_add(&search->steps, again);
     }
+    finish(search, NULL);
 }
 
 static void add_programs(struct search *search)
@@ -297,7 +306,9 @@ struct list cures_for(struct facts *facts, const struct job *job, const struct f
     if (kind == FLAW_NO_LIBRARY)
         add_libraries(&search);
     if (kind == FLAW_ARCHITECTURES)
-        add_architectures(&search, (struct list){0});
+        add_architectures(&search, builders_is_misspelt(job->builder, value_of(&search, listed))
+                                       ? flaw->toolchain.architectures
+                                       : (struct list){0});
     if (kind == FLAW_NO_NVCC || kind == FLAW_NO_HEADER || kind == FLAW_NO_LIBRARY ||
         kind >= FLAW_RELEASE)
         add_toolkits(&search);

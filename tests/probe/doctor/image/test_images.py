@@ -53,6 +53,7 @@ class Starts(ImageCase):
             ["env", "-i", "/app/solve"],
             ["sh", "-c", "unset LD_LIBRARY_PATH; /app/solve"],
             ["sh", "-lc", "/app/solve"],
+            ["sh", "-c", "sh -c :; " * 70 + "sh -c /app/solve"],
         ):
             profile = {"etc/profile.d/cuda.sh": "export LD_LIBRARY_PATH=/usr/local/cuda/lib64\n"}
             report = self.examine(self.image(self.broken, profile, command=command))

@@ -87,3 +87,12 @@ class Search(PackagedCase):
             self.assertIn(
                 "-dev on Debian", self.only(report, "compile-file-missing", severity)["fix"]
             )
+
+    def test_toolkit_of_the_environments_own_major_comes_first(self):
+        homes = self.toolkit("new", "13.0"), self.toolkit("old", "12.4")
+        self.write("home/.conda/environments.txt", f"{homes[0]}\n{homes[1]}\n")
+        self.assertIn(f"PATH={homes[0]}/bin", self.examine("--build", "env")["fix"])
+
+        self.wheel("cupy-cuda12x", "13.6.0")
+
+        self.assertIn(f"PATH={homes[1]}/bin", self.examine("--build", "env")["fix"])
