@@ -28,10 +28,12 @@ static const char usage[] =
     "  --by FIELD         the faults and releases of each user, job, host or "
     "program\n" REPORTING_USAGE "\n"
     "Exit status: 0 no error found; 1 errors found; 2 usage or unreadable input;\n"
-    "3 a file was not read.\n";
+    "3 a file was not read, or there is none.\n";
 
 #define NO_RECORD                                                                                  \
     "no line is a record of cudaresolve's; each must be one whole JSON object, as it was written"
+
+#define NO_LOG "there is no log to read; a process writes one only if it has something to log"
 
 enum {
     ID_SECONDS = 10
@@ -42,12 +44,12 @@ struct reading {
     struct journal journal;
     struct accounts accounts; /* in place of those two, if it has a field */
     time_t since;
-    const char *owner;  /* of the file that is being read, if its records are not to be believed */
-    struct table names; /* by user id */
-    size_t older;
-    bool unreadable;    /* a named input was refused */
-    struct list unread; /* phrases, for what was found in a directory and not read */
-    struct table dirs;  /* those that have been entered */
+    const char *owner;   /* of the file that is being read, if its records are not to be believed */
+    struct table names;  /* by user id */
+    size_t older, found; /* records before `since`; files, of any age */
+    bool unreadable;     /* a named input was refused */
+    struct list unread;  /* phrases, for what was found in a directory and not read */
+    struct table dirs;   /* those that have been entered */
 };
 
 static bool take_record(void *context, const json_t *record)
@@ -98,6 +100,7 @@ static void read_stream(struct reading *reading, const char *path, FILE *stream,
     bool is_file = stream && fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode);
     bool is_old = is_file && status.st_mtime < reading->since;
     size_t older = reading->older;
+    reading->found++;
     reading->owner = is_file ? owner_of(reading, status.st_uid) : NULL;
     if (stream && !is_old)
         read = log_read(stream, path, take_record, reading);
@@ -305,6 +308,10 @@ int cli_report(struct arena *arena, int argc, char **argv)
             cli_complain(arena, NO_RECORD);
         list_add(arena, &reading.unread, NO_RECORD);
         reading.unreadable = true;
+    }
+    if (!reading.found && !reading.unread.count) {
+        cli_complain(arena, NO_LOG);
+        list_add(arena, &reading.unread, NO_LOG);
     }
     const struct report *report =
         reporting_examine(arena, &reporting, environment,

@@ -22,7 +22,7 @@ static const char usage[] =
     "  --log-format FORMAT  text (default) or json\n"
     "  --calls              also log the driver's failed set-up calls\n"
     "  --scope SCOPE        all (default), or runfiles: take no library from outside them\n"
-    "  --path DIR           look for CUDA libraries here first; may be repeated\n"
+    "  --path DIR           look here for missing CUDA libraries; may be repeated\n"
     "  --rules RULES        rules, split by ';'; may be repeated (also --rule)\n"
     "  --config FILE        a file of rules\n"
     "  --lock FILE          load the files of this lock, with no search\n"

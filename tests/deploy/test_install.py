@@ -18,7 +18,7 @@ FAILING = {
     "echo 'CUDA driver is a stub library' | cudaresolve doctor -",
 }
 # These need another tool or a site, and have tests of their own.
-TESTED_ELSEWHERE = r"^(scripts/|pip |bazel |module |ln )|image|IMAGE|\.whl|--build|train\.py|/apps/|/var/log/"
+TESTED_ELSEWHERE = r"^(export |scripts/|pip |bazel |module |ln )|image|IMAGE|\.whl|--build|train\.py|/apps/|/var/log/"
 
 
 class Install(InstalledCase):

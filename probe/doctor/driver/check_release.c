@@ -180,6 +180,25 @@ static void check_named_target(struct report *report)
     }
 }
 
+/* A program may compile without ever loading the result, so this is no error. */
+static void check_compiler(struct report *report, const struct run_time_compiler *nvrtc)
+{
+    const struct target *target = &report->facts->target;
+    struct release cuda = release_cut(&nvrtc->release, 1);
+    if (!target->cuda.count || release_compare(&cuda, &target->cuda, 1) <= 0)
+        return;
+    LIST_EACH (const struct finding, earlier, report->findings)
+        if (earlier->kind == FINDING_DRIVER_TOO_OLD && earlier->severity == SEVERITY_ERROR)
+            return;
+    struct finding *finding =
+        report_add(report, FINDING_DRIVER_TOO_OLD, code_severity_of_compiler(nvrtc),
+                   "what NVRTC %s compiles needs driver %s or later, and the target has %s",
+                   cuda.text, releases_least_driver(cuda).text, target->release.text);
+    finding_add_evidence(finding, "that is %s", nvrtc->path);
+    finding_affects(finding, nvrtc->labels);
+    remedy_old_driver(report->facts, finding, cuda, &target->release);
+}
+
 void check_driver(struct report *report)
 {
     LIST_EACH (const struct cuda_process, process, report->facts->loading->processes) {
@@ -188,6 +207,9 @@ void check_driver(struct report *report)
         check_compat(report, process);
         check_process(report, process);
     }
-    if (report->facts->target.is_named && !report->facts->target.is_described)
-        check_named_target(report);
+    if (!report->facts->target.is_named || report->facts->target.is_described)
+        return;
+    check_named_target(report);
+    LIST_EACH (const struct run_time_compiler, nvrtc, report->facts->gpucode->compilers)
+        check_compiler(report, nvrtc);
 }

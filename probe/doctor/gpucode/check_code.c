@@ -230,9 +230,8 @@ static void check_compiler(struct report *report, const struct run_time_compiler
     bool is_too_old = release_compare(&nvrtc->release, &first, 2) < 0;
     if (!is_too_old && (!dropped || nvrtc->release.part[0] < dropped))
         return;
-    bool is_named = nvrtc->source == SOURCE_NAMED || nvrtc->source == SOURCE_RUNFILES;
     struct finding *finding =
-        report_add(report, FINDING_TOOLKIT_MISMATCH, is_named ? SEVERITY_WARNING : SEVERITY_NOTE,
+        report_add(report, FINDING_TOOLKIT_MISMATCH, code_severity_of_compiler(nvrtc),
                    "NVRTC %s cannot compile for sm_%d", release_cut(&nvrtc->release, 2).text, arch);
     finding_add_evidence(finding, "that is %s", nvrtc->path);
     finding_affects(finding, nvrtc->labels);

@@ -20,6 +20,13 @@ struct run_time_compiler {
     struct list labels; /* struct process_label */
 };
 
+/* For one that does not fit the target. */
+static inline enum severity code_severity_of_compiler(const struct run_time_compiler *nvrtc)
+{
+    return nvrtc->source == SOURCE_NAMED || nvrtc->source == SOURCE_RUNFILES ? SEVERITY_WARNING
+                                                                             : SEVERITY_NOTE;
+}
+
 /* GPU code that the driver would not take. */
 struct refusal {
     const struct call_history *history;

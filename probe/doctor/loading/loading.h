@@ -84,7 +84,8 @@ struct loading_facts {
 
     /* Of the process that is being taken in, for each fact that comes of it; or NULL. */
     const struct process_label *label;
-    struct table guesses; /* see loading_is_guess */
+    struct table guesses;        /* see loading_is_guess */
+    struct table tree_libraries; /* the paths of the toolkit's libraries in directories, by name */
 
     /* By path or by file: what has been done, and what has been read. */
     struct table simulated, followed, bound, reported_unbound;

@@ -35,6 +35,11 @@ struct lookup_context *context_new(struct facts *facts, struct resolver *resolve
                      ? fault_of_choice(resolver, &lookup->request, &lookup->found)
                  : is_brought_along(resolver, decision) ? NULL
                                                         : decision->fault};
+    /* A wheel or a tar will find the system's libraries where it is deployed. */
+    const struct decision *obstacle = context->outcome.obstacle;
+    if (facts->shipment && !facts->shipment->is_root && obstacle && !obstacle->cuda &&
+        !obstacle->found.file.path)
+        context->outcome = (struct outcome){0};
     if (decision->cuda || decision->fault)
         loading_label(facts, &context->labels);
     if (decision->cuda && decision->answer.basis == BASIS_RULE && decision->answer.file.path)
@@ -150,7 +155,10 @@ static const char *copy_elsewhere(const struct lookup_context *context)
                 facts_file(context->facts, path_join(context->facts->arena, dir, request->name))))
             return path_join(context->facts->arena, dir, request->name);
     if (request->wanted.row)
-        return NULL;
+        return context->source == SOURCE_DIRECTORY && !context->env->site &&
+                       !context->lookup->decision.answer.rejected.count
+                   ? table_get(&context->facts->loading->tree_libraries, request->name)
+                   : NULL;
     struct list copies = elsewhere_copies(context->facts, context->resolver->process,
                                           request->requester, request->name);
     return copies.count ? copies.items[0] : NULL;

@@ -4,7 +4,9 @@
 #include "doctor/output/output.h"
 
 enum {
-    BUILDS_SHOWN = 6
+    BUILDS_SHOWN = 6,
+    TITLE_COLUMNS = 33,
+    GPU_COLUMNS = 10
 };
 
 static const char *const fit_words[FITS] = {"native", "compiled", "fails", "fails", "fails"};
@@ -59,7 +61,7 @@ void output_code(struct buf *out, const struct report *report, struct style styl
                                                                                    : BUILDS_SHOWN;
     if (!builds.count)
         return;
-    buf_printf(out, "%-*s", gpus.count > 1 ? 33 : 0, "GPU code");
+    buf_printf(out, "%-*s", gpus.count > 1 ? TITLE_COLUMNS : 0, "GPU code");
     for (size_t i = 0; gpus.count > 1 && i < gpus.count; i++)
         buf_printf(out, "sm_%-*d", i + 1 < gpus.count ? 7 : 0, ((struct gpu *)gpus.items[i])->arch);
     buf_add(out, "\n");
@@ -74,9 +76,18 @@ void output_code(struct buf *out, const struct report *report, struct style styl
                                                   : ""),
                    " ");
         for (size_t j = 0; gpus.count > 1 && j < gpus.count; j++)
-            buf_printf(out, "%-10s", fit_on(report, build, ((struct gpu *)gpus.items[j])->arch));
-        buf_printf(out, "%s%s%s\n", short_list(arena, cubins),
-                   cubins.count && ptx.count ? "; " : "", short_list(arena, ptx));
+            buf_printf(out, "%-*s", GPU_COLUMNS,
+                       fit_on(report, build, ((struct gpu *)gpus.items[j])->arch));
+        const char *targets =
+            str_printf(arena, "%s%s%s", short_list(arena, cubins),
+                       cubins.count && ptx.count ? "; " : "", short_list(arena, ptx));
+        /* In a grid, they are only shown where there is room. */
+        bool is_shown =
+            gpus.count < 2 || style.verbose ||
+            TITLE_COLUMNS + gpus.count * GPU_COLUMNS + strlen(targets) <= OUTPUT_COLUMNS;
+        while (!is_shown && out->text[out->length - 1] == ' ')
+            out->length--;
+        buf_printf(out, "%s\n", is_shown ? targets : "");
     }
     if (shown < builds.count)
         buf_printf(out, "  and %zu more (see -v)\n", builds.count - shown);

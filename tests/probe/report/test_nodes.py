@@ -78,6 +78,11 @@ class Nodes(GpuCase):
 
         self.assertEqual((finding["hosts"], finding["ranks"]), (["gpu2"], ["2", "3"]))
 
+    def test_job_that_wrote_no_log_does_not_pass(self):
+        done = self.run_(TOOL, "report", "--json", "logs")
+
+        self.assertEqual((done.returncode, json.loads(done.stdout)["verdict"]), (3, "unknown"))
+
     def test_under_why(self):
         launcher = self.launcher()
 

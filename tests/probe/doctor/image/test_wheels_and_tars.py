@@ -38,12 +38,13 @@ class Shipped(ImageCase):
     def test_deployed_bazel_program_is_judged_as_if_it_were_named(self):
         source = holds("libnvrtc-builtins.so.12.4")
         nvrtc = self.lib("out/app.runfiles/_main/_solib_k8/libnvrtc.so.12", source=source)
-        self.lib("out/app.runfiles/cuda/lib/libnvrtc-builtins.so.12.4")
+        self.lib("out/app.runfiles/cuda/lib/libnvrtc-builtins.so.12.4", needs=["libm.so.6"])
         self.host("out/app", needs=[nvrtc], runpath="$ORIGIN/app.runfiles/_main/_solib_k8")
         self.ok("tar", "-C", "out", "-cf", "app.tar", ".")
 
         for path in "out/app", "out", "app.tar":
-            self.only(self.examine(path), "builtins-missing")
+            finding = self.only(self.examine(path), "builtins-missing")
+            self.assertNotIn("cannot be loaded", " ".join(finding["evidence"]))
 
     def test_library_that_is_declared_or_bundled(self):
         for requirement in (

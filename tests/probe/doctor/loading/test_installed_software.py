@@ -94,6 +94,29 @@ class WhichPrograms(SiteCase):
 
         self.assertEqual(list(self.affected(report).values()), [["one", "two"]])
 
+    def test_copy_in_the_tree_is_named(self):
+        runtime = self.toolkit("12.4")
+        self.program("app", [runtime])
+
+        finding = self.only(self.examine("software"), "library-missing")
+
+        self.assertIn(f"though it is in {runtime.parent}", finding["message"])
+
+    def test_nvrtc_whose_code_the_driver_cannot_load(self):
+        nvrtc = self.versioned("software/CUDA/13.0/lib64", "libnvrtc.so.13", "0.88")
+        self.lib("software/CUDA/13.0/lib64/libnvrtc-builtins.so.13.0")
+        app = self.linked("app", nvrtc)
+        self.assertEqual(self.ids(self.examine("--driver=580", app)), [])
+
+        self.only(self.examine("--driver=550", app), "driver-too-old", "warning")
+
+    def test_grid_of_four_gpus_fits_the_screen(self):
+        app = self.program("app", [], source=holding(fatbin("sm_75", "sm_80", "sm_90", "sm_100")))
+
+        text = self.run_(TOOL, "doctor", "--gpu=T4,A100,H100,B200", app).stdout
+
+        self.assertRegex(text, r"(?m)^  app +native +native +native +native$")
+
     def test_many_programs_that_miss_a_library_are_not_edited(self):
         runtime = self.toolkit("12.4")
         for number in range(40):
