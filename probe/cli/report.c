@@ -178,16 +178,23 @@ static void set_apart(struct tally *tally, const struct finding *finding, enum e
 static void count_answers(struct reading *reading, const struct report *report)
 {
     struct arena *arena = report->arena;
-    struct table refused = {0};
+    struct table refusals = {0};
     LIST_EACH (const struct finding, finding, report->all)
         LIST_EACH_OF (const struct process_label, label,
-                      finding->is_refusal ? finding->harmed : (struct list){0})
-            if (table_first_time(arena, &refused, str_printf(arena, "%p", (const void *)label)))
-                tally_add_answer(&reading->tally, label, finding_id(finding));
-    LIST_EACH (const struct journal_process, process, reading->journal.processes)
-        if (call_history_has_started(&process->calls) &&
-            !table_get(&refused, str_printf(arena, "%p", (const void *)process->calls.label)))
-            tally_add_answer(&reading->tally, process->calls.label, "started");
+                      finding->is_refusal ? finding_labels(finding) : (struct list){0})
+            table_put(arena, &refusals, str_printf(arena, "%p", (const void *)label),
+                      finding_id(finding));
+    /* Of two groups of one size, the first counts as the usual one. */
+    for (int pass = 0; pass < 2; pass++)
+        LIST_EACH (const struct journal_process, process, reading->journal.processes) {
+            const struct call_history *calls = &process->calls;
+            const char *refusal =
+                calls->label
+                    ? table_get(&refusals, str_printf(arena, "%p", (const void *)calls->label))
+                    : NULL;
+            if (pass ? refusal != NULL : !refusal && call_history_has_started(calls))
+                tally_add_answer(&reading->tally, calls->label, pass ? refusal : "started");
+        }
 }
 
 static void print_text(const struct reporting *reporting, const struct report *report,

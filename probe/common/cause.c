@@ -22,10 +22,16 @@ static const char *variable(const struct evidence *evidence, const char *name)
     return surroundings_get(evidence->call->variables, name);
 }
 
+static bool has_slurm_gpus(struct list variables)
+{
+    return surroundings_get(variables, "SLURM_JOB_GPUS") ||
+           surroundings_get(variables, "SLURM_STEP_GPUS") ||
+           surroundings_get(variables, "SLURM_GPUS_ON_NODE");
+}
+
 static bool lacks_slurm_gpus(const struct evidence *evidence)
 {
-    return variable(evidence, "SLURM_JOB_ID") && !variable(evidence, "SLURM_JOB_GPUS") &&
-           !variable(evidence, "SLURM_STEP_GPUS") && !variable(evidence, "SLURM_GPUS_ON_NODE");
+    return variable(evidence, "SLURM_JOB_ID") && !has_slurm_gpus(evidence->call->variables);
 }
 
 static const char slurm_step[] = "Ask Slurm for a GPU: add --gres=gpu:1 to sbatch, and to srun.";
@@ -42,8 +48,10 @@ const char *cause_job_step(struct list variables)
 {
     return is_outside_its_job(variables)
                ? "This shell is not on a node of its Slurm job. Start the program with srun."
-           : surroundings_get(variables, "SLURM_JOB_ID") ? slurm_step
-                                                         : NULL;
+           : !surroundings_get(variables, "SLURM_JOB_ID") ? NULL
+           : has_slurm_gpus(variables) ? "Slurm gave this job a GPU, so the node is faulty. Tell "
+                                         "its administrator, and use sbatch --exclude."
+                                       : slurm_step;
 }
 
 const char *cause_container_step(struct list variables, bool in_container)
@@ -169,7 +177,7 @@ static bool lacks_module(const struct evidence *evidence, struct cause *cause)
         cause_container_step(evidence->call->variables, evidence->here->in_container);
     if (holder && str_glob_any("nvidia wsl tegra", holder))
         return false;
-    cause->may_be_meant = !holder;
+    cause->may_be_meant = !holder && !has_slurm_gpus(evidence->call->variables);
     if (!holder) {
         cause->message = "the nvidia kernel module is not loaded, and no NVIDIA card is seen";
         cause->remedy =

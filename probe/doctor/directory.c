@@ -294,11 +294,12 @@ static bool note_packages(struct facts *facts, struct list sites)
 }
 
 /* The driver is the machine's, and a library such as the builtins belongs to its own NVRTC. */
-static bool is_of_a_toolkit(struct facts *facts, const char *path)
+static bool may_serve_others(struct facts *facts, const char *path)
 {
     struct libname name = catalogue_name(path);
-    return name.row && !catalogue_is(&name, ROW_DRIVER) && !catalogue_opener_parts(&name) &&
-           !site_holding(facts, path) && elf_is_library(facts_file(facts, path));
+    return str_glob_any(LIBRARY_NAMES, path) && !catalogue_is(&name, ROW_DRIVER) &&
+           !catalogue_opener_parts(&name) && !site_holding(facts, path) &&
+           elf_is_library(facts_file(facts, path));
 }
 
 static void take_directory(struct facts *facts, const char *dir, bool reads_text)
@@ -318,7 +319,7 @@ static void take_directory(struct facts *facts, const char *dir, bool reads_text
     walk(&survey, root);
     list_sort_strings(survey.files);
     LIST_EACH (const char, path, survey.files)
-        if (is_of_a_toolkit(facts, path))
+        if (may_serve_others(facts, path))
             table_put(arena, &facts->loading->tree_libraries, path_base(path), path);
     if (survey.source == SOURCE_RUNFILES)
         site_join(facts, survey.sites, survey.files);

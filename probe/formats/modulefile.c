@@ -31,12 +31,29 @@ static void add_step(struct modulefile *file, struct module_step step)
     list_add(file->arena, &file->steps, ARENA_COPY(file->arena, step));
 }
 
-/* EasyBuild loads each dependency under the condition that it is not loaded yet, and those who
- * write a conflict under one mean it. */
-static void add_modules(struct modulefile *file, enum module_action action, struct list arguments)
+/* Notes a condition under which a module is loaded either way: EasyBuild asks whether it is loaded
+ * already, and Spack which module system is running. */
+static void note_guard(struct modulefile *file, const char *function, struct list arguments)
+{
+    LIST_EACH (const char, word, arguments)
+        if (word && (str_glob_any("isloaded is-loaded", function) ||
+                     (str_equal(function, "info") && strstr(word, "LMOD_VERSION"))))
+            table_first_time(
+                file->arena, &file->variables,
+                str_printf(file->arena, "guard %s", str_equal(function, "info") ? "" : word));
+}
+
+/* Those who write a conflict under a condition mean it. */
+static void add_modules(struct modulefile *file, enum module_action action, struct list arguments,
+                        bool is_sure)
 {
     LIST_EACH (const char, name, arguments) {
         file->is_opaque |= !name;
+        file->is_doubtful |=
+            name && action == MODULE_LOAD && !is_sure && !table_get(&file->variables, "guard ") &&
+            !table_get(&file->variables, str_printf(file->arena, "guard %s", name)) &&
+            !table_get(&file->variables,
+                       str_printf(file->arena, "guard %s", path_dir(file->arena, name)));
         if (name && *name != '-')
             add_step(file, (struct module_step){action, .name = name});
     }
@@ -57,6 +74,7 @@ static void add_setting(struct modulefile *file, enum module_action action, stru
     else
         /* A value that is not known may be an unset variable's, which ends the load. */
         file->is_opaque |= !name || is_sure || str_glob_any(SEARCH_PATHS, name);
+    file->hides_modules |= is_sure && !value && str_equal(name, "MODULEPATH");
     if (name)
         table_put(file->arena, &file->variables, str_printf(file->arena, "env(%s)", name),
                   is_known && action == MODULE_SET ? value : NULL);
@@ -68,6 +86,7 @@ static void add_roots(struct modulefile *file, struct list arguments, bool is_su
     enum module_action action = MODULE_PREPEND;
     LIST_EACH (const char, word, arguments) {
         action = word && str_glob_any("-a --append", word) ? MODULE_APPEND : action;
+        file->hides_modules |= is_sure && !word;
         if (is_sure && word && *word != '-')
             add_step(file, (struct module_step){action, "MODULEPATH", word});
     }
@@ -77,13 +96,18 @@ void modulefile_command(struct modulefile *file, const char *command, struct lis
                         bool is_sure)
 {
     file->is_opaque |= str_glob_any(OPAQUE_COMMANDS, command);
+    /* Such a wrapper may give a program any search path. */
+    file->is_doubtful |= str_glob_any("set?alias set_shell_function set-function", command) &&
+                         arguments.count > 1 &&
+                         (!arguments.items[1] || strchr(arguments.items[1], '/'));
+    note_guard(file, command, arguments);
     if (str_equal(command, "use"))
         add_roots(file, arguments, is_sure);
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (!str_glob_any(rows[i].commands, command))
             continue;
         if (rows[i].action >= MODULE_LOAD)
-            add_modules(file, rows[i].action, arguments);
+            add_modules(file, rows[i].action, arguments, is_sure);
         else
             add_setting(file, rows[i].action, arguments, is_sure);
     }
@@ -94,6 +118,7 @@ const char *modulefile_function(struct modulefile *file, const char *function,
 {
     struct arena *arena = file->arena;
     const char *first = arguments.count ? arguments.items[0] : "";
+    note_guard(file, function, arguments);
     if (list_has(arguments, NULL))
         return NULL;
     if (str_equal(function, "pathJoin")) {

@@ -30,8 +30,10 @@ struct modulefile {
     const char *name, *path; /* the name has the version */
     char *const *environment;
     struct list steps;
-    bool is_opaque; /* only running it would show what it does to the search paths, or whether it
-                       loads */
+    bool is_opaque;   /* only running it would show what it does to the search paths, or whether it
+                         loads */
+    bool is_doubtful; /* it loads another under a condition that may not hold, or wraps a program */
+    bool hides_modules; /* it adds a directory to MODULEPATH that only running it would show */
     bool reads_environment;
     struct table variables; /* its own, while it is read */
 };

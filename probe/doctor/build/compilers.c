@@ -25,9 +25,10 @@ struct compiler {
     const struct install_env *env;
     const struct distribution *owner; /* may be NULL */
     bool is_xla, reads_home;
-    bool is_binding;      /* it opens libnvvm from Python */
-    int cuda;             /* 0 if it is unknown */
-    struct list toolkits; /* all that are at hand */
+    bool is_binding;                   /* it opens libnvvm from Python */
+    int cuda;                          /* 0 if it is unknown */
+    struct list toolkits;              /* all that are at hand */
+    const struct variables *variables; /* of its process, which may have a module's */
 };
 
 struct sought {
@@ -49,6 +50,9 @@ static struct sought seek(const struct compiler *compiler, struct list roots,
 static void add_dir(const struct compiler *compiler, struct list *roots, const char *variable)
 {
     const char *value = facts_variable(compiler->facts, variable);
+    for (enum variable i = 0; i < VARIABLE_COUNT; i++)
+        if (compiler->variables->value[i] && str_equal(variable_rows[i].name, variable))
+            value = compiler->variables->value[i];
     list_add_unique(compiler->facts->arena, roots, value && *value == '/' ? value : NULL);
 }
 
@@ -159,10 +163,12 @@ static struct compiler compiler_for(struct facts *facts, struct resolver *resolv
     struct place_query query = request_query(resolver, &request);
     struct list objects = resolver->process->objects;
     struct library *library = library_of(resolver->inventory, object);
-    struct compiler compiler = {facts, library ? library->name.stem : path_base(object->path),
+    struct compiler compiler = {facts,
+                                library ? library->name.stem : path_base(object->path),
                                 install_env_of(facts, object->path, resolver->process),
                                 site_owner(facts, object->path),
-                                .toolkits = prefix_toolkits(&query)};
+                                .toolkits = prefix_toolkits(&query),
+                                resolver->process->variables};
     compiler.cuda = catalogue_only_major(
         library ? library_majors(library) : majors_of(resolver, objects, 0, objects.count).bits);
     if (!compiler.cuda)
@@ -189,6 +195,7 @@ void compilers_of_process(struct facts *facts, struct resolver *resolver, size_t
         bool is_nvvm = library && str_equal(library->name.stem, "libnvvm");
         bool is_xla = !library && compiles_for_the_gpu(facts, object);
         if ((!is_nvrtc && !is_nvvm && !is_xla) ||
+            (is_nvvm && loading_is_guess(facts, object) && !site_holding(facts, object->path)) ||
             !table_first_time(facts->arena, &facts->build->compilers,
                               facts_library(facts, object->path)->real))
             continue;

@@ -15,6 +15,37 @@ bool driver_has_context(const struct facts *facts)
     return false;
 }
 
+/* Logs with no job and no ranks may be of any number of runs. */
+static const char *key_of(const struct facts *facts, const struct process_label *label)
+{
+    return label && label->host && label->program && (label->job || label->rank || facts->command)
+               ? str_printf(facts->arena, "%s\n%s", label->job ? label->job : "", label->program)
+               : NULL;
+}
+
+void driver_note_working(struct facts *facts, const struct process_label *label)
+{
+    const char *key = key_of(facts, label);
+    if (!key)
+        return;
+    table_first_time(facts->arena, &facts->driver->working_hosts, key);
+    table_first_time(facts->arena, &facts->driver->working_hosts,
+                     str_printf(facts->arena, "%s\n%s", key, label->host));
+}
+
+struct list driver_odd_ones(const struct facts *facts, struct list labels)
+{
+    const struct table *working = &facts->driver->working_hosts;
+    struct list odd = {0};
+    LIST_EACH (const struct process_label, label, labels) {
+        const char *key = key_of(facts, label);
+        if (key && table_get(working, key) &&
+            !table_get(working, str_printf(facts->arena, "%s\n%s", key, label->host)))
+            list_add(facts->arena, &odd, label);
+    }
+    return odd;
+}
+
 /* A shell's step helps only if the value is this shell's. */
 static void mend_variable(const struct facts *facts, const struct call_event *call,
                           const struct cause *cause, struct finding *finding)
@@ -78,9 +109,10 @@ static struct finding *report_refusal(struct report *report, const char *program
     return finding;
 }
 
-/* `others_ran` says that a GPU was used all the same. NULL if the failure does no harm. */
+/* `others_ran` says that a GPU was used all the same, and `is_odd` that the same program did so on
+ * another host. NULL if the failure does no harm. */
 static struct finding *check_failure(struct report *report, const struct call_history *history,
-                                     const struct call_event *call, bool others_ran)
+                                     const struct call_event *call, bool others_ran, bool is_odd)
 {
     const struct facts *facts = report->facts;
     struct cause cause = cause_of(report->arena, call);
@@ -91,8 +123,9 @@ static struct finding *check_failure(struct report *report, const struct call_hi
           (call->step == CALL_CODE && (cause.is_vague || list_has(history->made_up_for, call))))))
         return NULL;
     enum severity severity =
-        cause.may_be_meant && others_ran ? SEVERITY_NOTE
-        : signs_leave_it_open(facts)     ? SEVERITY_ERROR
+        is_odd && call->step == CALL_START && !cause.variable ? SEVERITY_ERROR
+        : cause.may_be_meant && others_ran                    ? SEVERITY_NOTE
+        : signs_leave_it_open(facts)                          ? SEVERITY_ERROR
         : cause.may_be_meant || (others_ran && call->step != CALL_CODE && facts->command)
             ? SEVERITY_WARNING
             : SEVERITY_ERROR;
@@ -135,14 +168,16 @@ void check_calls(struct report *report)
         started += call_history_has_started(history);
     LIST_EACH (const struct call_history, history, report->facts->driver->histories) {
         bool others_ran = history->context || started > call_history_has_started(history);
+        bool is_odd = history->failures.count &&
+                      driver_odd_ones(report->facts, list_of(report->arena, history->label)).count;
         /* The ranks of a job share one record of a call. */
         LIST_EACH (const struct call_event, call, history->failures) {
             key.length = 0;
-            buf_printf(&key, "%p %d %d", (const void *)call, others_ran,
+            buf_printf(&key, "%p %d %d %d", (const void *)call, others_ran, is_odd,
                        list_has(history->made_up_for, call));
             if (table_first_time(report->arena, &judged, buf_finish(&key)))
                 table_put(report->arena, &findings, key.text,
-                          check_failure(report, history, call, others_ran));
+                          check_failure(report, history, call, others_ran, is_odd));
             if (table_get(&findings, key.text))
                 finding_affects(table_get(&findings, key.text),
                                 list_of(report->arena, history->label));

@@ -11,6 +11,7 @@ struct driver_facts {
     struct json_t *probe;        /* the probe's result; or NULL */
     struct json_t *kernel_trial; /* the same for the driver alone, after a run that failed */
     bool preload_helps_probe;
+    struct table working_hosts; /* by job and program; see driver_note_working */
 };
 
 /* A file that is linked against libcuda, and the newest function that it calls. */
@@ -23,6 +24,11 @@ check check_driver, check_driver_cached, check_calls, check_start;
 
 /* True if a process of the run has come as far as a GPU. */
 bool driver_has_context(const struct facts *facts);
+
+/* Notes a process of a log that has got a driver. The second returns those among the labels whose
+ * program has got one on another host of the same job, and not on their own. */
+void driver_note_working(struct facts *facts, const struct process_label *label);
+struct list driver_odd_ones(const struct facts *facts, struct list labels);
 
 /* `needed` is true if something is known to have failed for want of a driver. */
 struct finding *check_report_no_driver(struct report *report, bool needed);

@@ -17,12 +17,16 @@ struct driver_copy target_driver_of(const struct target *target, struct inventor
         return (struct driver_copy){.release = target->compat};
     struct library *library = library_at(inventory, search_path_of(&found));
     /* This machine's own driver stays here, but a compat package goes along with the program. */
-    if (target->is_named)
-        return !target->is_described && strstr(library->real, "/compat")
-                   ? (struct driver_copy){.compat = library->file->path,
-                                          .compat_release = *library_version(library)}
-                   : (struct driver_copy){0};
+    if (target->is_named && (target->is_described || !strstr(library->real, "compat/")))
+        return (struct driver_copy){0};
     const struct release *own = library_version(library);
+    if (target->is_named) {
+        bool serves = !target->has_consumer_gpu && release_compare(own, &target->release, 1) > 0 &&
+                      driver_serves_module(process->arena, library->file, own, &target->release);
+        struct driver_copy copy = {.compat = library->file->path, .compat_release = *own};
+        copy.release = serves ? *own : copy.release;
+        return copy;
+    }
     /* One that is sure to be refused is the fault of a lookup. */
     struct driver_copy driver = {
         library, *own, library_is_stub(library),

@@ -362,15 +362,36 @@ static bool is_run_without_driver(const struct lookup_context *context)
            str_equal(context->lookup->request.wanted.stem, "libcuda");
 }
 
-/* Another machine has a driver of its own, unless the program brings a stub along, or an image has
- * a copy ahead of its loader's cache. check_driver judges a compat package. */
+/* Another machine has a driver of its own, unless the program or its module brings a stub along, or
+ * an image has a copy ahead of its loader's cache. check_driver judges a compat package. */
 static bool hides_targets_driver(const struct lookup_context *context)
 {
     const struct loader_choice *found = &context->lookup->decision.found;
     bool is_ahead = context->lookup->found.entry.owner || found->via == VIA_LIBRARY_PATH;
+    const char *shells = context->facts->environment->variables.value[VARIABLE_LD_LIBRARY_PATH];
+    bool is_from_module =
+        context->own_module && found->via == VIA_LIBRARY_PATH &&
+        !list_has_string(str_split(context->facts->arena, shells, ":"), found->dir);
     return context->facts->shipment
                ? is_ahead && found->file.path && !strstr(found->file.path, "/compat")
-               : (context->traits & IS_STUB) && context->lookup->found.entry.owner;
+               : (context->traits & IS_STUB) &&
+                     (context->lookup->found.entry.owner || is_from_module);
+}
+
+/* Returns true if some hosts of a job lack the driver that its others have. */
+static bool report_odd_hosts(struct report *report, const struct lookup_context *context)
+{
+    struct list labels = driver_odd_ones(report->facts, context->labels);
+    if (!labels.count)
+        return false;
+    struct finding *finding =
+        report_add(report, FINDING_DRIVER_MISSING, SEVERITY_ERROR,
+                   "libcuda.so.1 is not found on some hosts, though the job's other hosts have it");
+    finding->library = context->lookup->decision.name;
+    finding->fate = FATE_NOT_REPAIRED;
+    finding_affects(finding, labels);
+    fix_advise(finding, "On those hosts, install the driver's libraries, or run ldconfig as root.");
+    return true;
 }
 
 void check_lookups(struct report *report)
@@ -390,7 +411,7 @@ void check_lookups(struct report *report)
         if (is_run_without_driver(context)) {
             bool is_guess =
                 (traits & WAS_ANSWERED) || (traits & (IS_BY_PATH | LACKS_DRIVER)) == IS_BY_PATH;
-            weight = is_guess ? WEIGHT_NONE : WEIGHT_NO_DRIVER;
+            weight = is_guess || report_odd_hosts(report, context) ? WEIGHT_NONE : WEIGHT_NO_DRIVER;
             wanted_driver |= !is_guess && !signs_point_elsewhere(report->facts) &&
                              ((traits & IS_NAMED) ||
                               ((traits & ENDED_BADLY) && (traits & (IS_NEEDED | WAS_LAST))) ||

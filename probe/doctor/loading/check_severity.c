@@ -83,6 +83,10 @@ static enum weight weight_of_a_miss(uint64_t traits)
         return WEIGHT_NONE;
     if (traits & IS_OPTIONAL)
         return traits & HAS_RIGHT_COPY ? WEIGHT_WARNING : WEIGHT_NOTE;
+    /* A program may join such a name to a directory of its own, as the toolkit's tools do. */
+    if (has_all(traits, FROM_DIRECTORY | IS_GUESSED) &&
+        !(traits & (IS_VERSIONED | IS_LOST_BY_OWNER)))
+        return WEIGHT_NOTE;
     /* In a directory, a library's host may first load what it needs by path. */
     if ((traits & FROM_DIRECTORY) && !(traits & IS_LOST_BY_OWNER))
         return !(traits & HAS_RIGHT_COPY) && ((traits & (IS_PRIVATE | IS_OWN_PART)) ||
@@ -99,7 +103,8 @@ static enum weight weight_on_paper(uint64_t traits)
     /* With no newer driver at hand, the check of the driver has more to say. */
     if ((traits & IS_TOO_OLD) && !(traits & HAS_RIGHT_COPY))
         return WEIGHT_NONE;
-    if (traits & FROM_LIVE_PROCESS)
+    if ((traits & FROM_LIVE_PROCESS) ||
+        (has_all(traits, IS_MODULES_COMMAND | IS_MISSING | LEADS_TO_CUDA) && !(traits & IS_DRIVER)))
         return WEIGHT_ERROR;
     if (!(traits & (IS_CUDA | IS_LOST_BY_OWNER)) && !has_all(traits, FROM_NAMED_FILE | IS_REQUIRED))
         return has_all(traits, FROM_DIRECTORY | LEADS_TO_CUDA) &&

@@ -1,4 +1,4 @@
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 
 #include "doctor/gpucode/gpucode.h"
 #include "doctor/python/python.h"
@@ -59,6 +59,10 @@ struct list elsewhere_copies(struct facts *facts, struct process *process,
             listing_glob(&facts->machine->listings, prefixes[i], "lib lib64", &dirs);
     LIST_EACH (const char, dir, dirs)
         add_copy(facts, &copies, path_join(arena, dir, base));
+    /* A site's application may use another's library, and its module lack the other's. */
+    const char *in_tree = table_get(&facts->loading->tree_libraries, base);
+    if (in_tree && *process->program->path && module_owning(facts, process->program->path))
+        add_copy(facts, &copies, in_tree);
     return copies;
 }
 

@@ -107,7 +107,7 @@ static void mend_driver(const struct lookup_context *context, struct finding *fi
                    "'%s' added to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the driver's "
                    "package that has %s.",
                    *row->package ? row->package : "compute", context->lookup->decision.name);
-    else
+    else if (!context->facts->target.is_named)
         remedy_no_driver(context->facts, finding);
 }
 

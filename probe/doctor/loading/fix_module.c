@@ -8,6 +8,7 @@ struct offer {
     const struct listed_module *module;
     struct list words; /* the arguments of `module`; none if it is loaded, or is not sure to load */
     const char *dir;   /* that has the library, where the module leaves it off the path; or NULL */
+    bool is_loaded;
 };
 
 static bool is_loaded(const struct facts *facts, const struct modulefile *file)
@@ -110,18 +111,18 @@ static struct offer search(const struct facts *facts, struct list modules, const
             continue;
         struct offer offer = {module, .dir = in_prefix ? dir : NULL};
         if (is_loaded(facts, module->file))
-            return offer;
+            return (struct offer){module, .dir = dir, .is_loaded = true};
         offer.words = modules_words_to_load(facts, module);
         if (offer.words.count)
             return offer;
-        unsure = unsure.module ? unsure : (struct offer){.module = module};
+        unsure = unsure.module ? unsure : (struct offer){module, .dir = offer.dir};
     }
     return unsure;
 }
 
 static bool is_sure(struct offer offer)
 {
-    return offer.words.count || offer.dir;
+    return offer.words.count || offer.is_loaded;
 }
 
 /* The program's own module comes first, and then the one that was chosen last, so that one module
@@ -165,7 +166,7 @@ bool remedy_module(const struct lookup_context *context, struct finding *finding
     const char *name = context->lookup->request.name;
     struct list modules = strchr(name, '/') ? (struct list){0} : on_offer(context->facts);
     struct offer offer = modules.count ? best_offer(context, modules) : (struct offer){0};
-    if (!is_sure(offer)) {
+    if (!is_sure(offer) && !(context->own_module && offer.module)) {
         advise_unsure(context->facts, finding, modules, offer.module, name);
         return false;
     }

@@ -85,7 +85,7 @@ struct loading_facts {
     /* Of the process that is being taken in, for each fact that comes of it; or NULL. */
     const struct process_label *label;
     struct table guesses;        /* see loading_is_guess */
-    struct table tree_libraries; /* the paths of the toolkit's libraries in directories, by name */
+    struct table tree_libraries; /* the paths of the libraries in directories, by name */
 
     /* By path or by file: what has been done, and what has been read. */
     struct table simulated, followed, bound, reported_unbound;
@@ -208,6 +208,7 @@ enum trait {
     /* A library that is not CUDA's, or a program's own. */
     LIES_ELSEWHERE = UINT64_C(1) << 48,
     IS_AT_START = UINT64_C(1) << 49,
+    IS_MODULES_COMMAND = UINT64_C(1) << 52, /* at the start of one that its module puts on PATH */
 
     IS_IN_SITE = UINT64_C(1) << 50, /* the requester is */
 };

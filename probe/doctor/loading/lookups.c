@@ -1,4 +1,4 @@
-#include "doctor/loading/loading.h"
+#include "doctor/loading/modules.h"
 
 #include "cuda/wheel.h"
 #include "doctor/gpucode/gpucode.h"
@@ -192,7 +192,7 @@ static bool leaves_wheel(const struct lookup_context *context)
     const char *path = context->lookup->decision.found.file.path;
     return site && !site->python && site->distributions.count == 1 && site->visible.count == 1 &&
            context->source == SOURCE_DIRECTORY && path && !site_holding(context->facts, path) &&
-           !runfiles_of(context);
+           !runfiles_of(context) && !context->own_module;
 }
 
 static bool is_from_site(const struct lookup_context *context)
@@ -207,6 +207,20 @@ static bool lacks_capability(const struct facts *facts, const struct libname *wa
     given = given || !facts_variable(facts, "NVIDIA_VISIBLE_DEVICES") ? given : "compute,utility";
     return given && catalogue_is(wanted, ROW_DRIVER) && *wanted->row->package &&
            !strstr(given, wanted->row->package) && !strstr(given, "all");
+}
+
+/* A copy among the application's own files suggests a wrapper script that supplies it. */
+static bool is_modules_command(const struct lookup_context *context)
+{
+    struct facts *facts = context->facts;
+    const char *program = context->resolver->process->program->path;
+    if (!context->own_module || !context->is_at_start ||
+        (context->real_right &&
+         module_owning(facts, context->real_right) == module_owning(facts, program)))
+        return false;
+    const char *found = program_find(facts->arena, path_base(program),
+                                     context->own_module->variables.value[VARIABLE_PATH]);
+    return found && file_is_same(found, program);
 }
 
 static uint64_t own_traits(const struct lookup_context *context)
@@ -252,6 +266,7 @@ static uint64_t own_traits(const struct lookup_context *context)
            trait_if(LACKS_CAPABILITY, lacks_capability(context->facts, wanted)) |
            trait_if(LIES_ELSEWHERE, context->elsewhere != NULL) |
            trait_if(IS_AT_START, context->is_at_start) |
+           trait_if(IS_MODULES_COMMAND, is_modules_command(context)) |
            trait_if(IS_IN_SITE, context->fault && context->fault->code == REASON_NOT_FOUND &&
                                     site_holding(context->facts, decision->caller)) |
 

@@ -10,7 +10,8 @@ enum strength {
     CLAIM_LIBRARIES, /* an application's module may list another's libraries */
     CLAIM_PROGRAMS,
     CLAIM_IMPORTS, /* from here on, with all that is below */
-    CLAIM_BY_NAME
+    CLAIM_BY_NAME,
+    CLAIM_BY_WHOLE_NAME /* with all of its version */
 };
 
 struct claim {
@@ -51,7 +52,7 @@ static void claim(const struct facts *facts, const struct listed_module *module,
     if (real && (!earlier || earlier->strength < strength))
         table_put(facts->arena, claims, real,
                   ARENA_COPY(facts->arena, ((struct claim){module, .strength = strength})));
-    else if (earlier && earlier->strength == strength && strength != CLAIM_BY_NAME)
+    else if (earlier && earlier->strength == strength && strength != CLAIM_BY_WHOLE_NAME)
         earlier->is_contested |= !str_equal(earlier->module->file->name, module->file->name);
 }
 
@@ -65,8 +66,11 @@ static void add_claims(const struct facts *facts, const struct listed_module *mo
         const char *prefix =
             str_glob_any("bin sbin lib lib64", path_base(dir)) ? path_dir(arena, dir) : dir;
         if (is_named_for(arena, prefix, module->file->name)) {
-            claim(facts, module, prefix, CLAIM_BY_NAME);
-            claim(facts, module, dir, CLAIM_BY_NAME);
+            enum strength strength = has_word(prefix, path_base(module->file->name))
+                                         ? CLAIM_BY_WHOLE_NAME
+                                         : CLAIM_BY_NAME;
+            claim(facts, module, prefix, strength);
+            claim(facts, module, dir, strength);
         } else if (str_glob_any(PATHS, step->name)) {
             claim(facts, module, dir,
                   str_equal(step->name, "PATH")         ? CLAIM_PROGRAMS
@@ -74,6 +78,40 @@ static void add_claims(const struct facts *facts, const struct listed_module *mo
                                                         : CLAIM_LIBRARIES);
         }
     }
+}
+
+/* The letters that a name starts with, in lower case. */
+static const char *first_word(struct arena *arena, const char *name)
+{
+    char *word = str_copy(arena, name);
+    char *at = word;
+    for (; str_is_letter(*at); at++)
+        *at |= 'a' - 'A';
+    *at = '\0';
+    return word;
+}
+
+static void add_opaque(const struct facts *facts, const struct listed_module *module)
+{
+    struct table *by_name = &facts->loading->modulepath->by_name;
+    const char *word = first_word(facts->arena, module->file->name);
+    if (!table_get(by_name, word))
+        table_put(facts->arena, by_name, word, ARENA_NEW(facts->arena, struct list));
+    list_add(facts->arena, table_get(by_name, word), module);
+}
+
+/* A module that computes its paths is known only by its name. */
+static const struct claim *guess_at(const struct facts *facts, const char *dir)
+{
+    struct arena *arena = facts->arena;
+    LIST_EACH_OF (const char, part, str_split(arena, dir, "/")) {
+        const struct list *modules =
+            table_get(&facts->loading->modulepath->by_name, first_word(arena, part));
+        LIST_EACH_OF (const struct listed_module, module, modules ? *modules : (struct list){0})
+            if (is_named_for(arena, dir, module->file->name))
+                return ARENA_COPY(arena, ((struct claim){module, .strength = CLAIM_BY_NAME}));
+    }
+    return NULL;
 }
 
 static const struct claim *claim_on(const struct facts *facts, const char *path)
@@ -85,16 +123,18 @@ static const struct claim *claim_on(const struct facts *facts, const char *path)
             if ((step->action <= MODULE_APPEND || step->action == MODULE_SET) &&
                 str_glob_any(PATHS " " PREFIXES, step->name))
                 add_claims(facts, module, step);
+        if (module->file->is_opaque || module->file->is_doubtful)
+            add_opaque(facts, module);
     }
     const char *dir =
         modulepath->claimed ? path_real(facts->arena, path_dir(facts->arena, path)) : NULL;
     const struct claim *direct = dir ? table_get(&modulepath->claims, dir) : NULL;
-    for (; dir && strlen(dir) > 1; dir = path_dir(facts->arena, dir)) {
-        const struct claim *found = table_get(&modulepath->claims, dir);
+    for (const char *up = dir; up && strlen(up) > 1; up = path_dir(facts->arena, up)) {
+        const struct claim *found = table_get(&modulepath->claims, up);
         if (found && found->strength >= CLAIM_IMPORTS)
             return found;
     }
-    return direct;
+    return direct || !dir ? direct : guess_at(facts, dir);
 }
 
 const struct listed_module *module_owning(const struct facts *facts, const char *path)

@@ -66,7 +66,7 @@ static const char *name_at(struct arena *arena, const char *root, const char *pa
     return str_slice(arena, name, strlen(name) - (str_ends(name, ".lua") ? strlen(".lua") : 0));
 }
 
-/* The paths of the modulefiles that match the patterns. */
+/* The paths of the modulefiles that match the patterns. Lmod takes Lua in place of Tcl. */
 static struct list paths_under(const struct facts *facts, const char *root, const char *patterns)
 {
     struct list paths = {0};
@@ -74,9 +74,19 @@ static struct list paths_under(const struct facts *facts, const char *root, cons
         if (*name_at(facts->arena, root, path) != '-' &&
             !str_glob_any("default default.lua .version* .modulerc* *~ *.bak *.orig *.sw? *,v #*",
                           path_base(path)) &&
-            !path_is_dir(path))
+            !path_is_dir(path) &&
+            (facts_variable(facts, "MODULES_CMD") ||
+             !path_exists(str_printf(facts->arena, "%s.lua", path))))
             list_add(facts->arena, &paths, path);
     return paths;
+}
+
+/* A release comes after its own release candidates. */
+static bool is_later(const char *one, const char *other)
+{
+    const char *rest = str_after(one, other) ? str_after(one, other) : str_after(other, one);
+    bool is_early = rest && str_glob_any("rc* a* b* pre* dev*", rest + strspn(rest, ".-"));
+    return is_early ? strlen(one) < strlen(other) : strverscmp(one, other) > 0;
 }
 
 /* The one that a link or a setting in its directory makes the default, or else the latest. */
@@ -96,7 +106,7 @@ static const char *default_among(struct arena *arena, const char *root, struct l
         if (file_is_same(path, path_join(arena, dir, "default")) ||
             list_has_string(words, path_base(name_at(arena, root, path))))
             return path;
-        latest = strverscmp(path, latest) > 0 ? path : latest;
+        latest = is_later(name_at(arena, root, path), name_at(arena, root, latest)) ? path : latest;
     }
     return latest;
 }
@@ -165,6 +175,28 @@ static void list_root(const struct facts *facts, const char *root,
     }
 }
 
+/* Where a module computes its directory, that is taken to be one with its name beside the top of
+ * the hierarchy, such as Compiler/gcc/12.3. */
+static struct list roots_behind(const struct facts *facts, const struct listed_module *module)
+{
+    struct arena *arena = facts->arena;
+    const char *name = path_base(path_dir(arena, module->file->name));
+    const struct listed_module *top = module;
+    struct list roots = {0};
+    while (top->parent)
+        top = top->parent;
+    if (module->file->hides_modules && strchr(module->file->name, '/'))
+        roots = facts_glob(
+            facts, path_dir(arena, top->root),
+            str_printf(arena,
+                       module->parent ? "*/*/*/%s/[0-9]* */%s/[0-9]*" : "%s/[0-9]* */%s/[0-9]*",
+                       name, name));
+    LIST_EACH (const struct module_step, step, module->file->steps)
+        if (step->action <= MODULE_APPEND && str_equal(step->name, "MODULEPATH"))
+            list_extend(arena, &roots, str_split(arena, step->value, ":"));
+    return roots;
+}
+
 /* A level at a time, so that each module gets its shortest route. */
 static void list_hierarchy(const struct facts *facts, struct list roots)
 {
@@ -176,10 +208,8 @@ static void list_hierarchy(const struct facts *facts, struct list roots)
         list_sort(level, latest_first);
         list_extend(facts->arena, &facts->loading->modulepath->all, level);
         LIST_EACH (const struct listed_module, module, level)
-            LIST_EACH (const struct module_step, step, module->file->steps)
-                if (step->action <= MODULE_APPEND && str_equal(step->name, "MODULEPATH"))
-                    LIST_EACH_OF (const char, root, str_split(facts->arena, step->value, ":"))
-                        list_root(facts, root, module, &next);
+            LIST_EACH_OF (const char, root, roots_behind(facts, module))
+                list_root(facts, root, module, &next);
         level = next;
     }
 }

@@ -3,6 +3,8 @@
 
 #define CUDA_NAMES "*[cC][uU][dD][aA]* *[nN][vV][hH][pP][cC]* *hpc[-_]sdk* nvidia/*"
 
+#define TELLING_PATHS "PATH LD_LIBRARY_PATH MODULEPATH PYTHONPATH"
+
 enum {
     MAX_LOADS = 1000 /* for one command, with all its dependencies */
 };
@@ -12,8 +14,9 @@ struct shell {
     struct arena *arena;
     const struct facts *facts;
     char *const *entries;
-    bool is_lenient; /* it goes on past what it cannot be sure of, and minds no conflict */
-    bool is_unsure;  /* it has had to */
+    bool is_lenient;    /* it goes on past what it cannot be sure of, and settles conflicts */
+    bool is_unsure;     /* it has had to */
+    struct list loaded; /* struct modulefile, for a lenient one */
     size_t loads;
     const char *rival; /* a loaded module that has kept another from loading; or NULL */
 };
@@ -123,21 +126,48 @@ static bool take_step(struct shell *shell, const struct module_step *step)
 {
     if (step->action == MODULE_LOAD || (step->action == MODULE_REQUIRE && shell->is_lenient))
         return load(shell, step->name);
-    if (step->action < MODULE_LOAD &&
-        (!shell->is_lenient || step->action >= MODULE_SET ||
-         str_glob_any("PATH LD_LIBRARY_PATH MODULEPATH PYTHONPATH", step->name)))
+    if (step->action < MODULE_LOAD && (!shell->is_lenient || step->action >= MODULE_SET ||
+                                       str_glob_any(TELLING_PATHS, step->name)))
         edit(shell, step->action, step->name, step->value);
     return step->action != MODULE_REQUIRE || find_loaded(shell, step->name);
 }
 
+/* Lmod swaps out another version of the module, or another of its family. */
+static void swap_out_rivals(struct shell *shell, const struct modulefile *file)
+{
+    const char *slash = strrchr(file->name, '/');
+    bool swaps = str_ends(file->path, ".lua") || environment_get(shell->entries, "LMOD_CMD");
+    bool has_family = false;
+    struct list kept = {0};
+    LIST_EACH (const struct module_step, step, file->steps)
+        has_family |= step->action == MODULE_FAMILY;
+    LIST_EACH (const struct modulefile, other, shell->loaded) {
+        bool is_alike = has_family || (slash && strncmp(file->name, other->name,
+                                                        (size_t)(slash + 1 - file->name)) == 0);
+        if (!swaps || !is_alike || !are_rivals(shell->arena, file, other)) {
+            list_add(shell->arena, &kept, other);
+            continue;
+        }
+        shell->is_unsure |= other->is_opaque;
+        edit(shell, MODULE_REMOVE, "LOADEDMODULES", other->name);
+        LIST_EACH (const struct module_step, step, other->steps)
+            if (step->action <= MODULE_APPEND && str_glob_any(TELLING_PATHS, step->name))
+                edit(shell, MODULE_REMOVE, step->name, step->value);
+    }
+    list_add(shell->arena, &kept, file);
+    shell->loaded = kept;
+}
+
 static bool load_file(struct shell *shell, const struct modulefile *file)
 {
-    shell->is_unsure |= !file || file->is_opaque;
+    shell->is_unsure |= !file || file->is_opaque || file->is_doubtful;
     if (!file || (!shell->is_lenient && (file->is_opaque || has_rival(shell, file))))
         return shell->is_lenient;
-    edit(shell, MODULE_APPEND, "LOADEDMODULES", file->name);
-    if (!shell->is_lenient)
+    if (shell->is_lenient)
+        swap_out_rivals(shell, file);
+    else
         edit(shell, MODULE_APPEND, "_LMFILES_", file->path);
+    edit(shell, MODULE_APPEND, "LOADEDMODULES", file->name);
     LIST_EACH (const struct module_step, step, file->steps)
         if (!take_step(shell, step))
             return false;
@@ -271,13 +301,17 @@ static void load_afresh(void *context)
     struct fresh_load *fresh = context;
     struct shell *shell = &fresh->shell;
     struct variables *variables = &fresh->result->variables;
-    edit(shell, MODULE_UNSET, "LOADEDMODULES", NULL);
+    shell->loaded = loaded_modules(shell);
     load_with_route(shell, fresh->module);
     variables_read(variables, shell->entries);
     for (enum variable i = 0; i < VARIABLE_COUNT; i++)
         if (variables->value[i])
             variables->value[i] = str_copy(shell->facts->arena, variables->value[i]);
-    fresh->result->is_unsure = shell->is_unsure;
+    /* What a module preloads is not simulated. */
+    const char *preloads = variables->value[VARIABLE_LD_PRELOAD];
+    fresh->result->is_unsure =
+        shell->is_unsure ||
+        (preloads && !str_equal(preloads, facts_variable(shell->facts, "LD_PRELOAD")));
 }
 
 /* Each step copies the environment, so that is done in memory of its own. */

@@ -18,8 +18,9 @@ struct modulepath {
     struct table files, choices, listed;
     struct list all; /* struct listed_module */
     bool is_listed;
-    struct table claims; /* by directory; see module_owner.c */
-    size_t claimed;      /* how many of `all` are in that */
+    struct table claims;  /* by directory; see module_owner.c */
+    struct table by_name; /* lists of the opaque ones, by their first word in lower case */
+    size_t claimed;       /* how many of `all` are in that */
 };
 
 struct module_choice {
@@ -68,7 +69,7 @@ struct own_module {
     bool is_unsure; /* loading it may do more than its files show */
 };
 
-/* Loads it into this shell, as if no other module were loaded. */
+/* Loads it into this shell, beside the modules that are loaded there. */
 struct own_module *modules_load_afresh(const struct facts *facts,
                                        const struct listed_module *module);
 

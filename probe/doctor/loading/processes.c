@@ -100,7 +100,12 @@ struct cuda_process *loading_add_process(struct facts *facts, struct resolver *r
     }
     for (size_t i = first; has_cuda && i < process->objects.count; i++)
         packages_add(facts, site_owner(facts, ((struct object *)process->objects.items[i])->path));
-    compilers_of_process(facts, resolver, first);
+    /* A toolkit's library that only lies in a tree has no user whose variables could be judged. */
+    const struct object *root =
+        first < process->objects.count ? process->objects.items[first] : NULL;
+    if (source != SOURCE_DIRECTORY || !root || !catalogue_knows(root->path) ||
+        install_env_of(facts, root->path, process)->site)
+        compilers_of_process(facts, resolver, first);
     if (!has_cuda)
         return NULL;
     struct cuda_process added = {

@@ -39,18 +39,21 @@ static void note_user(struct simulation *simulation, const char *program, const 
         simulation->resolver->process->variables = &own->variables;
 }
 
-/* Returns true if a module that could not be read whole may supply what a lookup misses. */
+/* A module that could not be read whole may supply what a lookup misses, which returns true, or
+ * may not supply what it finds. */
 static bool is_left_open(const struct simulation *simulation, const struct lookup_context *context)
 {
     const struct own_module *own = simulation->own_module;
-    if (!own || !own->is_unsure || !reason_is(context->fault, REASON_NOT_FOUND) ||
-        catalogue_is(&context->lookup->request.wanted, ROW_DRIVER))
+    const struct decision *decision = &context->lookup->decision;
+    bool is_missing = reason_is(context->fault, REASON_NOT_FOUND);
+    if (!own || !own->is_unsure || catalogue_is(&context->lookup->request.wanted, ROW_DRIVER))
         return false;
-    if (context->need == NEED_REQUIRED)
+    if (context->need == NEED_REQUIRED &&
+        (is_missing || (decision->cuda && decision->found.via == VIA_LIBRARY_PATH)))
         facts_leave_unread(simulation->facts,
                            str_printf(simulation->facts->arena, "the module %s", own->name),
                            "only loading it would show which libraries its programs get");
-    return true;
+    return is_missing;
 }
 
 static void note_root(struct simulation *simulation, const struct object *root, const char *path)

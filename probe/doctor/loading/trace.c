@@ -203,6 +203,8 @@ static void add_calls(struct facts *facts, struct taken *taken, const struct cal
     if (!history->program)
         return;
     list_add(arena, &facts->driver->histories, history);
+    if (call_history_has_started(history))
+        driver_note_working(facts, history->label);
     if (history->start && !target_has_architectures(&facts->target))
         target_take_start(&facts->target, history->start);
     facts->target.start = NULL;
@@ -320,6 +322,10 @@ static void add_process(struct facts *facts, struct taken *taken,
     LIST_EACH (const struct journal_visit, visit, process->visits) {
         const struct journal_entry *entry = visit->entry;
         facts->loading->label = visit->label;
+        /* Without the driver's answers, having loaded it is all that shows. */
+        if (!process->calls.program && !entry->fault && entry->path &&
+            str_equal(entry->wanted.stem, "libcuda"))
+            driver_note_working(facts, visit->label);
         if (entry->wanted.row && !visit->retracted)
             loading_use(facts, entry->repaired || !entry->found ? entry->path : entry->found);
         if (entry->wanted.row && *entry->caller && facts->command)

@@ -78,6 +78,27 @@ class Nodes(GpuCase):
 
         self.assertEqual((finding["hosts"], finding["ranks"]), (["gpu2"], ["2", "3"]))
 
+    def test_host_that_has_lost_its_gpu_among_hosts_that_have_one(self):
+        self.without_module(has_card=False)
+        self.env["SLURM_JOB_GPUS"] = "0"
+        self.ok(self.launcher(TOOL, *LOGGED, "--calls", odd="ANSWERS=cuInit=100"))
+
+        finding = self.only(json.loads(self.report("--json")), "gpu-unreachable")
+
+        self.assertEqual(finding["hosts"], ["gpu2"])
+        self.assertNotIn("--gres", finding["fix"])
+
+    def test_host_without_libcuda_among_hosts_that_have_it(self):
+        self.ok(self.launcher(TOOL, *LOGGED, odd="LD_LIBRARY_PATH="))
+        self.assertEqual(
+            self.only(json.loads(self.report("--json")), "driver-missing")["hosts"], ["gpu2"]
+        )
+
+        for log in self.root.glob("logs/gpu2-*"):
+            log.write_text(log.read_text().replace('"job":"7"', '"job":"8"'))
+
+        self.assertEqual(self.ids(json.loads(self.report("--json")), "error"), [])
+
     def test_job_that_wrote_no_log_does_not_pass(self):
         done = self.run_(TOOL, "report", "--json", "logs")
 

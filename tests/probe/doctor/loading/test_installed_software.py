@@ -187,6 +187,75 @@ class OwnModule(SiteCase):
         self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []))
         self.assertIn("the module app/1.0", report["unseen"][0])
 
+    def test_what_only_running_it_would_show_is_unknown(self):
+        path = 'prepend_path("PATH", "@/software/app/1.0/bin")'
+        for lines in (
+            [path, 'if os.getenv("GPU") then load("CUDA/13.0") end'],
+            [path, 'load("CUDA/13.0", "removed/1")'],
+            [path, 'setenv("LD_PRELOAD", "@/software/CUDA/13.0/lib64/libcudart.so.13")'],
+            [path, 'set_alias("app", "LD_LIBRARY_PATH=@/software/CUDA/13.0/lib64 app")'],
+            ['prepend_path("PATH", string.format("%s/app/1.0/bin", "@/software"))'],
+        ):
+            self.module("site/app/1.0.lua", *lines)
+
+            report = self.examine("software")
+
+            self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []), lines)
+
+    def test_conditions_that_easybuild_and_spack_write(self):
+        for lines in (
+            ["if { ![ is-loaded CUDA/13.0 ] } {", "module load CUDA/13.0", "}"],
+            ["if {![info exists ::env(LMOD_VERSION_MAJOR)]} {", "module load CUDA/13.0", "}"],
+        ):
+            self.own(*lines)
+            self.assertEqual(self.examine("software")["verdict"], "sound", lines)
+
+    def test_lmod_swaps_out_another_release(self):
+        self.toolkit("12.4")
+        self.module("site/CUDA/12.4", "prepend-path LD_LIBRARY_PATH @/software/CUDA/12.4/lib64")
+        self.own("module load CUDA/13.0", "module load CUDA/12.4")
+        self.assert_supplied()
+
+        self.env["LMOD_CMD"] = "lmod"
+
+        self.only(self.examine("software"), "library-missing")
+
+    def test_lua_wins_over_a_leftover_in_tcl(self):
+        self.own()
+        self.module("site/app/1.0.lua", 'load("CUDA")', 'setenv("APP_ROOT", "@/software/app/1.0")')
+
+        self.assert_supplied()
+
+    def test_command_that_misses_another_applications_library(self):
+        kernels = self.lib("software/k/2/lib/libk.so", source=holding(fatbin("sm_80")))
+        self.module("site/k/2", "prepend-path LD_LIBRARY_PATH @/software/k/2/lib")
+        self.app.unlink()
+        self.program("app", [kernels])
+        self.own()
+
+        finding = self.only(self.examine("software"), "library-missing")
+
+        self.assertEqual((finding["library"], finding["programs"]), ("libk.so", [str(self.app)]))
+
+    def test_drivers_on_its_path_go_along_to_the_target(self):
+        self.driver("software/CUDA/13.0/compat", "580.95.05", serves=[535])
+        self.link("stubs/libcuda.so.1", self.stub("stubs/libcuda.so"))
+        self.own("module load CUDA", "prepend-path LD_LIBRARY_PATH @/software/CUDA/13.0/compat")
+        self.assertEqual(self.ids(self.examine("--gpu=H100", "--driver=535", "software")), [])
+        self.only(self.examine("--gpu=RTX 4090", "--driver=535", "software"), "driver-too-old")
+
+        self.own("module load CUDA", "prepend-path LD_LIBRARY_PATH @/stubs")
+
+        self.assertNotIn(
+            "Install", self.only(self.examine("--driver=580", "software"), "stub-driver")["fix"]
+        )
+
+    def test_toolkit_that_only_lies_there_needs_nothing(self):
+        self.own("module load CUDA")
+        self.lib("software/CUDA/13.0/nvvm/lib64/libnvvm.so.4", source='const char *v = "13.0";')
+
+        self.assertEqual(self.ids(self.examine("software")), [])
+
     def test_hierarchy_beside_the_tree_as_easybuild_writes_it(self):
         del self.env["MODULEPATH"]
         self.module(
