@@ -129,7 +129,7 @@ static void take_command(struct modulefile *file, struct list words, int nesting
     /* Within a `switch`, any word may be followed by a body. */
     bool has_bodies = (str_glob_any("if switch for foreach while catch proc", command) &&
                        !str_equal(first, "ModulesHelp")) ||
-                      (nesting && arguments.count == 1 && first && strchr(first, ' ') &&
+                      (nesting && arguments.count % 2 && first && strchr(first, ' ') &&
                        !str_glob_any("puts module-whatis", command));
     LIST_EACH (const char, body, arguments)
         if (has_bodies && body && nesting < MAX_NESTING)

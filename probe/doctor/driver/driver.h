@@ -25,8 +25,8 @@ check check_driver, check_driver_cached, check_calls, check_start;
 /* True if a process of the run has come as far as a GPU. */
 bool driver_has_context(const struct facts *facts);
 
-/* Notes a process of a log that has got a driver. The second returns those among the labels whose
- * program has got one on another host of the same job, and not on their own. */
+/* From peers.c. Notes a process of a log that has got a driver. The second returns those among the
+ * labels whose program has got one on another host of the same job, and not on their own. */
 void driver_note_working(struct facts *facts, const struct process_label *label);
 struct list driver_odd_ones(const struct facts *facts, struct list labels);
 

@@ -140,7 +140,7 @@ void mend_lookup(struct facts *facts, struct finding *finding)
         remedy_module(context, finding))
         return;
     /* No step in this shell reaches the users of a module. */
-    if (context->own_module && !context->owner && !catalogue_is(&request->wanted, ROW_DRIVER)) {
+    if (context->own_module && !is_provided && !(context->traits & HAS_OWNER)) {
         const char *copy = context->elsewhere ? context->elsewhere : right;
         if (copy)
             fix_advise(finding, "In the program's own module, prepend to LD_LIBRARY_PATH %s.",

@@ -202,6 +202,11 @@ class OwnModule(SiteCase):
 
             self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []), lines)
 
+    def test_switch_on_one_line_is_unknown_too(self):
+        self.own("switch $env(HOME) { a { prepend-path LD_LIBRARY_PATH /a } default { } }")
+
+        self.assertEqual(self.examine("software")["verdict"], "unknown")
+
     def test_conditions_that_easybuild_and_spack_write(self):
         for lines in (
             ["if { ![ is-loaded CUDA/13.0 ] } {", "module load CUDA/13.0", "}"],
