@@ -8,11 +8,13 @@
 #include "doctor/doctor.h"
 #include "doctor/fix.h"
 #include "doctor/output/output.h"
+#include "formats/content.h"
 #include "formats/log.h"
 #include "report/accounts.h"
 #include "report/period.h"
 #include "report/summary.h"
 #include "system/tool.h"
+#include "system/unpack.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -102,8 +104,11 @@ static void read_stream(struct reading *reading, const char *path, FILE *stream,
     size_t older = reading->older;
     reading->found++;
     reading->owner = is_file ? owner_of(reading, status.st_uid) : NULL;
+    if (stream && !is_old && content_peek(path, stream) == CONTENT_COMPRESSED)
+        stream = unpack_stream(tally->arena, stream);
     if (stream && !is_old)
         read = log_read(stream, path, take_record, reading);
+    read.error = unpack_problem(stream) ? unpack_problem(stream) : read.error;
     const char *complaint = read.later ? "it has records of a later release's format"
                             : !read.error && read.skipped > 1 && !read.records ? NO_RECORD
                                                                                : read.error;

@@ -28,20 +28,7 @@ struct intake {
 struct packed {
     const char *title;
     FILE *stream;
-    const char *problem; /* of its compression; or NULL */
 };
-
-static enum content peek(FILE *stream)
-{
-    char head[CONTENT_HEAD];
-    size_t size = fread(head, 1, sizeof head, stream);
-    if (unpack_whole(stream).is_seekable)
-        fseeko(stream, -(off_t)size, SEEK_CUR);
-    else
-        for (size_t i = size; i > 0; i--)
-            ungetc((unsigned char)head[i - 1], stream);
-    return content_of("-", head, size);
-}
 
 /* NULL if it is something else. A pipe can be read only once, so the door keeps that for the
  * doctor. */
@@ -50,20 +37,18 @@ static struct packed *open_packed(struct arena *arena, const char *path)
     struct stat status;
     bool is_file = !str_equal(path, "-") && sys_stat(path, &status) == 0 && S_ISREG(status.st_mode);
     bool is_pipe = content_names_a_pipe(path);
-    struct packed packed = {str_equal(path, "-") ? "standard input" : path,
-                            .stream = is_file || is_pipe ? door_stream(path) : NULL};
-    struct packed *kept = ARENA_COPY(arena, packed);
-    enum content content = kept->stream ? peek(kept->stream) : CONTENT_TEXT;
-    if (content == CONTENT_COMPRESSED) {
-        kept->stream = unpack_stream(arena, kept->stream, &kept->problem);
-        content = peek(kept->stream);
-    }
-    if (content == CONTENT_ARCHIVE || kept->problem)
-        return kept;
-    if (kept->stream && is_pipe)
-        door_keep_stream(arena, path, kept->stream);
-    else if (kept->stream)
-        fclose(kept->stream);
+    FILE *stream = is_file || is_pipe ? door_stream(path) : NULL;
+    if (!stream)
+        return NULL;
+    if (content_peek("-", stream) == CONTENT_COMPRESSED)
+        stream = unpack_stream(arena, stream);
+    if (content_peek("-", stream) == CONTENT_ARCHIVE || unpack_problem(stream))
+        return ARENA_COPY(
+            arena, ((struct packed){str_equal(path, "-") ? "standard input" : path, stream}));
+    if (is_pipe)
+        door_keep_stream(arena, path, stream);
+    else
+        fclose(stream);
     return NULL;
 }
 
@@ -233,9 +218,9 @@ void shipment_open(struct arena *arena, struct inputs *inputs, const char *root)
     for (size_t i = 0; i < archives.count && (!problem || !i); i++) {
         const struct packed *packed = archives.items[i];
         title = packed->title;
-        if (!problem && !packed->problem)
+        if (!problem && !unpack_problem(packed->stream))
             problem = (archives.count == 1 ? open_one : open_another)(&intake, packed);
-        problem = packed->problem ? packed->problem : problem;
+        problem = unpack_problem(packed->stream) ? unpack_problem(packed->stream) : problem;
     }
     intake.shipment->title = root ? str_printf(arena, "--root %s", title) : title;
     intake.shipment->problem = problem;

@@ -85,13 +85,24 @@ enum content content_of(const char *name, const char *head, size_t size)
     return is_binary((const unsigned char *)head, size) ? CONTENT_BINARY : CONTENT_TEXT;
 }
 
+enum content content_peek(const char *name, FILE *stream)
+{
+    char head[CONTENT_HEAD];
+    off_t start = ftello(stream);
+    size_t size = fread(head, 1, sizeof head, stream);
+    if (start < 0 || fseeko(stream, start, SEEK_SET) != 0)
+        for (size_t i = size; i > 0; i--)
+            ungetc((unsigned char)head[i - 1], stream);
+    return content_of(name, head, size);
+}
+
 const char *content_objection(enum content content)
 {
     switch (content) {
     case CONTENT_TEXT:
         return NULL;
     case CONTENT_COMPRESSED:
-        return "it is compressed; if it is a log, pipe it in through zcat, xzcat or zstdcat";
+        return "it is compressed more than once; unpack it first";
     case CONTENT_ARCHIVE:
         return "it is an archive; examine it by itself, with 'cudaresolve doctor'";
     case CONTENT_PACKAGE:

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 enum {
     CONTENT_HEAD = 1024 /* how many bytes it takes to tell */
@@ -22,6 +23,9 @@ enum content {
 
 /* `name` is the file's, or "-". */
 enum content content_of(const char *name, const char *head, size_t size);
+
+/* The same for a stream, which is left where it was. */
+enum content content_peek(const char *name, FILE *stream);
 
 /* True for a name such as image.tar or torch.whl. */
 bool content_names_an_archive(const char *name);

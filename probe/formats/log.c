@@ -13,25 +13,12 @@ enum {
 
 static char line[MAX_LINE + 1];
 
-/* A stream, of which the first bytes have been looked at. */
-struct source {
-    FILE *stream;
-    char head[CONTENT_HEAD];
-    size_t size, used;
-};
-
-static int next_byte(struct source *source)
-{
-    return source->used < source->size ? (unsigned char)source->head[source->used++]
-                                       : getc_unlocked(source->stream);
-}
-
 /* Returns the line's full length, which may be more than was stored; -1 at the end. */
-static long read_line(struct source *source)
+static long read_line(FILE *stream)
 {
     long length = 0;
     int c;
-    while ((c = next_byte(source)) != EOF && c != '\n' && c != '\r')
+    while ((c = getc_unlocked(stream)) != EOF && c != '\n' && c != '\r')
         if (length++ < MAX_LINE)
             line[length - 1] = (char)c;
     line[length < MAX_LINE ? length : MAX_LINE] = '\0';
@@ -63,14 +50,12 @@ static void read_records(struct log_reading *reading, size_t length, log_visitor
 
 struct log_reading log_read(FILE *stream, const char *name, log_visitor *visit, void *context)
 {
-    struct source source = {.stream = stream};
-    source.size = fread(source.head, 1, sizeof source.head, stream);
-    enum content content = content_of(name, source.head, source.size);
+    enum content content = content_peek(name, stream);
     if (content != CONTENT_TEXT)
         return (struct log_reading){.error = content_objection(content), .is_other_content = true};
     struct log_reading reading = {0};
     const char *suspicion = NULL;
-    for (long length; (length = read_line(&source)) >= 0;) {
+    for (long length; (length = read_line(stream)) >= 0;) {
         if (str_after(line, "cudaresolve: "))
             suspicion = "this log is text; write it with CUDARESOLVE_LOG_FORMAT=json";
         if (str_after(line, "\xff\xfe") || str_after(line, "\xfe\xff"))

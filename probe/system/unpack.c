@@ -9,6 +9,7 @@
 #include <archive_entry.h>
 #include <elf.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -31,11 +32,15 @@ struct reading {
     struct unpack_source source;
     off_t at;
     uint64_t bytes_in, bytes_out;
-    const char **problem;
+    FILE *unpacked; /* with the next two, only for unpack_stream */
+    const char *problem;
+    struct reading *next;
     z_stream zlib; /* libarchive does not check gzip's checksum, so zlib itself unpacks that */
     bool is_gzip, is_in_member;
     char block[BLOCK_SIZE], plain[BLOCK_SIZE];
 };
+
+static struct reading *open_streams;
 
 struct unpack_source unpack_whole(FILE *stream)
 {
@@ -120,10 +125,11 @@ static la_int64_t skip(struct archive *archive, void *context, la_int64_t size)
 /* Only these are enabled, as for others libarchive may run a program. */
 static struct reading *begin(struct arena *arena, struct unpack_source source, bool is_raw)
 {
-    struct reading *reading = ARENA_NEW(arena, struct reading);
-    struct archive *archive = reading->archive = archive_read_new();
-    if (!archive)
+    struct reading *reading = calloc(1, sizeof *reading); /* there may be thousands of logs */
+    struct archive *archive = archive_read_new();
+    if (!reading || !archive)
         arena_exhausted(arena);
+    reading->archive = archive;
     reading->arena = arena;
     reading->source = source;
     reading->is_gzip = read_source(reading) > 1 && str_after(reading->block, "\x1f\x8b");
@@ -151,6 +157,7 @@ static void end(struct reading *reading)
 {
     archive_read_free(reading->archive);
     inflateEnd(&reading->zlib);
+    free(reading);
 }
 
 static bool is_compressed(const struct reading *reading)
@@ -178,39 +185,54 @@ static bool is_past_limit(uint64_t in, uint64_t out)
 static ssize_t read_plain(void *context, char *bytes, size_t size)
 {
     struct reading *reading = context;
-    ssize_t count = *reading->problem ? -1 : archive_read_data(reading->archive, bytes, size);
+    ssize_t count = reading->problem ? -1 : archive_read_data(reading->archive, bytes, size);
     reading->bytes_out += count > 0 ? (uint64_t)count : 0;
-    if (!*reading->problem && (count < 0 || is_past_limit(reading->bytes_in, reading->bytes_out)))
-        *reading->problem = count < 0 ? damage(reading) : PAST_LIMIT;
+    if (!reading->problem && (count < 0 || is_past_limit(reading->bytes_in, reading->bytes_out)))
+        reading->problem = count < 0 ? damage(reading) : PAST_LIMIT;
     errno = EIO;
-    return *reading->problem ? -1 : count;
+    return reading->problem ? -1 : count;
 }
 
 static int close_plain(void *context)
 {
     struct reading *reading = context;
+    FILE *compressed = reading->source.stream;
+    struct reading **link = &open_streams;
+    while (*link != reading)
+        link = &(*link)->next;
+    *link = reading->next;
     end(reading);
-    return fclose(reading->source.stream);
+    return fclose(compressed);
 }
 
-FILE *unpack_stream(struct arena *arena, FILE *compressed, const char **problem)
+FILE *unpack_stream(struct arena *arena, FILE *compressed)
 {
     struct reading *reading = begin(arena, (struct unpack_source){.stream = compressed}, true);
     struct archive_entry *entry;
     int status = archive_error_string(reading->archive)
                      ? ARCHIVE_FATAL
                      : archive_read_next_header(reading->archive, &entry);
-    reading->problem = problem;
-    *problem = status < ARCHIVE_OK       ? damage(reading)
-               : !is_compressed(reading) ? "it is not compressed with gzip, zstd, xz or bzip2"
-                                         : NULL;
-    FILE *stream =
+    reading->problem = status < ARCHIVE_OK ? damage(reading)
+                       : !is_compressed(reading)
+                           ? "it is not compressed with gzip, zstd, xz or bzip2"
+                           : NULL;
+    reading->unpacked =
         fopencookie(reading, "r",
                     (cookie_io_functions_t){.read = status == ARCHIVE_EOF ? NULL : read_plain,
                                             .close = close_plain});
-    if (!stream)
+    if (!reading->unpacked)
         arena_exhausted(arena);
-    return stream;
+    reading->next = open_streams;
+    open_streams = reading;
+    return reading->unpacked;
+}
+
+const char *unpack_problem(const FILE *stream)
+{
+    const struct reading *reading = open_streams;
+    while (reading && reading->unpacked != stream)
+        reading = reading->next;
+    return reading ? reading->problem : NULL;
 }
 
 /* Returns ARCHIVE_OK for a mere warning, as about a name that the locale cannot spell. */

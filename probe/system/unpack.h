@@ -18,8 +18,11 @@ struct unpack_source {
 struct unpack_source unpack_whole(FILE *stream);
 
 /* What a stream in gzip, zstd, xz or bzip2 holds. Closing it closes that. A read fails if the data
- * is damaged or past the limit, and `problem` is then set. */
-FILE *unpack_stream(struct arena *arena, FILE *compressed, const char **problem);
+ * is damaged or past the limit. */
+FILE *unpack_stream(struct arena *arena, FILE *compressed);
+
+/* Why such a stream, which is still open, cannot be read; NULL if it can, or is any other. */
+const char *unpack_problem(const FILE *stream);
 
 /* The struct unpack_source of each file in a plain tar, by name, without reading them. Empty if it
  * is anything else, or has a name that matches none of the patterns. */

@@ -24,15 +24,14 @@ static const struct transcript *transcript_of(struct facts *facts, const char *p
         return transcript;
     const char *absolute = path_absolute(arena, path);
     FILE *stream = door_stream(path);
-    const char *damage = NULL;
     if (stream && !str_glob_any("- /dev/* /proc/*", path) &&
         input_content_of(facts, path) == CONTENT_COMPRESSED)
-        stream = unpack_stream(arena, stream, &damage);
+        stream = unpack_stream(arena, stream);
     transcript = ARENA_NEW(arena, struct transcript);
     *transcript = stream ? transcript_read(arena, stream, path,
                                            absolute ? build_log_dir_of(arena, absolute) : NULL)
                          : (struct transcript){.error = strerror(errno)};
-    transcript->error = damage ? damage : transcript->error;
+    transcript->error = unpack_problem(stream) ? unpack_problem(stream) : transcript->error;
     if (stream && stream != stdin)
         fclose(stream);
     table_put(arena, &facts->text->transcripts, path, transcript);

@@ -153,10 +153,30 @@ class Logs(UnreadCase):
 
         self.assertEqual(self.run_(TOOL, "report", "testlogs").returncode, 1)
 
+    def test_rotated_logs_are_read(self):
+        text = self.log("plain/1.json", "libcudart.so.12").read_bytes() * 99
+        self.write("plain/1.json", text)
+        plain = self.run_(TOOL, "report", "plain")
+        self.assertEqual(plain.returncode, 1)
+        for pack in gzip.compress, lzma.compress:
+            self.write("logs/1.json.1.z", pack(text))
+            for command in "report logs", "report - < <(cat logs/*)":
+                done = self.run_("bash", "-c", f'"$0" {command}', TOOL)
+
+                self.assertEqual((done.returncode, done.stdout), (1, plain.stdout))
+
+    def test_rotated_log_that_is_cut_off(self):
+        self.write("logs/1.gz", gzip.compress(self.log("logs/2.json").read_bytes())[:-9])
+
+        done = self.run_(TOOL, "report", "logs")
+
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("logs/1.gz: it is damaged or cut off", done.stderr)
+
     def test_log_that_cannot_be_read_beside_a_sound_one(self):
         text = self.log("logs/1.json").read_bytes()
         self.ok(TOOL, "report", "logs")
-        for data in gzip.compress(text), text.replace(b'"v":1', b'"v":2'):
+        for data in gzip.compress(gzip.compress(text)), text.replace(b'"v":1', b'"v":2'):
             self.write("logs/2", data)
             done = self.run_(TOOL, "report", "--json", "logs")
             report = json.loads(done.stdout)

@@ -155,6 +155,9 @@ class Harm(UnpackCase):
                 cut = self.write("cut", packed[: len(packed) // 2 + 1])
                 self.assertIn("damaged or cut off", self.refusal(cut))
         self.assertIn("damaged or cut off", self.refusal(self.write("cut", log[:-99])))
+        self.write("late", gzip.compress(FAILURE.encode() * 99999)[:-99])
+        piped = self.run_("sh", "-c", 'cat late | "$0" doctor -', TOOL)
+        self.assertIn("standard input: it is damaged or cut off", piped.stderr)
         whole = tar_of({"a": "text"})
         self.assertIn("the tar has no end", self.refusal(self.write("cut", whole[:1024])))
 
