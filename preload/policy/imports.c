@@ -1,5 +1,6 @@
 #include "policy/imports.h"
 
+#include "cuda/functions.h"
 #include "loader/symbols.h"
 
 /* A symbol without a version can come from any object, whatever it is called. */
@@ -33,7 +34,7 @@ static struct list lacking_for(struct resolver *resolver, const struct request *
                      str_printf(arena, "%s@%s", import->name, import->version));
         else if (from_it)
             list_add(arena, &certain, import->name);
-        else if (!import->library && str_glob_any(request->wanted.row->symbols, import->name))
+        else if (!import->library && functions_belong_to(request->wanted.row, import->name))
             list_add(arena, &likely, import->name);
     }
     struct list lacking = symbols_lacking(arena, library->file, certain);

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "formats/sense.h"
 
 #include <ctype.h>
 
@@ -71,7 +72,8 @@ static bool is_token(const char *word)
     for (const char *at = word; *at && run < LEAST_RUN; at++)
         run = isalnum((unsigned char)*at) ? run + 1 : 0;
     return run == LEAST_RUN && ((length >= LEAST_TOKEN && str_glob_any(TOKEN_FORMS, word)) ||
-                                (length >= LEAST_RANDOM && is_mixed && !strpbrk(word, "._")));
+                                (length >= LEAST_RANDOM && is_mixed && !strpbrk(word, "._") &&
+                                 !sense_library_with(word)));
 }
 
 /* A value ends at its closing quotation mark, or else with its word. `before` comes before its

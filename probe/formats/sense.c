@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "cuda/catalogue.h"
 #include "cuda/driver.h"
+#include "cuda/functions.h"
 #include "formats/needs.h"
 #include "formats/pattern.h"
 #include "knowledge/releases.h"
@@ -15,6 +16,9 @@
     "cuda.h cuda_runtime*.h cuda_[fb][pf][0-9]*.h cuda_*_api.h cuda_*_interop.h cuda[A-Z]*.h "     \
     "cuda/* cudnn*.h cublas*.h cufft*.h curand*.h cus[op][la]*.h cupti*.h nccl.h nv[rmTJt]*.h "    \
     "NvInfer* nv/* thrust/* cub/* crt/* vector_types.h cooperative_groups*"
+#define DRIVER_FAMILIES                                                                            \
+    "Array* Checkpoint* Coredump* FlushGPU* GetProcAddress* Init LaunchGrid* Link[ACD]* Module* "  \
+    "Multicast* ParamSet* SurfObject* SurfRef* TensorMap* TexObject* TexRef*"
 
 static const struct sense nothing = {.rank = RANK_NONE};
 
@@ -59,14 +63,17 @@ static struct sense of_error(const struct error_code *code, enum rank rank)
                           .topic = meaning->topic};
 }
 
-/* The library whose functions are named like this one; or NULL. */
-static const char *library_with(const char *symbol)
+const char *sense_library_with(const char *symbol)
 {
     const struct catalogue_row *row;
     if (str_after(symbol, "cudnn") || str_after(symbol, "_ZN5cudnn") || str_after(symbol, "__cuda"))
         return str_after(symbol, "__cuda") ? "libcudart" : "libcudnn";
+    /* A text cannot show whose function cuBlur is. */
+    if (str_glob("cu[A-Z]*", symbol) && !str_after(symbol, "cuFile") &&
+        !str_glob_any(FUNCTION_FAMILIES DRIVER_FAMILIES, symbol + strlen("cu")))
+        return NULL;
     for (size_t i = 0; (row = catalogue_row(i)); i++)
-        if (*row->symbols && str_glob_any(row->symbols, symbol))
+        if (functions_belong_to(row, symbol))
             return row->pattern;
     return NULL;
 }
@@ -93,7 +100,7 @@ static struct sense of_symbol(struct arena *arena, struct sense sense, const cha
     symbol = str_slice(arena, symbol, strcspn(symbol, "@"));
     const char *library = catalogue_knows(version) ? str_copy(arena, catalogue_name(version).stem)
                           : strchr(symbol, '(')    ? NULL
-                                                   : library_with(symbol);
+                                                   : sense_library_with(symbol);
     if (driver_debut_of(symbol))
         return of_driver_symbol(arena, symbol, in_link);
     if (str_after(symbol, "__cudaRegisterLinkedBinary"))

@@ -26,3 +26,6 @@ struct sense {
 bool sense_is_architecture(const char *word);
 
 struct sense sense_of(struct arena *arena, const struct message *message);
+
+/* The stem of the library whose functions are named like this one; or NULL. */
+const char *sense_library_with(const char *symbol);

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 import sys
 
 from harness import TOOL, TOP, IsolatedCase, fetched, must, tool
@@ -35,6 +36,24 @@ class Messages(IsolatedCase):
         kinds |= {802: "driver-error", 803: "driver-mismatch", 804: "driver-mismatch"}
         for code, kind in kinds.items():
             self.assertEqual(self.told(runtime.cudaGetErrorString(code).decode()), [kind], code)
+
+    def test_every_function_of_the_runtime_and_the_driver_is_known_as_theirs(self):
+        files = [next(fetched("driver-595").rglob("libcuda.so.595.*"))]
+        files += [
+            next(fetched(f"headers-{v}").rglob("libcudart.so.*")) for v in ("11.8.89", "13.5.76")
+        ]
+        exports = must("nm", "--dynamic", "--defined-only", *files)
+        names = set(re.findall(r" T (cu(?:da)?[A-Z]\w+)", exports))
+        self.assertGreater(len(names), 1000)
+
+        unknown = [
+            name
+            for name in sorted(names)
+            if self.run_(TOOL, "doctor", "-", input=f"undefined reference to `{name}'").returncode
+            != 1
+        ]
+
+        self.assertEqual(unknown, [])
 
     def test_table_of_codes_is_what_the_headers_give(self):
         made = must(sys.executable, TOP / "scripts/error_codes.py")

@@ -2,6 +2,7 @@
 
 #include "base/hashset.h"
 #include "base/sys.h"
+#include "cuda/functions.h"
 #include "hook/dl/history.h"
 #include "hook/dl/interpreter.h"
 #include "hook/mapped.h"
@@ -64,11 +65,11 @@ static bool is_known_to_serve(struct process *process, const struct object *user
     if (user->resident)
         return true;
     struct mapped_symbols defined = mapped_symbols(loaded->handle);
-    const char *patterns = catalogue_name(name).row->symbols;
+    const struct catalogue_row *row = catalogue_name(name).row;
     LIST_EACH_OF (const struct symbol_import, import,
                   symbols_imported(process->arena, elf_read(process->arena, user->path)))
         if ((import->library ? str_equal(import->library, name)
-                             : str_glob_any(patterns, import->name)) &&
+                             : functions_belong_to(row, import->name)) &&
             !mapped_find(&defined, import->name))
             return false;
     return true;

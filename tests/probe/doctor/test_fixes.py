@@ -15,14 +15,14 @@ class OldToolkit(ReportCase):
     def setUp(self):
         super().setUp()
         self.rights = []
-        for name, symbol in (RUNTIME, "cudaNew"), ("libnccl.so.2", "ncclNew"):
+        for name, symbol in (RUNTIME, "cudaGraphNew"), ("libnccl.so.2", "ncclNew"):
             self.lib(f"cuda-12.1/lib64/{name}")
             self.rights.append(self.lib(f"{SP}/nvidia/{symbol}/lib/{name}", source=defines(symbol)))
         self.search_path("other", "cuda-12.1/lib64")
 
     def module(self, *needs):
         runpath = ":".join(str(right.parent) for right in self.rights)
-        options = {"needs": [*self.rights, *needs], "source": calls("cudaNew", "ncclNew")}
+        options = {"needs": [*self.rights, *needs], "source": calls("cudaGraphNew", "ncclNew")}
         return self.lib(f"{SP}/ext.so", runpath=runpath, **options)
 
     def test_entry_that_hides_several_libraries(self):

@@ -51,6 +51,15 @@ class FailedLoads(ReportCase):
         for report in self.examine(plugin), self.why(self.host(), "open", plugin):
             self.assert_names_the_copies(report)
 
+    def test_function_of_the_programs_own_that_is_named_like_the_runtimes(self):
+        runtime = self.lib("cuda/libcudart.so.12")
+        plugin = self.lib(
+            "plugin.so", needs=[runtime], runpath=runtime.parent, source=calls("cudaSolve")
+        )
+
+        self.assertEqual(self.ids(self.examine(plugin), "error"), [])
+        self.only(self.why(self.host(), "open", plugin), "symbol-missing")
+
     def test_old_library_that_the_host_has_by_its_own_run_path(self):
         plugin = self.lib("plugin.so", **self.old_copy_first())
         host = self.host(needs=["libstdc++.so.6"], rpath=self.root / "old")

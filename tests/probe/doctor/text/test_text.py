@@ -104,9 +104,18 @@ class Text(PackagedCase):
             "NCCL INFO libnccl-net.so: cannot open shared object file",
             "ld: cannot find -lcurl",
             "undefined reference to `cudaHelperInit(int)'",
+            "undefined reference to `cudaSolve'",
+            "undefined reference to `cudaMaloc'",
+            "undefined reference to `cuBlur'",
             "a.c:1: fatal error: zlib.h: No such file or directory",
         ):
             self.assertEqual(self.run_(TOOL, "doctor", "-", input=line).returncode, 2, line)
+
+    def test_long_name_of_a_function_is_not_hidden_as_a_key(self):
+        for name in "cudaDeviceGetTexture1DLinearMaxWidth", "cudnnGetConvolution2dForwardOutputDim":
+            report = self.told(f"ImportError: ext.so: undefined symbol: {name}")
+
+            self.assertIn(name, self.only(report, "mixed-release")["message"])
 
     def test_failed_link_is_never_sound(self):
         log = "cc a.o -o a\ngcc isn't linking a.o\ncollect2: ld returned 1 exit status\n"
