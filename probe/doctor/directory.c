@@ -285,7 +285,7 @@ static bool note_packages(struct facts *facts, struct list sites)
         has_any |= site->distributions.count || site->python;
         LIST_EACH (const struct distribution, distribution, site->distributions) {
             packages_add(facts, distribution);
-            compilers_of_distribution(facts, distribution);
+            compilers_of_distribution(facts, distribution, false);
         }
         if (site_cuda_major(site))
             facts_skip(facts, "what only Python code names, which 'cudaresolve why' sees");

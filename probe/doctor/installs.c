@@ -50,11 +50,7 @@ static void add_wanted_files(struct facts *facts, struct package *package)
         if (str_equal(package->name, package->by_conda
                                          ? need->file->package
                                          : compilers_wheel(arena, need->file, need->cuda)))
-            add_file(facts, package,
-                     package->by_conda               ? "."
-                     : need->cuda > CUDA_USUAL_MAJOR ? str_printf(arena, "nvidia/cu%d", need->cuda)
-                     : need->file->is_header         ? "nvidia/cuda_runtime"
-                                                     : "nvidia/cuda_nvcc",
+            add_file(facts, package, package->by_conda ? "." : compilers_wheel_dir(arena, need),
                      str_slice(arena, need->file->patterns, strcspn(need->file->patterns, " *")));
     LIST_EACH (const struct conda_loss, loss, facts->python->conda_losses)
         if (str_equal(loss->package.name, package->name))

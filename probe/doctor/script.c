@@ -8,6 +8,17 @@ static void add_all_unique(struct arena *arena, struct list *list, struct list m
         list_add_unique(arena, list, item);
 }
 
+/* A bare name adds nothing to a word that gives the same package's versions. */
+static void drop_bare_names(struct arena *arena, struct list *words)
+{
+    struct list all = {0};
+    list_extend(arena, &all, *words);
+    LIST_EACH (const char, name, all)
+        LIST_EACH (const char, word, all)
+            if (word != name && str_equal(requirement_name(arena, word), name))
+                list_remove(words, name);
+}
+
 static const char *redirect_rule(struct arena *arena, const struct fix *fix)
 {
     return str_printf(arena, "redirect %s %s", fix->subject,
@@ -56,6 +67,8 @@ struct list fix_merged(struct arena *arena, struct list fixes)
             add_all_unique(arena, &step->words,
                            fix->kind == FIX_INSTALL ? fix->words
                                                     : list_of(arena, redirect_rule(arena, fix)));
+        if (fix->kind == FIX_INSTALL)
+            drop_bare_names(arena, &step->words);
         add_all_unique(arena, &step->first, fix->first);
         add_all_unique(arena, fix->kind == FIX_MODULE ? &unloaded : &step->dropped, fix->dropped);
     }

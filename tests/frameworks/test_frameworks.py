@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import tarfile
 import tempfile
 import textwrap
 from pathlib import Path
@@ -35,6 +36,13 @@ CUPY_COMPILES = """
 from cupy_backends.cuda.libs import nvrtc
 source = "__global__ void k(float *x) { *x = sinf(*x); }"
 nvrtc.compileProgram(nvrtc.createProgram(source, "k.cu", [], []), [])
+"""
+
+NUMBA_COMPILES = """
+import math
+from numba import cuda, float32
+def sine(x): x[0] = math.sin(x[0])
+cuda.compile_ptx(sine, (float32[:],), cc=(8, 0))
 """
 
 PROJECT = """
@@ -259,7 +267,9 @@ class ByUv(Wheels, FrameworkCase):
         python = self.python.resolve()
         system = [word for word in must("ldd", python).split() if word.startswith("/")]
         must("tar", "-chf", self.at("image/base.tar"), self.python.readlink(), *system)
-        must("tar", "-cf", self.at("image/env.tar"), self.prefix)
+        # tar fails if another test's uv links to the same cached file while it reads.
+        with tarfile.open(self.at("image/env.tar"), "w") as layer:
+            layer.add(self.prefix)
         cudnn = self.file("libcudnn.so.9")
         self.write("image/slim.tar", tar_of({f"{cudnn.parent}/.wh.{cudnn.name}": ""}))
         self.write("image/repositories", "{}")
@@ -280,6 +290,18 @@ class ByUv(Wheels, FrameworkCase):
 
         self.assertEqual(finding["library"], cudnn.name)
         self.assertRegex(finding["fix"], "RUN uv pip install .*nvidia-cudnn-cu12==9.1")
+
+    def test_numba_that_does_not_look_in_wheels(self):
+        self.install("numba==0.68.1", "nvidia-cuda-runtime-cu12")
+        self.assertIn("libNVVM cannot be", self.run_(self.python, "-c", NUMBA_COMPILES).stderr)
+        report = self.why(NUMBA_COMPILES)
+        self.assertEqual([f["library"] for f in report["graver"]], ["libnvvm.so"])
+
+        self.paste(report)
+
+        self.assert_cleared(NUMBA_COMPILES)
+        home, self.env["CUDA_HOME"] = self.env["CUDA_HOME"], "/gone"
+        self.assertIn(f"export CUDA_HOME={home}", self.why(NUMBA_COMPILES)["fix"])
 
     def test_cupy_by_its_own_extra(self):
         self.install("cupy-cuda12x==14.3.0")

@@ -113,7 +113,7 @@ enum compile_degree {
 struct compile_need {
     const char *title; /* of the compiler, or of its package */
     const struct install_env *env;
-    bool is_xla;
+    bool is_xla, ignores_wheels;
     int cuda; /* the compiler's major; 0 if it is unknown */
     const struct compile_file *file;
     enum compile_degree degree;
@@ -126,9 +126,13 @@ struct compile_need {
 
 /* The wheel that has the file for a CUDA major, which may be 0. */
 const char *compilers_wheel(struct arena *arena, const struct compile_file *file, int cuda);
+/* Where that wheel puts its files, below a site. */
+const char *compilers_wheel_dir(struct arena *arena, const struct compile_need *need);
 
 /* For the process's objects from index `first` on. */
 void compilers_of_process(struct facts *facts, struct resolver *resolver, size_t first);
 
 /* For a package that opens libnvvm from Python. */
-void compilers_of_distribution(struct facts *facts, const struct distribution *distribution);
+/* `has_failed` if a traceback shows that its compiler was used. */
+void compilers_of_distribution(struct facts *facts, const struct distribution *distribution,
+                               bool has_failed);

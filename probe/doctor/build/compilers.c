@@ -26,6 +26,7 @@ struct compiler {
     const struct distribution *owner; /* may be NULL */
     bool is_xla, reads_home;
     bool is_binding;                   /* it opens libnvvm from Python */
+    bool ignores_wheels;               /* unless CUDA_HOME names one */
     int cuda;                          /* 0 if it is unknown */
     struct list toolkits;              /* all that are at hand */
     const struct variables *variables; /* of its process, which may have a module's */
@@ -67,7 +68,13 @@ static void add_wheels(const struct compiler *compiler, struct list *roots)
                      : compiler->cuda     ? "nvidia/cuda_*"
                                           : "nvidia/*",
                      roots);
-    list_add_unique(facts->arena, roots, compiler->env->prefix);
+}
+
+static void add_environment(const struct compiler *compiler, struct list *roots)
+{
+    if (!compiler->ignores_wheels)
+        add_wheels(compiler, roots);
+    list_add_unique(compiler->facts->arena, roots, compiler->env->prefix);
 }
 
 /* The roots that it looks in by itself, in its order. Numba does not go on past CUDA_HOME. */
@@ -84,7 +91,7 @@ static struct list own_roots(const struct compiler *compiler, const struct compi
     if (is_jax)
         add_dir(compiler, &roots, "CUDA_ROOT");
     if (!compiler->is_xla || is_jax)
-        add_wheels(compiler, &roots);
+        add_environment(compiler, &roots);
     size_t count = roots.count;
     /* Only later releases of XLA read it, and those hold its name. */
     if (!compiler->is_xla || compiler->reads_home)
@@ -98,7 +105,7 @@ static struct list own_roots(const struct compiler *compiler, const struct compi
     list_add_unique(arena, &roots, on_path ? path_dir(arena, path_dir(arena, on_path)) : NULL);
     list_add_unique(arena, &roots, "/usr/local/cuda");
     list_add_unique(arena, &roots, compiler->reads_home ? "/opt/cuda" : NULL);
-    add_wheels(compiler, &roots);
+    add_environment(compiler, &roots);
     return roots;
 }
 
@@ -125,6 +132,13 @@ const char *compilers_wheel(struct arena *arena, const struct compile_file *file
     return cuda >= 13 ? file->wheel_13 : str_printf(arena, "%s-cu%d", file->wheel, cuda);
 }
 
+const char *compilers_wheel_dir(struct arena *arena, const struct compile_need *need)
+{
+    return need->cuda > CUDA_USUAL_MAJOR ? str_printf(arena, "nvidia/cu%d", need->cuda)
+           : need->file->is_header       ? "nvidia/cuda_runtime"
+                                         : "nvidia/cuda_nvcc";
+}
+
 static void add_need(const struct compiler *compiler, const struct compile_file *file,
                      enum compile_degree degree)
 {
@@ -134,8 +148,9 @@ static void add_need(const struct compiler *compiler, const struct compile_file 
         return;
     struct sought sought = seek(compiler, own_roots(compiler, file), file);
     struct compile_need need = {
-        compiler->title, compiler->env,       compiler->is_xla,        compiler->cuda, file,
-        degree,          .path = sought.path, .owner = compiler->owner};
+        compiler->title,         compiler->env, compiler->is_xla, compiler->ignores_wheels,
+        compiler->cuda,          file,          degree,           .path = sought.path,
+        .owner = compiler->owner};
     if (need.path)
         need.release = release_of(compiler, sought, file);
     if (need.path && !is_other_major(compiler, &need.release))
@@ -217,7 +232,8 @@ void compilers_of_process(struct facts *facts, struct resolver *resolver, size_t
     }
 }
 
-void compilers_of_distribution(struct facts *facts, const struct distribution *distribution)
+void compilers_of_distribution(struct facts *facts, const struct distribution *distribution,
+                               bool has_failed)
 {
     const char *binding = distribution_file(distribution, "*/nvvm.py");
     /* MLIR has a dialect of that name. */
@@ -231,10 +247,17 @@ void compilers_of_distribution(struct facts *facts, const struct distribution *d
     if (!compiler.cuda && (!facts->target.cuda.count || major <= facts->target.cuda.part[0]))
         compiler.cuda = major;
     compiler.is_binding = true;
+    /* Numba's own target for CUDA is older than the wheels. numba-cuda takes its place. */
+    compiler.ignores_wheels =
+        str_equal(distribution->name, "numba") && !site_find(distribution->site, "numba-cuda");
+    if (compiler.ignores_wheels)
+        add_wheels(&compiler, &compiler.toolkits);
     table_first_time(facts->arena, &facts->build->compilers, binding);
     /* Many use such a package on the CPU alone. */
     enum compile_degree degree =
-        strstr(distribution->name, "cuda") ? COMPILE_NEEDS : COMPILE_MAY_NEED;
-    add_need(&compiler, &nvvm, degree);
+        has_failed || strstr(distribution->name, "cuda") ? COMPILE_NEEDS : COMPILE_MAY_NEED;
+    /* After a run, the trace shows whether it found libnvvm. */
+    if (!has_failed)
+        add_need(&compiler, &nvvm, degree);
     add_need(&compiler, &libdevice, degree);
 }

@@ -69,10 +69,14 @@ void mend_compile_file(struct facts *facts, struct finding *finding)
 {
     const struct compile_need *need = finding->about;
     int cuda = need->cuda ? need->cuda : CUDA_USUAL_MAJOR;
-    if (installer_takes_wheels(need->env) && cuda >= WHEELS_FIRST_MAJOR)
+    if (installer_takes_wheels(need->env) && cuda >= WHEELS_FIRST_MAJOR) {
         remedy_install_wheel(finding, need->env, compilers_wheel(facts->arena, need->file, cuda),
                              str_printf(facts->arena, "==%d.*", cuda));
-    else if (install_env_is_conda(need->env))
+        if (need->ignores_wheels && need->env->site)
+            fix_replace(finding, "CUDA_HOME", facts_variable(facts, "CUDA_HOME"),
+                        path_join(facts->arena, need->env->site->dir,
+                                  compilers_wheel_dir(facts->arena, need)));
+    } else if (install_env_is_conda(need->env))
         remedy_install_conda(facts, finding, need->env, need->file->package, cuda);
     else
         fix_advise(finding, "Install the CUDA %d toolkit, and set CUDA_HOME to it.", cuda);

@@ -2,6 +2,7 @@
  * so the trace does not show them; the traceback does. */
 #include "doctor/python/python.h"
 
+#include "doctor/build/build.h"
 #include "doctor/inputs.h"
 #include "doctor/text/text.h"
 
@@ -52,15 +53,19 @@ static void take(struct facts *facts, const struct distribution *package)
     packages_add(facts, package);
 }
 
-/* A package may itself say that it is the wrong build. Its files then show which, and give the fix.
- */
-static bool tells_of_packages(const struct facts *facts)
+static bool tells_of(const struct facts *facts, enum finding_kind kind)
 {
     LIST_EACH (const struct sign, sign, facts->text->signs)
-        if (sign->severity == SEVERITY_ERROR && (sign->sense.kind == FINDING_PACKAGE_MISMATCH ||
-                                                 sign->sense.kind == FINDING_WHEEL_CONFLICT))
+        if (sign->severity == SEVERITY_ERROR && sign->sense.kind == kind)
             return true;
     return false;
+}
+
+/* Python code may look for a compiler's files by itself, which no trace shows. */
+static void take_compiler(struct facts *facts, const struct distribution *package)
+{
+    list_add(facts->arena, &facts->python->compilers, package);
+    compilers_of_distribution(facts, package, true);
 }
 
 static void examine_whole(struct facts *facts, const struct site *site)
@@ -77,8 +82,16 @@ void imports_examine(struct facts *facts)
         return;
     /* A package may catch the error, and raise another that says less. */
     const char *traceback = strstr(facts->command->output, "Traceback (most recent call last)");
-    if (tells_of_packages(facts))
+    /* A package may itself say that it is the wrong build. Its files then show which, and give the
+     * fix. */
+    if (tells_of(facts, FINDING_PACKAGE_MISMATCH) || tells_of(facts, FINDING_WHEEL_CONFLICT))
         examine_whole(facts, site_of_command(facts, traceback ? traceback : ""));
+    else if (traceback &&
+             (tells_of(facts, FINDING_COMPILE_FILE_MISSING) || signs_name(facts, "libnvvm.so")))
+        LIST_EACH_OF (const struct distribution, package,
+                      site_all(facts->arena, site_of_command(facts, traceback)))
+            if (is_in(facts->arena, traceback, package))
+                take_compiler(facts, package);
     bool is_of_an_import = error && str_glob_any(IMPORT_ERRORS, error);
     LIST_EACH_OF (const char, line, str_split(facts->arena, traceback, "\n"))
         is_of_an_import |=
@@ -98,6 +111,11 @@ void imports_rerun(struct facts *facts, const struct facts *before)
         const struct distribution *package = site_find(site_at(facts, old->site->dir), old->name);
         if (package)
             take(facts, package);
+    }
+    LIST_EACH (const struct distribution, old, before->python->compilers) {
+        const struct distribution *package = site_find(site_at(facts, old->site->dir), old->name);
+        if (package)
+            take_compiler(facts, package);
     }
 }
 

@@ -19,8 +19,9 @@ struct python_facts {
     struct list pins;          /* struct broken_pin */
     struct list
         unmet; /* struct broken_pin, with nothing installed, on which an import has failed */
-    struct list absent;   /* struct absent_wheel */
-    struct list imported; /* struct distribution: those for GPUs that a failed import is about */
+    struct list absent;    /* struct absent_wheel */
+    struct list imported;  /* struct distribution: those for GPUs that a failed import is about */
+    struct list compilers; /* those in a traceback that tells of a missing file of a compiler */
     const struct site *suspect; /* whose packages the output blames; or NULL */
     const char *traceback;      /* of that import; or NULL */
     struct list conda_losses;   /* struct conda_loss */

@@ -28,8 +28,11 @@ static void drop_guesses(struct list signs)
             enum message_form form = other->message->row->form;
             bool is_code =
                 form == FORM_ERROR_TEXT || form == FORM_ERROR_NAME || form == FORM_ERROR_NUMBER;
+            /* A program that lacks a library often says to install the toolkit. */
+            bool is_advice = sign->sense.topic == ABOUT_NVCC && other->sense.library;
             if (other != sign && strstr(sign->message->quoted, other->message->matched) &&
                 (other->sense.rank == RANK_EXACT || other->sense.rank == RANK_OWN_FAULT ||
+                 is_advice ||
                  (is_code && other->sense.rank <= RANK_SYMPTOM &&
                   sign->message->row->form == FORM_NAME)))
                 sign->sense.rank = RANK_NONE;

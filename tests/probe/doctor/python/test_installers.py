@@ -150,6 +150,25 @@ class Installers(PackagedCase):
 
         self.assertIn("numba-cuda needs", self.only(stale, "compile-file-missing")["message"])
 
+    def test_numba_alone_does_not_look_in_wheels(self):
+        nvcc = f"{SITE}/nvidia/cuda_nvcc"
+        self.wheel(
+            "nvidia-cuda-nvcc-cu12",
+            "12.9",
+            self.write(f"{nvcc}/nvvm/libdevice/libdevice.10.bc", ""),
+        )
+        binding = self.write(
+            f"{SITE}/numba/nvvm.py", "raise RuntimeError('Missing libdevice file.')"
+        )
+        self.wheel("numba", "0.68", binding)
+        self.write(f"{SITE}/numba/__init__.py", "pass")
+        self.write(f"{SITE}/numba-0.68.dist-info/RECORD", "numba/__init__.py,,4\nnumba/nvvm.py,,\n")
+
+        self.run_(TOOL, "why", "--json", "-o", "why.json", sys.executable, binding)
+
+        report = json.loads(self.at("why.json").read_text())
+        self.assertEqual(commands_of(report["fix"]), [f"export CUDA_HOME={self.root / nvcc}"])
+
     def test_tree_without_the_library_says_why(self):
         command = shutil.copy(TOOL, self.at("target/bin/cudaresolve"))
 
