@@ -22,6 +22,12 @@ struct account {
     struct list hosts; /* the names of those that are alike, once they are merged */
 };
 
+/* A process that asked for libcuda in vain. */
+struct driver_miss {
+    struct entry *entry;
+    const char *job_key, *host_key; /* in the accounts' table if the job, or its host, got one */
+};
+
 static const char *text_of(const json_t *record, const char *key)
 {
     return json_get_text(record, key) ? json_get_text(record, key) : "";
@@ -71,6 +77,21 @@ static struct list *probes_of(struct accounts *accounts, const json_t *record, c
     return table_get(&accounts->known, accounts->key.text);
 }
 
+/* Having no driver is a fault only where the other hosts of the job have one, which the rest of the
+ * logs may yet show. `miss` is NULL if the process got libcuda. */
+static void add_driver(struct accounts *accounts, const json_t *record, struct entry *miss)
+{
+    struct arena *arena = accounts->arena;
+    const char *job = str_printf(arena, "driver\n%s", text_of(record, "job"));
+    const char *host = str_printf(arena, "%s\n%s", job, text_of(record, "host"));
+    if (miss) {
+        LIST_ADD_COPY(arena, &accounts->driver_misses, ((struct driver_miss){miss, job, host}));
+        return;
+    }
+    table_first_time(arena, &accounts->known, job);
+    table_first_time(arena, &accounts->known, host);
+}
+
 /* Programs also test for what there is. So a miss counts if it had to succeed, or if it is of a
  * library of the toolkit's that the process never gets. */
 static void add_lookup(struct accounts *accounts, struct account *account, const json_t *record)
@@ -85,6 +106,8 @@ static void add_lookup(struct accounts *accounts, struct account *account, const
                         : str_equal(action, "failed")  ? "unloadable"
                                                        : NULL;
     struct list *probes = library.row ? probes_of(accounts, record, library.stem) : NULL;
+    bool is_jobs_driver = str_equal(library.stem, "libcuda") && *text_of(record, "job");
+    struct entry *miss;
     if (fault && (is_repaired || is_certain))
         count(accounts, account, record,
               (struct entry){name, fault, true, .is_repaired = is_repaired});
@@ -93,8 +116,14 @@ static void add_lookup(struct accounts *accounts, struct account *account, const
         list_extend(accounts->arena, probes,
                     list_of(accounts->arena, count(accounts, account, record,
                                                    (struct entry){name, fault, .is_fault = true})));
+    else if (fault && is_jobs_driver &&
+             (miss =
+                  count(accounts, account, record, (struct entry){name, fault, .is_fault = true})))
+        add_driver(accounts, record, miss);
     if (probes && (!fault || is_repaired) && json_get_text(record, "path") &&
         !list_has(*probes, accounts)) {
+        if (is_jobs_driver)
+            add_driver(accounts, record, NULL);
         LIST_EACH (struct entry, entry, *probes)
             entry->processes--;
         *probes = list_of(accounts->arena, accounts);
@@ -144,6 +173,9 @@ static int gravest_first(const void *a, const void *b)
 bool accounts_finish(struct accounts *accounts)
 {
     bool has_open_fault = false;
+    LIST_EACH (const struct driver_miss, miss, accounts->driver_misses)
+        miss->entry->processes -= !table_get(&accounts->known, miss->job_key) ||
+                                  table_get(&accounts->known, miss->host_key);
     LIST_EACH (struct account, account, accounts->all) {
         size_t kept = 0;
         LIST_EACH (struct entry, entry, account->entries) {

@@ -11,6 +11,7 @@ struct accounts {
     const char *field;  /* of the records, by which they are kept apart */
     struct list all;    /* struct account */
     struct table known; /* those, and what has been counted in them */
+    struct list driver_misses;
     struct buf key;
 };
 

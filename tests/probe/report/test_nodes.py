@@ -94,10 +94,13 @@ class Nodes(GpuCase):
             self.only(json.loads(self.report("--json")), "driver-missing")["hosts"], ["gpu2"]
         )
 
+        self.assertRegex(self.report("--by", "host"), r"host gpu2: .*\n  fault +libcuda.so.1: ")
+
         for log in self.root.glob("logs/gpu2-*"):
             log.write_text(log.read_text().replace('"job":"7"', '"job":"8"'))
 
         self.assertEqual(self.ids(json.loads(self.report("--json")), "error"), [])
+        self.assertNotIn("fault", self.report("--by", "host"))
 
     def test_job_that_wrote_no_log_does_not_pass(self):
         done = self.run_(TOOL, "report", "--json", "logs")
