@@ -35,6 +35,11 @@ struct finding *check_report_no_driver(struct report *report, bool needed);
 
 /* fix_driver.c: advice on the driver, which no command of ours installs. */
 
+/* The parts of the driver that NVIDIA's container toolkit would give, and whether one is among
+ * them. */
+const char *driver_capabilities(const struct facts *facts);
+bool driver_grants(const char *capabilities, const char *wanted);
+
 void remedy_no_driver(const struct facts *facts, struct finding *finding);
 void remedy_old_driver(const struct facts *facts, struct finding *finding, struct release cuda,
                        const struct release *have);

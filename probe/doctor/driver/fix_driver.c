@@ -5,6 +5,17 @@
 #include "doctor/python/python.h"
 #include "knowledge/releases.h"
 
+const char *driver_capabilities(const struct facts *facts)
+{
+    const char *given = facts_variable(facts, "NVIDIA_DRIVER_CAPABILITIES");
+    return given && *given ? given : "compute,utility";
+}
+
+bool driver_grants(const char *capabilities, const char *wanted)
+{
+    return strstr(capabilities, wanted) || strstr(capabilities, "all");
+}
+
 void remedy_no_driver(const struct facts *facts, struct finding *finding)
 {
     struct list variables = surroundings_variables(facts->arena, facts->environment->entries);
@@ -21,7 +32,7 @@ void remedy_no_driver(const struct facts *facts, struct finding *finding)
         fix_advise(finding, "%s", cause_job_step(variables));
         return;
     }
-    if (given && !strstr(given, "compute") && !strstr(given, "all"))
+    if (given && !driver_grants(given, "compute"))
         step = "Start the container with 'compute' added to NVIDIA_DRIVER_CAPABILITIES.";
     if (step)
         fix_advise(finding, "%s", step);

@@ -1,6 +1,7 @@
 /* Whether an image starts, and what NVIDIA's container toolkit makes of its variables. */
 #include "doctor/image/image.h"
 
+#include "doctor/driver/driver.h"
 #include "doctor/loading/loading.h"
 #include "formats/specifier.h"
 #include "knowledge/releases.h"
@@ -92,8 +93,7 @@ void check_requirements_of_image(struct report *report)
 /* A library that a file merely names may be one that it does without, but for libcuda. */
 void check_capabilities(struct report *report)
 {
-    const char *given = facts_variable(report->facts, "NVIDIA_DRIVER_CAPABILITIES");
-    given = given && *given ? given : "compute,utility";
+    const char *given = driver_capabilities(report->facts);
     LIST_EACH (const struct lookup_context, context, report->facts->loading->lookups) {
         const struct request *request = &context->lookup->request;
         if ((context->traits & (IS_DRIVER | IS_MISSING)) != (IS_DRIVER | IS_MISSING))
@@ -101,7 +101,7 @@ void check_capabilities(struct report *report)
         const char *capability =
             *request->wanted.row->package ? request->wanted.row->package : "compute";
         bool is_needed = request->needed && !proof_is_lacking(context->module, NULL);
-        if (strstr(given, capability) || strstr(given, "all") ||
+        if (driver_grants(given, capability) ||
             !(is_needed || str_equal(request->wanted.stem, "libcuda")))
             continue;
         struct finding *finding =

@@ -1,6 +1,7 @@
 #include "doctor/loading/modules.h"
 
 #include "cuda/wheel.h"
+#include "doctor/driver/driver.h"
 #include "doctor/gpucode/gpucode.h"
 #include "doctor/image/image.h"
 #include "doctor/python/python.h"
@@ -203,10 +204,10 @@ static bool is_from_site(const struct lookup_context *context)
 
 static bool lacks_capability(const struct facts *facts, const struct libname *wanted)
 {
-    const char *given = facts_variable(facts, "NVIDIA_DRIVER_CAPABILITIES");
-    given = given || !facts_variable(facts, "NVIDIA_VISIBLE_DEVICES") ? given : "compute,utility";
-    return given && catalogue_is(wanted, ROW_DRIVER) && *wanted->row->package &&
-           !strstr(given, wanted->row->package) && !strstr(given, "all");
+    return (facts_variable(facts, "NVIDIA_DRIVER_CAPABILITIES") ||
+            facts_variable(facts, "NVIDIA_VISIBLE_DEVICES")) &&
+           catalogue_is(wanted, ROW_DRIVER) && *wanted->row->package &&
+           !driver_grants(driver_capabilities(facts), wanted->row->package);
 }
 
 /* A copy among the application's own files suggests a wrapper script that supplies it. */
