@@ -238,7 +238,9 @@ static struct sense of_number(const struct message *message)
 static struct sense of_need(struct arena *arena, const char *line)
 {
     struct unmet_need need = needs_read(arena, line);
-    if (!need.subject || (!need.found.count && !strcasestr(line, "error")))
+    /* A traceback also shows the line of source that raises the error, without its values. */
+    if (!need.subject ||
+        (!need.found.count && (!strcasestr(line, "error") || strstr(line, "raise "))))
         return nothing;
     const char *wanted =
         str_printf(arena, "%s%s", need.wanted.text, need.is_exact ? "" : " or later");

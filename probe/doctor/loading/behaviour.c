@@ -151,10 +151,14 @@ static int name_priority(struct facts *facts, const struct journal_entry *entry)
     const struct release *version = &entry->wanted.version;
     struct process_record bare = entry->recorded ? *entry->recorded : (struct process_record){0};
     bare.objects = (struct list){0};
-    int cuda =
-        site_cuda_major(install_env_of(facts, entry->caller,
-                                       rebuild_process(facts, &bare, (struct list){0})->process)
-                            ->site);
+    const struct site *site =
+        install_env_of(facts, entry->caller,
+                       rebuild_process(facts, &bare, (struct list){0})->process)
+            ->site;
+    int cuda = site_cuda_major(site);
+    LIST_EACH_OF (const struct distribution, package, site_all(facts->arena, cuda ? NULL : site))
+        if (!cuda && frameworks_row(package->name))
+            cuda = distribution_cuda(facts->machine, package);
     /* Of a library that is numbered in its own way, a program may name majors that are yet to come.
      */
     bool prefers_old = entry->wanted.row && entry->wanted.row->numbering == NUMBERING_OWN &&

@@ -1,6 +1,7 @@
 #include "doctor/loading/loading.h"
 
 #include "doctor/python/python.h"
+#include "formats/relocations.h"
 #include "loader/symbols.h"
 #include "system/tool.h"
 
@@ -220,7 +221,7 @@ static struct list undefined_in(const struct review *review, const struct object
         if (!str_glob_any(HOSTS_SYMBOLS, symbol) &&
             !(review->load.lacks_cuda && str_glob_any(CUDAS_SYMBOLS, symbol)))
             list_add(arena, &kept, symbol);
-    return kept;
+    return relocations_using(arena, process_file(process, user), kept);
 }
 
 /* Python code may load another of a package's files first, for all to see. */

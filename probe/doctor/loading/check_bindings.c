@@ -103,6 +103,7 @@ void check_bindings(struct report *report)
         finding_affects(finding, unbound->labels);
         add_evidence(report, finding, unbound);
         struct finding *first = check_blaming_packages(report, unbound->owner, unbound->provider);
+        first = first ? first : check_blaming_packages(report, unbound->provider, NULL);
         if (first) {
             report_join(report, finding, first);
             continue;

@@ -231,6 +231,17 @@ static bool lacks_proof(const struct lookup_context *context)
            proof_is_lacking(module, context->is_sure ? context->owner : NULL);
 }
 
+/* Python code loads a library of another wheel first, by its path. If the packages show why that
+ * has failed, the misses that follow are no faults of their own. Returns that finding, or NULL. */
+static struct finding *stopped_preload(struct report *report, const struct lookup_context *context)
+{
+    const struct distribution *holder = context->elsewhere && !(context->traits & IS_CUDA)
+                                            ? site_owner(report->facts, context->elsewhere)
+                                            : NULL;
+    struct finding *finding = holder ? check_blaming_packages(report, holder, NULL) : NULL;
+    return finding || !holder ? finding : check_blaming_packages(report, context->owner, NULL);
+}
+
 static void report_lookup(struct report *report, const struct lookup_context *context,
                           enum severity severity)
 {
@@ -264,6 +275,14 @@ static void report_lookup(struct report *report, const struct lookup_context *co
     if (cache && lookup_is_unmappable(context)) {
         finding->library = NULL;
         report_join(report, finding, cache);
+        return;
+    }
+    struct finding *stopper = stopped_preload(report, context);
+    if (stopper) {
+        /* It is not listed beside that, as no trial of a fix can see it go. */
+        report_join(report, finding, stopper);
+        list_remove(&stopper->others, finding);
+        stopper->is_named |= finding->is_named;
         return;
     }
     if (context->is_stale || !context->fault) {

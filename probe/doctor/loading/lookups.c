@@ -97,6 +97,9 @@ static int clashing_major(const struct lookup_context *context)
         (cuda <= CUDA_USUAL_MAJOR && has <= CUDA_USUAL_MAJOR) ||
         (row->suffix == SUFFIX_ALWAYS && site_find(site, catalogue_wheel(arena, row, has)));
     const char *runtime = catalogue_wheel(arena, catalogue_name("libcudart.so").row, has);
+    /* An extension of torch need not declare it. */
+    shares_files |=
+        list_has_string(context->lookup->request.requester->links.needed, "libtorch_cuda.so");
     return shares_files || !context->owner || distribution_leads_to(arena, context->owner, runtime)
                ? has
                : 0;

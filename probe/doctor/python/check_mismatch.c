@@ -194,6 +194,16 @@ static bool goes_with_its_framework(const struct report *report, const struct br
     return false;
 }
 
+/* Two variants of a package both require it, and only one of them will stay. */
+static bool is_mended_with_a_conflict(const struct report *report, const struct broken_pin *pin)
+{
+    const struct finding *conflict = report_blaming(report, files_of(pin->user));
+    const struct overlap *overlap =
+        conflict && conflict->kind == FINDING_WHEEL_CONFLICT ? conflict->about : NULL;
+    return overlap && distribution_requirement(overlap->earlier, pin->installed->name) &&
+           distribution_requirement(overlap->later, pin->installed->name);
+}
+
 /* The torch that comes back brings its own wheels, whatever state those are in. */
 void check_returns(struct report *report)
 {
@@ -219,11 +229,12 @@ void check_unmet(struct report *report)
 {
     LIST_EACH (const struct broken_pin, pin, report->facts->python->unmet) {
         struct finding *finding =
-            report_add(report, FINDING_PACKAGE_MISMATCH, SEVERITY_ERROR,
+            report_add(report, FINDING_PACKAGE_MISMATCH, severity_if(report, true),
                        "%s requires %s, which is not installed",
                        distribution_title(report->arena, pin->user), pin->requirement->name);
         finding->about = pin;
-        finding->is_named = true;
+        finding->is_named = report->facts->python->imported.count > 0;
+        report_claim(report, finding, build_of(pin->user));
     }
 }
 
@@ -232,6 +243,8 @@ void check_pins(struct report *report)
     LIST_EACH (const struct broken_pin, pin, report->facts->python->pins) {
         bool is_nvidias = distribution_is_nvidias(pin->installed->name);
         if (pin->takes_torch_back || goes_with_its_framework(report, pin))
+            continue;
+        if (is_mended_with_a_conflict(report, pin))
             continue;
         if (pin->cuda ? check_blaming_packages(report, pin->user, NULL)
                       : check_blaming_packages(report, NULL, pin->installed))

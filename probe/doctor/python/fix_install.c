@@ -39,8 +39,12 @@ static struct demand demand_for(struct arena *arena, const struct site *site, co
             if (!str_equal(requirement->name, wheel) || !*constraint)
                 continue;
             bool allows = specifier_highest(arena, str_printf(arena, "%s,%s", constraint, own));
+            /* Another package may name the wheel for a feature that nobody here wants. */
+            bool is_for_cuda =
+                distribution_is_cudas(user) ||
+                (requirement->extra && str_glob_any("*cuda* *cu1* *gpu*", requirement->extra));
             if (requirement->extra)
-                of_extra = *of_extra || !allows ? of_extra : constraint;
+                of_extra = *of_extra || !allows || !is_for_cuda ? of_extra : constraint;
             else if (allows)
                 list_add_unique(arena, &firm, constraint);
             else

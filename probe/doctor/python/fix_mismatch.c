@@ -52,6 +52,17 @@ void mend_conflict(struct facts *facts, struct finding *finding)
     fix_advise(finding, "The fix removes %s, and puts the files of %s back.", removed->name,
                kept->name);
     replace(facts, finding, list_of(arena, removed), list_of(arena, kept));
+    /* The variant that goes may have moved what both require. */
+    struct fix back = {FIX_INSTALL, .env = install_env_of_package(facts, kept)};
+    LIST_EACH (const struct requirement, requirement, kept->requirements)
+        if (!requirement->extra && requirement_is_broken(arena, kept, requirement) &&
+            distribution_requirement(removed, requirement->name))
+            list_add(arena, &back.words,
+                     str_printf(arena, "%s%s", requirement->name, requirement->constraint));
+    if (back.words.count && !back.env->lock && installer_takes_wheels(back.env) &&
+        !resolution_objector(arena, kept->site, resolution_changes(arena, kept->site, back.words),
+                             list_of(arena, removed->name)))
+        fix_add(finding, back);
 }
 
 void mend_overwritten(struct facts *facts, struct finding *finding)
@@ -124,6 +135,32 @@ static struct list following(struct arena *arena, const struct broken_pin *pin)
     return words;
 }
 
+static bool breaks_a_pin(struct arena *arena, const struct site *site, const char *word)
+{
+    return resolution_objector(arena, site, resolution_changes(arena, site, list_of(arena, word)),
+                               (struct list){0});
+}
+
+/* What to install for a pin: `wanted`, unless other packages have to move with that. Then it is the
+ * nearest package above the pin whose own pins take them all along; NULL if there is none. */
+static const char *word_that_holds(struct arena *arena, const struct distribution *user,
+                                   const char *wanted)
+{
+    struct list above = list_of(arena, user);
+    if (!breaks_a_pin(arena, user->site, wanted))
+        return wanted;
+    LIST_EACH (const struct distribution, package, above) {
+        const char *word = str_printf(arena, "%s==%s", package->name, package->version);
+        if (!strchr(word, '+') && !distribution_is_from_a_file(arena, package) &&
+            !breaks_a_pin(arena, user->site, word))
+            return word;
+        LIST_EACH_OF (const struct distribution, other, site_all(arena, user->site))
+            if (distribution_requirement(other, package->name) && !list_has(above, other))
+                list_add(arena, &above, other);
+    }
+    return NULL;
+}
+
 void mend_pin(struct facts *facts, struct finding *finding)
 {
     struct arena *arena = facts->arena;
@@ -133,15 +170,14 @@ void mend_pin(struct facts *facts, struct finding *finding)
     const char *constraint = pin->requirement->constraint;
     const char *wanted = str_printf(arena, "%s%s", installed->name, constraint);
     const char *own = str_printf(arena, "%s==%s", installed->name, installed->version);
-    bool follows =
-        str_equal(installed->name, "torch")
-            ? !pin->takes_torch_back
-            : pin->is_named &&
-                  resolution_objector(arena, user->site,
-                                      resolution_changes(arena, user->site, list_of(arena, wanted)),
-                                      (struct list){0});
+    bool is_torch = str_equal(installed->name, "torch");
+    const char *word =
+        is_torch || pin->requirement->extra ? NULL : word_that_holds(arena, user, wanted);
+    bool follows = is_torch ? !pin->takes_torch_back
+                            : pin->is_named && !word && breaks_a_pin(arena, user->site, wanted);
     struct fix fix = {.env = install_env_of_package(facts, follows ? user : installed),
-                      .words = follows ? following(arena, pin) : list_of(arena, wanted)};
+                      .words =
+                          follows ? following(arena, pin) : list_of(arena, word ? word : wanted)};
     if (!installer_takes_wheels(fix.env)) {
         fix_advise(finding,
                    "Install %s in the way that it came, or a release of %s that is for this one.",

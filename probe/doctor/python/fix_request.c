@@ -18,7 +18,7 @@ static struct list packages_at_fault(struct facts *facts, const struct site *sit
     struct table owners = {0};
     struct list packages = {0};
     LIST_EACH (const struct lookup_context, context, facts->loading->lookups)
-        if (context->fault && context->owner)
+        if (context->fault && context->owner && !(context->traits & IS_DRIVER))
             table_first_time(arena, &owners, context->owner->name);
     LIST_EACH (const struct compile_need, need, facts->build->compile_needs)
         if (need->owner)

@@ -51,6 +51,11 @@ static void take(struct facts *facts, const struct distribution *package)
 {
     list_add(facts->arena, &facts->python->imported, package);
     packages_add(facts, package);
+    /* It may keep its library in a wheel of its own, and hide why that has not loaded. */
+    LIST_EACH (const struct requirement, requirement, package->requirements)
+        if (!requirement->extra && str_after(requirement->name, "lib") &&
+            str_glob_any(GPU_VARIANTS, requirement->name))
+            packages_add(facts, site_find(package->site, requirement->name));
 }
 
 static bool tells_of(const struct facts *facts, enum finding_kind kind)

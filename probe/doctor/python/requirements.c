@@ -78,10 +78,12 @@ static void add_pin(struct facts *facts, const struct distribution *user,
     const struct distribution *installed = site_find(user->site, requirement->name);
     bool is_nvidias = distribution_is_nvidias(installed->name);
     bool is_named = imports_miss(facts, user, installed->name);
-    bool is_bound = distribution_is_cudas(installed) && !is_nvidias &&
+    bool is_cudas = distribution_is_cudas(installed) || str_glob_any(GPU_VARIANTS, user->name);
+    bool is_bound = is_cudas && !is_nvidias &&
                     (links_against(facts, user, installed) || str_after(user->name, "jax"));
-    if (is_named || (distribution_is_cudas(installed) && (distribution_is_cudas(user) || is_bound ||
-                                                          (is_nvidias && user->files.count))))
+    if (is_named || is_bound ||
+        (distribution_is_cudas(installed) &&
+         (distribution_is_cudas(user) || (is_nvidias && user->files.count))))
         LIST_ADD_COPY(
             facts->arena, &facts->python->pins,
             (struct broken_pin){
@@ -173,6 +175,29 @@ static void look_for_wheel(struct facts *facts, const struct distribution *user,
                                             installed ? installed->lost : NULL, is_unchosen});
 }
 
+/* True if the user is linked against a library that is named as the absent wheel is, and that
+ * neither the catalogue knows nor the machine has: libnvcomp.so.5, for nvidia-libnvcomp-cu12. */
+static bool lacks_library_of(struct facts *facts, const struct distribution *user,
+                             const char *wheel)
+{
+    struct arena *arena = facts->arena;
+    if (!str_glob_any(GPU_VARIANTS, user->name) || (facts->shipment && !facts->shipment->is_root) ||
+        !installer_takes_wheels(install_env_of_package(facts, user)))
+        return false;
+    struct process *process = facts_any_program(facts)->process;
+    LIST_EACH (const char, path, user->files)
+        LIST_EACH (const char, name, facts_file(facts, path)->links.needed) {
+            const char *stem = requirement_name(arena, str_slice(arena, name, strcspn(name, ".")));
+            if (str_after(stem, "lib") && !catalogue_knows(name) &&
+                (strstr(str_printf(arena, "-%s-", wheel), str_printf(arena, "-%s-", stem)) ||
+                 str_equal(wheel, str_after(stem, "lib"))) &&
+                !search_all(process, process->program, name).count &&
+                !distribution_file(user, str_printf(arena, "*/%s", name)))
+                return true;
+        }
+    return false;
+}
+
 void requirements_settle(struct facts *facts)
 {
     LIST_EACH (const struct distribution, user, facts->python->distributions) {
@@ -181,7 +206,8 @@ void requirements_settle(struct facts *facts)
                 counts_as_broken(facts->arena, user, requirement))
                 add_pin(facts, user, requirement);
             if (!requirement->extra && !site_find(user->site, requirement->name) &&
-                imports_miss(facts, user, requirement->name))
+                (imports_miss(facts, user, requirement->name) ||
+                 lacks_library_of(facts, user, requirement->name)))
                 LIST_ADD_COPY(facts->arena, &facts->python->unmet,
                               (struct broken_pin){user, .requirement = requirement});
             else

@@ -149,6 +149,7 @@ static bool moves_with_a_change(struct arena *arena, struct list changes,
                 : NULL;
         const struct distribution *installed = pin ? site_find(user->site, pin->name) : NULL;
         if (installed && str_after(pin->constraint, "==") &&
+            specifier_holds(arena, pin->constraint, installed->version) == TRUTH_YES &&
             str_after(requirement->constraint, "==") &&
             specifier_holds(arena, requirement->constraint, installed->version) == TRUTH_YES)
             return true;
@@ -163,6 +164,7 @@ const struct distribution *resolution_objector(struct arena *arena, const struct
         LIST_EACH (const struct requirement, requirement, user->requirements) {
             const struct change *change = resolution_find(changes, requirement->name);
             if (requirement->extra || goes_too(changes, user, requirement) ||
+                list_has_string(dropped, (requirement->asker ? requirement->asker : user)->name) ||
                 list_has_string(dropped, user->name))
                 continue;
             if (change ? !change->version || specifier_holds(arena, requirement->constraint,
