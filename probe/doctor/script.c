@@ -1,6 +1,7 @@
 /* Fixes as a shell script. See fix.h. */
 #include "doctor/python/python.h"
 #include "formats/shell.h"
+#include "formats/specifier.h"
 
 static void add_all_unique(struct arena *arena, struct list *list, struct list more)
 {
@@ -8,15 +9,27 @@ static void add_all_unique(struct arena *arena, struct list *list, struct list m
         list_add_unique(arena, list, item);
 }
 
-/* A bare name adds nothing to a word that gives the same package's versions. */
-static void drop_bare_names(struct arena *arena, struct list *words)
+/* True if the release that an installer takes for one word meets the other too. */
+static bool covers(struct arena *arena, const char *word, const char *other)
 {
-    struct list all = {0};
-    list_extend(arena, &all, *words);
-    LIST_EACH (const char, name, all)
-        LIST_EACH (const char, word, all)
-            if (word != name && str_equal(requirement_name(arena, word), name))
-                list_remove(words, name);
+    const char *name = requirement_name(arena, word);
+    const char *own = str_after(word, name);
+    const char *rest =
+        str_equal(requirement_name(arena, other), name) ? str_after(other, name) : NULL;
+    const char *highest =
+        own && *own && *own != '[' && rest && *rest != '[' ? specifier_highest(arena, own) : NULL;
+    return highest && specifier_holds(arena, rest, highest) == TRUTH_YES;
+}
+
+static struct list without_covered(struct arena *arena, struct list words)
+{
+    struct list kept = {0};
+    list_extend(arena, &kept, words);
+    LIST_EACH (const char, word, words)
+        LIST_EACH (const char, other, words)
+            if (other != word && list_has(kept, word) && covers(arena, word, other))
+                list_remove(&kept, other);
+    return kept;
 }
 
 static const char *redirect_rule(struct arena *arena, const struct fix *fix)
@@ -68,7 +81,7 @@ struct list fix_merged(struct arena *arena, struct list fixes)
                            fix->kind == FIX_INSTALL ? fix->words
                                                     : list_of(arena, redirect_rule(arena, fix)));
         if (fix->kind == FIX_INSTALL)
-            drop_bare_names(arena, &step->words);
+            step->words = without_covered(arena, step->words);
         add_all_unique(arena, &step->first, fix->first);
         add_all_unique(arena, fix->kind == FIX_MODULE ? &unloaded : &step->dropped, fix->dropped);
     }

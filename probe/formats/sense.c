@@ -148,7 +148,7 @@ static struct sense of_target(struct arena *arena, struct sense sense, const cha
     if (str_ends(target, "_"))
         sense.advice = "The build has left the architecture empty, as it found no GPU. Name one, "
                        "as with -DCMAKE_CUDA_ARCHITECTURES=80.";
-    else if (str_glob_any("sm_* compute_*", target) && !sense_is_architecture(target))
+    else if (str_glob_any("sm* compute* SM* [0-9]*", target) && !sense_is_architecture(target))
         sense.advice =
             "That is not how an architecture is written. Compute capability 8.6 is sm_86.";
     else if (arch && !releases_dropped_in(arch) && releases_first_cuda(arch).count)

@@ -183,13 +183,15 @@ static struct finding *report_pin(struct report *report, const struct broken_pin
         exact ? exact : requirement->constraint, installed->version);
 }
 
-/* The pin is that of a package which a framework has brought, and the asker wants another release
- * of that framework. */
-static bool goes_with_its_framework(const struct report *report, const struct broken_pin *pin)
+/* The asker wants another release of the package that has the pin, or of a framework that has
+ * brought that. */
+static bool goes_with_its_holder(const struct report *report, const struct broken_pin *pin)
 {
     LIST_EACH (const struct broken_pin, other, report->facts->python->pins)
-        if (other->user == pin->requirement->asker && frameworks_row(other->installed->name) &&
-            distribution_leads_to(report->arena, other->installed, pin->user->name))
+        if (other->user == pin->requirement->asker &&
+            (other->installed == pin->user ||
+             (frameworks_row(other->installed->name) &&
+              distribution_leads_to(report->arena, other->installed, pin->user->name))))
             return true;
     return false;
 }
@@ -242,7 +244,7 @@ void check_pins(struct report *report)
 {
     LIST_EACH (const struct broken_pin, pin, report->facts->python->pins) {
         bool is_nvidias = distribution_is_nvidias(pin->installed->name);
-        if (pin->takes_torch_back || goes_with_its_framework(report, pin))
+        if (pin->takes_torch_back || goes_with_its_holder(report, pin))
             continue;
         if (is_mended_with_a_conflict(report, pin))
             continue;
@@ -252,7 +254,9 @@ void check_pins(struct report *report)
         struct finding *finding = report_pin(report, pin);
         finding->about = pin;
         finding->is_named = pin->is_named;
-        finding = report_blame(report, finding, build_of(is_nvidias ? pin->installed : pin->user));
+        /* All that object to one release of such a package have one fault. */
+        bool is_at_fault = is_nvidias || str_equal(pin->installed->name, "cuda-bindings");
+        finding = report_blame(report, finding, build_of(is_at_fault ? pin->installed : pin->user));
         if (is_nvidias)
             report_claim(report, finding, files_of(pin->installed));
     }

@@ -135,30 +135,39 @@ static struct list following(struct arena *arena, const struct broken_pin *pin)
     return words;
 }
 
-static bool breaks_a_pin(struct arena *arena, const struct site *site, const char *word)
+static const struct distribution *objector_to(struct arena *arena, const struct site *site,
+                                              struct list words)
 {
-    return resolution_objector(arena, site, resolution_changes(arena, site, list_of(arena, word)),
+    return resolution_objector(arena, site, resolution_changes(arena, site, words),
                                (struct list){0});
 }
 
-/* What to install for a pin: `wanted`, unless other packages have to move with that. Then it is the
- * nearest package above the pin whose own pins take them all along; NULL if there is none. */
-static const char *word_that_holds(struct arena *arena, const struct distribution *user,
+/* What to install for a pin, so that no other breaks; nothing if there is no way. Where packages
+ * have to move together, that is the nearest one above the pin whose own pins take them along. */
+static struct list words_that_hold(struct arena *arena, const struct broken_pin *pin,
                                    const char *wanted)
 {
-    struct list above = list_of(arena, user);
-    if (!breaks_a_pin(arena, user->site, wanted))
-        return wanted;
+    const struct site *site = pin->user->site;
+    struct list words = list_of(arena, wanted);
+    const struct distribution *objector = objector_to(arena, site, words);
+    /* One with no files and the same version, as cuda-python is to cuda-bindings, is only a front.
+     */
+    if (objector && !objector->files.count && str_equal(objector->version, pin->installed->version))
+        list_add(arena, &words,
+                 str_printf(arena, "%s%s", objector->name, pin->requirement->constraint));
+    if (!objector_to(arena, site, words))
+        return words;
+    struct list above = pin->requirement->extra ? (struct list){0} : list_of(arena, pin->user);
     LIST_EACH (const struct distribution, package, above) {
-        const char *word = str_printf(arena, "%s==%s", package->name, package->version);
-        if (!strchr(word, '+') && !distribution_is_from_a_file(arena, package) &&
-            !breaks_a_pin(arena, user->site, word))
-            return word;
-        LIST_EACH_OF (const struct distribution, other, site_all(arena, user->site))
+        words = list_of(arena, str_printf(arena, "%s==%s", package->name, package->version));
+        if (!strchr(package->version, '+') && !distribution_is_from_a_file(arena, package) &&
+            !objector_to(arena, site, words))
+            return words;
+        LIST_EACH_OF (const struct distribution, other, site_all(arena, site))
             if (distribution_requirement(other, package->name) && !list_has(above, other))
                 list_add(arena, &above, other);
     }
-    return NULL;
+    return (struct list){0};
 }
 
 void mend_pin(struct facts *facts, struct finding *finding)
@@ -171,13 +180,12 @@ void mend_pin(struct facts *facts, struct finding *finding)
     const char *wanted = str_printf(arena, "%s%s", installed->name, constraint);
     const char *own = str_printf(arena, "%s==%s", installed->name, installed->version);
     bool is_torch = str_equal(installed->name, "torch");
-    const char *word =
-        is_torch || pin->requirement->extra ? NULL : word_that_holds(arena, user, wanted);
-    bool follows = is_torch ? !pin->takes_torch_back
-                            : pin->is_named && !word && breaks_a_pin(arena, user->site, wanted);
+    struct list words = is_torch ? (struct list){0} : words_that_hold(arena, pin, wanted);
+    bool follows = is_torch ? !pin->takes_torch_back : pin->is_named && !words.count;
     struct fix fix = {.env = install_env_of_package(facts, follows ? user : installed),
-                      .words =
-                          follows ? following(arena, pin) : list_of(arena, word ? word : wanted)};
+                      .words = follows       ? following(arena, pin)
+                               : words.count ? words
+                                             : list_of(arena, wanted)};
     if (!installer_takes_wheels(fix.env)) {
         fix_advise(finding,
                    "Install %s in the way that it came, or a release of %s that is for this one.",

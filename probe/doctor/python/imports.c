@@ -134,9 +134,12 @@ bool imports_miss(const struct facts *facts, const struct distribution *user, co
     struct arena *arena = facts->arena;
     const struct distribution *installed = site_find(user->site, required);
     const char *module = str_join(arena, str_split(arena, required, "-"), "_", SIZE_MAX);
+    /* Cython checks the functions that one module takes from another. */
+    const char *dotted = str_join(arena, str_split(arena, required, "-"), ".", SIZE_MAX);
     const char *traceback = facts->python->traceback;
     return imports_blame(facts, user) &&
            ((installed && is_in(arena, traceback, installed)) ||
+            strstr(traceback, str_printf(arena, "C function %s.", dotted)) ||
             names_module(arena, traceback, module) ||
             strstr(traceback, str_printf(arena, "Error: %s.", module)));
 }

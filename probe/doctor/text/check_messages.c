@@ -56,6 +56,15 @@ static bool is_for_want_of(const struct finding *finding, const struct sign *sig
                      catalogue_name(sign->sense.library).stem);
 }
 
+/* One line may give an error by its name, and again by its text. */
+static bool quotes_another(const struct finding *finding, const struct sign *sign)
+{
+    LIST_EACH (const char, quote, finding->quotes)
+        if (!str_ends(quote, sign->message->excerpt))
+            return true;
+    return false;
+}
+
 static bool is_about(const struct facts *facts, const struct finding *finding,
                      const struct sign *sign)
 {
@@ -81,7 +90,7 @@ static bool is_about(const struct facts *facts, const struct finding *finding,
                (has_subject(finding, sign->message) ||
                 (!*sign->message->parts[0] && (is_error || finding->library)));
     return finding->kind == sense->kind ||
-           (group_of(finding->kind) == group_of(sense->kind) && !finding->quotes.count &&
+           (group_of(finding->kind) == group_of(sense->kind) && !quotes_another(finding, sign) &&
             (is_error || finding->kind == FINDING_DRIVER_MISSING));
 }
 

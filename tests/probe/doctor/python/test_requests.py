@@ -80,6 +80,11 @@ class Requests(IndexedCase):
         self.install(self.offer("numba-cuda", "0.30", binding, extras, ["cu12", "cu13"]))
         self.install(self.offer("cuda-bindings", "13.5"))
 
+        # Another package's extra has the same wheel, and lacks only a driver here.
+        module = {"warp/warp.so": self.lib("built/warp.so", source=holds("libcuda.so.1"))}
+        tiles = ["nvidia-nvvm>=13.5,<13.6; extra == 'cutile'"]
+        self.install(self.offer("warp-lang", "1", module, tiles, ["cutile"]))
+
         self.assertIn("'numba-cuda[cu12]==0.30'", self.examine("--driver=575", "env")["fix"])
         self.assertIn("'numba-cuda[cu13]==0.30'", self.examine("env")["fix"])
 
