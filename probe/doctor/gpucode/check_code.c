@@ -137,6 +137,21 @@ void check_refusals(struct report *report)
             check_refusal(report, refusal);
 }
 
+/* Modules that share no architecture are extras for particular GPUs, as torchao's are. */
+static bool has_only_extras(struct arena *arena, const struct build *build)
+{
+    struct table seen = {0};
+    LIST_EACH (const struct gpu_code, module, build->modules) {
+        struct list targets = code_targets(arena, module, false);
+        LIST_EACH (const char, target, targets)
+            if (!table_first_time(arena, &seen, target))
+                return false;
+        if (!targets.count)
+            return false;
+    }
+    return build->modules.count > 1 && build->source == SOURCE_DIRECTORY;
+}
+
 /* A run that the wrappers could follow has shown that such code was never asked for. */
 static enum severity severity_of_misfit(const struct facts *facts, const struct build *build)
 {
@@ -146,7 +161,8 @@ static enum severity severity_of_misfit(const struct facts *facts, const struct 
         was_seen |= history->has_code;
         has_started |= call_history_has_started(history);
     }
-    if (build->is_add_on || build->is_dependency || (build->source == SOURCE_LOG && !has_started))
+    if (build->is_add_on || build->is_dependency || has_only_extras(facts->arena, build) ||
+        (build->source == SOURCE_LOG && !has_started))
         return SEVERITY_NOTE;
     return build->source != SOURCE_LOG || facts_has_failed(facts) ? SEVERITY_ERROR
            : was_seen                                             ? SEVERITY_NOTE

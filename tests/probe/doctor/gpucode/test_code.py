@@ -109,6 +109,13 @@ class Forecast(PackagedCase):
         self.assertEqual(self.ids(self.examine("--gpu=sm_75", "env")), [])
         self.only(self.examine("--gpu=sm_70", "env"), "no-kernel-image")
 
+    def test_modules_for_one_gpu_each_are_extras(self):
+        self.package("tuning", {"hopper.so": [fatbin("sm_90a")], "fp8.so": [fatbin("sm_100")]})
+
+        report = self.examine("--gpu=sm_80", "env")
+
+        self.assertEqual((self.ids(report), self.ids(report, "note")), ([], ["no-kernel-image"]))
+
     def test_bundled_library_does_not_clear_its_package(self):
         files = {"_C.so": [fatbin("sm_80")], "libnvcodec.so.1": [fatbin(*BROAD)] * 9}
         self.package("vision", files)
