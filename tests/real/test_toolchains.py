@@ -116,6 +116,14 @@ class Make(Builds, ToolchainCase):
         self.write("k.cu", "int main() { return cudaDeviceProp{}.clockRate; }\n")
         self.cures("toolkit-mismatch", "CUDA 13 has removed", *self.command())
 
+    def test_meson_gets_nvcc_and_its_headers_from_one_toolkit(self):
+        self.elsewhere("12.9")
+        meson = self.write("bin/meson", "#!/bin/sh\nnvcc -c k.cu\n", 0o755)
+
+        finding = self.cures("compile-file-missing", "nvcc", meson)
+
+        self.assertIn(f"CUDA_PATH={toolkit('12.9')}", finding["fix"])
+
     def test_slips_get_no_package(self):
         self.on_path(toolkit("12.9") / "bin")
         self.assertIn("Check its number", self.why(*self.command("68"))["fix"])
@@ -195,6 +203,16 @@ class CMake(Builds, ToolchainCase):
         script = f"cmake -B out -DCMAKE_CUDA_ARCHITECTURES={architecture} && cmake --build out"
         tool("cmake")
         return "sh", "-c", script
+
+    def test_cache_that_a_run_without_nvcc_has_spoilt(self):
+        self.elsewhere("12.9")
+        self.command()
+        self.cures("compile-file-missing", "nvcc", "cmake", "-B", "out")
+
+    def test_cudahostcxx_that_is_gone(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.env["CUDAHOSTCXX"] = "/usr/bin/g++-4"
+        self.cures("compile-file-missing", "host compiler", *self.command())
 
     def test_cudaarchs_that_is_misspelt_or_has_one_too_many(self):
         self.on_path(toolkit("12.9") / "bin")

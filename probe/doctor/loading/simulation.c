@@ -191,6 +191,25 @@ static uint64_t bind(struct simulation *simulation, const struct plan *plan)
     return trait_if(LEADS_TO_CUDA, leads_to_cuda) | trait_if(LACKS_OTHER, lacks_other);
 }
 
+/* A module that misses libraries of its site loads only after Python code has loaded those. It is
+ * then not known to get this machine's copy of another that the site has too. */
+static bool may_be_loaded_first(struct simulation *simulation, const struct plan *plan,
+                                const struct object *object)
+{
+    struct facts *facts = simulation->facts;
+    bool misses_some = false;
+    if (!simulation->module || !catalogue_knows(object->path) || site_holding(facts, object->path))
+        return false;
+    LIST_EACH (const struct lookup, lookup, plan->lookups)
+        misses_some |= !lookup->found.file && lookup->decision.answer.file.path &&
+                       site_holding(facts, lookup->decision.answer.file.path);
+    LIST_EACH_OF (const struct distribution, wheel,
+                  site_all(facts->arena, misses_some ? simulation->module->owner->site : NULL))
+        if (distribution_file(wheel, str_printf(facts->arena, "*/%s", path_base(object->path))))
+            return true;
+    return false;
+}
+
 static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,
                       bool is_at_start)
 {
@@ -217,7 +236,9 @@ static void take_plan(struct simulation *simulation, const struct plan *plan, en
             draw(simulation, context);
         if (object && need == NEED_OPTIONAL && !object->resident)
             list_add(facts->arena, &simulation->optional, object);
-        if (object && !object->resident && is_only_perhaps(facts, plan, need, lookup))
+        if (object && !object->resident &&
+            (is_only_perhaps(facts, plan, need, lookup) ||
+             may_be_loaded_first(simulation, plan, object)))
             loading_note_guess(facts, object);
         if (!is_left_open(simulation, context))
             list_add(facts->arena, &facts->loading->lookups, context);
@@ -234,6 +255,18 @@ static bool has_loaded(struct simulation *simulation, const char *name)
             return true;
     }
     return false;
+}
+
+/* A package may never open the add-on that it names. So the machine's copy, if that is for another
+ * CUDA than the site's, must not decide what else fits the process. */
+static bool is_stray_add_on(struct simulation *simulation, const struct future_open *open,
+                            const struct elf_file *file, int cuda)
+{
+    if (!cuda || !file || open->need == NEED_REQUIRED ||
+        site_holding(simulation->facts, file->path))
+        return false;
+    struct library *library = facts_library(simulation->facts, file->path);
+    return catalogue_is(&library->name, ROW_ADD_ON) && !(library_majors(library) >> cuda & 1);
 }
 
 /* A program tries several names for one library, so those that glibc finds or that are for the
@@ -253,7 +286,8 @@ static void take_opens(struct simulation *simulation, struct object *requester, 
                 continue;
             list_add(simulation->facts->arena, &done, open);
             bool spare = open->need == NEED_GUESSED && has_loaded(simulation, open->name);
-            if (list_has_string(requester->links.needed, open->name) || (spare && found.file))
+            if (list_has_string(requester->links.needed, open->name) || (spare && found.file) ||
+                is_stray_add_on(simulation, open, found.file, cuda))
                 continue;
             struct plan plan = plan_open(simulation->resolver, requester, open->name);
             spare |= pass == 1 && !plan.root;

@@ -19,6 +19,17 @@ static bool is_on_line(const struct message *message, size_t line)
     return message->line == line || message->last_line == line;
 }
 
+/* A row for that very symbol knows more than the one for any. */
+static void drop_general_symbols(struct list signs)
+{
+    LIST_EACH (struct sign, sign, signs)
+        LIST_EACH_OF (const struct sign, other,
+                      sign->message->row->form == FORM_SYMBOL ? signs : (struct list){0})
+            if (other->message->row->form == FORM_PLAIN &&
+                strstr(sign->message->matched, other->message->matched))
+                sign->sense.rank = RANK_NONE;
+}
+
 /* A name beside a word of failure is only a guess at what its line says. */
 static void drop_guesses(struct list signs)
 {
@@ -107,6 +118,7 @@ struct list signs_weigh(struct facts *facts, const struct transcript *transcript
         LIST_ADD_COPY(arena, &signs,
                       (struct sign){message, sense_of(arena, message), .source = title});
     drop_guesses(signs);
+    drop_general_symbols(signs);
     struct ending ending = ending_of(signs, error);
     const char *words = ending.own_words ? ending.own_words : error->kind ? error->text : NULL;
     LIST_EACH (struct sign, sign, signs) {

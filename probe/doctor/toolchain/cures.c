@@ -24,6 +24,12 @@ struct search {
 
 static void finish(struct search *search, const char *link)
 {
+    if (search->job->spoilt_dir) {
+        struct fix again = fix_command(search->facts->arena, "cmake", "-UCMAKE_CUDA_ARCHITECTURES",
+                                       search->job->spoilt_dir, NULL);
+        again.kind = FIX_LAST;
+        fix_add(&search->steps, again);
+    }
     LIST_ADD_COPY(search->facts->arena, &search->cures, (struct cure){search->steps.fixes, link});
     search->steps.fixes = (struct list){0};
 }
@@ -89,6 +95,7 @@ static void add_toolkit(struct search *search, const char *nvcc)
                               ? has_python && str_after(name, "CUDAT")
                               : job->builder == BUILDER_TORCH && str_equal(name, "CUDA_HOME");
         if (value_of(search, name) || is_its_own ||
+            (job->is_mesons && str_equal(name, "CUDA_PATH")) ||
             (job->builder == BUILDER_CMAKE && str_equal(name, "CUDACXX")) ||
             (job->builder == BUILDER_NVCC && strstr(job->places, str_printf(arena, "%s/", name))))
             set(search, name, str_glob_any("*CXX *NVCC", name) ? nvcc : path_dir(arena, bin));

@@ -267,15 +267,16 @@ static struct list dirs_of(struct facts *facts)
     return dirs;
 }
 
-/* A directory of the command's whose CMake has settled on a CUDA compiler; or NULL. */
-static const char *cmake_dir_of(struct facts *facts)
+/* A directory of the command's in whose cache CMake has a value that starts so; or NULL. */
+static const char *cmake_dir_with(struct facts *facts, const char *name, const char *start)
 {
     struct arena *arena = facts->arena;
     LIST_EACH_OF (const char, dir, dirs_of(facts)) {
         const char *cache =
             file_read(arena, path_join(arena, dir, "CMakeCache.txt"), MAX_CACHE_SIZE).bytes;
-        const char *entry = cache ? strstr(cache, "\nCMAKE_CUDA_COMPILER:") : NULL;
-        if (entry && str_after(entry + strcspn(entry, "="), "=/"))
+        const char *entry = cache ? strstr(cache, str_printf(arena, "\n%s:", name)) : NULL;
+        const char *value = entry ? strchr(entry, '=') : NULL;
+        if (value && str_after(value + 1, start))
             return dir;
     }
     return NULL;
@@ -366,9 +367,16 @@ void jobs_try_command(struct facts *facts, struct list started)
     if (!is_due || (facts->coverage.unwatched.count && !facts->build->nvcc_uses.count &&
                     !facts->loading->runs.count && !has_run(facts, started, "cc1 cc1plus cmake")))
         return;
-    struct job job =
-        job_new(facts, builder_of(facts, started, wants_nvcc), site_of(facts, started));
-    job.cmake_dir = job.builder == BUILDER_CMAKE ? cmake_dir_of(facts) : NULL;
+    /* Meson is written in Python, but does not build for the packages beside it. */
+    bool is_meson = str_equal(path_base(facts->command->program), "meson");
+    struct job job = job_new(facts, builder_of(facts, started, wants_nvcc),
+                             is_meson ? NULL : site_of(facts, started));
+    if (job.builder == BUILDER_CMAKE) {
+        job.cmake_dir = cmake_dir_with(facts, "CMAKE_CUDA_COMPILER", "/");
+        job.spoilt_dir =
+            job.cmake_dir ? NULL : cmake_dir_with(facts, "CMAKE_CUDA_ARCHITECTURES", "\n");
+    }
+    job.is_mesons = has_run(facts, started, "meson");
     /* CMake does not pass these on until it has found a compiler that works. */
     LIST_EACH_OF (const char, word, str_split(facts->arena, facts->command->title, " '\""))
         if (str_glob("-DCMAKE_CUDA_ARCHITECTURES*=*", word))

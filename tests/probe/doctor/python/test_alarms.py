@@ -25,6 +25,22 @@ class Healthy(PackagedCase):
         self.wheel("addon", "1.0", addon("214"), requires=["torch"])
         self.only(self.examine("env"), "symbol-missing")
 
+    def test_toolkit_of_another_major_beside_the_wheels(self):
+        """cuSPARSE and NCCL have one SONAME under CUDA 12 and 13."""
+        later = self.lib("kit/libcudart.so.13")
+        for name in "libcusparse.so.12", "libnccl.so.2":
+            self.lib(f"kit/{name}", needs=[later])
+        self.search_path("kit")
+        needs = self.nvidia("cuda-runtime", "libcudart.so.12", "12.4.127"), "libcusparse.so.12"
+        self.nvidia("cusparse", "libcusparse.so.12", "12.3")
+        self.nvidia("cublas", "libcublas.so.12", "12.4")
+        wheels = "nvidia-cuda-runtime-cu12", "nvidia-cusparse-cu12", "nvidia-cublas-cu12"
+        self.wheel("quant", "1", self.lib(f"{SITE}/quant/gpu.so", needs=needs), requires=wheels)
+        names = holds("libnccl.so.2", "libcublas.so.12")
+        self.wheel("speech", "1", self.lib(f"{SITE}/speech/gpu.so", source=names), requires=wheels)
+
+        self.assertEqual(self.ids(self.examine("--driver=570", "env")), [])
+
     def test_one_answer_for_each_spelling_of_a_path(self):
         self.nvidia("cuda-runtime", "libcudart.so.12", "12.4.127")
         runpath = "$ORIGIN/../nvidia/cuda_runtime/lib"
