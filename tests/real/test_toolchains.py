@@ -209,6 +209,18 @@ class CMake(Builds, ToolchainCase):
         self.command()
         self.cures("compile-file-missing", "nvcc", "cmake", "-B", "out")
 
+    def test_what_the_command_defines_is_changed_there(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.command()
+        report = self.why("cmake", "-B", "a", "-DCMAKE_CUDA_COMPILER=/opt/gone/bin/nvcc")
+        finding = self.only(report, "compile-file-missing")
+        self.assertIn("/opt/gone/bin/nvcc, which does not exist", finding["message"])
+        self.assertRegex(finding["fix"], "^# .*change it there")
+
+        report = self.why(*self.command("native"))
+
+        self.assertIn("the command's -DCMAKE_CUDA_ARCHITECTURES", report["fix"])
+
     def test_cudahostcxx_that_is_gone(self):
         self.on_path(toolkit("12.9") / "bin")
         self.env["CUDAHOSTCXX"] = "/usr/bin/g++-4"

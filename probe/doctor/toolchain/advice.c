@@ -31,6 +31,9 @@ static void advise_toolkit(struct facts *facts, const struct job *job, const str
     struct release first = releases_first_cuda(arch);
     struct release cuda = job->cuda.count ? job->cuda : facts->target.cuda;
     struct list spares = *job->places == '/' ? choice_toolkits(facts, job) : (struct list){0};
+    if (spares.count && job->spoilt_dir)
+        fix_advise(notes,
+                   "Add -UCMAKE_CUDA_ARCHITECTURES once, as this run has cached an empty one.");
     if (spares.count)
         fix_advise(notes,
                    "The build names that nvcc itself, so change it there. This machine has %s.",
@@ -149,7 +152,8 @@ void advice_for(struct facts *facts, const struct job *job, const struct flaw *f
     case FLAW_ARCHITECTURES:
         fix_advise(notes,
                    "Set %s to the architectures of the GPUs that it is to run on, such as %s.",
-                   builders_row(job->builder)->architectures,
+                   job->defines_architectures ? "the command's -DCMAKE_CUDA_ARCHITECTURES"
+                                              : builders_row(job->builder)->architectures,
                    builders_architectures(notes->arena, job->builder, list_of(notes->arena, "80")));
         break;
     case FLAW_NO_HEADER:

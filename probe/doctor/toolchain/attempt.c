@@ -98,6 +98,8 @@ static struct flaw flaw_of_the_rest(struct facts *facts, const struct job *job,
         return flaw_of(FLAW_ARCHITECTURES, "",
                        str_printf(arena, "%s is '%s', which %s rejects", variable, listed,
                                   builders_row(job->builder)->title));
+    if (job->needs_architectures && job->defines_architectures)
+        return flaw_of(FLAW_ARCHITECTURES, "", "there is no GPU to take the architecture from");
     if (job->needs_architectures && (!listed || !*listed))
         return flaw_of(
             FLAW_ARCHITECTURES, "",

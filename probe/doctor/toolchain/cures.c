@@ -24,7 +24,7 @@ struct search {
 
 static void finish(struct search *search, const char *link)
 {
-    if (search->job->spoilt_dir) {
+    if (search->job->spoilt_dir && !search->job->cmake_dir) {
         struct fix again = fix_command(search->facts->arena, "cmake", "-UCMAKE_CUDA_ARCHITECTURES",
                                        search->job->spoilt_dir, NULL);
         again.kind = FIX_LAST;

@@ -373,14 +373,19 @@ void jobs_try_command(struct facts *facts, struct list started)
                              is_meson ? NULL : site_of(facts, started));
     if (job.builder == BUILDER_CMAKE) {
         job.cmake_dir = cmake_dir_with(facts, "CMAKE_CUDA_COMPILER", "/");
-        job.spoilt_dir =
-            job.cmake_dir ? NULL : cmake_dir_with(facts, "CMAKE_CUDA_ARCHITECTURES", "\n");
+        job.spoilt_dir = cmake_dir_with(facts, "CMAKE_CUDA_ARCHITECTURES", "\n");
     }
     job.is_mesons = has_run(facts, started, "meson");
     /* CMake does not pass these on until it has found a compiler that works. */
-    LIST_EACH_OF (const char, word, str_split(facts->arena, facts->command->title, " '\""))
-        if (str_glob("-DCMAKE_CUDA_ARCHITECTURES*=*", word))
+    const char *defined_nvcc = NULL;
+    LIST_EACH_OF (const char, word, str_split(facts->arena, facts->command->title, " '\"")) {
+        if (str_glob("-DCMAKE_CUDA_ARCHITECTURES*=*", word)) {
             job.architectures = choice_architectures_in(facts->arena, strchr(word, '=') + 1);
+            job.defines_architectures = true;
+        }
+        if (str_glob_any("-DCMAKE_CUDA_COMPILER=/*/nvcc -DCMAKE_CUDA_COMPILER:*=/*/nvcc", word))
+            defined_nvcc = strchr(word, '=') + 1;
+    }
     LIST_EACH (const struct started_program, program, started)
         take_arguments(facts->arena, &job, program->arguments);
     bool lacks_files = false;
@@ -391,8 +396,9 @@ void jobs_try_command(struct facts *facts, struct list started)
     }
     if (wants_nvcc || job.builder == BUILDER_TORCH) {
         struct job of_nvcc = job;
-        const char *nvcc = nvcc_used(facts);
-        of_nvcc.places = places_of(facts, &job, nvcc);
+        /* No variable wins over the command's own words. */
+        const char *nvcc = defined_nvcc ? defined_nvcc : nvcc_used(facts);
+        of_nvcc.places = defined_nvcc ? defined_nvcc : places_of(facts, &job, nvcc);
         try_job(facts, of_nvcc, nvcc, started);
         if (facts->toolchain->broken.count || !lacks_files || job.builder == BUILDER_TORCH)
             return;

@@ -43,6 +43,7 @@ struct job {
                                     left out */
     struct list parts;           /* the libraries that must be in the toolkit itself */
     bool needs_python, needs_ninja, needs_architectures;
+    bool defines_architectures; /* the command does, with -D, so that CMake reads no variable */
 };
 
 /* What that build would take, with some variables. */
