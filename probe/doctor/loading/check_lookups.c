@@ -235,9 +235,7 @@ static bool lacks_proof(const struct lookup_context *context)
  * has failed, the misses that follow are no faults of their own. Returns that finding, or NULL. */
 static struct finding *stopped_preload(struct report *report, const struct lookup_context *context)
 {
-    const struct distribution *holder = context->elsewhere && !(context->traits & IS_CUDA)
-                                            ? site_owner(report->facts, context->elsewhere)
-                                            : NULL;
+    const struct distribution *holder = context->traits & IS_CUDA ? NULL : context->holder;
     struct finding *finding = holder ? check_blaming_packages(report, holder, NULL) : NULL;
     return finding || !holder ? finding : check_blaming_packages(report, context->owner, NULL);
 }

@@ -255,6 +255,7 @@ struct lookup_context {
     /* And these, if it goes wrong. Each may be 0 or NULL. */
     const char *lost_sibling;             /* see IS_LOST_BY_OWNER */
     const char *elsewhere;                /* see LIES_ELSEWHERE */
+    const struct distribution *holder;    /* of that copy; or NULL */
     const char *real_found, *real_right;  /* the two copies, with their directories resolved */
     int cuda;                             /* the major that the library is wanted for */
     int clashing_cuda;                    /* the environment's, if such a wheel cannot join that */

@@ -361,6 +361,7 @@ static void note_surroundings(struct lookup_context *context)
     const char *found = decision->found.file.path;
     context->lost_sibling = lost_sibling(context);
     context->elsewhere = copy_elsewhere(context);
+    context->holder = context->elsewhere ? site_owner(context->facts, context->elsewhere) : NULL;
     const char *right = context->elsewhere ? context->elsewhere : decision->answer.file.path;
     context->real_found = found ? path_with_real_dir(facts->arena, found) : NULL;
     context->real_right = right ? path_with_real_dir(facts->arena, right) : NULL;
