@@ -215,7 +215,8 @@ class CMake(Builds, ToolchainCase):
         report = self.why("cmake", "-B", "a", "-DCMAKE_CUDA_COMPILER=/opt/gone/bin/nvcc")
         finding = self.only(report, "compile-file-missing")
         self.assertIn("/opt/gone/bin/nvcc, which does not exist", finding["message"])
-        self.assertRegex(finding["fix"], "^# .*change it there")
+        self.assertIn("change it there", finding["fix"])
+        self.assertNotIn("export", finding["fix"])
 
         report = self.why(*self.command("native"))
 
