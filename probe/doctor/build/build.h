@@ -132,7 +132,7 @@ const char *compilers_wheel_dir(struct arena *arena, const struct compile_need *
 /* For the process's objects from index `first` on. */
 void compilers_of_process(struct facts *facts, struct resolver *resolver, size_t first);
 
-/* For a package that opens libnvvm from Python. */
-/* `has_failed` if a traceback shows that its compiler was used. */
+/* For a package that opens libnvvm from Python. `has_failed` if a traceback shows that its compiler
+ * was used. */
 void compilers_of_distribution(struct facts *facts, const struct distribution *distribution,
                                bool has_failed);

@@ -221,7 +221,7 @@ static struct list undefined_in(const struct review *review, const struct object
         if (!str_glob_any(HOSTS_SYMBOLS, symbol) &&
             !(review->load.lacks_cuda && str_glob_any(CUDAS_SYMBOLS, symbol)))
             list_add(arena, &kept, symbol);
-    return relocations_using(arena, process_file(process, user), kept);
+    return kept;
 }
 
 /* Python code may load another of a package's files first, for all to see. */
@@ -257,6 +257,8 @@ static void check_symbols(const struct review *review, struct object *user)
         return;
     struct list lacking =
         lacking_in(facts, site_owner(facts, user->path), undefined_in(review, user));
+    lacking =
+        relocations_using(facts->arena, process_file(review->resolver->process, user), lacking);
     struct object *supplier = lacking.count ? supplier_of(review, user, lacking.items[0]) : NULL;
     lacking = lacking_in(facts, supplier ? site_owner(facts, supplier->path) : NULL, lacking);
     if (lacking.count && supplier && !catalogue_knows(supplier->path))

@@ -98,9 +98,10 @@ static int clashing_major(const struct lookup_context *context)
         (row->suffix == SUFFIX_ALWAYS && site_find(site, catalogue_wheel(arena, row, has)));
     const char *runtime = catalogue_wheel(arena, catalogue_name("libcudart.so").row, has);
     /* An extension of torch need not declare it. */
-    shares_files |=
+    bool extends_torch =
         list_has_string(context->lookup->request.requester->links.needed, "libtorch_cuda.so");
-    return shares_files || !context->owner || distribution_leads_to(arena, context->owner, runtime)
+    return shares_files || extends_torch || !context->owner ||
+                   distribution_leads_to(arena, context->owner, runtime)
                ? has
                : 0;
 }
@@ -179,12 +180,9 @@ static bool leaves_runfiles(const struct lookup_context *context)
         return false;
     const char *runfiles = runfiles_of(context);
     /* A deployed copy then gets the wheel's. */
-    LIST_EACH_OF (
-        const struct distribution, wheel,
-        site_all(context->facts->arena, runfiles && context->owner ? context->owner->site : NULL))
-        if (distribution_file(wheel,
-                              str_printf(context->facts->arena, "*/%s", path_base(decision->name))))
-            return false;
+    if (runfiles && context->owner &&
+        site_has_file(context->facts->arena, context->owner->site, path_base(decision->name)))
+        return false;
     return runfiles && !path_is_under(path, runfiles) &&
            !(context->is_wrapped && runfiles_label(context->facts, runfiles, path));
 }

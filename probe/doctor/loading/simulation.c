@@ -203,11 +203,8 @@ static bool may_be_loaded_first(struct simulation *simulation, const struct plan
     LIST_EACH (const struct lookup, lookup, plan->lookups)
         misses_some |= !lookup->found.file && lookup->decision.answer.file.path &&
                        site_holding(facts, lookup->decision.answer.file.path);
-    LIST_EACH_OF (const struct distribution, wheel,
-                  site_all(facts->arena, misses_some ? simulation->module->owner->site : NULL))
-        if (distribution_file(wheel, str_printf(facts->arena, "*/%s", path_base(object->path))))
-            return true;
-    return false;
+    return misses_some &&
+           site_has_file(facts->arena, simulation->module->owner->site, path_base(object->path));
 }
 
 static void take_plan(struct simulation *simulation, const struct plan *plan, enum need_level need,

@@ -244,9 +244,8 @@ void check_pins(struct report *report)
 {
     LIST_EACH (const struct broken_pin, pin, report->facts->python->pins) {
         bool is_nvidias = distribution_is_nvidias(pin->installed->name);
-        if (pin->takes_torch_back || goes_with_its_holder(report, pin))
-            continue;
-        if (is_mended_with_a_conflict(report, pin))
+        if (pin->takes_torch_back || goes_with_its_holder(report, pin) ||
+            is_mended_with_a_conflict(report, pin))
             continue;
         if (pin->cuda ? check_blaming_packages(report, pin->user, NULL)
                       : check_blaming_packages(report, NULL, pin->installed))

@@ -120,10 +120,7 @@ void installer_add(struct finding *finding, struct fix fix)
     if (is_resolved)
         fix.words = resolution_within_pins(arena, fix.env->site, fix.words);
     const struct distribution *objector =
-        !is_resolved
-            ? NULL
-            : resolution_objector(arena, fix.env->site,
-                                  resolution_changes(arena, fix.env->site, fix.words), fix.dropped);
+        !is_resolved ? NULL : resolution_objector_to(arena, fix.env->site, fix.words, fix.dropped);
     if (objector) {
         fix_advise(finding,
                    "It takes %s, which would break what %s requires. Change that package too, or "

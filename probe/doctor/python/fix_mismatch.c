@@ -60,8 +60,7 @@ void mend_conflict(struct facts *facts, struct finding *finding)
             list_add(arena, &back.words,
                      str_printf(arena, "%s%s", requirement->name, requirement->constraint));
     if (back.words.count && !back.env->lock && installer_takes_wheels(back.env) &&
-        !resolution_objector(arena, kept->site, resolution_changes(arena, kept->site, back.words),
-                             list_of(arena, removed->name)))
+        !resolution_objector_to(arena, kept->site, back.words, list_of(arena, removed->name)))
         fix_add(finding, back);
 }
 
@@ -135,13 +134,6 @@ static struct list following(struct arena *arena, const struct broken_pin *pin)
     return words;
 }
 
-static const struct distribution *objector_to(struct arena *arena, const struct site *site,
-                                              struct list words)
-{
-    return resolution_objector(arena, site, resolution_changes(arena, site, words),
-                               (struct list){0});
-}
-
 /* What to install for a pin, so that no other breaks; nothing if there is no way. Where packages
  * have to move together, that is the nearest one above the pin whose own pins take them along. */
 static struct list words_that_hold(struct arena *arena, const struct broken_pin *pin,
@@ -149,19 +141,23 @@ static struct list words_that_hold(struct arena *arena, const struct broken_pin 
 {
     const struct site *site = pin->user->site;
     struct list words = list_of(arena, wanted);
-    const struct distribution *objector = objector_to(arena, site, words);
+    const struct distribution *objector =
+        resolution_objector_to(arena, site, words, (struct list){0});
+    if (!objector)
+        return words;
     /* One with no files and the same version, as cuda-python is to cuda-bindings, is only a front.
      */
-    if (objector && !objector->files.count && str_equal(objector->version, pin->installed->version))
+    if (!objector->files.count && str_equal(objector->version, pin->installed->version)) {
         list_add(arena, &words,
                  str_printf(arena, "%s%s", objector->name, pin->requirement->constraint));
-    if (!objector_to(arena, site, words))
-        return words;
+        if (!resolution_objector_to(arena, site, words, (struct list){0}))
+            return words;
+    }
     struct list above = pin->requirement->extra ? (struct list){0} : list_of(arena, pin->user);
     LIST_EACH (const struct distribution, package, above) {
         words = list_of(arena, str_printf(arena, "%s==%s", package->name, package->version));
         if (!strchr(package->version, '+') && !distribution_is_from_a_file(arena, package) &&
-            !objector_to(arena, site, words))
+            !resolution_objector_to(arena, site, words, (struct list){0}))
             return words;
         LIST_EACH_OF (const struct distribution, other, site_all(arena, site))
             if (distribution_requirement(other, package->name) && !list_has(above, other))

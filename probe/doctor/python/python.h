@@ -17,9 +17,8 @@ struct python_facts {
     struct list orphans;       /* struct orphans */
     struct list overwritten;   /* struct overwritten */
     struct list pins;          /* struct broken_pin */
-    struct list
-        unmet; /* struct broken_pin, with nothing installed, on which an import has failed */
-    struct list absent;    /* struct absent_wheel */
+    struct list unmet;         /* struct broken_pin, for a package that is not installed */
+    struct list absent;        /* struct absent_wheel */
     struct list imported;  /* struct distribution: those for GPUs that a failed import is about */
     struct list compilers; /* those in a traceback that tells of a missing file of a compiler */
     const struct site *suspect; /* whose packages the output blames; or NULL */
@@ -100,6 +99,9 @@ struct distribution *site_find(const struct site *site, const char *name);
 
 /* All that it can get. */
 struct list site_all(struct arena *arena, const struct site *site);
+
+/* True if one of those has a file of that name on disk. `site` may be NULL. */
+bool site_has_file(struct arena *arena, const struct site *site, const char *name);
 
 /* The top-level module that a path in the site belongs to. */
 const char *site_module_name(struct arena *arena, const struct site *site, const char *path);
@@ -332,6 +334,10 @@ const struct change *resolution_find(struct list changes, const char *name);
  * `dropped` do not stay. */
 const struct distribution *resolution_objector(struct arena *arena, const struct site *site,
                                                struct list changes, struct list dropped);
+
+/* The same for an installer's arguments. */
+const struct distribution *resolution_objector_to(struct arena *arena, const struct site *site,
+                                                  struct list words, struct list dropped);
 
 /* fix_request.c: asks for a package, with its extra or its pins, in place of the wheels that the
  * report's fixes name. Call it after the other menders. */

@@ -164,7 +164,7 @@ const struct distribution *resolution_objector(struct arena *arena, const struct
         LIST_EACH (const struct requirement, requirement, user->requirements) {
             const struct change *change = resolution_find(changes, requirement->name);
             if (requirement->extra || goes_too(changes, user, requirement) ||
-                list_has_string(dropped, (requirement->asker ? requirement->asker : user)->name) ||
+                (requirement->asker && list_has_string(dropped, requirement->asker->name)) ||
                 list_has_string(dropped, user->name))
                 continue;
             if (change ? !change->version || specifier_holds(arena, requirement->constraint,
@@ -175,4 +175,10 @@ const struct distribution *resolution_objector(struct arena *arena, const struct
         }
     }
     return NULL;
+}
+
+const struct distribution *resolution_objector_to(struct arena *arena, const struct site *site,
+                                                  struct list words, struct list dropped)
+{
+    return resolution_objector(arena, site, resolution_changes(arena, site, words), dropped);
 }

@@ -363,6 +363,15 @@ struct list site_all(struct arena *arena, const struct site *site)
     return all;
 }
 
+bool site_has_file(struct arena *arena, const struct site *site, const char *name)
+{
+    const char *pattern = str_printf(arena, "*/%s", name);
+    LIST_EACH_OF (const struct distribution, distribution, site_all(arena, site))
+        if (distribution_file(distribution, pattern))
+            return true;
+    return false;
+}
+
 const char *site_module_name(struct arena *arena, const struct site *site, const char *path)
 {
     const char *inside = path + strlen(site->dir) + 1;

@@ -22,14 +22,18 @@ struct search {
     struct finding steps; /* of the one that is being made */
 };
 
+/* The command runs once the variables are set. */
+static void add_last(struct search *search, struct fix command)
+{
+    command.kind = FIX_LAST;
+    fix_add(&search->steps, command);
+}
+
 static void finish(struct search *search, const char *link)
 {
-    if (search->job->spoilt_dir && !search->job->cmake_dir) {
-        struct fix again = fix_command(search->facts->arena, "cmake", "-UCMAKE_CUDA_ARCHITECTURES",
-                                       search->job->spoilt_dir, NULL);
-        again.kind = FIX_LAST;
-        fix_add(&search->steps, again);
-    }
+    if (search->job->spoilt_dir && !search->job->cmake_dir)
+        add_last(search, fix_command(search->facts->arena, "cmake", "-UCMAKE_CUDA_ARCHITECTURES",
+                                     search->job->spoilt_dir, NULL));
     LIST_ADD_COPY(search->facts->arena, &search->cures, (struct cure){search->steps.fixes, link});
     search->steps.fixes = (struct list){0};
 }
@@ -60,11 +64,9 @@ static void reconfigure(struct search *search, const char *nvcc)
                   facts_glob(search->facts, dir, "CMakeFiles/[0-9]*/CMakeCUDACompiler.cmake"))
         fix_add(&search->steps,
                 fix_command(arena, "mv", path, str_printf(arena, "%s.old", path), NULL));
-    struct fix again =
-        fix_command(arena, "cmake", "-UCUDAToolkit_*", "-UCUDA_*_LIBRARY", "-UCUDA_CUDART",
-                    str_printf(arena, "-DCMAKE_CUDA_COMPILER=%s", nvcc), dir, NULL);
-    again.kind = FIX_LAST;
-    fix_add(&search->steps, again);
+    add_last(search,
+             fix_command(arena, "cmake", "-UCUDAToolkit_*", "-UCUDA_*_LIBRARY", "-UCUDA_CUDART",
+                         str_printf(arena, "-DCMAKE_CUDA_COMPILER=%s", nvcc), dir, NULL));
 }
 
 static void override(struct search *search, const char *nvcc)
@@ -266,13 +268,10 @@ static void add_architectures(struct search *search, struct list wanted)
     const char *value = builders_architectures(arena, job->builder, known);
     set(search, variable, value);
     /* CMake reads the variable only into an empty cache. */
-    if (job->cmake_dir) {
-        struct fix again =
-            fix_command(arena, "cmake", str_printf(arena, "-DCMAKE_CUDA_ARCHITECTURES=%s", value),
-                        job->cmake_dir, NULL);
-        again.kind = FIX_LAST;
-        fix_add(&search->steps, again);
-    }
+    if (job->cmake_dir)
+        add_last(search, fix_command(arena, "cmake",
+                                     str_printf(arena, "-DCMAKE_CUDA_ARCHITECTURES=%s", value),
+                                     job->cmake_dir, NULL));
     finish(search, NULL);
 }
 
