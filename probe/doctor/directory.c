@@ -23,9 +23,16 @@ enum {
     MAX_TEXTS = 10000
 };
 
+enum reach {
+    REACH_IMPORTS,
+    REACH_PROGRAMS,
+    REACH_TEXTS
+};
+
 struct survey {
     struct facts *facts;
     enum source source;
+    enum reach reach;
     const char *real_root, *dir;
     struct list pending, files, code, dangling, sites;
     struct list others;  /* regular files that are none of those by their names */
@@ -116,6 +123,8 @@ static void walk(struct survey *survey, const char *root)
             return;
         }
         if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
+            continue;
+        if (survey->reach == REACH_IMPORTS && dir != root && install_env_is_at(facts->arena, dir))
             continue;
         survey->dir = dir;
         survey->is_installed =
@@ -302,15 +311,17 @@ static bool may_serve_others(struct facts *facts, const char *path)
            elf_is_library(facts_file(facts, path));
 }
 
-static void take_directory(struct facts *facts, const char *dir, bool reads_text)
+static void take_directory(struct facts *facts, const char *dir, enum reach reach)
 {
     struct arena *arena = facts->arena;
     char *root = str_copy(
         arena, path_tidy(arena, path_absolute(arena, dir) ? path_absolute(arena, dir) : dir));
     for (size_t length = strlen(root); length > 1 && root[length - 1] == '/';)
         root[--length] = '\0';
-    struct survey survey = {
-        .facts = facts, .source = str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY};
+    struct survey survey = {.facts = facts,
+                            .source =
+                                str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY,
+                            .reach = reach};
     const char *host = host_of(facts, root, survey.source);
     size_t first = facts->loading->lookups.count;
     if (!host && survey.source == SOURCE_DIRECTORY && !facts->shipment)
@@ -351,7 +362,7 @@ static void take_directory(struct facts *facts, const char *dir, bool reads_text
         if (survey.others.count && !survey.is_installed)
             facts_skip(facts,
                        "files that are no programs or libraries, in a directory that has those");
-    } else if (reads_text)
+    } else if (reach == REACH_TEXTS)
         read_others(&survey, root);
     door_show_progress(NULL, 0);
     LIST_EACH (const char, nested, survey.pending)
@@ -361,10 +372,15 @@ static void take_directory(struct facts *facts, const char *dir, bool reads_text
 
 void input_directory(struct facts *facts, const char *dir)
 {
-    take_directory(facts, dir, true);
+    take_directory(facts, dir, REACH_TEXTS);
 }
 
 void input_programs_in(struct facts *facts, const char *dir)
 {
-    take_directory(facts, dir, false);
+    take_directory(facts, dir, REACH_PROGRAMS);
+}
+
+void input_imports_from(struct facts *facts, const char *dir)
+{
+    take_directory(facts, dir, REACH_IMPORTS);
 }

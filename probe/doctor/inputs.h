@@ -10,9 +10,13 @@
 void input_files(struct facts *facts, struct list words);
 enum content input_content_of(struct facts *facts, const char *path);
 
-/* Only the first reads the texts of a directory that has no program. */
 void input_directory(struct facts *facts, const char *dir);
+
+/* The same without the texts of a directory that has no program. */
 void input_programs_in(struct facts *facts, const char *dir);
+
+/* For where an interpreter imports from: also without the other environments that lie below. */
+void input_imports_from(struct facts *facts, const char *dir);
 
 /* What any program that is started in the environment would get. */
 void input_environment(struct facts *facts);

@@ -136,9 +136,13 @@ static void install(struct facts *facts, const struct site *site, struct package
         package.by_conda ? NULL
                          : frameworks_row(str_equal(package.name, "jax") ? "jaxlib" : package.name);
     if (old) {
-        list_extend(arena, &package.files, old->files);
+        /* Another release bundles other libraries of NVIDIA's, or none. */
+        bool is_same = str_equal(old->version, package.version);
+        LIST_EACH (const char, path, old->files)
+            if (is_same || distribution_is_nvidias(old->name) || !catalogue_knows(path))
+                list_add(arena, &package.files, path);
         remove_package(old);
-        if (!str_equal(old->version, package.version))
+        if (!is_same)
             remove_pinned_bundles(old);
     }
     if (row && row->plugin && cuda)

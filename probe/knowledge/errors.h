@@ -17,7 +17,8 @@ enum {
     ERROR_OUT_OF_MEMORY = 2,
     ERROR_STUB = 34,
     ERROR_NO_IMAGE = 209,
-    ERROR_PTX_TOO_NEW = 222
+    ERROR_PTX_TOO_NEW = 222,
+    ERROR_NO_FILE = 301
 };
 
 enum error_api {
@@ -45,6 +46,7 @@ enum topic_of_error {
     ABOUT_INTERFACE,
     ABOUT_NVCC,
     ABOUT_SHARED_MEMORY,
+    ABOUT_SETTING,
     ABOUT_TOPICS
 };
 

@@ -33,7 +33,7 @@ static const struct {
     const char *names;
     const char *builds[WHEELS_LAST_MAJOR - WHEELS_FIRST_MAJOR + 1];
 } builds[] = {
-    {"torch", {"torch<2.1", "torch<2.11", "torch>=2.11"}},
+    {"torch", {"torch<2.1", "torch>=2.1,<2.11", "torch>=2.11"}},
     {"onnxruntime-gpu",
      {"onnxruntime-gpu<1.19", "onnxruntime-gpu>=1.19,<1.27", "onnxruntime-gpu>=1.28"}},
     {"ctranslate2", {"ctranslate2<4", "ctranslate2>=4.5"}},

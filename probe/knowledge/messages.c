@@ -12,6 +12,19 @@
 #define UNREADABLE                                                                                 \
     "is undefined|not allowed|attribute|expected a|exception specification|const void"
 
+/* Options that nvcc has gained since CUDA 10.0, and those of gcc's that builds pass it. Any other
+ * that it rejects may be a slip of the build's own. */
+#define LATER_OPTIONS                                                                              \
+    "-threads|-allow-unsupported-compiler|-forward-unknown-to|-extended-lambda|"                   \
+    "-generate-dependencies-with|option -MD|option -MMD|-dependency-output|-diag-suppress|"        \
+    "-list-gpu-|-dlto|-optix-ir|-ltoir|-compress-mode|-concat|-split-compile|-jobserver|"          \
+    "-static-global-template-stub|-device-entity-has-hidden|-device-stack-protector|-fdevice-|"    \
+    "-frandom-seed|-relocatable-ptx|-jump-table-density|-brief-diag|-apply-controls|-enable-tile"
+#define HOST_OPTIONS                                                                               \
+    "option -fPI|option -fopenmp|option -fno-|option -fstack-|option -ftree-|option -fvisibility|" \
+    "-march=|-mtune=|-mavx|-msse|-pthread|option -pipe|-rdynamic|-Wl,|-Wall|-Wextra|-Wno-unused|"  \
+    "option fPIC|option fopenmp|option pthread|option Wl,|option Wall"
+
 #define ONE_TOOLKIT                                                                                \
     "Take nvcc, CUDA_HOME and the -L directories from one toolkit; with modules, load CUDA's "     \
     "last."
@@ -19,6 +32,9 @@
 /* A kind, a meaning and advice that several rows share. */
 #define FOR_CPU(name)                                                                              \
     FINDING_CPU_ONLY_BUILD, name " is built for the CPU only", "Install its build for CUDA."
+#define LATER_OPTION                                                                               \
+    FINDING_TOOLKIT_MISMATCH, "that nvcc is too old for $1", "Put a later toolkit first on PATH.", \
+        ABOUT_NVCC, DEMAND_LATER_OPTION
 #define NEW_COMPILER                                                                               \
     FINDING_TOOLKIT_MISMATCH, "the host's C++ compiler is too new for that nvcc",                  \
         "Name an older one, with nvcc -ccbin or in CXX and CUDAHOSTCXX, or use a later toolkit.",  \
@@ -70,6 +86,7 @@
     FINDING_TOOLKIT_MISMATCH, "nvcc is of CUDA $1, and torch is built with CUDA $2",               \
         "Put the nvcc of CUDA $2 on PATH, and set CUDA_HOME to its toolkit.", ABOUT_NVCC,          \
         DEMAND_TORCHS_CUDA
+#define OUT_OF_MEMORY FORM_OWN_FAULT, .topic = ABOUT_GPU_MEMORY
 #define SMALL_SHM                                                                                  \
     FINDING_SHARED_MEMORY, "/dev/shm is too small",                                                \
         "Start a container with --shm-size=8g or --ipc=host; in a pod, mount an emptyDir with "    \

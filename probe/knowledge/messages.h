@@ -44,6 +44,7 @@ enum message_form {
     /* These tell of no fault, but of where the text comes from. */
     FORM_PROGRAM,    /* $1 is the program */
     FORM_SITE,       /* with "-packages", $1 is a directory of the program's packages */
+    FORM_SETUP,      /* a traceback goes through a package's setup.py */
     FORM_DRIVER,     /* $1 is the driver's release */
     FORM_GPU,        /* the match starts the name of a GPU */
     FORM_TORCH,      /* $1 may be torch's version */
@@ -58,6 +59,8 @@ enum build_demand {
     DEMAND_CC1PLUS,
     DEMAND_CUDA_11, /* or an earlier one */
     DEMAND_CUDA_12,
+    DEMAND_HOST_OPTION,    /* that nvcc passes one such as -fPIC on */
+    DEMAND_LATER_OPTION,   /* an nvcc that knows $1 */
     DEMAND_LEAST_CUDA,     /* $2, or a later one */
     DEMAND_TORCHS_CUDA,    /* the major of $2 */
     DEMAND_MESONS_TOOLKIT, /* which it finds apart from nvcc; with the library $1, if that is one */
@@ -85,6 +88,7 @@ struct message_row {
     const char *meaning, *advice; /* in both, $1 to $3 are the parts */
     enum topic_of_error topic;
     enum build_demand demand;
+    const char *settings; /* patterns for the NAME=value that bring it about; or NULL */
     const struct error_code *code;
 };
 

@@ -80,6 +80,13 @@ struct release releases_own_driver(struct release cuda)
                                                                             : rows[i].driver);
 }
 
+bool releases_has_later_ptx(struct release cuda, struct release other)
+{
+    size_t i = row_of(cuda);
+    size_t j = row_of(other);
+    return i < COUNT_OF(rows) && j < i && !str_equal(rows[i].ptx, rows[j].ptx);
+}
+
 struct release releases_cuda_of_driver(struct release driver)
 {
     const char *cuda = NULL;

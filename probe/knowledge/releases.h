@@ -16,6 +16,9 @@ struct release releases_cuda_of_driver(struct release driver);
 /* The first CUDA release that writes a PTX version. */
 struct release releases_cuda_of_ptx(struct release ptx);
 
+/* True if the first release writes a later version of PTX than the second. */
+bool releases_has_later_ptx(struct release cuda, struct release other);
+
 /* The first CUDA release that builds for an architecture, such as 86; and the major that no longer
  * does, or 0. */
 struct release releases_first_cuda(int arch);

@@ -7,7 +7,8 @@
 #include <stddef.h>
 
 /* The variables that tune a framework or its compiler, and that it can do without. */
-#define RUNTIME_VARIABLES "*XLA_FLAGS PYTORCH_*_CONF TORCHINDUCTOR_* TRITON_* CUPY_* NUMBA_* CC CXX"
+#define RUNTIME_VARIABLES                                                                          \
+    "*XLA_FLAGS XLA_*CLIENT_* PYTORCH_*_CONF TORCHINDUCTOR_* TRITON_* CUPY_* NUMBA_* CC CXX"
 
 struct cache_row {
     const char *variable; /* that moves it */

@@ -1,5 +1,7 @@
 #include "knowledge/torch.h"
 
+#include "formats/specifier.h"
+
 #define MAXWELL_TO_HOPPER "50 60 70 75 80 86 90"
 #define TURING_ON "75 80 86 90 100 120"
 #define VOLTA_ON "70 " TURING_ON
@@ -16,6 +18,12 @@ static const struct {
     {"2.5.1 2.4.1 2.3.1 2.2.2 2.1.2", "12.1", MAXWELL_TO_HOPPER},
     {"2.7.1 2.6.0 2.5.1 2.4.1 2.3.1 2.2.2 2.1.2 2.0.1", "11.8", "37 " MAXWELL_TO_HOPPER},
 };
+
+/* From torchcodec's README: its releases for each minor of torch 2. The last serve all later ones.
+ */
+static const char *const codecs[] = {
+    [4] = "==0.0.3",     [5] = "==0.1.*",   [6] = "==0.2.*", [7] = ">=0.3,<0.6", [8] = ">=0.6,<0.8",
+    [9] = ">=0.8,<0.10", [10] = "==0.10.*", [11] = ">=0.11", [12] = ">=0.12"};
 
 enum {
     VISION_AHEAD = 15, /* torchvision 0.21 goes with torch 2.6 */
@@ -74,15 +82,37 @@ struct list torch_builds_in(struct arena *arena, const char *source, const char 
 const char *torch_index_of(struct arena *arena, const char *word)
 {
     const char *label = strchr(word, '+');
-    return str_glob_any("torch==* torchvision==* torchaudio==*", word) && label &&
+    return str_glob_any("torch==* torchvision==* torchaudio==* torchcodec==*", word) && label &&
                    str_glob_any("+cu[0-9][0-9] +cu[0-9][0-9][0-9] +cpu", label) &&
                    !strstr(word, "dev")
                ? str_printf(arena, "https://download.pytorch.org/whl/%s", label + 1)
                : NULL;
 }
 
+static const char *codecs_for(const char *torch)
+{
+    size_t minor = str_after(torch, "2.") ? (size_t)release_parse(torch, NULL).part[1] : 0;
+    const char *releases = codecs[minor < COUNT_OF(codecs) ? minor : COUNT_OF(codecs) - 1];
+    return releases ? releases : "<0";
+}
+
+const char *torch_undeclared_pin(struct arena *arena, const char *name, const char *version)
+{
+    if (!str_equal(name, "torchcodec") || strstr(version, "dev"))
+        return NULL;
+    for (size_t minor = 0; minor < COUNT_OF(codecs); minor++) {
+        if (!codecs[minor] || specifier_holds(arena, codecs[minor], version) != TRUTH_YES)
+            continue;
+        bool is_stable = specifier_holds(arena, codecs[COUNT_OF(codecs) - 1], version) == TRUTH_YES;
+        return str_printf(arena, is_stable ? ">=2.%zu" : "==2.%zu.*", minor);
+    }
+    return NULL;
+}
+
 const char *torch_companion_releases(struct arena *arena, const char *companion, const char *torch)
 {
+    if (str_equal(companion, "torchcodec"))
+        return codecs_for(torch);
     int minor = release_parse(torch, NULL).part[1];
     bool is_vision = str_equal(companion, "torchvision");
     int stable = is_vision ? VISION_STABLE : AUDIO_STABLE;
@@ -95,6 +125,8 @@ const char *torch_companion_releases(struct arena *arena, const char *companion,
 
 const char *torch_ceiling(struct arena *arena, const char *companion, const char *torch)
 {
+    if (str_equal(companion, "torchcodec"))
+        return str_printf(arena, ",%s", codecs_for(torch));
     struct release release = release_parse(torch, NULL);
     bool is_vision = str_equal(companion, "torchvision");
     return release.part[0] != 2 ? ""

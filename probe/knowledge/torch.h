@@ -4,7 +4,7 @@
 #include "base/release.h"
 #include "base/str.h"
 
-#define TORCH_COMPANIONS "torchvision torchaudio"
+#define TORCH_COMPANIONS "torchvision torchaudio torchcodec"
 
 struct torch_build {
     const char *version;       /* torch's */
@@ -28,3 +28,6 @@ const char *torch_companion_releases(struct arena *arena, const char *companion,
 
 /* Such as ",<0.24", for the releases of a companion that are not made for a later torch; or "". */
 const char *torch_ceiling(struct arena *arena, const char *companion, const char *torch);
+
+/* The constraint on torch of a companion's release that declares none; NULL for any other. */
+const char *torch_undeclared_pin(struct arena *arena, const char *name, const char *version);

@@ -92,6 +92,14 @@ class Failures(Case):
                 self.assertLessEqual(report.count("\n"), 3, report)
                 self.assertRegex(unwrapped(report), f"set-up is not the cause.*{words}")
 
+    def test_allocator_setting_that_torch_rejects(self):
+        for value in "max_split_size_mb=128", "expandable_segments:true":
+            self.env["PYTORCH_CUDA_ALLOC_CONF"] = value
+
+            self.assertIn(value, self.cause("bad-setting", *FAILURES, "allocate"))
+            self.apply_fix(self.report)
+        self.ok(*FAILURES, "allocate")
+
     def test_jax_that_is_held_to_the_cpu(self):
         if not importlib.util.find_spec("jax"):
             self.skipTest("jax is not installed")

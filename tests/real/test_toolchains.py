@@ -57,6 +57,24 @@ class Make(Builds, ToolchainCase):
         self.write("Makefile", f"all:\n\t{recipe.format(architecture)}\n")
         return (tool("make"),)
 
+    def test_option_of_a_later_nvcc(self):
+        self.on_path(toolkit("12.0") / "bin")
+        self.elsewhere("12.9")
+        command = self.command(recipe="nvcc --compress-mode=size k.cu -o k")
+        self.cures("toolkit-mismatch", "nvcc 12.0 is too old for --compress-mode", *command)
+
+    def test_option_of_the_hosts_compiler(self):
+        self.on_path(toolkit("12.9") / "bin")
+        command = self.command(recipe="nvcc -march=native -Wl,-O2 k.cu -o k")
+        self.cures("toolkit-mismatch", "option of the host's compiler", *command)
+
+    def test_mistyped_option_is_no_fault_of_the_toolkit(self):
+        self.on_path(toolkit("12.9") / "bin")
+
+        report = self.why(*self.command(recipe="nvcc --use-fast-mat k.cu -o k"))
+
+        self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []))
+
     def test_cuda_home_that_is_gone(self):
         self.env["CUDA_HOME"] = "/usr/local/cuda-12.1"
         self.elsewhere("12.9")

@@ -6,12 +6,12 @@
 #include "doctor/text/text.h"
 #include "formats/calls.h"
 
-bool driver_has_context(const struct facts *facts)
+bool driver_is_left_idle(const struct facts *facts)
 {
     LIST_EACH (const struct call_history, history, facts->driver->histories)
         if (history->context || history->has_code)
-            return true;
-    return false;
+            return false;
+    return facts->target.has_module && facts->loading->runs.count;
 }
 
 /* A shell's step helps only if the value is this shell's. */
@@ -77,6 +77,20 @@ static struct finding *report_refusal(struct report *report, const char *program
     return finding;
 }
 
+/* A program may count GPUs by asking for one too many, try code that it can do without, or look for
+ * a kernel in its cache before it compiles that. */
+static bool is_only_a_try(const struct facts *facts, const struct call_history *history,
+                          const struct call_event *call, const struct cause *cause)
+{
+    bool has_gone_on = list_has(history->made_up_for, call) ||
+                       call != history->failures.items[history->failures.count - 1];
+    if (call->step == CALL_CODE && call->code == ERROR_NO_FILE && has_gone_on)
+        return true;
+    return !signs_leave_it_open(facts) &&
+           (call->step == CALL_DEVICE ||
+            (call->step == CALL_CODE && (cause->is_vague || list_has(history->made_up_for, call))));
+}
+
 /* `others_ran` says that a GPU was used all the same, and `is_odd` that the same program did so on
  * another host. NULL if the failure does no harm. */
 static struct finding *check_failure(struct report *report, const struct call_history *history,
@@ -84,11 +98,8 @@ static struct finding *check_failure(struct report *report, const struct call_hi
 {
     const struct facts *facts = report->facts;
     struct cause cause = cause_of(report->arena, call);
-    /* A program may count GPUs by asking for one too many, or try code that it can do without. */
     if (cause.kind == FINDING_NO_KERNEL_IMAGE || cause.kind == FINDING_PTX_TOO_NEW ||
-        (!signs_leave_it_open(facts) &&
-         (call->step == CALL_DEVICE ||
-          (call->step == CALL_CODE && (cause.is_vague || list_has(history->made_up_for, call))))))
+        is_only_a_try(facts, history, call, &cause))
         return NULL;
     enum severity severity =
         is_odd && call->step == CALL_START && !cause.variable ? SEVERITY_ERROR

@@ -24,8 +24,8 @@ struct newest_import {
 
 check check_driver, check_driver_cached, check_calls, check_start;
 
-/* True if a process of the run has come as far as a GPU. */
-bool driver_has_context(const struct facts *facts);
+/* True if the machine has a GPU, and the command has used CUDA without coming as far as that. */
+bool driver_is_left_idle(const struct facts *facts);
 
 /* From peers.c. Notes a process of a log that has got a driver. The second returns those among the
  * labels whose program has got one on another host of the same job, and not on their own. */

@@ -133,7 +133,8 @@ static void check_refusal(struct report *report, const struct refusal *refusal)
 void check_refusals(struct report *report)
 {
     LIST_EACH (const struct refusal, refusal, report->facts->gpucode->refusals)
-        if (refusal->call->code == ERROR_NO_IMAGE || refusal->call->code == ERROR_PTX_TOO_NEW)
+        if (refusal->call->code == ERROR_NO_IMAGE ||
+            (refusal->call->code == ERROR_PTX_TOO_NEW && !refusal->ptx_user))
             check_refusal(report, refusal);
 }
 
@@ -264,6 +265,30 @@ void check_compiled_code(struct report *report)
         LIST_EACH (const struct gpu, gpu, report->facts->target.gpus)
             if (gpu->arch)
                 check_compiler(report, nvrtc, gpu->arch);
+}
+
+void check_compiled_ptx(struct report *report)
+{
+    const struct facts *facts = report->facts;
+    LIST_EACH (const struct run_time_compiler, nvrtc, facts->gpucode->compilers) {
+        if (!nvrtc->ptx_user)
+            continue;
+        bool is_refused = false;
+        LIST_EACH (const struct refusal, refusal, facts->gpucode->refusals)
+            is_refused |= str_equal(refusal->ptx_user, nvrtc->ptx_user);
+        struct finding *finding =
+            report_add(report, FINDING_PTX_TOO_NEW,
+                       is_refused                    ? SEVERITY_ERROR
+                       : nvrtc->source == SOURCE_LOG ? SEVERITY_NOTE
+                                                     : SEVERITY_WARNING,
+                       "NVRTC %s makes PTX that is too new for the driver, which supports CUDA %s",
+                       release_cut(&nvrtc->release, 2).text, facts->target.cuda.text);
+        finding_add_evidence(finding, "%s gives the driver that PTX, and asks for no cubin",
+                             path_base(nvrtc->ptx_user));
+        finding_affects(finding, nvrtc->labels);
+        finding->is_refusal = is_refused;
+        finding->about = nvrtc;
+    }
 }
 
 void check_code(struct report *report)

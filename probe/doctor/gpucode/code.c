@@ -24,6 +24,7 @@ struct code_file {
     struct driver_need need;
     struct build *build;          /* or NULL */
     struct newest_import *import; /* or NULL */
+    bool takes_only_ptx;
 };
 
 static struct code_file *known_of(struct facts *facts, const char *path)
@@ -169,6 +170,23 @@ static struct newest_import *add_newest_import(struct facts *facts, struct elf_f
     return added;
 }
 
+/* True if the file has NVRTC make PTX, has no way to turn that into a cubin, and loads code itself.
+ */
+static bool takes_only_ptx(struct facts *facts, struct elf_file *file)
+{
+    bool gets_ptx = false;
+    bool loads = false;
+    if (!links_needing(&file->links, "libnvrtc*"))
+        return false;
+    LIST_EACH_OF (const struct symbol_import, import, symbols_imported(facts->arena, file)) {
+        if (str_glob_any("nvrtcGetCUBIN nvrtcGetLTOIR *nvJitLink* nvPTXCompiler*", import->name))
+            return false;
+        gets_ptx |= str_equal(import->name, "nvrtcGetPTX");
+        loads |= str_after(import->name, "cuModuleLoad") != NULL;
+    }
+    return gets_ptx && loads;
+}
+
 /* The CUDA release that it needs a driver for; unknown if it needs none, as a compiler does not. */
 static struct release need_of(struct arena *arena, struct library *library)
 {
@@ -197,6 +215,25 @@ static struct run_time_compiler *compiler_for(struct facts *facts, struct librar
     return compilers->items[compilers->count - 1];
 }
 
+/* The driver runs a later minor release of its CUDA major, but does not read the PTX of one. */
+static void note_ptx_user(struct facts *facts, const struct cuda_process *process,
+                          struct run_time_compiler *nvrtc)
+{
+    const struct target *target = &facts->target;
+    if (target->compat.count || process->driver.compat ||
+        release_compare(&nvrtc->release, &target->cuda, 1) ||
+        !releases_has_later_ptx(nvrtc->release, target->cuda))
+        return;
+    LIST_EACH (const struct object, object, process->process->objects)
+        if (!nvrtc->ptx_user && known_of(facts, object->path)->takes_only_ptx)
+            nvrtc->ptx_user = object->path;
+    LIST_EACH_OF (struct refusal, refusal,
+                  nvrtc->ptx_user ? facts->gpucode->refusals : (struct list){0})
+        if (refusal->call->code == ERROR_PTX_TOO_NEW && refusal->call->caller &&
+            file_is_same(refusal->call->caller, nvrtc->ptx_user))
+            refusal->ptx_user = nvrtc->ptx_user;
+}
+
 static void settle_object(struct facts *facts, struct cuda_process *process,
                           const struct object *object)
 {
@@ -212,8 +249,11 @@ static void settle_object(struct facts *facts, struct cuda_process *process,
         list_extend(arena, &known->build->labels, process->labels);
     if (known->import)
         list_extend(arena, &known->import->labels, process->labels);
-    if (library && str_equal(library->name.stem, "libnvrtc"))
-        list_extend(arena, &compiler_for(facts, library, process->source)->labels, process->labels);
+    if (!library || !str_equal(library->name.stem, "libnvrtc"))
+        return;
+    struct run_time_compiler *nvrtc = compiler_for(facts, library, process->source);
+    list_extend(arena, &nvrtc->labels, process->labels);
+    note_ptx_user(facts, process, nvrtc);
 }
 
 /* A framework's main library must run, whatever its other files do. */
@@ -249,6 +289,7 @@ struct build *code_add_file(struct facts *facts, const char *path, enum source s
     struct release runtime = static_runtime_of(facts, file);
     known->is_taken = true;
     known->import = add_newest_import(facts, file);
+    known->takes_only_ptx = takes_only_ptx(facts, file);
     known->need = (struct driver_need){runtime.count ? runtime : compiler_of(&code),
                                        .is_static = runtime.count};
     if (code.lacks_sections && file_search(arena, path, FATBIN_MAGIC, NULL, NULL))

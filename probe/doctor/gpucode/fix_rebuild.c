@@ -80,3 +80,24 @@ void rebuild_advise(struct finding *finding, const struct build *build, const st
             fix_advise(finding, "That takes %s.", toolkits);
     }
 }
+
+void mend_compiled_ptx(struct facts *facts, struct finding *finding)
+{
+    struct arena *arena = facts->arena;
+    const struct run_time_compiler *nvrtc = finding->about;
+    const struct release *cuda = &facts->target.cuda;
+    const struct distribution *wheel = site_owner(facts, nvrtc->path);
+    struct fix fix = {.env = install_env_of(facts, nvrtc->path, NULL)};
+    if (wheel && distribution_is_nvidias(wheel->name) && installer_takes_wheels(fix.env)) {
+        fix.words = list_of(
+            arena, str_printf(arena, "%s<%d.%d", wheel->name, cuda->part[0], cuda->part[1] + 1));
+        installer_add(finding, fix);
+    } else {
+        fix_advise(finding,
+                   install_env_is_conda(fix.env) ? "Install cuda-version=%s in the conda prefix."
+                                                 : "Have the NVRTC of CUDA %s found first.",
+                   cuda->text);
+    }
+    fix_advise(finding, "Driver %s or later would serve too.",
+               releases_own_driver(release_cut(&nvrtc->release, 2)).text);
+}

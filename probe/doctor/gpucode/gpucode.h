@@ -17,7 +17,8 @@ struct run_time_compiler {
     const char *path;
     struct release release;
     enum source source;
-    struct list labels; /* struct process_label */
+    const char *ptx_user; /* a file that gives its PTX to a driver that is too old; or NULL */
+    struct list labels;   /* struct process_label */
 };
 
 /* For one that does not fit the target. */
@@ -34,10 +35,12 @@ struct refusal {
     const char *kernel;        /* as in its source; or NULL */
     const struct build *build; /* or NULL */
     struct gpu_code code;
-    struct list labels; /* struct process_label */
+    struct list labels;   /* struct process_label */
+    const char *ptx_user; /* of the NVRTC that has made the code, as above; or NULL */
 };
 
-check check_refusals, check_code, check_compiled_code;
+check check_refusals, check_code, check_compiled_code, check_compiled_ptx;
+mender mend_compiled_ptx;
 
 /* code.c: the GPU code and the runtimes of the files that are examined. */
 

@@ -10,7 +10,7 @@ void input_environment(struct facts *facts)
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *prefix = variables_dir(&facts->environment->variables, prefixes[i]);
         if (prefix && path_is_dir(prefix))
-            input_directory(facts, prefix);
+            input_imports_from(facts, prefix);
     }
     facts_cover(facts, "the libraries that any program gets in this environment");
     facts->is_of_any_program = true;

@@ -414,8 +414,8 @@ static inline bool proof_is_lacking(const struct module *module, const struct di
     return module && (module->working || module->is_bundled) && (!owner || owner == module->owner);
 }
 
-/* True if torchvision or torchaudio lacks a symbol of torch's. Those load their libraries as they
- * are imported. */
+/* True if a companion such as torchvision lacks a symbol of torch's. Those load their libraries as
+ * they are imported. */
 bool unbound_is_companion(const struct unbound *unbound);
 
 /* strings.c: the names of CUDA's files that a file holds as constants. */

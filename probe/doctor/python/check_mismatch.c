@@ -153,6 +153,44 @@ void check_wheel_conflicts(struct report *report)
                 check_overlap(report, overlap);
 }
 
+static struct finding *report_rivals(struct report *report, const struct rivals *rivals)
+{
+    struct arena *arena = report->arena;
+    if (!rivals->wheel)
+        return report_add(report, FINDING_WHEEL_CONFLICT, SEVERITY_WARNING,
+                          "%s and %s are both installed, and JAX can register only one",
+                          rivals->one->name, rivals->other->name);
+    /* What only another package requires is often there for the CPU. */
+    bool is_idle = frameworks_row(rivals->one->name) && distribution_user(arena, rivals->one);
+    struct finding *finding =
+        report_add(report, FINDING_PACKAGE_MISMATCH, is_idle ? SEVERITY_NOTE : SEVERITY_WARNING,
+                   "to use the GPU, %s needs the libraries of CUDA %d, which are not installed",
+                   distribution_title(arena, rivals->one), distribution_major_in(rivals->wheel));
+    finding_add_evidence(finding, "its %s would write over the one that %s has for another major",
+                         rivals->wheel, distribution_title(arena, rivals->other));
+    return finding;
+}
+
+void check_rivals(struct report *report)
+{
+    LIST_EACH (const struct rivals, rivals, report->facts->python->rivals) {
+        if (report_blaming(report, culprit_of_extras(rivals->one)) ||
+            report_blaming(report, culprit_of_extras(rivals->other)))
+            continue;
+        struct finding *finding = report_rivals(report, rivals);
+        finding->about = rivals;
+        report_claim(report, finding, culprit_of_extras(rivals->one));
+        report_claim(report, finding, culprit_of_extras(rivals->other));
+        report_claim(report, finding, files_of(rivals->one));
+        report_claim(report, finding, build_of(rivals->one));
+        LIST_EACH (const struct requirement, requirement, rivals->one->requirements) {
+            const struct distribution *part = site_find(rivals->one->site, requirement->name);
+            if (part && distribution_has_part(report->arena, rivals->one, requirement))
+                report_claim(report, finding, files_of(part));
+        }
+    }
+}
+
 void check_overwritten(struct report *report)
 {
     LIST_EACH (const struct overwritten, file, report->facts->python->overwritten) {

@@ -56,8 +56,7 @@ bool distribution_has_part(struct arena *arena, const struct distribution *distr
            str_equal(str_after(requirement->constraint, "=="), distribution->version);
 }
 
-/* From such as "-cu12", "-cuda12x", "-cuda130" or "+cu124". */
-static int major_in(const char *text)
+int distribution_major_in(const char *text)
 {
     for (const char *at = text; *at; at++) {
         const char *digits =
@@ -71,13 +70,13 @@ static int major_in(const char *text)
 const struct distribution *distribution_user(struct arena *arena,
                                              const struct distribution *distribution)
 {
-    int cuda = major_in(distribution->name);
+    int cuda = distribution_major_in(distribution->name);
     LIST_EACH_OF (const struct distribution, user, site_all(arena, distribution->site))
         LIST_EACH (const struct requirement, requirement, user->requirements)
             if (str_equal(requirement->name, distribution->name) &&
-                (!requirement->extra ||
-                 (cuda && user->files.count &&
-                  (major_in(user->name) == cuda || str_equal(requirement->extra, "and-cuda")))))
+                (!requirement->extra || (cuda && user->files.count &&
+                                         (distribution_major_in(user->name) == cuda ||
+                                          str_equal(requirement->extra, "and-cuda")))))
                 return requirement->asker ? requirement->asker : user;
     return NULL;
 }
@@ -85,8 +84,8 @@ const struct distribution *distribution_user(struct arena *arena,
 int distribution_cuda(struct machine *machine, const struct distribution *distribution)
 {
     uint32_t majors = 0;
-    if (!distribution || major_in(distribution->name))
-        return distribution ? major_in(distribution->name) : 0;
+    if (!distribution || distribution_major_in(distribution->name))
+        return distribution ? distribution_major_in(distribution->name) : 0;
     LIST_EACH (const char, path, distribution->files) {
         uint32_t own = library_linked_majors(&machine_file(machine, path)->links);
         majors |= catalogue_only_major(own) ? own : 0;
@@ -97,7 +96,7 @@ int distribution_cuda(struct machine *machine, const struct distribution *distri
     const char *file =
         distribution->files.count ? strstr(distribution->files.items[0], "/nvidia/cu1") : NULL;
     return file ? release_parse(str_after(file, "/nvidia/cu"), NULL).part[0]
-                : major_in(distribution->version);
+                : distribution_major_in(distribution->version);
 }
 
 struct list distribution_leftovers(struct arena *arena, const struct distribution *distribution,

@@ -64,20 +64,24 @@ static struct fix plugin_replacement(struct facts *facts, const struct distribut
     return fix;
 }
 
+static int latest_major(const struct facts *facts)
+{
+    return facts->target.cuda.count ? facts->target.cuda.part[0] : WHEELS_LAST_MAJOR;
+}
+
 bool remedy_one_major(struct facts *facts, struct finding *finding,
-                      const struct distribution *wheel, const struct distribution *kept)
+                      const struct distribution *mover, const struct distribution *stayer,
+                      const char *wheel)
 {
     struct arena *arena = facts->arena;
-    const struct distribution *mover = distribution_user(arena, wheel);
-    const struct distribution *stayer = distribution_user(arena, kept);
     const struct framework_row *plugs = frameworks_row_of_plugin(arena, mover->name);
-    int cuda = distribution_cuda(facts->machine, kept);
-    int most = facts->target.cuda.count ? facts->target.cuda.part[0] : WHEELS_LAST_MAJOR;
+    int cuda = distribution_major_in(wheel);
+    int most = latest_major(facts);
     const char *torch =
         str_equal(mover->name, "torch") ? frameworks_build_for("torch", cuda) : NULL;
     /* A plugin is the smaller change. A torch that the driver does not run has a fix of its own. */
     bool is_torchs_turn =
-        torch && frameworks_row(stayer->name) && distribution_cuda(facts->machine, wheel) <= most;
+        torch && frameworks_row(stayer->name) && frameworks_major_of(facts, mover) <= most;
     if (cuda < CUDA_USUAL_MAJOR || cuda > most || !(plugs || is_torchs_turn) ||
         strchr(stayer->version, '+') ||
         !installer_takes_wheels(install_env_of_package(facts, mover)))
@@ -87,14 +91,52 @@ bool remedy_one_major(struct facts *facts, struct finding *finding,
     /* The other's wheels lose their files with the removal, and come back with it. */
     const char *extra = NULL;
     LIST_EACH (const struct requirement, requirement, stayer->requirements)
-        extra = str_equal(requirement->name, kept->name) ? requirement->extra : extra;
+        extra = str_equal(requirement->name, wheel) ? requirement->extra : extra;
+    /* torch pins its wheels, and the last for a major may be too old for the other's release. */
     list_add(arena, &fix.words,
-             extra ? str_printf(arena, "%s[%s]==%s", stayer->name, extra, stayer->version)
-                   : str_printf(arena, "%s==%s", stayer->name, stayer->version));
-    fix_caption(finding, "The fix moves %s to CUDA %d, which %s is built for.",
-                plugs ? plugs->names : mover->name, cuda, stayer->name);
+             str_printf(arena, "%s%s%s%s", stayer->name,
+                        extra ? str_printf(arena, "[%s]", extra) : "",
+                        plugs ? "==" : "<=", stayer->version));
+    fix_caption(finding, "The fix moves %s to CUDA %d, which %s is built for%s.",
+                plugs ? requirement_name(arena, plugs->for_gpu) : mover->name, cuda, stayer->name,
+                plugs ? "" : ", and may take an earlier release of that");
     installer_add(finding, fix);
     return true;
+}
+
+/* The plugin for the major of the environment's libraries stays, or else the later one that the
+ * driver runs. */
+static void remove_a_plugin(struct facts *facts, struct finding *finding,
+                            const struct rivals *rivals)
+{
+    struct arena *arena = facts->arena;
+    int later = distribution_major_in(rivals->other->name);
+    bool takes_later = later <= latest_major(facts) && site_cuda_major(rivals->one->site) !=
+                                                           distribution_major_in(rivals->one->name);
+    const struct distribution *kept = takes_later ? rivals->other : rivals->one;
+    const struct distribution *removed = takes_later ? rivals->one : rivals->other;
+    int cuda = distribution_major_in(kept->name);
+    struct fix fix =
+        plugin_replacement(facts, removed, frameworks_row_of_plugin(arena, kept->name), cuda);
+    if (!distribution_leftovers(arena, removed, cuda).count)
+        fix.words.count = 0;
+    installer_add(finding, fix);
+}
+
+void mend_rivals(struct facts *facts, struct finding *finding)
+{
+    const struct rivals *rivals = finding->about;
+    if (!rivals->wheel) {
+        remove_a_plugin(facts, finding, rivals);
+        return;
+    }
+    if (frameworks_row(rivals->one->name))
+        fix_advise(finding, "Ignore this if %s is meant to run without a GPU.", rivals->one->name);
+    if (!remedy_one_major(
+            facts, finding, rivals->one, rivals->other,
+            resolution_twin_of(facts->arena, rivals->one->site, rivals->wheel)->name) &&
+        !remedy_one_major(facts, finding, rivals->other, rivals->one, rivals->wheel))
+        fix_advise(finding, "Give each an environment of its own.");
 }
 
 static void take_same_release(struct facts *facts, struct finding *finding,
@@ -103,7 +145,7 @@ static void take_same_release(struct facts *facts, struct finding *finding,
     struct arena *arena = facts->arena;
     const struct distribution *own = framework->distribution;
     struct fix fix = {.env = install_env_of_package(facts, own)};
-    int most = facts->target.cuda.count ? facts->target.cuda.part[0] : CUDA_USUAL_MAJOR + 1;
+    int most = latest_major(facts);
     int on_pypi = framework->row->is_torch
                       ? frameworks_cuda_of(arena, own->name, specifier_public(arena, own->version))
                       : 0;

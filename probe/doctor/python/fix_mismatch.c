@@ -42,14 +42,15 @@ void mend_conflict(struct facts *facts, struct finding *finding)
         distribution_user(arena, one) || (fits && !distribution_user(arena, other)) ? one : other;
     const struct distribution *removed = kept == one ? other : one;
     if (distribution_user(arena, removed)) {
-        if (remedy_one_major(facts, finding, one, other) ||
-            remedy_one_major(facts, finding, other, one))
+        const struct distribution *first = distribution_user(arena, one);
+        const struct distribution *second = distribution_user(arena, other);
+        if (remedy_one_major(facts, finding, first, second, other->name) ||
+            remedy_one_major(facts, finding, second, first, one->name))
             return;
         fix_advise(finding,
                    "%s requires %s, and %s requires %s. Give each an environment of its own, or "
                    "take builds for one CUDA major.",
-                   distribution_user(arena, kept)->name, kept->name,
-                   distribution_user(arena, removed)->name, removed->name);
+                   first->name, one->name, second->name, other->name);
         return;
     }
     fix_caption(finding, "The fix removes %s, and puts the files of %s back.", removed->name,

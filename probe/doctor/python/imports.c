@@ -92,7 +92,7 @@ static void examine_whole(struct facts *facts, const struct site *site)
 {
     facts->python->suspect = site;
     if (site)
-        input_programs_in(facts, site->dir);
+        input_imports_from(facts, site->dir);
 }
 
 void imports_examine(struct facts *facts)

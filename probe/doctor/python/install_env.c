@@ -7,7 +7,7 @@ enum {
     MAX_LOCK_SIZE = 64 * 1024 * 1024
 };
 
-static bool is_environment(struct arena *arena, const char *dir)
+bool install_env_is_at(struct arena *arena, const char *dir)
 {
     return path_exists(path_join(arena, dir, "pyvenv.cfg")) ||
            path_is_dir(path_join(arena, dir, "conda-meta"));
@@ -22,7 +22,7 @@ static const char *prefix_of_site(struct arena *arena, const struct site *site)
 struct site *install_env_examine(struct facts *facts, const char *prefix)
 {
     struct list dirs = {0};
-    if (prefix && is_environment(facts->arena, prefix))
+    if (prefix && install_env_is_at(facts->arena, prefix))
         listing_glob(&facts->machine->listings, prefix, "lib/python*/site-packages", &dirs);
     struct site *site = dirs.count ? site_at(facts, dirs.items[0]) : NULL;
     if (site && !list_has(facts->python->examined, site))
@@ -134,7 +134,7 @@ static const struct install_env *describe(struct facts *facts, const char *path,
     if (env->site && env->site->python && !(env->site->is_users && env->python))
         env->python = env->site->python;
     env->is_tree = env->site && !env->site->python;
-    if (prefix && is_environment(arena, prefix))
+    if (prefix && install_env_is_at(arena, prefix))
         env->prefix = prefix;
     else
         env->prefix = conda_prefix_of(arena, path);

@@ -19,6 +19,7 @@ struct python_facts {
     struct list pins;          /* struct broken_pin */
     struct list unmet;         /* struct broken_pin, for a package that is not installed */
     struct list absent;        /* struct absent_wheel */
+    struct list rivals;        /* struct rivals */
     struct list imported;  /* struct distribution: those for GPUs that a failed import is about */
     struct list compilers; /* those in a traceback that tells of a missing file of a compiler */
     const struct site *suspect; /* whose packages the output blames; or NULL */
@@ -31,9 +32,9 @@ struct python_facts {
 
 check check_returns, check_orphans, check_wheel_conflicts, check_overwritten, check_pins,
     check_frameworks;
-check check_unmet, check_requirements, check_conda_files, check_metadata;
+check check_rivals, check_unmet, check_requirements, check_conda_files, check_metadata;
 mender mend_orphans, mend_conflict, mend_overwritten, mend_pin, mend_cpu_build;
-mender mend_unmet, mend_requirement, mend_conda_file;
+mender mend_rivals, mend_unmet, mend_requirement, mend_conda_file;
 
 /* A package that an environment lacks, or that has lost files. */
 struct culprit culprit_absent(const struct install_env *env, const char *package);
@@ -119,6 +120,9 @@ const char *distribution_file(const struct distribution *distribution, const cha
 
 /* True if the file is on disk, with another size than the distribution records. */
 bool distribution_file_differs(const struct distribution *distribution, const char *path);
+
+/* The CUDA major in a name or a version, such as "-cu12", "-cuda12x" or "+cu124"; or 0. */
+int distribution_major_in(const char *text);
 
 /* True if it names the other, or one that leads to it, even if only in an extra. */
 bool distribution_leads_to(struct arena *arena, const struct distribution *distribution,
@@ -230,6 +234,9 @@ const struct install_env *install_env_of(struct facts *facts, const char *path,
 const struct install_env *install_env_of_package(struct facts *facts,
                                                  const struct distribution *distribution);
 
+/* True for a venv or a conda prefix. */
+bool install_env_is_at(struct arena *arena, const char *dir);
+
 /* Notes that the user has named this directory. Returns its site, if it is an environment; or NULL.
  */
 struct site *install_env_examine(struct facts *facts, const char *prefix);
@@ -325,6 +332,14 @@ struct absent_wheel {
     bool is_offered;  /* it is in a framework's extra for CUDA, which the user has not chosen */
 };
 
+/* Two packages for different CUDA majors, of which an environment can serve only one. */
+struct rivals {
+    const struct distribution *one, *other;
+    /* The first one's wheel that is absent, and would write over the other's. NULL if the two are
+     * plugins of one framework. */
+    const char *wheel;
+};
+
 void requirements_settle(struct facts *facts);
 
 /* True if what is installed is not what the requirement allows. */
@@ -354,8 +369,10 @@ const struct change *resolution_find(struct list changes, const char *name);
 const struct distribution *resolution_objector(struct arena *arena, const struct site *site,
                                                struct list changes, struct list dropped);
 
-/* An installed wheel whose files one of the changes would write over, as cuDNN for one CUDA major
- * does those for another; or NULL. */
+/* An installed wheel whose files this one would write over, as cuDNN for one CUDA major does those
+ * for another; or NULL. The second is for any of the changes. */
+const struct distribution *resolution_twin_of(struct arena *arena, const struct site *site,
+                                              const char *wheel);
 const struct distribution *resolution_twin(struct arena *arena, const struct site *site,
                                            struct list changes, struct list dropped);
 
@@ -414,10 +431,11 @@ void remedy_install_conda(struct facts *facts, struct finding *finding,
 bool remedy_build_for(struct facts *facts, struct finding *finding,
                       const struct distribution *package, int cuda);
 
-/* Where two wheels of different majors clash, moves the framework that needs the first to the major
- * of the second. Returns false if it has no such build that the driver runs. */
+/* Where two packages need wheels of different majors that clash, moves the first to the major of
+ * the second, which needs `wheel`. Returns false if it has no such build that the driver runs. */
 bool remedy_one_major(struct facts *facts, struct finding *finding,
-                      const struct distribution *wheel, const struct distribution *kept);
+                      const struct distribution *mover, const struct distribution *stayer,
+                      const char *wheel);
 
 /* Names the builds of the frameworks for the CUDA major `wanted`. */
 void remedy_older_builds(const struct facts *facts, struct finding *finding, int has, int wanted);

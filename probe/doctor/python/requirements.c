@@ -140,19 +140,26 @@ static bool is_chosen(struct facts *facts, const struct distribution *user, cons
     return user->files.count && present > absent * PRESENT_PER_ABSENT;
 }
 
-/* True for the extra of a plugin for CUDA, where there is a GPU; and for such as TensorFlow's
- * and-cuda, if nothing else is built for that. */
+/* True for the extra of a plugin for CUDA, and for such as TensorFlow's and-cuda, where there is a
+ * GPU. */
+static bool leads_to_the_gpu(const struct facts *facts, const struct distribution *user,
+                             const char *extra)
+{
+    const struct framework_row *row = frameworks_row(user->name);
+    return target_has_gpu(&facts->target) && extra &&
+           (frameworks_row_of_plugin(facts->arena, user->name) ||
+            (row && row->for_gpu &&
+             str_ends(row->for_gpu, str_printf(facts->arena, "[%s]", extra))));
+}
+
+/* A framework may do with the wheels that another has brought. */
 static bool is_offered(const struct facts *facts, const struct distribution *user,
                        const char *extra)
 {
-    const struct framework_row *row = frameworks_row(user->name);
-    if (frameworks_row_of_plugin(facts->arena, user->name))
-        return target_has_gpu(&facts->target);
     LIST_EACH (const struct framework, other, facts->python->frameworks)
-        if (other->distribution != user && other->cuda.count)
+        if (frameworks_row(user->name) && other->distribution != user && other->cuda.count)
             return false;
-    return target_has_gpu(&facts->target) && row && row->for_gpu && extra &&
-           str_ends(row->for_gpu, str_printf(facts->arena, "[%s]", extra));
+    return leads_to_the_gpu(facts, user, extra);
 }
 
 /* True if glibc offers the library from outside the site, in a build for that major. */
@@ -193,6 +200,28 @@ static void look_for_wheel(struct facts *facts, const struct distribution *user,
         LIST_ADD_COPY(facts->arena, &facts->python->absent,
                       (struct absent_wheel){user, requirement, row, env,
                                             installed ? installed->lost : NULL, is_unchosen});
+}
+
+/* Another plugin of the same framework; or the user of a wheel that keeps one of its own out. */
+static void look_for_rival(struct facts *facts, const struct distribution *user)
+{
+    struct arena *arena = facts->arena;
+    const struct framework_row *plugs = frameworks_row_of_plugin(arena, user->name);
+    struct rivals rivals = {.one = user};
+    int cuda = distribution_major_in(user->name);
+    while (plugs && !rivals.other && cuda++ < WHEELS_LAST_MAJOR)
+        rivals.other = site_find(user->site, frameworks_for_major(arena, plugs->plugin, cuda));
+    LIST_EACH (const struct requirement, requirement, user->requirements) {
+        if (rivals.other || !leads_to_the_gpu(facts, user, requirement->extra) ||
+            site_find(user->site, requirement->name))
+            continue;
+        const struct catalogue_row *row = wheels_row_of(arena, requirement->name, &cuda);
+        const struct distribution *twin = resolution_twin_of(arena, user->site, requirement->name);
+        if (twin && row->family == FAMILY_CUDNN && !is_on_the_machine(facts, row, cuda))
+            rivals = (struct rivals){user, distribution_user(arena, twin), requirement->name};
+    }
+    if (rivals.other)
+        LIST_ADD_COPY(arena, &facts->python->rivals, rivals);
 }
 
 /* True if the absent wheel is a part of the user's own release. So it is if the user is linked
@@ -237,6 +266,7 @@ void requirements_settle(struct facts *facts)
             else
                 look_for_wheel(facts, user, requirement);
         }
+        look_for_rival(facts, user);
     }
     LIST_EACH (const struct framework, framework, facts->python->frameworks)
         LIST_EACH (const struct distribution, user, facts->python->distributions)

@@ -177,19 +177,28 @@ const struct distribution *resolution_objector(struct arena *arena, const struct
     return NULL;
 }
 
+const struct distribution *resolution_twin_of(struct arena *arena, const struct site *site,
+                                              const char *wheel)
+{
+    int cuda;
+    const struct catalogue_row *row = wheels_row_of(arena, wheel, &cuda);
+    for (int other = WHEELS_FIRST_MAJOR;
+         row && row->suffix == SUFFIX_ALWAYS && other <= WHEELS_LAST_MAJOR; other++) {
+        const struct distribution *twin = site_find(site, catalogue_wheel(arena, row, other));
+        if (twin && other != cuda)
+            return twin;
+    }
+    return NULL;
+}
+
 const struct distribution *resolution_twin(struct arena *arena, const struct site *site,
                                            struct list changes, struct list dropped)
 {
-    int cuda;
     LIST_EACH (const struct change, change, changes) {
-        const struct catalogue_row *row =
-            change->old ? NULL : wheels_row_of(arena, change->name, &cuda);
-        for (int other = WHEELS_FIRST_MAJOR;
-             row && row->suffix == SUFFIX_ALWAYS && other <= WHEELS_LAST_MAJOR; other++) {
-            const struct distribution *twin = site_find(site, catalogue_wheel(arena, row, other));
-            if (twin && other != cuda && !list_has_string(dropped, twin->name))
-                return twin;
-        }
+        const struct distribution *twin =
+            change->old ? NULL : resolution_twin_of(arena, site, change->name);
+        if (twin && !list_has_string(dropped, twin->name))
+            return twin;
     }
     return NULL;
 }

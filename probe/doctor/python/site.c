@@ -1,6 +1,7 @@
 #include "doctor/python/python.h"
 
 #include "base/sys.h"
+#include "knowledge/torch.h"
 #include "places/python.h"
 #include "system/door.h"
 
@@ -251,6 +252,16 @@ static void choose_all_extras(const struct site *site)
             choose_extras(site, user, requirement);
 }
 
+static void add_undeclared_pins(struct arena *arena, const struct site *site)
+{
+    LIST_EACH (struct distribution, user, site->distributions) {
+        const char *pin = torch_undeclared_pin(arena, user->name, user->version);
+        if (pin && site_find(site, "torch") && !distribution_requirement(user, "torch"))
+            LIST_ADD_COPY(arena, &user->requirements,
+                          (struct requirement){"torch", .constraint = pin});
+    }
+}
+
 static void read_site(struct facts *facts, struct site *site)
 {
     struct arena *arena = facts->arena;
@@ -273,6 +284,7 @@ static void read_site(struct facts *facts, struct site *site)
     LIST_EACH (struct site, other, site->visible)
         if (other->visible.count && !list_has(other->visible, site))
             list_add(arena, &other->visible, site);
+    add_undeclared_pins(arena, site);
     choose_all_extras(site);
 }
 

@@ -4,6 +4,7 @@
 #include "doctor/runtime/runtime.h"
 #include "doctor/text/text.h"
 #include "formats/calls.h"
+#include "formats/secrets.h"
 
 enum {
     NAMES_SHOWN = 8,
@@ -150,28 +151,36 @@ void check_gpu_use(struct report *report)
     check_memory(report);
 }
 
-void check_quoted(struct report *report)
+/* The program may need more than the whole GPU has, so a limit is only a warning. */
+void check_run_setting(struct report *report)
 {
-    const struct run_variable *setting = &report->facts->runtime->quoted;
-    if (!setting->value || (report->facts->command && report_first_error(report)))
+    const struct facts *facts = report->facts;
+    const struct setting_fault *fault = &facts->runtime->setting;
+    const struct run_variable *variable = &fault->variable;
+    if (!variable->value || (facts->command && report_first_error(report)))
         return;
+    bool is_fatal = facts_has_failed(facts) && !fault->limits_memory;
     struct finding *finding =
-        report_add(report, FINDING_BAD_SETTING, SEVERITY_ERROR,
-                   "the program has failed on the value of %s", setting->name);
-    if (report->facts->text->last_error)
-        finding_add_evidence(finding, "the output says: %s", report->facts->text->last_error);
+        report_add(report, FINDING_BAD_SETTING, is_fatal ? SEVERITY_ERROR : SEVERITY_WARNING,
+                   fault->limits_memory ? "the program ran out of the GPU memory that %s allows it"
+                                        : "the program does not take the value of %s",
+                   variable->name);
+    finding->topic = fault->limits_memory ? ABOUT_GPU_MEMORY : ABOUT_SETTING;
     finding->is_named = true;
-    fix_advise(finding, "Correct it, or do without it.");
-    mend_setting(finding, setting);
+    if (fault->error)
+        finding_add_evidence(finding, "the output says: %s", fault->error);
+    finding_add_evidence(finding, "it is '%s'", secrets_hide(report->arena, variable->value));
+    fix_advise(finding, "%s it, or do without it.", fault->limits_memory ? "Raise" : "Correct");
+    mend_setting(finding, variable);
 }
 
 void check_switches(struct report *report)
 {
     const struct facts *facts = report->facts;
-    bool is_unused = facts->target.has_module && !driver_has_context(facts);
-    enum severity severity = !is_unused || signs_point_elsewhere(facts) ? SEVERITY_NOTE
-                             : facts_has_failed(facts)                  ? SEVERITY_ERROR
-                                                                        : SEVERITY_WARNING;
+    enum severity severity = !driver_is_left_idle(facts) || signs_point_elsewhere(facts)
+                                 ? SEVERITY_NOTE
+                             : facts_has_failed(facts) ? SEVERITY_ERROR
+                                                       : SEVERITY_WARNING;
     LIST_EACH (const struct run_variable, setting, facts->runtime->switches) {
         struct finding *finding = report_add(report, FINDING_GPU_HIDDEN, severity,
                                              "%s is '%s', which keeps %s off the GPU",

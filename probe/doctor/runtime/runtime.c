@@ -9,10 +9,6 @@
 #include "knowledge/runtime.h"
 #include "system/door.h"
 
-enum {
-    LEAST_QUOTED = 8 /* a shorter value may be in an error by chance */
-};
-
 static struct run_variable setting_of(const struct facts *facts, const char *name,
                                       const char *value)
 {
@@ -43,28 +39,6 @@ static void note_switches(struct facts *facts, const struct run *run)
                 setting.title = row->title;
         if (setting.title)
             LIST_ADD_COPY(facts->arena, &facts->runtime->switches, setting);
-    }
-}
-
-/* As a whole word, and not in a hint such as "try NAME=value". */
-static bool has_value(const char *error, const char *value)
-{
-    const char *at = strlen(value) >= LEAST_QUOTED ? strstr(error, value) : NULL;
-    return at && at > error && strchr(" '\"`", at[-1]) && strchr(" '\"`", at[strlen(value)]);
-}
-
-static void note_quoted(struct facts *facts)
-{
-    const char *error = facts->text->last_error;
-    if (!error || (facts->text->told != TOLD_SYMPTOM && facts->text->told != TOLD_OTHER))
-        return;
-    for (char *const *entry = facts->environment->entries; *entry; entry++) {
-        const char *name = str_slice(facts->arena, *entry, strcspn(*entry, "="));
-        const char *value =
-            str_glob_any(RUNTIME_VARIABLES, name) ? facts_variable(facts, name) : NULL;
-        LIST_EACH_OF (const char, part, str_split(facts->arena, value, " ,"))
-            if (has_value(error, part))
-                facts->runtime->quoted = setting_of(facts, name, value);
     }
 }
 
@@ -107,7 +81,7 @@ void runtime_examine(struct facts *facts)
         runtime->shared_free = volume.f_bavail * volume.f_frsize;
     }
     runtime->cache = caches_examine(facts);
-    note_quoted(facts);
+    runtime->setting = settings_at_fault(facts);
 }
 
 static bool remains(const struct facts *facts, const struct run_variable *setting)
@@ -124,8 +98,8 @@ void runtime_rerun(struct facts *facts, const struct facts *before)
     if (!moved || str_equal(moved, facts_variable(before, cache->variable)) ||
         caches_obstacle(facts->arena, moved))
         runtime->cache = *cache;
-    if (remains(facts, &before->runtime->quoted))
-        runtime->quoted = before->runtime->quoted;
+    if (remains(facts, &before->runtime->setting.variable))
+        runtime->setting = before->runtime->setting;
     if (remains(facts, &before->runtime->interface))
         runtime->interface = before->runtime->interface;
     LIST_EACH (const struct run_variable, setting, before->runtime->switches)

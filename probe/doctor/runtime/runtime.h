@@ -29,6 +29,12 @@ struct cache_fault {
     const char *variable, *spare; /* that moves the cache, and a place that would do; or NULL */
 };
 
+struct setting_fault {
+    struct run_variable variable;
+    const char *error;  /* that quotes its value; NULL if a known message is about it */
+    bool limits_memory; /* it is valid, and the program has run out under it */
+};
+
 struct runtime_facts {
     const struct sign *signs[ABOUT_TOPICS];
     const struct call_event *start; /* of the driver; or NULL */
@@ -37,12 +43,12 @@ struct runtime_facts {
     struct list interfaces;            /* the names of those that exist */
     uint64_t shared_size, shared_free; /* of /dev/shm; 0 if it was not looked at */
     struct cache_fault cache;
-    struct run_variable quoted; /* whose value the command's last error has */
-    struct list switches;       /* struct run_variable */
-    struct list children;       /* struct failed_child */
+    struct setting_fault setting;
+    struct list switches; /* struct run_variable */
+    struct list children; /* struct failed_child */
 };
 
-check check_cache, check_gpu_use, check_interface, check_quoted, check_shared_memory,
+check check_cache, check_gpu_use, check_interface, check_run_setting, check_shared_memory,
     check_switches;
 
 /* runtime.c: call once the trace and the output are in. */
@@ -50,6 +56,9 @@ void runtime_examine(struct facts *facts);
 
 /* What remains of other facts' faults with these facts' variables. */
 void runtime_rerun(struct facts *facts, const struct facts *before);
+
+/* settings.c: a variable of a framework's that the output rejects, or that limits its memory. */
+struct setting_fault settings_at_fault(const struct facts *facts);
 
 /* gpu_use.c: runs nvidia-smi. `start` and `context` are the command's, and may be NULL. */
 struct gpu_use gpu_use_read(struct facts *facts, const struct call_event *start,

@@ -117,6 +117,17 @@ static bool has_other(const struct report *report, const struct sign *sign, enum
     return false;
 }
 
+/* What a command that ended well has printed matters only if it then left a GPU unused. */
+static enum severity severity_in_report(const struct facts *facts, const struct sign *sign)
+{
+    if (facts->command && !facts_has_failed(facts))
+        return sign->severity == SEVERITY_ERROR && driver_is_left_idle(facts) ? SEVERITY_WARNING
+                                                                              : SEVERITY_NOTE;
+    if (sign->message->row->form == FORM_DEPENDENCY)
+        return facts->text->tells_of_failure ? SEVERITY_ERROR : SEVERITY_WARNING;
+    return sign->severity;
+}
+
 /* One fault often has several messages. */
 static bool follows_from_another(const struct report *report, const struct sign *sign)
 {
@@ -134,7 +145,8 @@ static bool follows_from_another(const struct report *report, const struct sign 
             return true;
     if (sense->rank == RANK_SYMPTOM || (sense->rank == RANK_LOOSE && !sense->library))
         return report_first_error(report) ||
-               (sign->severity != SEVERITY_ERROR && report_count(report, SEVERITY_WARNING));
+               (severity_in_report(report->facts, sign) != SEVERITY_ERROR &&
+                report_count(report, SEVERITY_WARNING));
     /* With no libcuda at all, its oldest functions are undefined too. */
     return sign->message->row->form == FORM_REFERENCE &&
            (has_other(report, sign, FORM_DEPENDENCY,
@@ -159,20 +171,6 @@ static void add_source(struct report *report, struct finding *finding, const str
                offer.constraint, sense->library);
     fix_advise(finding,
                "If another release of it is installed, use a build of the program for that.");
-}
-
-/* What a command that ended well has printed matters only if it then left a GPU unused. */
-static enum severity severity_in_report(const struct facts *facts, const struct sign *sign)
-{
-    if (facts->command && !facts_has_failed(facts))
-        return sign->severity == SEVERITY_ERROR && sign->sense.rank < RANK_SYMPTOM &&
-                       facts->target.has_module && facts->loading->runs.count &&
-                       !driver_has_context(facts)
-                   ? SEVERITY_WARNING
-                   : SEVERITY_NOTE;
-    if (sign->message->row->form == FORM_DEPENDENCY)
-        return facts->text->tells_of_failure ? SEVERITY_ERROR : SEVERITY_WARNING;
-    return sign->severity;
 }
 
 static void add_quote(const struct facts *facts, struct finding *finding, const struct sign *sign)
@@ -242,6 +240,19 @@ static void check_sign(struct report *report, const struct sign *sign)
     add_quote(report->facts, finding, sign);
 }
 
+/* Builds commonly run where there is no GPU, and cannot be given one. */
+static void advise_on_setup(struct finding *finding)
+{
+    if (!finding || finding->kind != FINDING_DRIVER_MISSING)
+        return;
+    finding->message = "the package's setup.py asks for a GPU, and no NVIDIA driver is visible";
+    finding->fixes.count = 0;
+    fix_advise(finding,
+               "Most often it wants the GPU's architecture. Look there for a variable that "
+               "names one instead, such as TORCH_CUDA_ARCH_LIST.");
+    fix_advise(finding, "If it has none, build it where there is a GPU; 'docker build' has none.");
+}
+
 void check_messages(struct report *report)
 {
     const struct facts *facts = report->facts;
@@ -258,6 +269,8 @@ void check_messages(struct report *report)
         is_of_the_host |= sign->sense.topic == ABOUT_HOST;
         is_of_a_link |= sign->sense.rank != RANK_NONE && messages_is_linkers(sign->message->row);
     }
+    if (has_other(report, NULL, FORM_SETUP, "*"))
+        advise_on_setup(report_first_error(report));
     struct finding *last = NULL;
     for (size_t i = first; i < report->findings.count; i++) {
         struct finding *finding = report->findings.items[i];

@@ -163,6 +163,9 @@ void advice_for(struct facts *facts, const struct job *job, const struct flaw *f
     case FLAW_NO_LIBRARY:
         advise_part(job, flaw, notes);
         break;
+    case FLAW_HOST_OPTION:
+        fix_advise(notes, "Put -Xcompiler before that option.");
+        break;
     case FLAW_OTHER:
         fix_advise(
             notes,

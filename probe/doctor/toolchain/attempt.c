@@ -75,6 +75,11 @@ static struct flaw flaw_of_nvcc(struct facts *facts, const struct job *job,
                        str_printf(arena,
                                   "the source uses what CUDA %d has removed, and this nvcc is %s",
                                   job->last_major + 1, release));
+    if (job->later_option &&
+        !strstr(nvcc_ask(facts, (const char *[]){toolchain->nvcc, "--help", NULL}),
+                job->later_option))
+        return flaw_of(FLAW_RELEASE, "",
+                       str_printf(arena, "nvcc %s is too old for %s", release, job->later_option));
     LIST_EACH (const char, name, job->parts)
         if (!has_part(facts, toolchain->home, name))
             return flaw_of(FLAW_RELEASE, "",
@@ -136,6 +141,9 @@ static struct flaw flaw_of_message(struct arena *arena, const struct message *me
                        "the compiler does not find Python's pyconfig.h");
     if (demand == DEMAND_PYTHON_H)
         return flaw_of(FLAW_NO_PYTHON_H, "Python.h", "the compiler does not find Python.h");
+    if (demand == DEMAND_HOST_OPTION)
+        return flaw_of(FLAW_HOST_OPTION, "",
+                       "the build gives nvcc an option of the host's compiler");
     if (message->row->form == FORM_HEADER)
         return flaw_of(FLAW_NO_HEADER, part,
                        str_printf(arena, "the compiler does not find %s", part));

@@ -54,6 +54,12 @@ static void set(struct search *search, const char *name, const char *value)
         fix_replace(&search->steps, name, value_of(search, name), value);
 }
 
+static void append(struct search *search, const char *name, const char *word)
+{
+    const char *old = value_of(search, name);
+    set(search, name, old ? str_printf(search->facts->arena, "%s %s", old, word) : word);
+}
+
 static void prepend(struct search *search, const char *name, const char *dir)
 {
     fix_add(&search->steps, (struct fix){FIX_PREPEND, name, .value = dir});
@@ -79,13 +85,10 @@ static void override(struct search *search, const char *nvcc)
     struct arena *arena = search->facts->arena;
     struct make_setting setting = search->job->setting;
     const char *value = str_slice(arena, nvcc, strlen(nvcc) - strlen(setting.suffix));
-    const char *flags = value_of(search, "MAKEFLAGS");
     if (setting.yields)
         set(search, setting.name, value);
     else
-        set(search, "MAKEFLAGS",
-            str_printf(arena, "%s%s%s=%s", flags ? flags : "", flags ? " " : "", setting.name,
-                       value));
+        append(search, "MAKEFLAGS", str_printf(arena, "%s=%s", setting.name, value));
 }
 
 static void add_toolkit(struct search *search, const char *nvcc)
@@ -161,7 +164,6 @@ static void add_hosts(struct search *search)
 {
     struct arena *arena = search->facts->arena;
     enum builder builder = search->job->builder;
-    const char *flags = value_of(search, "NVCC_APPEND_FLAGS");
     LIST_EACH_OF (const char, cxx,
                   choice_hosts(search->facts, search->job,
                                choice_gcc_limit(search->facts, search->flaw->toolchain.home))) {
@@ -176,8 +178,7 @@ static void add_hosts(struct search *search)
             set(search, "CUDAHOSTCXX", cxx);
         else if (builder !=
                  BUILDER_TRITON) /* the last -ccbin counts, so this wins over the build's */
-            set(search, "NVCC_APPEND_FLAGS",
-                str_printf(arena, "%s%s-ccbin=%s", flags ? flags : "", flags ? " " : "", cxx));
+            append(search, "NVCC_APPEND_FLAGS", str_printf(arena, "-ccbin=%s", cxx));
         finish(search, NULL);
     }
 }
@@ -328,15 +329,11 @@ static void add_architectures(struct search *search)
     set(search, variable, str_printf(arena, "%s%s", value, is_too_new ? "+PTX" : ""));
     /* A project's default may win over the variable, and CMake reads that only into an empty cache.
      */
-    const char *options = value_of(search, "CMAKE_ARGS");
+    const char *definition = str_printf(arena, "-DCMAKE_CUDA_ARCHITECTURES=%s", value);
     if (job->builder == BUILDER_CMAKE && job->is_of_a_package)
-        set(search, "CMAKE_ARGS",
-            str_printf(arena, "%s%s-DCMAKE_CUDA_ARCHITECTURES=%s", options ? options : "",
-                       options ? " " : "", value));
+        append(search, "CMAKE_ARGS", definition);
     if (job->cmake_dir)
-        add_last(search, fix_command(arena, "cmake",
-                                     str_printf(arena, "-DCMAKE_CUDA_ARCHITECTURES=%s", value),
-                                     job->cmake_dir, NULL));
+        add_last(search, fix_command(arena, "cmake", definition, job->cmake_dir, NULL));
     finish(search, NULL);
 }
 
@@ -372,6 +369,10 @@ struct list cures_for(struct facts *facts, const struct job *job, const struct f
     /* pip's variable is the wrong way round. */
     if (kind == FLAW_ISOLATED) {
         set(&search, job->sharing_variable, str_after(job->sharing_variable, "PIP") ? "0" : "1");
+        finish(&search, NULL);
+    }
+    if (kind == FLAW_HOST_OPTION) {
+        append(&search, "NVCC_PREPEND_FLAGS", "-forward-unknown-to-host-compiler");
         finish(&search, NULL);
     }
     if (kind == FLAW_NO_HOST || kind >= FLAW_RELEASE)

@@ -170,6 +170,12 @@ static void take_demand(struct facts *facts, struct job *job, const struct messa
     if ((demand == DEMAND_PART || demand == DEMAND_MESONS_TOOLKIT) &&
         catalogue_knows(str_printf(facts->arena, "lib%s.so", message->parts[0])))
         add_name(facts->arena, &job->parts, message->parts[0]);
+    if (demand == DEMAND_LATER_OPTION)
+        job->later_option =
+            str_slice(facts->arena, message->parts[0], strcspn(message->parts[0], "="));
+    /* The option itself might have the compiler load a plugin. */
+    if (demand == DEMAND_HOST_OPTION)
+        list_add_unique(facts->arena, &job->options, "-fPIC");
     if (demand == DEMAND_CUDA_11 || demand == DEMAND_CUDA_12)
         job->last_major = demand == DEMAND_CUDA_11 ? 11 : 12;
     if (demand == DEMAND_LEAST_CUDA)

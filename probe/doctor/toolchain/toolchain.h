@@ -30,6 +30,7 @@ struct job {
     struct list architectures;        /* such as "90a" */
     struct list headers, libraries;   /* such as "cusparse.h" and "cudart" */
     struct list options;              /* for nvcc */
+    const char *later_option;         /* or value of one, that its nvcc has rejected; or NULL */
     const char *refused_architecture; /* one that the builder itself rejects; or NULL */
     const char *cmake_dir;            /* that has a cache of CMake's; or NULL */
     bool caches_nvcc;                 /* that holds on to a compiler */
@@ -73,6 +74,7 @@ enum flaw_kind {
     FLAW_RELEASE, /* nvcc is too old, too new, or of another major than the framework */
     FLAW_HOST,    /* nvcc cannot work with this host compiler, or its headers */
     FLAW_PTXAS,
+    FLAW_HOST_OPTION,
     FLAW_OTHER
 };
 

@@ -346,6 +346,14 @@ class Runs(GpuCase):
 
         self.assertNotIn("CUDA_FORCE_PTX_JIT", self.env)
 
+    def test_forced_compiling_blames_only_the_file_that_was_refused(self):
+        self.env.update(ANSWERS="cuLibraryGetKernel=209", CUDA_FORCE_PTX_JIT=1)
+        idle = self.lib("system/libidle.so", source=holding(fatbin("sm_90")))
+        app = self.host("train", [idle], main="caller.c", source=holding(fatbin("sm_90")))
+
+        self.says(self.why(app, "init", "kernel", "fail"), "no-kernel-image", "train has no PTX")
+        self.last_asked = None  # the stand-in goes on refusing
+
     def test_ptx_that_is_made_as_it_runs(self):
         report = self.why(self.app, "init", "ptx", "fail", ANSWERS="cuModuleLoadData=222")
 

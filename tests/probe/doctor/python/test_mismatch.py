@@ -265,9 +265,116 @@ class Torch(IndexedCase):
         files = {"plugin/x.so": self.lib("built/x.so")}
         self.install(self.offer("jax-cuda12-plugin", "1", files, needs, ["with-cuda"]))
 
-        fix = self.only(self.examine("--gpu=A100", "env"), "library-missing", "warning")["fix"]
+        self.offer("jax", "1", requires=["jax-cuda13-plugin; extra == 'cuda13'"], extras=["cuda13"])
+        self.offer("jax-cuda13-plugin", "1", requires=["nvidia-cudnn-cu13"])
+        self.cudnn("cu12", 10)
+
+        finding = self.only(self.examine("--gpu=A100", "env"), "package-mismatch", "warning")
+
+        self.assertIn("would write over the one that torch 2.16.0 has", finding["evidence"][0])
+        self.assert_fix_works()
+        self.assertFalse(list(self.site.glob("*cu*12*")))
+
+    def test_required_wheel_that_would_write_over_torchs_gets_no_command(self):
+        self.sound()
+        self.install(self.offer("serve", "1", requires=["nvidia-cudnn-cu12"]))
+
+        fix = self.only(self.examine("env"), "library-missing")["fix"]
 
         self.assertRegex(fix, r"^# .* would write over nvidia-cudnn-cu13.*$")
+
+    def test_tensorflow_whose_libraries_would_write_over_torchs(self):
+        def tensorflow(version, cudnn):
+            files = {
+                "tensorflow/python/platform/build_info.py": "'cuda_version', '12.5'",
+                "tensorflow/libtensorflow_cc.so": self.lib("built/tf.so"),
+            }
+            needs = [f"nvidia-cudnn-cu12>={cudnn}; extra == 'and-cuda'"]
+            return self.offer("tensorflow", version, files, needs, ["and-cuda"])
+
+        self.sound()
+        self.install(tensorflow("2.22.1", "9.20"))
+        tensorflow("2.20.0", "9.3")
+        self.cudnn("cu12", 10), self.cudnn("cu12", 20)
+        self.offer("torch", "2.10.0", requires=["nvidia-cudnn-cu12==9.10.0"])
+        self.offer("torch", "2.0.1")
+        self.assertEqual(self.ids(self.examine("env")), [])
+
+        self.only(self.examine("--gpu=A100", "env"), "package-mismatch", "warning")
+        self.assert_fix_works()
+
+        for name in "torch-2.10.0", "tensorflow-2.20.0":
+            self.assertTrue((self.site / f"{name}.dist-info").exists(), name)
+
+    def test_two_plugins_of_jax(self):
+        for major in 12, 13:
+            files = {f"plugin{major}/x.so": self.lib("built/x.so")}
+            part = self.offer(f"jax-cuda{major}-pjrt", "1")
+            needs = [f"jax-cuda{major}-pjrt==1"]
+            self.install(part, self.offer(f"jax-cuda{major}-plugin", "1", files, needs))
+        for driver, removed in (550, 13), (580, 12):
+            report = self.examine(f"--driver={driver}", "env")
+
+            fix = self.only(report, "wheel-conflict", "warning")["fix"]
+            self.assertRegex(fix, f"uninstall -y jax-cuda{removed}-plugin jax-cuda{removed}-pjrt$")
+
+    def test_plugin_that_a_fix_removes_is_not_put_back_by_another(self):
+        self.sound()
+        needs = [f"nvidia-{n}-cu12; extra == 'with-cuda'" for n in ("cudnn", "cublas", "cufft")]
+        files = {"plugin/x.so": self.lib("built/x.so")}
+        self.install(self.offer("jax-cuda12-plugin", "1", files, needs), self.cudnn("cu12", 10))
+        self.offer("jax", "1", requires=["jax-cuda13-plugin; extra == 'cuda13'"], extras=["cuda13"])
+        self.offer("jax-cuda13-plugin", "1", requires=["nvidia-cudnn-cu13"])
+
+        self.only(self.examine("--gpu=A100", "env"), "wheel-conflict")
+        self.assert_fix_works()
+
+        self.assertFalse(list(self.site.glob("*cu*12*")))
+
+    def test_torchcodec_declares_no_torch_and_follows_it_all_the_same(self):
+        self.sound()
+        self.install(self.extension("torchcodec", "0.7.0", OLD, "nvidia-cuda-runtime"))
+        self.extension("torchcodec", "0.12.0", NEW, "nvidia-cuda-runtime")
+
+        finding = self.only(self.examine("env"), "package-mismatch")
+
+        self.assertIn("torchcodec 0.7.0 is built for torch 2.8.*", finding["message"])
+        self.assert_fix_works()
+        self.ok(*self.imports("torchcodec"))
+
+    def test_torchcodec_that_bundles_a_later_majors_library(self):
+        self.install(self.torch("2.5.1", "'12.4'"), self.cudnn("cu13", 28), self.runtime(13))
+        files = {
+            "torchcodec/_C.so": self.lib("built/codec.so", needs=["libc10.so"]),
+            "torchcodec.libs/libnvjpeg-d896b5a1.so.13": self.lib("built/libnvjpeg-d896b5a1.so.13"),
+        }
+        self.install(self.offer("torchcodec", "1.0.0", files))
+        self.offer("torchcodec", "0.1.1")
+
+        self.assertIn("'torchcodec==0.1.*' torch==2.5.1", self.examine("env")["fix"])
+
+    def test_companion_from_pypi_beside_condas_torch(self):
+        self.sound()
+        self.write("env/conda-meta/history", "# cmd: /bin/micromamba create\n")
+        self.write(f"{SITE}/torch-2.16.0.dist-info/INSTALLER", "conda\n")
+        self.install(self.extension("torchvision", "0.26.0", OLD, "torch==2.11.0"))
+
+        removal, install = self.examine("env")["fix"].splitlines()
+
+        self.assertRegex(removal, "uninstall -y torchvision$")
+        self.assertEqual(
+            install, f"micromamba install -y -c conda-forge -p {self.prefix} torchvision"
+        )
+        self.last_asked = None  # no conda is at hand
+
+    def test_other_environments_below_the_import_path_play_no_part(self):
+        self.sound()
+        self.write("project/old/pyvenv.cfg", "")
+        self.lib("project/old/lib/python3.9/site-packages/k.so", needs=["libcublas.so.11"])
+        self.env["PYTHONPATH"] = self.at("project")
+        self.assertEqual(self.ids(self.examine("project")), ["library-missing"])
+
+        self.assertEqual(self.ids(self.examine(self.python)), [])
 
     def test_runtime_of_another_major_moves_to_torchs(self):
         def runtime(version, major):
@@ -402,7 +509,7 @@ class Torch(IndexedCase):
 
         report = self.examine("--driver", "575", "env")
 
-        self.assertIn("pip install 'torch<2.11'", self.only(report, "driver-too-old")["fix"])
+        self.assertIn("pip install 'torch>=2.1,<2.11'", self.only(report, "driver-too-old")["fix"])
 
     def test_nvcc_of_another_major(self):
         self.sound()

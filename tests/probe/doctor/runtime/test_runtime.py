@@ -151,6 +151,69 @@ class Runtime(GpuCase):
 
         self.assertEqual(commands_of(self.only(report, "bad-setting")["fix"]), ["unset XLA_FLAGS"])
 
+    def unless_unset(self, name, value, words):
+        self.env[name] = value
+        return self.failing(words, unless=f'[ -z "${name}" ]')
+
+    def test_value_that_a_framework_rejects(self):
+        for name, value, words in (
+            ("CUPY_GPU_MEMORY_LIMIT", "2GB", "ValueError: invalid literal for int(): '2GB'"),
+            ("CUPY_ACCELERATORS", "cubb", "ValueError: Unknown accelerator: cubb"),
+            ("PYTORCH_ALLOC_CONF", "backend:cuda", "ValueError: Unknown allocator backend"),
+        ):
+            report = self.why(*self.unless_unset(name, value, words))
+
+            self.assertEqual(
+                commands_of(self.only(report, "bad-setting")["fix"]), [f"unset {name}"]
+            )
+            self.assert_fix_works()
+
+    def test_value_that_is_in_an_error_by_chance(self):
+        self.env.update(XLA_PYTHON_CLIENT_ALLOCATOR="platform", NUMBA_NUM_THREADS="16")
+        self.env.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", CUPY_ACCELERATORS="cub")
+        for words in (
+            "RuntimeError: this platform has no such device",
+            "ValueError: cub is no shape",
+            "ValueError: the batch size must not be 16",
+            "ValueError: could not convert string to float: 'false'",
+        ):
+            self.assertEqual(self.ids(self.why(*self.failing(words))), [], words)
+
+    def test_memory_that_a_variable_limits(self):
+        in_jax = "JaxRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 1GiB"
+        in_cupy = (
+            "OutOfMemoryError: Out of memory (allocated so far: 0 bytes, limit set to: 9 bytes)"
+        )
+        in_torch = f"{OUT_OF_MEMORY} 81.08 MiB allowed; Of the allocated memory 0 bytes is"
+        self.env.update(XLA_PYTHON_CLIENT_MEM_FRACTION="0.95", PYTORCH_ALLOC_CONF="backend:native")
+        for words in in_jax, in_cupy, in_torch:
+            self.assertEqual(self.ids(self.why(*self.failing(words))), [], words)
+        for name, value, words in (
+            ("XLA_PYTHON_CLIENT_MEM_FRACTION", ".05", in_jax),
+            ("CUPY_GPU_MEMORY_LIMIT", "9", in_cupy),
+            ("PYTORCH_ALLOC_CONF", "per_process_memory_fraction:0.001", in_torch),
+        ):
+            command = self.unless_unset(name, value, words)
+
+            self.assertNotIn("set-up is not the cause", self.run_(TOOL, "why", *command).stderr)
+            self.says(self.why(*command), "bad-setting", f"that {name} allows", severity="warning")
+            self.assert_fix_works()
+
+    def test_program_that_falls_back_to_the_cpu(self):
+        def printing(steps, *lines):
+            return "sh", "-c", f'"$0" {steps}; printf "%s\\n" "$@"', self.app, *lines
+
+        rejected = "ValueError: could not convert string to float: '50%'"
+        falls_back = "a CUDA-enabled jaxlib is not installed. Falling back to cpu."
+        self.assertEqual(self.ids(self.why(*printing("init context", falls_back))), [])
+        self.only(self.why(*printing("init", falls_back)), "cpu-only-build", "warning")
+        self.env["XLA_PYTHON_CLIENT_MEM_FRACTION"] = "50%"
+
+        report = self.why(*printing("init", rejected, falls_back))
+
+        self.says(report, "bad-setting", "unset XLA_PYTHON_CLIENT_MEM_FRACTION", severity="warning")
+        self.last_asked = None  # the stand-in goes on printing that
+
     def test_switch_counts_only_for_its_own_framework(self):
         self.env["JAX_PLATFORMS"] = "cpu"
         self.lib("site/jaxlib/xla.so", needs=[self.libcuda])

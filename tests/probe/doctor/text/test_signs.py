@@ -46,6 +46,15 @@ class Lines(TextCase):
         for text in "Loaded libcublas.so.12", "could not find libcurl.so.4", "cannot open cuda.txt":
             self.assertEqual(self.told(text), "", text)
 
+    def test_setup_py_that_asks_for_a_gpu_is_not_sent_for_a_driver(self):
+        error = "RuntimeError: Found no NVIDIA driver on your system.\n"
+        self.assertIn("Install it", self.shown(f'  File "train.py", line 4, in <module>\n{error}'))
+
+        shown = unwrapped(self.shown(f'  File "setup.py", line 4, in <module>\n{error}'))
+
+        self.assertRegex(shown, "setup.py asks for a GPU.*TORCH_CUDA_ARCH_LIST")
+        self.assertNotIn("Install it", shown)
+
     def test_code_by_number_name_or_text(self):
         for text in (
             "CUDA error 803 in main",

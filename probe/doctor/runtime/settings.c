@@ -1,0 +1,77 @@
+/* A framework's variable that the command's output is about. */
+#include "doctor/driver/driver.h"
+#include "doctor/runtime/runtime.h"
+#include "doctor/text/text.h"
+#include "formats/secrets.h"
+#include "knowledge/runtime.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+enum {
+    LEAST_DISTINCTIVE = 8
+};
+
+/* A path or an option counts as any whole word, though not in a hint such as "try NAME=value". A
+ * plain word may be there by chance, so it counts only as what a ValueError ends by rejecting. */
+static bool quotes(const char *error, const char *value)
+{
+    size_t length = strlen(value);
+    const char *at = length ? strstr(error, value) : NULL;
+    if (!at || at == error || !strchr(" '\"`", at[-1]) || !strchr(" '\"`", at[length]))
+        return false;
+    if (length >= LEAST_DISTINCTIVE && value[strspn(value, LETTERS)])
+        return true;
+    return strstr(error, "ValueError: ") && !at[length + strspn(at + length, "'\"")] &&
+           value[strspn(value, "0123456789.")] && !str_glob_any("[tT]rue [fF]alse", value);
+}
+
+/* The error that has ended the command. Where it has only gone on to miss the GPU, any other too.
+ */
+static struct list errors_of(const struct facts *facts)
+{
+    enum told told = facts->text->told;
+    bool misses_gpu = facts_has_failed(facts) ? told == TOLD_SYMPTOM : driver_is_left_idle(facts);
+    struct list errors =
+        list_of(facts->arena, misses_gpu || told == TOLD_OTHER ? facts->text->last_error : NULL);
+    LIST_EACH_OF (const char, line,
+                  str_split(facts->arena, misses_gpu ? facts->command->output : NULL, "\r\n"))
+        if (strstr(line, "Error: "))
+            list_add(facts->arena, &errors, line);
+    return errors;
+}
+
+static const char *error_quoting(struct arena *arena, struct list errors, const char *value)
+{
+    LIST_EACH (const char, error, errors)
+        LIST_EACH_OF (const char, part, str_split(arena, value, " ,"))
+            if (quotes(error, part))
+                return secrets_cut(arena, error);
+    return NULL;
+}
+
+static const struct sign *sign_about(const struct facts *facts, const char *entry)
+{
+    LIST_EACH (const struct sign, sign, facts->text->signs)
+        if (sign->message->row->settings && str_glob_any(sign->message->row->settings, entry) &&
+            (sign->severity == SEVERITY_ERROR ||
+             (sign->sense.rank == RANK_OWN_FAULT && facts->text->told == TOLD_OWN_FAULT)))
+            return sign;
+    return NULL;
+}
+
+struct setting_fault settings_at_fault(const struct facts *facts)
+{
+    struct list errors = errors_of(facts);
+    for (char *const *entry = facts->environment->entries; *entry; entry++) {
+        const char *name = str_slice(facts->arena, *entry, strcspn(*entry, "="));
+        if (!str_glob_any(RUNTIME_VARIABLES, name))
+            continue;
+        struct run_variable variable = {name, facts_variable(facts, name), .is_inherited = true};
+        const struct sign *sign = sign_about(facts, *entry);
+        const char *error = sign ? NULL : error_quoting(facts->arena, errors, variable.value);
+        if (sign || error)
+            return (struct setting_fault){variable, error,
+                                          sign && sign->sense.rank == RANK_OWN_FAULT};
+    }
+    return (struct setting_fault){0};
+}
