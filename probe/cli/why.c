@@ -24,12 +24,14 @@ static int watch(struct arena *arena, char **argv, const char *program,
                  const struct run_options *options, FILE *report)
 {
     struct list words = cli_shown_words(arena, argv);
+    struct list typed = {.items = (void **)argv, .count = words.count};
     struct watched watched =
         watch_command(arena, argv, options->entries, "CUDARESOLVE_TRACE", !options->no_capture);
     const char *library = cli_library(arena);
     const char *prefix = library ? path_real(arena, install_file(arena, library, ".")) : NULL;
     struct command_result command = {shell_command(arena, words),
                                      str_join(arena, words, " ", SIZE_MAX),
+                                     str_join(arena, typed, " ", SIZE_MAX),
                                      program,
                                      prefix ? image_why_inside(arena, words, prefix) : NULL,
                                      watched.status,

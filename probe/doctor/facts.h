@@ -25,6 +25,7 @@ enum source {
 struct command_result {
     const char *line;    /* for a shell */
     const char *title;   /* for people */
+    const char *typed;   /* the same with nothing hidden, so never for a report */
     const char *program; /* the path of its file */
     const char *inside;  /* the line that runs `why` in the container which it starts; or NULL */
     int status;          /* as from waitpid */

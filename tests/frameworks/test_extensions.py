@@ -87,7 +87,7 @@ class Torch(ExtensionCase):
         self.env.update({k: v for k, v in os.environ.items() if k.upper().startswith(NETWORK)})
         uv = fetched("uv-0.13.15") / "bin/uv"
 
-        self.cures("compile-file-missing", "torch", uv, "pip", "install", "-p", self.python, ".")
+        self.cures("compile-file-missing", "torch", uv, "pip", "install", "-p", "env", ".")
 
         self.ok(self.python, "-c", "import importlib.metadata as m; m.version('extension')")
 

@@ -165,7 +165,7 @@ void check_run_setting(struct report *report)
                    fault->limits_memory ? "the program ran out of the GPU memory that %s allows it"
                                         : "the program does not take the value of %s",
                    variable->name);
-    finding->topic = fault->limits_memory ? ABOUT_GPU_MEMORY : ABOUT_SETTING;
+    finding->topic = fault->limits_memory ? ABOUT_NOTHING : ABOUT_SETTING;
     finding->is_named = true;
     if (fault->error)
         finding_add_evidence(finding, "the output says: %s", fault->error);

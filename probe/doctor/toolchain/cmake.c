@@ -42,12 +42,12 @@ static void take_cache(struct facts *facts, struct job *job, struct list dirs)
 static const char *take_definitions(struct facts *facts, struct job *job)
 {
     struct arena *arena = facts->arena;
-    const char *title = facts->command->title;
+    const char *typed = facts->command->typed;
     const char *inherited = str_equal(path_base(facts->command->program), "cmake")
                                 ? NULL
                                 : facts_variable(facts, "CMAKE_ARGS");
-    const char *listed = cmake_defined(arena, title, "CMAKE_CUDA_ARCHITECTURES");
-    const char *nvcc = cmake_defined(arena, title, "CMAKE_CUDA_COMPILER");
+    const char *listed = cmake_defined(arena, typed, "CMAKE_CUDA_ARCHITECTURES");
+    const char *nvcc = cmake_defined(arena, typed, "CMAKE_CUDA_COMPILER");
     listed = listed ? listed : cmake_defined(arena, inherited, "CMAKE_CUDA_ARCHITECTURES");
     job->defines_architectures = listed;
     job->architectures = choice_architectures_in(arena, listed);
@@ -60,7 +60,7 @@ static const char *take_definitions(struct facts *facts, struct job *job)
 const char *cmake_describe(struct facts *facts, struct job *job, struct list dirs)
 {
     const char *output = facts->command->output;
-    job->is_of_a_package = str_glob_any("*pip* *python* *uv?*", facts->command->title) &&
+    job->is_of_a_package = str_glob_any("*pip* *python* *uv?*", facts->command->typed) &&
                            !str_equal(path_base(facts->command->program), "cmake");
     take_cache(facts, job, dirs);
     /* FindCUDAToolkit takes no toolkit without libcudart.so. */

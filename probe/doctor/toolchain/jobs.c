@@ -107,7 +107,7 @@ void jobs_take_target(struct facts *facts)
     struct arena *arena = facts->arena;
     if (!misses_torch(facts))
         return;
-    struct list places = str_split(arena, facts->command->title, " ='\"");
+    struct list places = str_split(arena, facts->command->typed, " ='\"");
     list_add_unique(arena, &places, path_dir(arena, path_dir(arena, facts->command->program)));
     list_add_unique(arena, &places, active_prefix(facts));
     list_add(arena, &places, ".venv");
@@ -154,16 +154,16 @@ static void add_name(struct arena *arena, struct list *names, const char *name)
 static void take_demand(struct facts *facts, struct job *job, const struct message *message)
 {
     const char *listed = builders_row(job->builder)->architectures;
-    const char *title = facts->command->title;
+    const char *typed = facts->command->typed;
     enum build_demand demand = message->row->demand;
     job->needs_ninja |= demand == DEMAND_NINJA;
     job->needs_python |= demand == DEMAND_PYTHON_H;
     job->needs_architectures |= demand == DEMAND_ARCHITECTURE && listed;
     if (demand == DEMAND_OTHER_ARCHITECTURE && listed)
         job->refused_architecture = message->parts[0];
-    if (demand == DEMAND_TORCH && job->torch && !strstr(title, "no-build-isolation"))
-        job->sharing_variable = str_glob("*uv *", title) ? "UV_NO_BUILD_ISOLATION"
-                                : strstr(title, "pip")   ? "PIP_NO_BUILD_ISOLATION"
+    if (demand == DEMAND_TORCH && job->torch && !strstr(typed, "no-build-isolation"))
+        job->sharing_variable = str_glob("*uv *", typed) ? "UV_NO_BUILD_ISOLATION"
+                                : strstr(typed, "pip")   ? "PIP_NO_BUILD_ISOLATION"
                                                          : NULL;
     if (demand == DEMAND_MESONS_TOOLKIT)
         job->places = "CUDA_PATH/ CUDA_HOME/ CUDA_ROOT/ /usr/local/cuda/";
@@ -300,7 +300,7 @@ static struct list dirs_of(struct facts *facts)
     const char *output = facts->command->output ? facts->command->output : "";
     const char *written = strstr(output, "files have been written to: ");
     written = written ? strchr(written, ':') : "";
-    const char *text = str_printf(arena, "%s %.*s . build", facts->command->title,
+    const char *text = str_printf(arena, "%s %.*s . build", facts->command->typed,
                                   (int)strcspn(written, "\r\n"), written);
     LIST_EACH_OF (const char, word, str_split(arena, text, " ;&'\"")) {
         const char *dir = str_glob("-[BC]*", word) ? word + strlen("-B") : word;
