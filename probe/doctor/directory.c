@@ -108,6 +108,12 @@ static void note_unread(struct facts *facts, const char *path, const char *cause
     facts_note_damaged(facts, path_with_real_dir(facts->arena, path), cause);
 }
 
+static bool is_another_installation(const struct survey *survey, const char *dir)
+{
+    return install_env_is_at(survey->facts->arena, dir) ||
+           (!survey->is_installed && site_at(survey->facts, dir)->distributions.count);
+}
+
 static void walk(struct survey *survey, const char *root)
 {
     struct facts *facts = survey->facts;
@@ -124,13 +130,13 @@ static void walk(struct survey *survey, const char *root)
         }
         if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
             continue;
-        if (survey->reach == REACH_IMPORTS && dir != root && install_env_is_at(facts->arena, dir))
-            continue;
         survey->dir = dir;
         survey->is_installed =
             has_packages ||
             path_ancestor(facts->arena, dir,
                           "*-packages *.runfiles *.dist-info node_modules python[23].* pkgs");
+        if (survey->reach == REACH_IMPORTS && dir != root && is_another_installation(survey, dir))
+            continue;
         const char *objection =
             dir == root || survey->is_installed ? NULL : roots_objection(facts->arena, dir);
         if (objection) {

@@ -53,6 +53,7 @@ struct finding {
     bool is_proven;            /* its fix has been tried for real, and not on paper */
     bool is_repeat;            /* an earlier one has its kind and message, so it is not listed */
     bool is_covered;           /* cudaresolve already repairs it at every start */
+    bool is_clutter;           /* files that nothing uses, which a fix may leave behind */
     const void *about;         /* the fact that its check has judged, for `mend`; or NULL */
     mender *mend;
     struct list harmed, noted; /* struct process_label; see finding_affects */

@@ -13,6 +13,7 @@ enum fix_kind {
                   */
     FIX_SET, /* subject: a variable; words: its entries; first; dropped. With none it is unset */
     FIX_PREPEND,  /* subject: a variable; value: an entry to put first */
+    FIX_APPEND,   /* subject: a variable with options, which may hold a secret; value: one more */
     FIX_RUNPATH,  /* as FIX_SET, for the file that is the subject */
     FIX_RPATH,    /* likewise, for a file that is to keep DT_RPATH */
     FIX_LINK,     /* subject: the link; value: its target; force: a file is in its way */

@@ -123,6 +123,8 @@ static const char *line_of(struct arena *arena, const struct fix *fix)
                        : str_printf(arena, "unset %s", subject);
     case FIX_PREPEND:
         return str_printf(arena, "export %s=%s\"${%s:+:$%s}\"", subject, value, subject, subject);
+    case FIX_APPEND:
+        return str_printf(arena, "export %s=\"${%s:+$%s }\"%s", subject, subject, subject, value);
     case FIX_RUNPATH:
     case FIX_RPATH:
         if (!entries)

@@ -28,6 +28,12 @@ static char *const *take(struct facts *facts, struct after_steps *after, const s
         return environment_with(arena, entries, fix->subject, fix_entries(arena, fix));
     case FIX_PREPEND:
         return prepended(arena, entries, fix->subject, fix->value, ":");
+    case FIX_APPEND: {
+        const char *old = environment_get(entries, fix->subject);
+        return environment_with(arena, entries, fix->subject,
+                                old && *old ? str_printf(arena, "%s %s", old, fix->value)
+                                            : fix->value);
+    }
     case FIX_REDIRECT:
         return prepended(arena, entries, "CUDARESOLVE_RULES",
                          str_join(arena, fix->words, ";", SIZE_MAX), ";");

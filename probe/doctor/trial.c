@@ -73,7 +73,7 @@ static void begin(struct trial *trial)
  * machine a driver. */
 static bool is_only_uncovered(const struct trial *trial, const struct finding *finding)
 {
-    return finding->kind == FINDING_DRIVER_MISSING ||
+    return finding->kind == FINDING_DRIVER_MISSING || finding->is_clutter ||
            (finding->subject && (!table_get(&trial->lookups, key_of(finding)) ||
                                  (finding->kind == FINDING_LIBRARY_MISSING &&
                                   !trial->before->facts->target.has_module &&

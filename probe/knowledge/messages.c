@@ -19,11 +19,10 @@
     "-generate-dependencies-with|option -MD|option -MMD|-dependency-output|-diag-suppress|"        \
     "-list-gpu-|-dlto|-optix-ir|-ltoir|-compress-mode|-concat|-split-compile|-jobserver|"          \
     "-static-global-template-stub|-device-entity-has-hidden|-device-stack-protector|-fdevice-|"    \
-    "-frandom-seed|-relocatable-ptx|-jump-table-density|-brief-diag|-apply-controls|-enable-tile"
+    "--frandom-seed|-relocatable-ptx|-jump-table-density|-brief-diag|-apply-controls|-enable-tile"
 #define HOST_OPTIONS                                                                               \
-    "option -fPI|option -fopenmp|option -fno-|option -fstack-|option -ftree-|option -fvisibility|" \
-    "-march=|-mtune=|-mavx|-msse|-pthread|option -pipe|-rdynamic|-Wl,|-Wall|-Wextra|-Wno-unused|"  \
-    "option fPIC|option fopenmp|option pthread|option Wl,|option Wall"
+    "option -f|option f|option -W|option W|option -mf|option -mno|march=|mtune=|-mavx|-msse|"      \
+    "option -g3|-ggdb|pthread|option -pi|-pedantic|-rdynamic|-static-lib|-coverage"
 
 #define ONE_TOOLKIT                                                                                \
     "Take nvcc, CUDA_HOME and the -L directories from one toolkit; with modules, load CUDA's "     \

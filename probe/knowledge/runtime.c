@@ -36,3 +36,20 @@ const char *runtime_cache_variable(const char *path)
             return caches[i].variable;
     return NULL;
 }
+
+const char *runtime_marks_of(const char *variable)
+{
+    static const char *const rows[][2] = {
+        {"*XLA_FLAGS XLA_*CLIENT_*", "XLA|/jax"},
+        {"PYTORCH_*_CONF", "/torch/|c10::"},
+        {"TORCHINDUCTOR_*", "/_inductor/"},
+        {"TRITON_*", "/triton/"},
+        {"CUPY_*", "cupy/"},
+        {"NUMBA_*", "/numba"},
+        {"CC CXX", "/triton/|/_inductor/|cpp_extension.py"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (str_glob_any(rows[i][0], variable))
+            return rows[i][1];
+    return NULL;
+}

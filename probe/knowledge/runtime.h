@@ -6,10 +6,6 @@
 
 #include <stddef.h>
 
-/* The variables that tune a framework or its compiler, and that it can do without. */
-#define RUNTIME_VARIABLES                                                                          \
-    "*XLA_FLAGS XLA_*CLIENT_* PYTORCH_*_CONF TORCHINDUCTOR_* TRITON_* CUPY_* NUMBA_* CC CXX"
-
 struct cache_row {
     const char *variable; /* that moves it */
     const char *paths;    /* patterns for its files, wherever it usually is */
@@ -28,3 +24,7 @@ const struct switch_row *runtime_switch(size_t index);
 
 /* The variable that moves the cache in which this path seems to be; or NULL. */
 const char *runtime_cache_variable(const char *path);
+
+/* For a variable that tunes a framework, and that it can do without: phrases between bars, of which
+ * that framework's errors have one. NULL for any other. */
+const char *runtime_marks_of(const char *variable);

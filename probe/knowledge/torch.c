@@ -22,8 +22,8 @@ static const struct {
 /* From torchcodec's README: its releases for each minor of torch 2. The last serve all later ones.
  */
 static const char *const codecs[] = {
-    [4] = "==0.0.3",     [5] = "==0.1.*",   [6] = "==0.2.*", [7] = ">=0.3,<0.6", [8] = ">=0.6,<0.8",
-    [9] = ">=0.8,<0.10", [10] = "==0.10.*", [11] = ">=0.11", [12] = ">=0.12"};
+    [4] = "==0.0.3",    [5] = "==0.1.*",     [6] = "==0.2.*",   [7] = ">=0.3,<0.6",
+    [8] = ">=0.6,<0.8", [9] = ">=0.8,<0.10", [10] = "==0.10.*", [11] = ">=0.11"};
 
 enum {
     VISION_AHEAD = 15, /* torchvision 0.21 goes with torch 2.6 */
@@ -100,12 +100,10 @@ const char *torch_undeclared_pin(struct arena *arena, const char *name, const ch
 {
     if (!str_equal(name, "torchcodec") || strstr(version, "dev"))
         return NULL;
-    for (size_t minor = 0; minor < COUNT_OF(codecs); minor++) {
-        if (!codecs[minor] || specifier_holds(arena, codecs[minor], version) != TRUTH_YES)
-            continue;
-        bool is_stable = specifier_holds(arena, codecs[COUNT_OF(codecs) - 1], version) == TRUTH_YES;
-        return str_printf(arena, is_stable ? ">=2.%zu" : "==2.%zu.*", minor);
-    }
+    for (size_t minor = 0; minor < COUNT_OF(codecs); minor++)
+        if (codecs[minor] && specifier_holds(arena, codecs[minor], version) == TRUTH_YES)
+            return str_printf(arena, minor == COUNT_OF(codecs) - 1 ? ">=2.%zu" : "==2.%zu.*",
+                              minor);
     return NULL;
 }
 

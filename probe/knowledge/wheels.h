@@ -9,6 +9,9 @@ enum {
     WHEELS_LAST_MAJOR = 13
 };
 
+/* The one release from 11.8 to 13.3 whose wheel does not look for the builtins beside it. */
+#define WHEELS_NVRTC_WITHOUT_RUN_PATH "13.0"
+
 struct wheel_offer {
     const char *name;       /* NULL if no wheel is known to have the library */
     const char *constraint; /* on the releases that have it; may be empty */

@@ -59,19 +59,36 @@ class Make(Builds, ToolchainCase):
 
     def test_option_of_a_later_nvcc(self):
         self.on_path(toolkit("12.0") / "bin")
-        self.elsewhere("12.9")
-        command = self.command(recipe="nvcc --compress-mode=size k.cu -o k")
+        self.elsewhere("13.0", "12.9")
+        command = "nvcc", "--compress-mode=size", "-arch=sm_70", "k.cu"
+        by_path = self.why(toolkit("12.0") / "bin/nvcc", *command[1:])
+        self.assertIn("names that nvcc itself", self.only(by_path, "toolkit-mismatch")["fix"])
+
         self.cures("toolkit-mismatch", "nvcc 12.0 is too old for --compress-mode", *command)
 
     def test_option_of_the_hosts_compiler(self):
         self.on_path(toolkit("12.9") / "bin")
         command = self.command(recipe="nvcc -march=native -Wl,-O2 k.cu -o k")
-        self.cures("toolkit-mismatch", "option of the host's compiler", *command)
+        self.env["NVCC_PREPEND_FLAGS"] = "-DTOKEN=s3cr3t"
+
+        finding = self.cures("toolkit-mismatch", "option of the host's compiler", *command)
+
+        self.assertNotIn("s3cr3t", str(finding))
+        self.assertIn("s3cr3t", self.env["NVCC_PREPEND_FLAGS"])
+
+    def test_only_an_option_that_gcc_has_is_passed_on(self):
+        self.on_path(toolkit("12.9") / "bin")
+        for option, is_passed in ("-fopenmpp", False), ("-Wl,-O2", True), ("-fopenmp", True):
+            fix = self.why("nvcc", option, "k.cu")["fix"]
+            self.assertEqual("-forward-unknown" in fix, is_passed, option)
 
     def test_mistyped_option_is_no_fault_of_the_toolkit(self):
         self.on_path(toolkit("12.9") / "bin")
 
-        report = self.why(*self.command(recipe="nvcc --use-fast-mat k.cu -o k"))
+        self.ok("nvcc", "-c", "k.cu")
+        self.on_path(toolkit("12.0") / "bin")
+
+        report = self.why(*self.command(recipe="nvcc --use-fast-mat -c k.cu -o k.o"))
 
         self.assertEqual((report["verdict"], self.ids(report)), ("unknown", []))
 
@@ -223,6 +240,26 @@ class CMake(Builds, ToolchainCase):
         script = f"cmake -B out -DCMAKE_CUDA_ARCHITECTURES={architecture} && cmake --build out"
         tool("cmake")
         return "sh", "-c", script
+
+    def test_option_that_nvcc_passes_on_as_it_is_too_old(self):
+        self.on_path(toolkit("12.0") / "bin")
+        self.elsewhere("12.9")
+        command = self.command()
+        self.write(
+            "CMakeLists.txt", PROJECT + "target_compile_options(k PRIVATE --compress-mode=size)\n"
+        )
+
+        self.cures("toolkit-mismatch", "too old for --compress-mode", *command)
+
+    def test_toolkit_that_find_package_has_cached(self):
+        self.on_path(toolkit("12.0") / "bin")
+        self.elsewhere("12.9")
+        lines = "project(k CXX)", "find_package(CUDA)", "cuda_compile(o k.cu OPTIONS -arch=sm_100)"
+        text = "\n".join(("cmake_minimum_required(VERSION 3.18)", *lines))
+        self.write("CMakeLists.txt", text + "\nadd_custom_target(k ALL DEPENDS ${o})\n")
+        self.ok(tool("cmake"), "-B", "out")
+
+        self.cures("toolkit-mismatch", "does not know sm_100", "cmake", "--build", "out")
 
     def test_cache_that_a_run_without_nvcc_has_spoilt(self):
         self.elsewhere("12.9")

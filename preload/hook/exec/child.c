@@ -138,7 +138,7 @@ static struct list telling_arguments(struct arena *arena, const char *path, char
     if (!arguments || !*arguments || !str_equal(path_base(path), "nvcc"))
         return (struct list){0};
     for (char *const *word = arguments + 1; *word; word++)
-        if (str_glob_any(NVCC_CHOICES, *word) ||
+        if ((str_glob_any(NVCC_CHOICES, *word) && !str_equal(word[-1], "-o")) ||
             str_glob_any("-L --library-path -ccbin --compiler-bindir", word[-1]))
             list_add(arena, &words, *word);
     return words;

@@ -19,13 +19,12 @@ static void lead_to_toolkit(struct report *report, const struct compile_need *ne
                             struct finding *finding)
 {
     const struct facts *facts = report->facts;
-    const char *flags = facts_variable(facts, "XLA_FLAGS");
     const char *path = facts_variable(facts, "CUDA_PATH");
     finding_add_evidence(finding, "there is one at %s", need->spare);
     if (need->is_xla)
-        fix_replace(finding, "XLA_FLAGS", NULL,
-                    str_printf(report->arena, "%s%s" COMPILERS_XLA_FLAG "%s", flags ? flags : "",
-                               flags ? " " : "", need->spare_toolkit));
+        fix_add(finding, (struct fix){FIX_APPEND, "XLA_FLAGS",
+                                      .value = str_printf(report->arena, COMPILERS_XLA_FLAG "%s",
+                                                          need->spare_toolkit)});
     else
         fix_replace(finding, "CUDA_HOME", facts_variable(facts, "CUDA_HOME"), need->spare_toolkit);
     if (!need->is_xla && (path || need->file->is_header))

@@ -77,11 +77,13 @@ static void note_use(struct facts *facts, struct toolkit *toolkit, struct list w
         LIST_EACH_OF (const char, part, str_split(arena, word, "=,[]\""))
             if (str_glob_any("sm_[0-9]*[0-9af] compute_[0-9]*[0-9af]", part) && !strchr(part, '.'))
                 list_add_unique(arena, &toolkit->architectures, strchr(part, '_') + 1);
-    LIST_EACH (const char, word, words) {
-        struct release release =
-            str_glob_any("[!-]*.o [!-]*.a", word) && !toolkit->is_of_object && links_device_code
-                ? archive_cuda_release(arena, word)
-                : (struct release){0};
+    for (size_t i = 1; i < words.count; i++) {
+        const char *word = words.items[i];
+        struct release release = str_glob_any("[!-]*.o [!-]*.a", word) &&
+                                         !str_equal(words.items[i - 1], "-o") &&
+                                         !toolkit->is_of_object && links_device_code
+                                     ? archive_cuda_release(arena, word)
+                                     : (struct release){0};
         if (release_compare(&release, &toolkit->compiler, 2) <= 0)
             continue;
         toolkit->archive = word;

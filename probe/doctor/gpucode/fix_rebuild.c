@@ -1,6 +1,7 @@
 #include "doctor/gpucode/gpucode.h"
 
-#include "doctor/python/python.h"
+#include "doctor/loading/loading.h"
+#include "doctor/steps.h"
 #include "knowledge/releases.h"
 
 /* What it has stays. Each entry is such as "90a". */
@@ -81,6 +82,18 @@ void rebuild_advise(struct finding *finding, const struct build *build, const st
     }
 }
 
+static void lead_to_builtins(struct facts *facts, struct finding *finding,
+                             const struct run_time_compiler *nvrtc)
+{
+    LIST_EACH (const struct lookup_context, context, facts->loading->lookups) {
+        if (!context->env || !str_equal(context->lookup->decision.caller, nvrtc->ptx_user))
+            continue;
+        fix_caption(finding, "That NVRTC does not find its own builtins, which the fix repairs.");
+        remedy_by_cudaresolve(context, finding);
+        return;
+    }
+}
+
 void mend_compiled_ptx(struct facts *facts, struct finding *finding)
 {
     struct arena *arena = facts->arena;
@@ -92,6 +105,8 @@ void mend_compiled_ptx(struct facts *facts, struct finding *finding)
         fix.words = list_of(
             arena, str_printf(arena, "%s<%d.%d", wheel->name, cuda->part[0], cuda->part[1] + 1));
         installer_add(finding, fix);
+        if (str_equal(cuda->text, WHEELS_NVRTC_WITHOUT_RUN_PATH) && steps_are_in(finding))
+            lead_to_builtins(facts, finding, nvrtc);
     } else {
         fix_advise(finding,
                    install_env_is_conda(fix.env) ? "Install cuda-version=%s in the conda prefix."

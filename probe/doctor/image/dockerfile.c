@@ -6,13 +6,15 @@
 static const char *line_for(const struct facts *facts, const struct fix *fix)
 {
     struct arena *arena = facts->arena;
-    const char *old = fix->kind == FIX_PREPEND ? facts_variable(facts, fix->subject) : NULL;
-    if (fix->kind == FIX_SET || fix->kind == FIX_PREPEND)
-        return str_printf(arena, "ENV %s=\"%s%s\"", fix->subject,
-                          shell_escape(arena,
-                                       fix->kind == FIX_SET ? fix_entries(arena, fix) : fix->value,
-                                       "\\\"$"),
-                          old && *old ? str_printf(arena, ":$%s", fix->subject) : "");
+    if (fix->kind == FIX_SET || fix->kind == FIX_PREPEND || fix->kind == FIX_APPEND) {
+        const char *old = fix->kind == FIX_SET ? NULL : facts_variable(facts, fix->subject);
+        const char *value = shell_escape(
+            arena, fix->kind == FIX_SET ? fix_entries(arena, fix) : fix->value, "\\\"$");
+        if (old && *old)
+            value = fix->kind == FIX_APPEND ? str_printf(arena, "$%s %s", fix->subject, value)
+                                            : str_printf(arena, "%s:$%s", value, fix->subject);
+        return str_printf(arena, "ENV %s=\"%s\"", fix->subject, value);
+    }
     if (fix->kind == FIX_REDIRECT || fix->kind == FIX_MODULE)
         return NULL;
     return str_printf(arena, "RUN %s",

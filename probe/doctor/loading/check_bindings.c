@@ -82,7 +82,8 @@ static void add_evidence(struct report *report, struct finding *finding,
     if (unbound->newest)
         finding_add_evidence(finding, "that copy goes up to %s", unbound->newest);
     if (unbound->symbols.count > 1)
-        finding_add_evidence(finding, "%zu more symbols are missing", unbound->symbols.count - 1);
+        finding_add_evidence(finding, "it lacks %s",
+                             str_counted(report->arena, unbound->symbols.count - 1, "more symbol"));
     if (unbound->symbol && !str_equal(unbound->symbol, unbound->symbols.items[0]))
         finding_add_evidence(finding, "the loader calls it %s",
                              (const char *)unbound->symbols.items[0]);

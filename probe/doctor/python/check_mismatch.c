@@ -59,6 +59,7 @@ void check_orphans(struct report *report)
                              str_join(arena, names, ", ", NAMES_SHOWN));
         if (orphans->in_use)
             finding_add_evidence(finding, "the copy that loads is a leftover: %s", orphans->in_use);
+        finding->is_clutter = !orphans->in_use;
         finding->about = orphans;
     }
 }

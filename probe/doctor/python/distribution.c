@@ -103,13 +103,18 @@ struct list distribution_leftovers(struct arena *arena, const struct distributio
                                    int next)
 {
     struct list names = {0};
-    int cuda;
+    int cuda = 0;
     LIST_EACH (const struct distribution, wheel, distribution->site->distributions) {
         const struct catalogue_row *row = next ? wheels_row_of(arena, wheel->name, &cuda) : NULL;
-        if (!row || cuda == next || !distribution_leads_to(arena, distribution, wheel->name))
+        /* The compiler's wheels have no library, and may require the runtime's. */
+        bool is_compilers = next && str_glob_any("nvidia-cuda-nvcc nvidia-cuda-crt", wheel->name);
+        cuda = is_compilers ? release_parse(wheel->version, NULL).part[0] : cuda;
+        if (!(row || is_compilers) || cuda == next ||
+            !distribution_leads_to(arena, distribution, wheel->name))
             continue;
         list_add(arena, &names, wheel->name);
-        if (row->suffix == SUFFIX_ALWAYS || (cuda <= CUDA_USUAL_MAJOR && next <= CUDA_USUAL_MAJOR))
+        if (row && (row->suffix == SUFFIX_ALWAYS ||
+                    (cuda <= CUDA_USUAL_MAJOR && next <= CUDA_USUAL_MAJOR)))
             list_add_unique(arena, &names, catalogue_wheel(arena, row, next));
     }
     const struct distribution *bindings =

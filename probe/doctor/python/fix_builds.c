@@ -1,6 +1,7 @@
 /* Fixes that take another build of a package. */
 #include "doctor/python/python.h"
 
+#include "knowledge/releases.h"
 #include "knowledge/torch.h"
 #include "knowledge/wheels.h"
 
@@ -64,9 +65,15 @@ static struct fix plugin_replacement(struct facts *facts, const struct distribut
     return fix;
 }
 
+/* That the driver runs, and that still has code for the GPUs. */
 static int latest_major(const struct facts *facts)
 {
-    return facts->target.cuda.count ? facts->target.cuda.part[0] : WHEELS_LAST_MAJOR;
+    int most = facts->target.cuda.count ? facts->target.cuda.part[0] : WHEELS_LAST_MAJOR;
+    LIST_EACH (const struct gpu, gpu, facts->target.gpus) {
+        int dropped = gpu->arch ? releases_dropped_in(gpu->arch) : 0;
+        most = dropped && dropped <= most ? dropped - 1 : most;
+    }
+    return most;
 }
 
 bool remedy_one_major(struct facts *facts, struct finding *finding,

@@ -122,6 +122,33 @@ static bool is_about(const struct finding *finding, const struct framework *torc
            finding->package && str_equal(finding->package, torch->distribution->name);
 }
 
+static struct fix *install_in(const struct finding *finding)
+{
+    LIST_EACH (struct fix, fix, finding->fixes)
+        if (fix->kind == FIX_INSTALL && fix->words.count)
+            return fix;
+    return NULL;
+}
+
+/* The new torch brings its companions, so their own fixes would install the wrong build first. One
+ * that is built with a later torch than it declares must still go back. */
+static void take_over_companions(struct report *report, struct finding *finding)
+{
+    struct arena *arena = report->arena;
+    struct fix *whole = install_in(finding);
+    LIST_EACH_OF (struct finding, other, whole ? report->all : (struct list){0}) {
+        const struct fix *own = other == finding || other->leader ? NULL : install_in(other);
+        const char *name = own ? requirement_name(arena, own->words.items[0]) : "";
+        if (!str_glob_any(TORCH_COMPANIONS, name) || own->env->site != whole->env->site)
+            continue;
+        for (size_t i = 0; other->kind == FINDING_SYMBOL_MISSING && i < whole->words.count; i++)
+            if (str_glob(str_printf(arena, "%s==*+*", name), whole->words.items[i]))
+                whole->words.items[i] = own->words.items[0];
+        other->fixes.count = 0;
+        fix_advise(other, "The fix for torch installs a %s that fits.", name);
+    }
+}
+
 void mend_torch_builds(struct report *report)
 {
     struct facts *facts = report->facts;
@@ -131,6 +158,7 @@ void mend_torch_builds(struct report *report)
                 !is_about(finding, torch, &facts->target) ||
                 !remedy_torch_build(facts, finding, torch))
                 continue;
+            take_over_companions(report, finding);
             struct finding *wheels = report_blaming(
                 report, (struct culprit){CULPRIT_NVIDIAS_CODE, .name = finding_id(finding)});
             if (wheels && !wheels->leader)

@@ -169,7 +169,8 @@ void check_run_setting(struct report *report)
     finding->is_named = true;
     if (fault->error)
         finding_add_evidence(finding, "the output says: %s", fault->error);
-    finding_add_evidence(finding, "it is '%s'", secrets_hide(report->arena, variable->value));
+    else
+        finding_add_evidence(finding, "it is '%s'", secrets_hide(report->arena, variable->value));
     fix_advise(finding, "%s it, or do without it.", fault->limits_memory ? "Raise" : "Correct");
     mend_setting(finding, variable);
 }

@@ -2,13 +2,14 @@
 #include "doctor/driver/driver.h"
 #include "doctor/runtime/runtime.h"
 #include "doctor/text/text.h"
+#include "formats/pattern.h"
 #include "formats/secrets.h"
 #include "knowledge/runtime.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
-    LEAST_DISTINCTIVE = 8
+    LEAST_DISTINCTIVE = 5
 };
 
 /* A path or an option counts as any whole word, though not in a hint such as "try NAME=value". A
@@ -17,15 +18,17 @@ static bool quotes(const char *error, const char *value)
 {
     size_t length = strlen(value);
     const char *at = length ? strstr(error, value) : NULL;
-    if (!at || at == error || !strchr(" '\"`", at[-1]) || !strchr(" '\"`", at[length]))
+    if (!at || at == error || !value[strspn(value, "0123456789.")] || !strchr(" '\"`", at[-1]) ||
+        !strchr(" '\"`", at[length]))
         return false;
     if (length >= LEAST_DISTINCTIVE && value[strspn(value, LETTERS)])
         return true;
     return strstr(error, "ValueError: ") && !at[length + strspn(at + length, "'\"")] &&
-           value[strspn(value, "0123456789.")] && !str_glob_any("[tT]rue [fF]alse", value);
+           !str_glob_any("[tT]rue [fF]alse", value);
 }
 
-/* The error that has ended the command. Where it has only gone on to miss the GPU, any other too.
+/* The error that has ended the command. Where it has only gone on to miss the GPU, any ValueError
+ * too.
  */
 static struct list errors_of(const struct facts *facts)
 {
@@ -35,7 +38,7 @@ static struct list errors_of(const struct facts *facts)
         list_of(facts->arena, misses_gpu || told == TOLD_OTHER ? facts->text->last_error : NULL);
     LIST_EACH_OF (const char, line,
                   str_split(facts->arena, misses_gpu ? facts->command->output : NULL, "\r\n"))
-        if (strstr(line, "Error: "))
+        if (strstr(line, "ValueError: "))
             list_add(facts->arena, &errors, line);
     return errors;
 }
@@ -64,11 +67,15 @@ struct setting_fault settings_at_fault(const struct facts *facts)
     struct list errors = errors_of(facts);
     for (char *const *entry = facts->environment->entries; *entry; entry++) {
         const char *name = str_slice(facts->arena, *entry, strcspn(*entry, "="));
-        if (!str_glob_any(RUNTIME_VARIABLES, name))
+        const char *marks = runtime_marks_of(name);
+        if (!marks)
             continue;
         struct run_variable variable = {name, facts_variable(facts, name), .is_inherited = true};
         const struct sign *sign = sign_about(facts, *entry);
-        const char *error = sign ? NULL : error_quoting(facts->arena, errors, variable.value);
+        const char *error =
+            sign || !errors.count || !pattern_has_phrase(facts->command->output, marks)
+                ? NULL
+                : error_quoting(facts->arena, errors, variable.value);
         if (sign || error)
             return (struct setting_fault){variable, error,
                                           sign && sign->sense.rank == RANK_OWN_FAULT};

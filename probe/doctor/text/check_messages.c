@@ -211,6 +211,16 @@ static void report_sign(struct report *report, const struct sign *sign, enum sev
         report_blame(report, finding, (struct culprit){.kind = CULPRIT_ABSENT});
 }
 
+/* A build may ask for a GPU, do without, and fail later for something else. */
+static bool has_built_on(const struct report *report, const struct sign *sign)
+{
+    const struct text_facts *text = report->facts->text;
+    return report_blaming(report, (struct culprit){.kind = CULPRIT_TOOLCHAIN}) ||
+           (text->is_of_a_setup && text->last_error &&
+            !strstr(text->last_error, sign->message->matched) &&
+            !str_after(text->last_error, "AssertionError"));
+}
+
 static void check_sign(struct report *report, const struct sign *sign)
 {
     enum severity severity = severity_in_report(report->facts, sign);
@@ -227,9 +237,8 @@ static void check_sign(struct report *report, const struct sign *sign)
         report_sign(report, sign, severity);
     if (!finding)
         return;
-    /* A build may ask for a GPU, do without, and fail later for its toolchain. */
     if (sign->sense.rank == RANK_SYMPTOM && finding->kind == FINDING_DRIVER_MISSING &&
-        report_blaming(report, (struct culprit){.kind = CULPRIT_TOOLCHAIN}))
+        has_built_on(report, sign))
         return;
     /* A symptom makes a cause of nothing that was only a doubt. */
     if (sign->sense.rank < RANK_SYMPTOM || group_of(finding->kind) == FINDING_DRIVER_ERROR ||
@@ -269,7 +278,7 @@ void check_messages(struct report *report)
         is_of_the_host |= sign->sense.topic == ABOUT_HOST;
         is_of_a_link |= sign->sense.rank != RANK_NONE && messages_is_linkers(sign->message->row);
     }
-    if (has_other(report, NULL, FORM_SETUP, "*"))
+    if (facts->text->is_of_a_setup)
         advise_on_setup(report_first_error(report));
     struct finding *last = NULL;
     for (size_t i = first; i < report->findings.count; i++) {

@@ -83,6 +83,7 @@ static enum severity severity_of_sign(const struct sign *sign, struct ending end
     bool is_symptom = sign->sense.rank == RANK_SYMPTOM;
     if (sign->sense.rank > RANK_SYMPTOM || ending.own_fault > message->last_line ||
         (ending.own_fault && is_symptom) ||
+        (sign->sense.is_doubtful && !is_marked && ending.cause) ||
         ((is_marked || message->row->form == FORM_SYMPTOM ||
           (sign->sense.rank == RANK_LOOSE && ending.is_final)) &&
          ending.other_error > message->last_line))

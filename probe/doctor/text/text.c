@@ -77,6 +77,7 @@ static bool note_signs(struct facts *facts, struct list signs)
     LIST_EACH (const struct sign, sign, signs) {
         const char *symbol = sign->message->parts[1];
         tells |= sign->sense.rank != RANK_NONE;
+        facts->text->is_of_a_setup |= sign->message->row->form == FORM_SETUP;
         if (sign->message->row->form == FORM_SYMBOL)
             table_put(facts->arena, &facts->text->symbols, symbol,
                       tool_demangle(facts->arena, symbol, facts->environment->search));

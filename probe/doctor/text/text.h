@@ -30,6 +30,7 @@ struct text_facts {
     size_t count;             /* of the texts */
     bool tells_of_cuda;       /* a sign is a fault, or may be */
     bool tells_of_failure;    /* a text says that a link has failed */
+    bool is_of_a_setup;       /* a traceback goes through a package's setup.py */
     enum told told;
     bool blames_source; /* its last error is a compiler's, in a file that is no installed header */
     const char *last_error;               /* the line that shows that; or NULL */

@@ -164,7 +164,7 @@ void advice_for(struct facts *facts, const struct job *job, const struct flaw *f
         advise_part(job, flaw, notes);
         break;
     case FLAW_HOST_OPTION:
-        fix_advise(notes, "Put -Xcompiler before that option.");
+        fix_advise(notes, "Leave that option out for nvcc, or put -Xcompiler before it.");
         break;
     case FLAW_OTHER:
         fix_advise(

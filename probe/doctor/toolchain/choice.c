@@ -127,12 +127,15 @@ int choice_parts_beside(const struct facts *facts, const char *nvcc)
     return count;
 }
 
-/* The major of the environment's packages comes first, then one that the driver runs, the most
- * complete, the framework's own release, and the newest. */
-static int score_of(const struct facts *facts, const struct job *job, const char *nvcc,
+/* One that has the build's architectures comes first, then the major of the environment's packages,
+ * one that the driver runs, the most complete, the framework's own release, and the newest. */
+static int score_of(struct facts *facts, const struct job *job, const char *nvcc,
                     struct release release)
 {
-    return (major_of_packages(facts, job) == release.part[0]) << 22 |
+    bool has_architectures = true;
+    LIST_EACH (const char, architecture, job->architectures)
+        has_architectures &= nvcc_knows(facts, nvcc, architecture);
+    return has_architectures << 23 | (major_of_packages(facts, job) == release.part[0]) << 22 |
            (release_compare(&release, &facts->target.cuda, 1) <= 0) << 21 |
            choice_parts_beside(facts, nvcc) << 17 |
            (job->cuda.count > 1 && !release_compare(&release, &job->cuda, 2)) << 16 |

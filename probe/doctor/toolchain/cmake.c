@@ -32,6 +32,7 @@ static void take_cache(struct facts *facts, struct job *job, struct list dirs)
             continue;
         job->cmake_dir = dir;
         job->caches_nvcc = str_after(cached(arena, cache, "CMAKE_CUDA_COMPILER"), "/");
+        job->caches_toolkit = str_after(cached(arena, cache, "CUDA_TOOLKIT_ROOT_DIR"), "/");
         job->caches_no_architecture =
             str_after(cached(arena, cache, "CMAKE_CUDA_ARCHITECTURES"), "\n");
     }

@@ -56,8 +56,7 @@ static void set(struct search *search, const char *name, const char *value)
 
 static void append(struct search *search, const char *name, const char *word)
 {
-    const char *old = value_of(search, name);
-    set(search, name, old ? str_printf(search->facts->arena, "%s %s", old, word) : word);
+    fix_add(&search->steps, (struct fix){FIX_APPEND, name, .value = word});
 }
 
 static void prepend(struct search *search, const char *name, const char *dir)
@@ -120,6 +119,11 @@ static void add_toolkit(struct search *search, const char *nvcc)
         override(search, nvcc);
     if (job->caches_nvcc)
         reconfigure(search, nvcc);
+    else if (job->caches_toolkit)
+        add_last(search,
+                 fix_command(arena, "cmake",
+                             str_printf(arena, "-DCUDA_TOOLKIT_ROOT_DIR=%s", path_dir(arena, bin)),
+                             job->cmake_dir, NULL));
     finish(search, NULL);
 }
 
@@ -148,14 +152,12 @@ static struct list add_toolkits(struct search *search)
     return lesser;
 }
 
-/* nvcc reads these behind the build's back. */
 static void add_unsettings(struct search *search)
 {
-    static const char *const names[] = {"NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (value_of(search, names[i]) && search->flaw->words &&
-            str_equal(value_of(search, names[i]), facts_variable(search->facts, names[i]))) {
-            set(search, names[i], NULL);
+    LIST_EACH_OF (const char, name, str_split(search->facts->arena, NVCC_OWN_VARIABLES, " "))
+        if (value_of(search, name) && search->flaw->words &&
+            str_equal(value_of(search, name), facts_variable(search->facts, name))) {
+            set(search, name, NULL);
             finish(search, NULL);
         }
 }
@@ -371,12 +373,12 @@ struct list cures_for(struct facts *facts, const struct job *job, const struct f
         set(&search, job->sharing_variable, str_after(job->sharing_variable, "PIP") ? "0" : "1");
         finish(&search, NULL);
     }
+    if (kind == FLAW_NO_HOST || kind >= FLAW_RELEASE)
+        add_unsettings(&search);
     if (kind == FLAW_HOST_OPTION) {
         append(&search, "NVCC_PREPEND_FLAGS", "-forward-unknown-to-host-compiler");
         finish(&search, NULL);
     }
-    if (kind == FLAW_NO_HOST || kind >= FLAW_RELEASE)
-        add_unsettings(&search);
     if (kind == FLAW_NO_HOST || kind == FLAW_HOST || kind == FLAW_OTHER)
         add_hosts(&search);
     if (kind == FLAW_NO_HEADER)

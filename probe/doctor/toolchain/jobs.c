@@ -151,6 +151,26 @@ static void add_name(struct arena *arena, struct list *names, const char *name)
         list_add_unique(arena, names, name);
 }
 
+/* gcc lists its own options. One with a value might name a plugin, so the trial has another. */
+static void take_host_option(struct facts *facts, struct job *job, const char *option)
+{
+    struct arena *arena = facts->arena;
+    /* The trial has nvcc's own variables as it is. */
+    LIST_EACH_OF (const char, name, str_split(arena, NVCC_OWN_VARIABLES, " "))
+        if (facts_variable(facts, name) && strstr(facts_variable(facts, name), option))
+            return;
+    const char *gcc = program_find(arena, "gcc", facts->environment->search);
+    const char *name = str_glob("-W[alp]", option)
+                           ? str_printf(arena, "%s,", option)
+                           : str_slice(arena, option, strcspn(option, "=") + !!strchr(option, '='));
+    const char *question = str_printf(arena, "--completion=%s", name);
+    const char *known = gcc ? nvcc_ask(facts, (const char *[]){gcc, question, NULL}) : "";
+    bool has_value = strpbrk(name, "=,");
+    if (has_value ? str_after(known, name) != NULL
+                  : list_has_string(str_split(arena, known, "\n"), name))
+        list_add_unique(arena, &job->options, has_value ? "-fPIC" : name);
+}
+
 static void take_demand(struct facts *facts, struct job *job, const struct message *message)
 {
     const char *listed = builders_row(job->builder)->architectures;
@@ -173,9 +193,8 @@ static void take_demand(struct facts *facts, struct job *job, const struct messa
     if (demand == DEMAND_LATER_OPTION)
         job->later_option =
             str_slice(facts->arena, message->parts[0], strcspn(message->parts[0], "="));
-    /* The option itself might have the compiler load a plugin. */
     if (demand == DEMAND_HOST_OPTION)
-        list_add_unique(facts->arena, &job->options, "-fPIC");
+        take_host_option(facts, job, message->parts[0]);
     if (demand == DEMAND_CUDA_11 || demand == DEMAND_CUDA_12)
         job->last_major = demand == DEMAND_CUDA_11 ? 11 : 12;
     if (demand == DEMAND_LEAST_CUDA)
@@ -407,6 +426,11 @@ void jobs_try_command(struct facts *facts, struct list started)
                              is_meson ? NULL : site_of(facts, started));
     const char *defined =
         job.builder == BUILDER_CMAKE ? cmake_describe(facts, &job, dirs_of(facts)) : NULL;
+    struct list typed = str_split(facts->arena, facts->command->typed, " ");
+    if (str_glob_any("nvcc */nvcc", typed.items[0])) {
+        take_arguments(facts->arena, &job, typed);
+        defined = strchr(typed.items[0], '/') ? path_absolute(facts->arena, typed.items[0]) : NULL;
+    }
     LIST_EACH (const struct started_program, program, started)
         take_arguments(facts->arena, &job, program->arguments);
     bool lacks_files = false;

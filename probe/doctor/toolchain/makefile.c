@@ -43,7 +43,7 @@ static struct make_setting setting_in(struct arena *arena, const char *text, con
         const char *path =
             str_printf(arena, "%.*s%s", (int)strcspn(value, " \t\r\"#"), value, suffix);
         name = str_slice(arena, name, length);
-        if (*value == '/' && str_glob(pattern_of(arena, path), nvcc) &&
+        if (*value == '/' && str_ends(path, "nvcc") && str_glob(pattern_of(arena, path), nvcc) &&
             is_for_nvcc(arena, text, name, suffix))
             return (struct make_setting){name, suffix, *sign == '?'};
     }
@@ -52,7 +52,7 @@ static struct make_setting setting_in(struct arena *arena, const char *text, con
 
 struct make_setting makefile_setting(struct facts *facts, struct list dirs, const char *nvcc)
 {
-    static const char *const suffixes[] = {"/bin/nvcc", "/nvcc", ""};
+    static const char *const suffixes[] = {"", "/bin/nvcc", "/nvcc"};
     struct arena *arena = facts->arena;
     struct make_setting setting = {0};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)

@@ -53,15 +53,16 @@ static bool is_progress(struct way way, const struct flaw *flaw)
     return way.flaws.count < MAX_CURES;
 }
 
-/* Headers or libraries that were added for one toolkit must not stay for another. */
+/* The variables, headers or libraries that were added for one toolkit must not stay for another. */
 static bool mixes_toolkits(struct way way, const struct flaw *flaw)
 {
     for (size_t i = 0; i + 1 < way.flaws.count; i++) {
         const struct flaw *earlier = way.flaws.items[i];
         const struct flaw *next = way.flaws.items[i + 1];
-        if ((earlier->kind == FLAW_NO_HEADER || earlier->kind == FLAW_NO_LIBRARY) &&
-            earlier->toolchain.home && str_equal(earlier->toolchain.home, next->toolchain.home) &&
-            !str_equal(earlier->toolchain.home, flaw->toolchain.home))
+        const char *home = next->toolchain.home;
+        bool is_for_home = earlier->kind == FLAW_NO_HEADER || earlier->kind == FLAW_NO_LIBRARY ||
+                           !str_equal(earlier->toolchain.home, home);
+        if (home && is_for_home && !str_equal(home, flaw->toolchain.home))
             return true;
     }
     return false;
@@ -99,7 +100,7 @@ static struct broken_job outcome_of(struct search *search, struct flaw flaw, boo
         last = later;
     }
     if (!is_cured)
-        advice_for(facts, search->job, last, &notes);
+        advice_for(facts, search->job, flaw.kind == FLAW_HOST_OPTION ? &flaw : last, &notes);
     broken.fixes = notes.fixes;
     return broken;
 }

@@ -8,6 +8,9 @@
 #define TOOLKIT_LIBRARY_DIRS                                                                       \
     "lib64 lib targets/*/lib lib64/stubs lib/stubs targets/*/lib/stubs extras/CUPTI/lib64"
 
+/* nvcc reads these behind the build's back. */
+#define NVCC_OWN_VARIABLES "NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS"
+
 struct sign;
 
 /* The variable of a Makefile that leads to its nvcc. */
@@ -34,6 +37,7 @@ struct job {
     const char *refused_architecture; /* one that the builder itself rejects; or NULL */
     const char *cmake_dir;            /* that has a cache of CMake's; or NULL */
     bool caches_nvcc;                 /* that holds on to a compiler */
+    bool caches_toolkit;              /* or to a toolkit, as find_package(CUDA) does */
     bool caches_no_architecture;      /* a run that failed has left an empty list there */
     bool is_of_a_package;             /* Python runs CMake, and may pass it CMAKE_ARGS */
     const char

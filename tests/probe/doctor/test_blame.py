@@ -63,6 +63,16 @@ class Blame(PackagedCase):
         self.assertRegex(first["evidence"][-1], "^the output says: OSError: libcudnn.so.9")
         self.assertIn("nvidia-cudnn-cu12", first["fix"])
 
+    def test_setup_py_that_does_without_a_gpu_and_fails_later(self):
+        def failing(error):
+            lines = "No GPU found, building for all", '  File "setup.py", line 6', error
+            script = '"$0" open libcuda.so.1 >/dev/null 2>&1; printf "%s\\n" "$@"; exit 1'
+            return self.why("sh", "-c", script, self.host(), *lines)
+
+        self.assertEqual(self.ids(failing("KeyError: 'CUDNN_PATH'")), [])
+        self.assertEqual(self.ids(failing("RuntimeError: run git submodule update for CUDA")), [])
+        self.only(failing("RuntimeError: Found no NVIDIA driver on your system."), "driver-missing")
+
     def test_message_alone_is_a_cause_and_sends_nobody_to_why(self):
         report = self.why(*self.ending("a.h:8:10: fatal error: cusparse.h: No such file"))
 

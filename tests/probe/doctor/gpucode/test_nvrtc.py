@@ -38,6 +38,23 @@ class InWheels(IndexedCase):
         self.assertIn("'nvidia-cuda-nvrtc-cu12<12.5'", commands_of(finding["fix"])[0])
         self.assert_fix_works()
 
+    def test_nvrtc_13_0_is_led_to_its_builtins(self):
+        def nvrtc(release, runpath):
+            names = "libnvrtc.so.13", f"libnvrtc-builtins.so.{release}"
+            built = [self.lib(f"b/{release}/{n}", runpath=runpath, source=FUNCTIONS) for n in names]
+            files = {f"nvidia/cu13/lib/{path.name}": path for path in built}
+            return self.offer("nvidia-cuda-nvrtc", f"{release}.1", files)
+
+        source, runpath = SOURCE + calls("nvrtcGetPTX"), "$ORIGIN/../nvidia/cu13/lib"
+        module = self.lib("built/md.so", None, ["libnvrtc.so.13"], runpath, source=source)
+        wheel = self.offer("md", "1", {"md/md.so": module}, ["nvidia-cuda-nvrtc"])
+        self.install(wheel, nvrtc("13.5", "$ORIGIN"))
+        nvrtc("13.0", None)
+
+        self.only(self.examine("--driver=580", "env"), "ptx-too-new", "warning")
+
+        self.assert_fix_works()
+
     def test_program_that_can_ask_for_a_cubin(self):
         self.simulator("12.9", "nvrtcGetPTX", "nvrtcGetCUBIN")
 

@@ -68,6 +68,17 @@ class Builds(IndexedCase):
         self.assert_fix_works()
         self.assertFalse(list(self.site.glob("nvidia/cu13/lib/*")))
 
+    def test_stale_companion_is_installed_once_with_the_new_torch(self):
+        self.current()
+        module = self.lib("built/vision.so", needs=["libtorch_cuda.so"])
+        self.install(self.offer("torchvision", "0.26.0", {"tv/_C.so": module}, ["torch==2.11.0"]))
+        self.torch("2.16.0+cu126", "12.6", "sm_80")
+        self.offer("torchvision", "0.29.2+cu126", requires=["torch>=2.14"])
+
+        (command,) = commands_of(self.examine("--gpu=A100", "--driver=550", "env")["fix"])
+
+        self.assertIn(f"torch==2.16.0+cu126 'torchvision>=0.29' {INDEX}cu126", command)
+
     def test_torch_for_an_older_driver(self):
         self.current()
         self.torch("2.16.0+cu126", "12.6", "sm_80")

@@ -163,7 +163,9 @@ class Installers(PackagedCase):
         for target in ("--gpu=V100", "--driver=580"), ("--gpu=A100", "--driver=550"):
             finding = self.only(self.examine(*target, "env"), "compile-file-mismatch", "warning")
 
-            self.assertRegex(finding["fix"], r"export XLA_FLAGS=\S*/cuda_nvcc")
+            self.assertRegex(
+                finding["fix"], r"export XLA_FLAGS=.*--xla_gpu_cuda_data_dir=\S*/cuda_nvcc"
+            )
 
     def test_numba_alone_does_not_look_in_wheels(self):
         nvcc = f"{SITE}/nvidia/cuda_nvcc"

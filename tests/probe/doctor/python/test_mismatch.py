@@ -312,8 +312,8 @@ class Torch(IndexedCase):
             part = self.offer(f"jax-cuda{major}-pjrt", "1")
             needs = [f"jax-cuda{major}-pjrt==1"]
             self.install(part, self.offer(f"jax-cuda{major}-plugin", "1", files, needs))
-        for driver, removed in (550, 13), (580, 12):
-            report = self.examine(f"--driver={driver}", "env")
+        for gpu, driver, removed in ("A100", 550, 13), ("V100", 580, 13), ("A100", 580, 12):
+            report = self.examine(f"--gpu={gpu}", f"--driver={driver}", "env")
 
             fix = self.only(report, "wheel-conflict", "warning")["fix"]
             self.assertRegex(fix, f"uninstall -y jax-cuda{removed}-plugin jax-cuda{removed}-pjrt$")
@@ -330,6 +330,31 @@ class Torch(IndexedCase):
         self.assert_fix_works()
 
         self.assertFalse(list(self.site.glob("*cu*12*")))
+
+    def test_plugin_that_moves_takes_its_compiler_along(self):
+        self.install(self.offer("app", "1", requires=["nvidia-cudnn-cu12"]), self.cudnn("cu12", 10))
+        wheels = "nvidia-cudnn-cu13", "nvidia-cuda-runtime", "nvidia-cuda-nvcc"
+        needs = [f"{name}; extra == 'with-cuda'" for name in wheels]
+        files = {"plugin/x.so": self.lib("built/x.so")}
+        self.install(self.offer("jax-cuda13-plugin", "1", files, needs), self.cudnn("cu13", 28))
+        compiler = self.offer("nvidia-cuda-nvcc", "13.0", requires=["nvidia-cuda-runtime"])
+        self.install(compiler, self.runtime(13))
+        self.offer("jax", "1", requires=["jax-cuda12-plugin; extra == 'cuda12'"], extras=["cuda12"])
+        self.offer("jax-cuda12-plugin", "1", requires=["nvidia-cudnn-cu12"])
+
+        self.assertIn(" nvidia-cuda-nvcc ", self.only(self.examine("env"), "wheel-conflict")["fix"])
+        self.assert_fix_works()
+
+    def test_fix_may_leave_wheels_that_nothing_uses(self):
+        self.sound()
+        module = self.lib("built/vision.so", needs=["libc10.so", "libcudart.so.12"])
+        old = self.offer("torchvision", "0.25.0", {"torchvision/_C.so": module}, ["torch==2.10.0"])
+        self.install(old, self.runtime(12))
+        self.extension("torchvision", "0.31.0", NEW, "torch==2.16.0")
+
+        self.paste(self.examine("env"))
+
+        self.ok(*self.imports("torchvision"))
 
     def test_torchcodec_declares_no_torch_and_follows_it_all_the_same(self):
         self.sound()
@@ -371,8 +396,11 @@ class Torch(IndexedCase):
         self.sound()
         self.write("project/old/pyvenv.cfg", "")
         self.lib("project/old/lib/python3.9/site-packages/k.so", needs=["libcublas.so.11"])
+        self.write("project/build/tree/k-1.dist-info/RECORD", "k.so,,\n")
+        self.lib("project/build/tree/k.so", needs=["libcufft.so.10"])
+        self.write("project/build/tree/k-1.dist-info/METADATA", "Name: k\nVersion: 1\n")
         self.env["PYTHONPATH"] = self.at("project")
-        self.assertEqual(self.ids(self.examine("project")), ["library-missing"])
+        self.assertEqual(self.ids(self.examine("project")), ["library-missing"] * 2)
 
         self.assertEqual(self.ids(self.examine(self.python)), [])
 

@@ -9,6 +9,8 @@ from with_gpu import GpuCase
 NO_INTERFACE = "NCCL WARN Bootstrap : no socket interface found"
 OUT_OF_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."
 SYSTEM_ERROR = "Test NCCL failure common.cu:777 'unhandled system error'"
+IN_CUPY = '  File "cupy/cuda/memory.pyx", line 1\n'
+IN_JAX = '  File "/env/jaxlib/xla_client.py", line 1\n'
 
 
 class Runtime(GpuCase):
@@ -157,8 +159,12 @@ class Runtime(GpuCase):
 
     def test_value_that_a_framework_rejects(self):
         for name, value, words in (
-            ("CUPY_GPU_MEMORY_LIMIT", "2GB", "ValueError: invalid literal for int(): '2GB'"),
-            ("CUPY_ACCELERATORS", "cubb", "ValueError: Unknown accelerator: cubb"),
+            (
+                "CUPY_GPU_MEMORY_LIMIT",
+                "2GB",
+                f"{IN_CUPY}ValueError: invalid literal for int(): '2GB'",
+            ),
+            ("CUPY_ACCELERATORS", "cubb", f"{IN_CUPY}ValueError: Unknown accelerator: cubb"),
             ("PYTORCH_ALLOC_CONF", "backend:cuda", "ValueError: Unknown allocator backend"),
         ):
             report = self.why(*self.unless_unset(name, value, words))
@@ -177,7 +183,19 @@ class Runtime(GpuCase):
             "ValueError: the batch size must not be 16",
             "ValueError: could not convert string to float: 'false'",
         ):
-            self.assertEqual(self.ids(self.why(*self.failing(words))), [], words)
+            report = self.why(*self.failing(IN_CUPY + IN_JAX + words))
+            self.assertEqual(self.ids(report), [], words)
+
+    def test_programs_own_variable_with_a_frameworks_prefix(self):
+        self.env.update(TRITON_API_KEY="s3cr3tvalue99", CC="clang")
+        command = self.failing("ValueError: invalid TRITON_API_KEY: s3cr3tvalue99")
+        self.assertEqual(self.ids(self.why(*command)), [])
+        self.assertEqual(self.ids(self.why(*self.failing("ValueError: no such model: clang"))), [])
+        words = '  File "/env/triton/knobs.py"\nValueError: invalid TRITON_API_KEY: s3cr3tvalue99'
+
+        report = self.why(*self.failing(words, unless='[ -z "$TRITON_API_KEY" ]'))
+
+        self.assertNotIn("s3cr3t", str(self.only(report, "bad-setting")))
 
     def test_memory_that_a_variable_limits(self):
         in_jax = "JaxRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 1GiB"
@@ -203,7 +221,7 @@ class Runtime(GpuCase):
         def printing(steps, *lines):
             return "sh", "-c", f'"$0" {steps}; printf "%s\\n" "$@"', self.app, *lines
 
-        rejected = "ValueError: could not convert string to float: '50%'"
+        rejected = f"{IN_JAX}ValueError: could not convert string to float: '50%'"
         falls_back = "a CUDA-enabled jaxlib is not installed. Falling back to cpu."
         self.assertEqual(self.ids(self.why(*printing("init context", falls_back))), [])
         self.only(self.why(*printing("init", falls_back)), "cpu-only-build", "warning")

@@ -55,6 +55,13 @@ class Lines(TextCase):
         self.assertRegex(shown, "setup.py asks for a GPU.*TORCH_CUDA_ARCH_LIST")
         self.assertNotIn("Install it", shown)
 
+    def test_other_libraries_that_were_tried_are_no_warnings_beside_a_cause(self):
+        tried = "OSError: libavutil.so.60: cannot open shared object file: No such file\n"
+        cause = "OSError: /env/libcodec.so: undefined symbol: _ZN3c104cuda5checkEv\n"
+
+        self.assertEqual(self.told(tried), "library-missing?")
+        self.assertEqual(self.told(tried + cause), "symbol-missing")
+
     def test_code_by_number_name_or_text(self):
         for text in (
             "CUDA error 803 in main",
