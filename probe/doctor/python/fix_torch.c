@@ -139,7 +139,7 @@ static void take_over_companions(struct report *report, struct finding *finding)
     LIST_EACH_OF (struct finding, other, whole ? report->all : (struct list){0}) {
         const struct fix *own = other == finding || other->leader ? NULL : install_in(other);
         const char *name = own ? requirement_name(arena, own->words.items[0]) : "";
-        if (!str_glob_any(TORCH_COMPANIONS, name) || own->env->site != whole->env->site)
+        if (!own || !str_glob_any(TORCH_COMPANIONS, name) || own->env->site != whole->env->site)
             continue;
         for (size_t i = 0; other->kind == FINDING_SYMBOL_MISSING && i < whole->words.count; i++)
             if (str_glob(str_printf(arena, "%s==*+*", name), whole->words.items[i]))
