@@ -21,7 +21,7 @@ enum {
     MUCH_OUTPUT = 4 * 1024 * 1024,
     USUAL_PIPE_SIZE = 64 * 1024,
     LARGE_PIPE_SIZE = 256 * 1024,
-    SMALL_BATCH_SIZE = 32 * 1024,
+    LARGE_WRITE_SIZE = 512,
     TERMINAL_BATCH_SIZE = 16 * 1024,
     MAX_BACKLOG = 1024 * 1024, /* the most that a pipe can hold */
     PATIENCE_MS = 1000
@@ -126,16 +126,22 @@ static size_t pass_some(const struct stream *stream)
 }
 
 /* Waking the relay for each write is what costs a fast writer most. So once there has been much
- * output, the writer gets a larger pipe and a moment to fill it. */
-static void let_it_gather(struct stream *stream, size_t passed)
+ * output, the writer gets a larger pipe. Large writes are then read with no poll between them, and
+ * a run of small ones gets a moment to gather. A terminal's keys cannot wait for either. */
+static void pass_on(struct stream *stream)
 {
-    bool was_much = stream->total > MUCH_OUTPUT;
-    stream->total += passed;
-    if (!was_much && stream->total > MUCH_OUTPUT)
+    size_t before = stream->total;
+    bool is_bulk = before > MUCH_OUTPUT && !stream->terminal;
+    size_t passed;
+    do
+        stream->total += passed = pass_some(stream);
+    while (is_bulk && passed >= LARGE_WRITE_SIZE && stream->total - before < MAX_BACKLOG);
+    if (before <= MUCH_OUTPUT && stream->total > MUCH_OUTPUT)
         fcntl(stream->source, F_SETPIPE_SZ, LARGE_PIPE_SIZE);
-    if (was_much && passed < SMALL_BATCH_SIZE && !stream->terminal &&
-        waiting_in(stream->source) < SMALL_BATCH_SIZE)
+    bool is_small = passed && stream->total - before < LARGE_WRITE_SIZE;
+    if (is_bulk && is_small && stream->was_small)
         usleep(1);
+    stream->was_small = is_small;
 }
 
 static void carry_out(struct stream *stream, int request)
@@ -172,7 +178,7 @@ static _Noreturn void serve(struct stream stream, int socket)
             terminal_poll(stream.terminal, events, EVENTS);
         else
             poll(events, EVENTS, -1);
-        let_it_gather(&stream, pass_some(&stream));
+        pass_on(&stream);
         if (events[DESTINATION].revents)
             _exit(0);
         if (events[REQUEST].revents) {

@@ -19,6 +19,7 @@ struct stream {
     bool is_pipe;              /* the destination */
     long began;                /* in milliseconds */
     size_t total;              /* bytes so far */
+    bool was_small;            /* what came last */
 };
 
 /* Each has the relay pass on what has been written so far. */
