@@ -317,7 +317,8 @@ static bool may_serve_others(struct facts *facts, const char *path)
            elf_is_library(facts_file(facts, path));
 }
 
-static void take_directory(struct facts *facts, const char *dir, enum reach reach)
+static void take_directory(struct facts *facts, const char *dir, enum reach reach,
+                           const char *python)
 {
     struct arena *arena = facts->arena;
     char *root = str_copy(
@@ -328,7 +329,7 @@ static void take_directory(struct facts *facts, const char *dir, enum reach reac
                             .source =
                                 str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY,
                             .reach = reach};
-    const char *host = host_of(facts, root, survey.source);
+    const char *host = python ? python : host_of(facts, root, survey.source);
     size_t first = facts->loading->lookups.count;
     if (!host && survey.source == SOURCE_DIRECTORY && !facts->shipment)
         modulepath_add_tree(facts, root);
@@ -378,15 +379,24 @@ static void take_directory(struct facts *facts, const char *dir, enum reach reac
 
 void input_directory(struct facts *facts, const char *dir)
 {
-    take_directory(facts, dir, REACH_TEXTS);
+    take_directory(facts, dir, REACH_TEXTS, NULL);
 }
 
 void input_programs_in(struct facts *facts, const char *dir)
 {
-    take_directory(facts, dir, REACH_PROGRAMS);
+    take_directory(facts, dir, REACH_PROGRAMS, NULL);
 }
 
 void input_imports_from(struct facts *facts, const char *dir)
 {
-    take_directory(facts, dir, REACH_IMPORTS);
+    take_directory(facts, dir, REACH_IMPORTS, NULL);
+}
+
+void input_imports_of(struct facts *facts, const char *python, const char *prefix)
+{
+    if (prefix)
+        input_imports_from(facts, prefix);
+    LIST_EACH_OF (const char, site, python ? site_dirs_of(facts, python) : (struct list){0})
+        if (!prefix || !path_is_under(site, path_join(facts->arena, prefix, "lib")))
+            take_directory(facts, site, REACH_IMPORTS, python);
 }

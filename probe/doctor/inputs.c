@@ -22,12 +22,7 @@ static bool is_program(const struct elf_file *file)
 static void examine_packages(struct facts *facts, const char *command)
 {
     struct resolver *resolver = &launch_new(facts->launcher, command, NULL)->resolver;
-    const char *prefix = install_env_of(facts, "", resolver->process)->prefix;
-    if (prefix)
-        input_imports_from(facts, prefix);
-    LIST_EACH_OF (const char, site, site_dirs_of(facts, command))
-        if (!prefix || !path_is_under(site, prefix))
-            input_imports_from(facts, site);
+    input_imports_of(facts, command, install_env_of(facts, "", resolver->process)->prefix);
 }
 
 static void examine_program(struct facts *facts, const char *path, const struct elf_file *file)

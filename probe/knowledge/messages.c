@@ -19,10 +19,13 @@
     "-generate-dependencies-with|option -MD|option -MMD|-dependency-output|-diag-suppress|"        \
     "-list-gpu-|-dlto|-optix-ir|-ltoir|-compress-mode|-concat|-split-compile|-jobserver|"          \
     "-static-global-template-stub|-device-entity-has-hidden|-device-stack-protector|-fdevice-|"    \
-    "--frandom-seed|-relocatable-ptx|-jump-table-density|-brief-diag|-apply-controls|-enable-tile"
+    "--frandom-seed|-relocatable-ptx|-jump-table-density|-brief-diag|-apply-controls|"             \
+    "-enable-tile|-Ofast-compile|option -Ofc|option -jtd|-reloc-ptx|-relocatable-link|-sanitize|"  \
+    "-dlink-time-opt|-dopt|-display-error-number|-extra-device-vectorization"
 #define HOST_OPTIONS                                                                               \
     "option -f|option f|option -W|option W|option -mf|option -mno|march=|mtune=|-mavx|-msse|"      \
-    "option -g3|-ggdb|pthread|option -pi|-pedantic|-rdynamic|-static-lib|-coverage"
+    "option -g3|-ggdb|pthread|option "                                                             \
+    "-pi|-pedantic|-rdynamic|-static-lib|-coverage|-no-pie|-stdlib="
 
 #define ONE_TOOLKIT                                                                                \
     "Take nvcc, CUDA_HOME and the -L directories from one toolkit; with modules, load CUDA's "     \

@@ -61,6 +61,7 @@ enum build_demand {
     DEMAND_CUDA_12,
     DEMAND_HOST_OPTION,    /* that nvcc passes one such as -fPIC on */
     DEMAND_LATER_OPTION,   /* an nvcc that knows $1 */
+    DEMAND_OPTION,         /* either of those, if this machine's compilers show which */
     DEMAND_LEAST_CUDA,     /* $2, or a later one */
     DEMAND_TORCHS_CUDA,    /* the major of $2 */
     DEMAND_MESONS_TOOLKIT, /* which it finds apart from nvcc; with the library $1, if that is one */

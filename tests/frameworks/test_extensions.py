@@ -86,6 +86,9 @@ class Torch(ExtensionCase):
         self.elsewhere("12.9")
         self.env.update({k: v for k, v in os.environ.items() if k.upper().startswith(NETWORK)})
         uv = fetched("uv-0.13.15") / "bin/uv"
+        self.ok(uv, "pip", "uninstall", "-p", "env", "setuptools")
+        self.env["UV_CACHE_DIR"] = str(uv.parents[2] / "uv-cache")
+        self.on_path(uv.parent)
 
         self.cures("compile-file-missing", "torch", uv, "pip", "install", "-p", "env", ".")
 

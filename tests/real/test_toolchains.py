@@ -64,7 +64,19 @@ class Make(Builds, ToolchainCase):
         by_path = self.why(toolkit("12.0") / "bin/nvcc", *command[1:])
         self.assertIn("names that nvcc itself", self.only(by_path, "toolkit-mismatch")["fix"])
 
-        self.cures("toolkit-mismatch", "nvcc 12.0 is too old for --compress-mode", *command)
+        self.cures("toolkit-mismatch", "nvcc 12.0 does not know --compress-mode", *command)
+
+    def test_option_that_only_another_toolkit_here_lists(self):
+        self.on_path(toolkit("12.0") / "bin")
+        self.elsewhere("12.9")
+        option = "--force-cl-env-setup"
+        self.cures("toolkit-mismatch", f"does not know {option}", "nvcc", option, "-c", "k.cu")
+
+    def test_option_that_a_variable_of_nvccs_brings(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.env["NVCC_APPEND_FLAGS"] = "--use-fast-math"
+        self.cures("toolkit-mismatch", "--use-fast-math", "nvcc", "-c", "k.cu")
+        self.assertNotIn("NVCC_APPEND_FLAGS", self.env)
 
     def test_option_of_the_hosts_compiler(self):
         self.on_path(toolkit("12.9") / "bin")
@@ -78,9 +90,9 @@ class Make(Builds, ToolchainCase):
 
     def test_only_an_option_that_gcc_has_is_passed_on(self):
         self.on_path(toolkit("12.9") / "bin")
-        for option, is_passed in ("-fopenmpp", False), ("-Wl,-O2", True), ("-fopenmp", True):
+        for option in "-fopenmpp", "-Wl,-O2", "-fopenmp", "-static":
             fix = self.why("nvcc", option, "k.cu")["fix"]
-            self.assertEqual("-forward-unknown" in fix, is_passed, option)
+            self.assertEqual("-forward-unknown" in fix, option != "-fopenmpp", option)
 
     def test_mistyped_option_is_no_fault_of_the_toolkit(self):
         self.on_path(toolkit("12.9") / "bin")
@@ -249,17 +261,30 @@ class CMake(Builds, ToolchainCase):
             "CMakeLists.txt", PROJECT + "target_compile_options(k PRIVATE --compress-mode=size)\n"
         )
 
-        self.cures("toolkit-mismatch", "too old for --compress-mode", *command)
+        self.cures("toolkit-mismatch", "does not know --compress-mode", *command)
+
+    def with_find_package(self, architecture, *options):
+        kernel = f"cuda_compile(o k.cu OPTIONS -arch={architecture})"
+        lines = "cmake_minimum_required(VERSION 3.18)", "project(k CXX)", "find_package(CUDA)"
+        target = "add_custom_target(k ALL DEPENDS ${o})"
+        self.write("CMakeLists.txt", "\n".join((*lines, kernel, target, "")))
+        self.ok(tool("cmake"), "-B", "out", *options)
+        return "cmake", "--build", "out"
 
     def test_toolkit_that_find_package_has_cached(self):
         self.on_path(toolkit("12.0") / "bin")
         self.elsewhere("12.9")
-        lines = "project(k CXX)", "find_package(CUDA)", "cuda_compile(o k.cu OPTIONS -arch=sm_100)"
-        text = "\n".join(("cmake_minimum_required(VERSION 3.18)", *lines))
-        self.write("CMakeLists.txt", text + "\nadd_custom_target(k ALL DEPENDS ${o})\n")
-        self.ok(tool("cmake"), "-B", "out")
+        self.cures("toolkit-mismatch", "does not know sm_100", *self.with_find_package("sm_100"))
 
-        self.cures("toolkit-mismatch", "does not know sm_100", "cmake", "--build", "out")
+    def test_gcc_that_find_package_has_cached(self):
+        self.on_path(toolkit("12.9") / "bin", self.new_gcc())
+        command = self.with_find_package("sm_80", f"-DCUDA_TOOLKIT_ROOT_DIR={toolkit('12.9')}")
+        self.cures("toolkit-mismatch", "gcc", *command)
+
+    def test_find_package_reads_no_variable_for_architectures(self):
+        self.on_path(toolkit("13.0") / "bin")
+        fix = self.why(*self.with_find_package("sm_60"))["fix"]
+        self.assertIn("use CUDA 12", fix)
 
     def test_cache_that_a_run_without_nvcc_has_spoilt(self):
         self.elsewhere("12.9")
@@ -282,12 +307,13 @@ class CMake(Builds, ToolchainCase):
     def test_compiler_that_cmake_args_defines(self):
         self.elsewhere("12.9")
         self.command()
-        self.env["CMAKE_ARGS"] = "-DCMAKE_CUDA_COMPILER=/opt/gone/bin/nvcc -DMINE=1"
+        self.env["CMAKE_ARGS"] = "-DCMAKE_CUDA_COMPILER=/opt/gone/bin/nvcc -DAPI_KEY=s3cr3t"
         self.write("install", 'cmake -B "$(mktemp -dp .)/out" $CMAKE_ARGS')
 
-        self.cures("compile-file-missing", "/opt/gone/bin/nvcc", "sh", "install")
+        finding = self.cures("compile-file-missing", "/opt/gone/bin/nvcc", "sh", "install")
 
-        self.assertIn("-DMINE=1", self.env["CMAKE_ARGS"])
+        self.assertNotIn("s3cr3t", str(finding))
+        self.assertIn("-DAPI_KEY=s3cr3t", self.env["CMAKE_ARGS"])
 
     def with_architectures(self, default):
         self.command()

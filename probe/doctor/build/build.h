@@ -64,6 +64,9 @@ struct release nvcc_release(struct facts *facts, const char *nvcc);
 
 bool nvcc_knows(struct facts *facts, const char *nvcc, const char *architecture);
 
+/* True if its help lists that option, or that value of one. */
+bool nvcc_has_option(struct facts *facts, const char *nvcc, const char *option);
+
 /* Unknown if no header or version.txt tells. */
 struct release toolkit_release(const struct facts *facts, const char *home);
 

@@ -68,6 +68,15 @@ bool nvcc_knows(struct facts *facts, const char *nvcc, const char *architecture)
            (!releases_dropped_in(number) || own.part[0] < releases_dropped_in(number));
 }
 
+bool nvcc_has_option(struct facts *facts, const char *nvcc, const char *option)
+{
+    const char *help = nvcc_ask(facts, (const char *[]){nvcc, "--help", NULL});
+    struct list words = str_split(facts->arena, help, " \n(){|}");
+    /* An early nvcc drops a dash from the option that it rejects. */
+    return list_has_string(words, option) ||
+           list_has_string(words, str_printf(facts->arena, "-%s", option));
+}
+
 static void note_use(struct facts *facts, struct toolkit *toolkit, struct list words)
 {
     bool links_device_code =

@@ -75,11 +75,9 @@ static struct flaw flaw_of_nvcc(struct facts *facts, const struct job *job,
                        str_printf(arena,
                                   "the source uses what CUDA %d has removed, and this nvcc is %s",
                                   job->last_major + 1, release));
-    if (job->later_option &&
-        !strstr(nvcc_ask(facts, (const char *[]){toolchain->nvcc, "--help", NULL}),
-                job->later_option))
+    if (job->later_option && !nvcc_has_option(facts, toolchain->nvcc, job->later_option))
         return flaw_of(FLAW_RELEASE, "",
-                       str_printf(arena, "nvcc %s is too old for %s", release, job->later_option));
+                       str_printf(arena, "nvcc %s does not know %s", release, job->later_option));
     LIST_EACH (const char, name, job->parts)
         if (!has_part(facts, toolchain->home, name))
             return flaw_of(FLAW_RELEASE, "",
@@ -130,7 +128,8 @@ static struct flaw flaw_of_the_rest(struct facts *facts, const struct job *job,
     return flaw_of(FLAW_NONE, "", NULL);
 }
 
-static struct flaw flaw_of_message(struct arena *arena, const struct message *message)
+static struct flaw flaw_of_message(struct arena *arena, const struct job *job,
+                                   const struct message *message)
 {
     const struct sense sense = sense_of(arena, message);
     const char *part = message->parts[0];
@@ -141,9 +140,15 @@ static struct flaw flaw_of_message(struct arena *arena, const struct message *me
                        "the compiler does not find Python's pyconfig.h");
     if (demand == DEMAND_PYTHON_H)
         return flaw_of(FLAW_NO_PYTHON_H, "Python.h", "the compiler does not find Python.h");
-    if (demand == DEMAND_HOST_OPTION)
+    if (demand == DEMAND_HOST_OPTION ||
+        (demand == DEMAND_OPTION && list_has_string(job->options, part)))
         return flaw_of(FLAW_HOST_OPTION, "",
                        "the build gives nvcc an option of the host's compiler");
+    if (demand == DEMAND_OPTION)
+        return flaw_of(FLAW_RELEASE, "",
+                       str_printf(arena,
+                                  "nvcc is given %s by one of its variables, and does not know it",
+                                  part));
     if (message->row->form == FORM_HEADER)
         return flaw_of(FLAW_NO_HEADER, part,
                        str_printf(arena, "the compiler does not find %s", part));
@@ -173,7 +178,7 @@ static struct flaw run(const struct attempt *attempt, struct list words)
     const struct transcript *transcript =
         transcript_of_text(arena, result.output ? result.output : "");
     LIST_EACH (const struct message, message, transcript->messages) {
-        struct flaw flaw = flaw_of_message(arena, message);
+        struct flaw flaw = flaw_of_message(arena, attempt->job, message);
         flaw.words = message->excerpt;
         if (flaw.kind)
             return flaw;

@@ -110,7 +110,10 @@ static void add_toolkit(struct search *search, const char *nvcc)
     const char *old = search->flaw->toolchain.nvcc;
     const char *value = strchr(job->places, ' ') ? NULL : value_of(search, own);
     const char *at = value && old ? strstr(value, old) : NULL;
-    if (value && !str_glob_any("PATH " USUAL_VARIABLES, own))
+    /* The last definition counts, and the others there may hold a secret. */
+    if (value && str_equal(own, "CMAKE_ARGS"))
+        append(search, own, str_printf(arena, "-DCMAKE_CUDA_COMPILER=%s", nvcc));
+    else if (value && !str_glob_any("PATH " USUAL_VARIABLES, own))
         set(search, own,
             at ? str_printf(arena, "%.*s%s%s", (int)(at - value), value, nvcc, at + strlen(old))
             : str_ends(job->places, "/") ? path_dir(arena, bin)
@@ -181,6 +184,10 @@ static void add_hosts(struct search *search)
         else if (builder !=
                  BUILDER_TRITON) /* the last -ccbin counts, so this wins over the build's */
             append(search, "NVCC_APPEND_FLAGS", str_printf(arena, "-ccbin=%s", cxx));
+        if (search->job->caches_toolkit)
+            add_last(search,
+                     fix_command(arena, "cmake", str_printf(arena, "-DCUDA_HOST_COMPILER=%s", cxx),
+                                 search->job->cmake_dir, NULL));
         finish(search, NULL);
     }
 }
@@ -316,7 +323,9 @@ static void add_architectures(struct search *search)
             return;
     /* What the user has asked for is not replaced outright; a project's default is. */
     bool is_asked = variable && value_of(search, variable) && search->flaw->kind == FLAW_RELEASE;
-    if (!variable || job->defines_architectures || (!kept.count && is_asked))
+    /* find_package(CUDA) reads none of CMake's variables for architectures. */
+    if (!variable || job->defines_architectures || (!kept.count && is_asked) ||
+        (job->caches_toolkit && !job->caches_nvcc))
         return;
     const char *value = builders_architectures(arena, job->builder,
                                                kept.count ? kept : usual_architectures(search));
@@ -362,17 +371,24 @@ static void add_programs(struct search *search)
     }
 }
 
+static void add_sharing(struct search *search)
+{
+    const struct job *job = search->job;
+    /* pip's variable is the wrong way round. */
+    set(search, job->sharing_variable, str_after(job->sharing_variable, "PIP") ? "0" : "1");
+    fix_caption(&search->steps, "Unset %s after this build, as other packages need the isolation.",
+                job->sharing_variable);
+    finish(search, NULL);
+}
+
 struct list cures_for(struct facts *facts, const struct job *job, const struct flaw *flaw)
 {
     struct search search = {facts, job, flaw, .steps.arena = facts->arena};
     enum flaw_kind kind = flaw->kind;
     bool lacks_architecture = kind == FLAW_RELEASE && *flaw->subject;
     struct list lesser = {0};
-    /* pip's variable is the wrong way round. */
-    if (kind == FLAW_ISOLATED) {
-        set(&search, job->sharing_variable, str_after(job->sharing_variable, "PIP") ? "0" : "1");
-        finish(&search, NULL);
-    }
+    if (kind == FLAW_ISOLATED)
+        add_sharing(&search);
     if (kind == FLAW_NO_HOST || kind >= FLAW_RELEASE)
         add_unsettings(&search);
     if (kind == FLAW_HOST_OPTION) {

@@ -155,10 +155,6 @@ static void add_name(struct arena *arena, struct list *names, const char *name)
 static void take_host_option(struct facts *facts, struct job *job, const char *option)
 {
     struct arena *arena = facts->arena;
-    /* The trial has nvcc's own variables as it is. */
-    LIST_EACH_OF (const char, name, str_split(arena, NVCC_OWN_VARIABLES, " "))
-        if (facts_variable(facts, name) && strstr(facts_variable(facts, name), option))
-            return;
     const char *gcc = program_find(arena, "gcc", facts->environment->search);
     const char *name = str_glob("-W[alp]", option)
                            ? str_printf(arena, "%s,", option)
@@ -169,6 +165,27 @@ static void take_host_option(struct facts *facts, struct job *job, const char *o
     if (has_value ? str_after(known, name) != NULL
                   : list_has_string(str_split(arena, known, "\n"), name))
         list_add_unique(arena, &job->options, has_value ? "-fPIC" : name);
+}
+
+/* One that no compiler here knows may be a slip of the build's own. */
+static void take_option(struct facts *facts, struct job *job, const struct message *message)
+{
+    struct arena *arena = facts->arena;
+    enum build_demand demand = message->row->demand;
+    const char *option = message->parts[0];
+    const char *name = str_slice(arena, option, strcspn(option, "="));
+    bool is_nvccs = demand == DEMAND_LATER_OPTION;
+    LIST_EACH_OF (const char, nvcc,
+                  demand == DEMAND_OPTION ? choice_toolkits(facts, job) : (struct list){0})
+        is_nvccs |= nvcc_has_option(facts, nvcc, name);
+    /* The trial has nvcc's own variables as it is. */
+    LIST_EACH_OF (const char, variable, str_split(arena, NVCC_OWN_VARIABLES, " "))
+        if (list_has_string(str_split(arena, facts_variable(facts, variable), " "), option))
+            return;
+    if (is_nvccs)
+        job->later_option = name;
+    else
+        take_host_option(facts, job, option);
 }
 
 static void take_demand(struct facts *facts, struct job *job, const struct message *message)
@@ -190,11 +207,8 @@ static void take_demand(struct facts *facts, struct job *job, const struct messa
     if ((demand == DEMAND_PART || demand == DEMAND_MESONS_TOOLKIT) &&
         catalogue_knows(str_printf(facts->arena, "lib%s.so", message->parts[0])))
         add_name(facts->arena, &job->parts, message->parts[0]);
-    if (demand == DEMAND_LATER_OPTION)
-        job->later_option =
-            str_slice(facts->arena, message->parts[0], strcspn(message->parts[0], "="));
-    if (demand == DEMAND_HOST_OPTION)
-        take_host_option(facts, job, message->parts[0]);
+    if (demand == DEMAND_LATER_OPTION || demand == DEMAND_HOST_OPTION || demand == DEMAND_OPTION)
+        take_option(facts, job, message);
     if (demand == DEMAND_CUDA_11 || demand == DEMAND_CUDA_12)
         job->last_major = demand == DEMAND_CUDA_11 ? 11 : 12;
     if (demand == DEMAND_LEAST_CUDA)
@@ -411,7 +425,8 @@ void jobs_try_command(struct facts *facts, struct list started)
                                facts->text->last_error);
     bool is_due = wants_nvcc && has_failed;
     LIST_EACH (const struct sign, sign, facts->text->signs)
-        if (jobs_is_sign(sign) && sign->severity != SEVERITY_NOTE) {
+        if ((jobs_is_sign(sign) && sign->severity != SEVERITY_NOTE) ||
+            sign->message->row->demand == DEMAND_OPTION) {
             list_add(facts->arena, &signs, sign);
             wants_nvcc |= sign->sense.topic == ABOUT_NVCC || sign->message->row->form == FORM_NEEDS;
             is_due |= has_failed || facts->runtime->children.count;

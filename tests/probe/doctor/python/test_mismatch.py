@@ -404,6 +404,20 @@ class Torch(IndexedCase):
 
         self.assertEqual(self.ids(self.examine(self.python)), [])
 
+    def test_environment_below_the_prefix_counts_if_it_is_on_the_import_path(self):
+        self.sound()
+        site = "env/envs/old/lib/python3.9/site-packages"
+        self.write("env/envs/old/pyvenv.cfg", "")
+        self.lib(f"{site}/k.so", needs=["libcublas.so.11"])
+        self.env["VIRTUAL_ENV"] = self.at("env")
+        self.assertEqual(self.ids(self.examine(self.python)), [])
+
+        self.env["PYTHONPATH"] = self.at(site)
+
+        self.assertEqual(self.ids(self.examine(self.python)), ["library-missing"])
+        self.assertIn("library-missing", self.ids(self.examine()))
+        self.last_asked = None  # the index has no such wheel
+
     def test_runtime_of_another_major_moves_to_torchs(self):
         def runtime(version, major):
             provider = self.lib(f"built/{major}/provider.so", needs=[f"libcudart.so.{major}"])
