@@ -35,6 +35,7 @@ struct survey {
     enum reach reach;
     const char *real_root, *dir;
     struct list pending, files, code, dangling, sites;
+    struct list hidden;  /* the distributions that the interpreter imports from elsewhere */
     struct list others;  /* regular files that are none of those by their names */
     struct list foreign; /* programs and libraries for another kind of machine */
     bool is_installed; /* `dir` is part of packages or of runfiles, whose other files are their data
@@ -293,12 +294,15 @@ static void note_runfiles(struct facts *facts, const char *dir, struct list dang
 }
 
 /* Returns false if there are none. */
-static bool note_packages(struct facts *facts, struct list sites)
+static bool note_packages(const struct survey *survey)
 {
+    struct facts *facts = survey->facts;
     bool has_any = false;
-    LIST_EACH (const struct site, site, sites) {
+    LIST_EACH (const struct site, site, survey->sites) {
         has_any |= site->distributions.count || site->python;
         LIST_EACH (const struct distribution, distribution, site->distributions) {
+            if (list_has(survey->hidden, distribution))
+                continue;
             packages_add(facts, distribution);
             compilers_of_distribution(facts, distribution, false);
         }
@@ -317,6 +321,25 @@ static bool may_serve_others(struct facts *facts, const char *path)
            elf_is_library(facts_file(facts, path));
 }
 
+static void leave_out_hidden(struct survey *survey, const char *python)
+{
+    struct facts *facts = survey->facts;
+    struct site path = {0};
+    LIST_EACH_OF (const char, dir, site_dirs_of(facts, python))
+        list_add(facts->arena, &path.visible, site_at(facts, dir));
+    /* A library of NVIDIA's is not imported, but found from the package beside it. */
+    LIST_EACH (const struct site, site, survey->sites)
+        LIST_EACH (const struct distribution, package, site->distributions)
+            if (list_has(path.visible, site) && site_find(&path, package->name) != package &&
+                !distribution_is_nvidias(package->name))
+                list_add(facts->arena, &survey->hidden, package);
+    struct list all = survey->files;
+    survey->files = (struct list){0};
+    LIST_EACH (const char, file, all)
+        if (!survey->hidden.count || !list_has(survey->hidden, site_owner(facts, file)))
+            list_add(facts->arena, &survey->files, file);
+}
+
 static void take_directory(struct facts *facts, const char *dir, enum reach reach,
                            const char *python)
 {
@@ -329,12 +352,15 @@ static void take_directory(struct facts *facts, const char *dir, enum reach reac
                             .source =
                                 str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY,
                             .reach = reach};
-    const char *host = python ? python : host_of(facts, root, survey.source);
+    const char *host = host_of(facts, root, survey.source);
+    host = host ? host : python;
     size_t first = facts->loading->lookups.count;
     if (!host && survey.source == SOURCE_DIRECTORY && !facts->shipment)
         modulepath_add_tree(facts, root);
     survey.is_environment = install_env_examine(facts, root);
     walk(&survey, root);
+    if (python)
+        leave_out_hidden(&survey, python);
     list_sort_strings(survey.files);
     LIST_EACH (const char, path, survey.files)
         if (may_serve_others(facts, path))
@@ -362,7 +388,7 @@ static void take_directory(struct facts *facts, const char *dir, enum reach reac
         lookups_note_wrapper(facts, first,
                              str_slice(arena, root, strlen(root) - strlen(".runfiles")));
     conda_note_losses(facts, survey.dangling);
-    bool has_packages = note_packages(facts, survey.sites) || conda_prefix_of(arena, root);
+    bool has_packages = note_packages(&survey) || conda_prefix_of(arena, root);
     note_foreign(&survey);
     if (survey.loadable || survey.code.count || survey.source == SOURCE_RUNFILES || has_packages) {
         facts_cover(facts, "%s (%zu programs and libraries)", root, survey.loadable);
@@ -395,7 +421,7 @@ void input_imports_from(struct facts *facts, const char *dir)
 void input_imports_of(struct facts *facts, const char *python, const char *prefix)
 {
     if (prefix)
-        input_imports_from(facts, prefix);
+        take_directory(facts, prefix, REACH_IMPORTS, python);
     LIST_EACH_OF (const char, site, python ? site_dirs_of(facts, python) : (struct list){0})
         if (!prefix || !path_is_under(site, path_join(facts->arena, prefix, "lib")))
             take_directory(facts, site, REACH_IMPORTS, python);

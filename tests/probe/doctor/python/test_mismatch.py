@@ -418,6 +418,33 @@ class Torch(IndexedCase):
         self.assertIn("library-missing", self.ids(self.examine()))
         self.last_asked = None  # the index has no such wheel
 
+    def move_to_a_tree(self, name):
+        self.at("tree").mkdir()
+        for path in self.at(SITE).glob(f"{name}*"):
+            path.rename(self.at("tree") / path.name)
+
+    def test_tree_on_the_import_path_finds_the_environments_wheels(self):
+        self.sound()
+        self.move_to_a_tree("torch")
+        self.assertIn("library-missing", self.ids(self.examine("tree"), "error"))
+
+        self.env["PYTHONPATH"] = self.at("tree")
+
+        self.assertEqual(self.ids(self.examine(self.python)), [])
+
+    def test_package_that_an_earlier_copy_hides_plays_no_part(self):
+        def kernels(version, *needs):
+            return self.offer("k", version, {"k/k.so": self.lib("built/k.so", needs=needs)})
+
+        self.install(kernels("2"))
+        self.move_to_a_tree("k")
+        self.install(kernels("1", "libcublas.so.11"))
+        self.assertEqual(self.ids(self.examine(self.python)), ["library-missing"])
+
+        self.env["PYTHONPATH"] = self.at("tree")
+
+        self.assertEqual(self.ids(self.examine(self.python)), [])
+
     def test_runtime_of_another_major_moves_to_torchs(self):
         def runtime(version, major):
             provider = self.lib(f"built/{major}/provider.so", needs=[f"libcudart.so.{major}"])
