@@ -82,17 +82,31 @@ class Torch(ExtensionCase):
         self.cures("toolkit-mismatch", "rejects the entry", *self.build)
         self.assertEqual(self.env["TORCH_CUDA_ARCH_LIST"], "8.6+PTX")
 
-    def test_installer_that_builds_without_the_installed_torch(self):
+    def isolated_install(self):
         self.elsewhere("12.9")
         self.env.update({k: v for k, v in os.environ.items() if k.upper().startswith(NETWORK)})
         uv = fetched("uv-0.13.15") / "bin/uv"
         self.ok(uv, "pip", "uninstall", "-p", "env", "setuptools")
         self.env["UV_CACHE_DIR"] = str(uv.parents[2] / "uv-cache")
         self.on_path(uv.parent)
+        return uv, "pip", "install", "-p", "env", "."
 
-        self.cures("compile-file-missing", "torch", uv, "pip", "install", "-p", "env", ".")
+    def test_installer_that_builds_without_the_installed_torch(self):
+        self.cures("compile-file-missing", "torch", *self.isolated_install())
 
         self.ok(self.python, "-c", "import importlib.metadata as m; m.version('extension')")
+
+    def test_setuptools_comes_from_conda_if_torch_has(self):
+        command = self.isolated_install()
+        self.write("env/conda-meta/history", "# cmd: /bin/micromamba create\n")
+        (installer,) = self.root.glob("env/lib/*/site-packages/torch-*.dist-info/INSTALLER")
+        installer.unlink()  # uv's files are links into its cache
+        installer.write_text("conda\n")
+
+        fix = self.why(*command)["fix"]
+
+        self.assertIn(f"micromamba install -y -c conda-forge -p {self.at('env')} setuptools", fix)
+        self.last_asked = None  # no conda is at hand
 
     def test_doctor_foresees_it_all(self):
         self.on_path(self.new_gcc())

@@ -103,8 +103,8 @@ static struct broken_job outcome_of(struct search *search, struct flaw flaw, boo
      * install a package, so this is not among the cures. */
     if (is_cured && flaw.kind == FLAW_ISOLATED &&
         !site_find(search->job->torch->site, "setuptools"))
-        fix_add(&notes, (struct fix){FIX_INSTALL, .words = list_of(facts->arena, "setuptools"),
-                                     .env = search->job->env});
+        installer_add(&notes, (struct fix){.words = list_of(facts->arena, "setuptools"),
+                                           .env = search->job->env});
     if (!is_cured)
         advice_for(facts, search->job, flaw.kind == FLAW_HOST_OPTION ? &flaw : last, &notes);
     broken.fixes = notes.fixes;
