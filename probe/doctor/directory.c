@@ -29,6 +29,12 @@ enum reach {
     REACH_TEXTS
 };
 
+/* The Python that a directory is examined for. */
+struct importer {
+    const char *python;
+    struct site path; /* only `visible`: its sites, in the order in which it imports from them */
+};
+
 struct survey {
     struct facts *facts;
     enum source source;
@@ -321,16 +327,13 @@ static bool may_serve_others(struct facts *facts, const char *path)
            elf_is_library(facts_file(facts, path));
 }
 
-static void leave_out_hidden(struct survey *survey, const char *python)
+static void leave_out_hidden(struct survey *survey, const struct site *path)
 {
     struct facts *facts = survey->facts;
-    struct site path = {0};
-    LIST_EACH_OF (const char, dir, site_dirs_of(facts, python))
-        list_add(facts->arena, &path.visible, site_at(facts, dir));
     /* A library of NVIDIA's is not imported, but found from the package beside it. */
     LIST_EACH (const struct site, site, survey->sites)
         LIST_EACH (const struct distribution, package, site->distributions)
-            if (list_has(path.visible, site) && site_find(&path, package->name) != package &&
+            if (list_has(path->visible, site) && site_find(path, package->name) != package &&
                 !distribution_is_nvidias(package->name))
                 list_add(facts->arena, &survey->hidden, package);
     struct list all = survey->files;
@@ -341,7 +344,7 @@ static void leave_out_hidden(struct survey *survey, const char *python)
 }
 
 static void take_directory(struct facts *facts, const char *dir, enum reach reach,
-                           const char *python)
+                           const struct importer *importer)
 {
     struct arena *arena = facts->arena;
     char *root = str_copy(
@@ -353,14 +356,14 @@ static void take_directory(struct facts *facts, const char *dir, enum reach reac
                                 str_ends(root, ".runfiles") ? SOURCE_RUNFILES : SOURCE_DIRECTORY,
                             .reach = reach};
     const char *host = host_of(facts, root, survey.source);
-    host = host ? host : python;
+    host = host || !importer ? host : importer->python;
     size_t first = facts->loading->lookups.count;
     if (!host && survey.source == SOURCE_DIRECTORY && !facts->shipment)
         modulepath_add_tree(facts, root);
     survey.is_environment = install_env_examine(facts, root);
     walk(&survey, root);
-    if (python)
-        leave_out_hidden(&survey, python);
+    if (importer)
+        leave_out_hidden(&survey, &importer->path);
     list_sort_strings(survey.files);
     LIST_EACH (const char, path, survey.files)
         if (may_serve_others(facts, path))
@@ -420,9 +423,14 @@ void input_imports_from(struct facts *facts, const char *dir)
 
 void input_imports_of(struct facts *facts, const char *python, const char *prefix)
 {
+    struct importer importer = {.python =
+                                    python ? python : host_of(facts, prefix, SOURCE_DIRECTORY)};
+    struct list dirs = importer.python ? site_dirs_of(facts, importer.python) : (struct list){0};
+    LIST_EACH (const char, dir, dirs)
+        list_add(facts->arena, &importer.path.visible, site_at(facts, dir));
     if (prefix)
-        take_directory(facts, prefix, REACH_IMPORTS, python);
-    LIST_EACH_OF (const char, site, python ? site_dirs_of(facts, python) : (struct list){0})
-        if (!prefix || !path_is_under(site, path_join(facts->arena, prefix, "lib")))
-            take_directory(facts, site, REACH_IMPORTS, python);
+        take_directory(facts, prefix, REACH_IMPORTS, &importer);
+    LIST_EACH (const char, dir, dirs)
+        if (!prefix || !path_is_under(dir, path_join(facts->arena, prefix, "lib")))
+            take_directory(facts, dir, REACH_IMPORTS, &importer);
 }

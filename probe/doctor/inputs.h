@@ -18,7 +18,8 @@ void input_programs_in(struct facts *facts, const char *dir);
 /* For where an interpreter imports from: also without the other environments that lie below. */
 void input_imports_from(struct facts *facts, const char *dir);
 
-/* An environment, and what else its interpreter imports from. Either may be NULL. */
+/* An environment, and what else an interpreter imports from. One of the two may be NULL; with no
+ * interpreter, the environment's own is taken. */
 void input_imports_of(struct facts *facts, const char *python, const char *prefix);
 
 /* What any program that is started in the environment would get. */

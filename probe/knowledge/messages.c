@@ -24,8 +24,8 @@
     "-dlink-time-opt|-dopt|-display-error-number|-extra-device-vectorization"
 #define HOST_OPTIONS                                                                               \
     "option -f|option f|option -W|option W|option -mf|option -mno|march=|mtune=|-mavx|-msse|"      \
-    "option -g3|-ggdb|pthread|option "                                                             \
-    "-pi|-pedantic|-rdynamic|-static-lib|-coverage|-no-pie|-stdlib="
+    "option -g3|-ggdb|pthread|option -pi|-pedantic|-rdynamic|-static-lib|-coverage|-no-pie|"       \
+    "-stdlib="
 
 #define ONE_TOOLKIT                                                                                \
     "Take nvcc, CUDA_HOME and the -L directories from one toolkit; with modules, load CUDA's "     \

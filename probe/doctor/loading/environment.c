@@ -9,10 +9,8 @@ void input_environment(struct facts *facts)
     simulate_names(facts, environment_libraries(facts));
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *prefix = variables_dir(&facts->environment->variables, prefixes[i]);
-        if (!prefix || !path_is_dir(prefix))
-            continue;
-        const char *python = path_join(facts->arena, prefix, "bin/python");
-        input_imports_of(facts, facts_file(facts, python)->interpreter ? python : NULL, prefix);
+        if (prefix && path_is_dir(prefix))
+            input_imports_of(facts, NULL, prefix);
     }
     facts_cover(facts, "the libraries that any program gets in this environment");
     facts->is_of_any_program = true;

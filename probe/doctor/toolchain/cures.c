@@ -34,11 +34,17 @@ static void add_last(struct search *search, struct fix command)
     fix_add(&search->steps, command);
 }
 
+/* The option is a -D or a -U. */
+static void change_cache(struct search *search, const char *option)
+{
+    add_last(search,
+             fix_command(search->facts->arena, "cmake", option, search->job->cmake_dir, NULL));
+}
+
 static void finish(struct search *search, const char *link)
 {
     if (search->job->caches_no_architecture && !search->job->caches_nvcc)
-        add_last(search, fix_command(search->facts->arena, "cmake", "-UCMAKE_CUDA_ARCHITECTURES",
-                                     search->job->cmake_dir, NULL));
+        change_cache(search, "-UCMAKE_CUDA_ARCHITECTURES");
     LIST_ADD_COPY(search->facts->arena, &search->cures, (struct cure){search->steps.fixes, link});
     search->steps.fixes = (struct list){0};
 }
@@ -123,10 +129,7 @@ static void add_toolkit(struct search *search, const char *nvcc)
     if (job->caches_nvcc)
         reconfigure(search, nvcc);
     else if (job->caches_toolkit)
-        add_last(search,
-                 fix_command(arena, "cmake",
-                             str_printf(arena, "-DCUDA_TOOLKIT_ROOT_DIR=%s", path_dir(arena, bin)),
-                             job->cmake_dir, NULL));
+        change_cache(search, str_printf(arena, "-DCUDA_TOOLKIT_ROOT_DIR=%s", path_dir(arena, bin)));
     finish(search, NULL);
 }
 
@@ -185,9 +188,7 @@ static void add_hosts(struct search *search)
                  BUILDER_TRITON) /* the last -ccbin counts, so this wins over the build's */
             append(search, "NVCC_APPEND_FLAGS", str_printf(arena, "-ccbin=%s", cxx));
         if (search->job->caches_toolkit)
-            add_last(search,
-                     fix_command(arena, "cmake", str_printf(arena, "-DCUDA_HOST_COMPILER=%s", cxx),
-                                 search->job->cmake_dir, NULL));
+            change_cache(search, str_printf(arena, "-DCUDA_HOST_COMPILER=%s", cxx));
         finish(search, NULL);
     }
 }
@@ -344,7 +345,7 @@ static void add_architectures(struct search *search)
     if (job->builder == BUILDER_CMAKE && job->is_of_a_package)
         append(search, "CMAKE_ARGS", definition);
     if (job->cmake_dir)
-        add_last(search, fix_command(arena, "cmake", definition, job->cmake_dir, NULL));
+        change_cache(search, definition);
     finish(search, NULL);
 }
 

@@ -173,15 +173,15 @@ static void take_option(struct facts *facts, struct job *job, const struct messa
     struct arena *arena = facts->arena;
     enum build_demand demand = message->row->demand;
     const char *option = message->parts[0];
-    const char *name = str_slice(arena, option, strcspn(option, "="));
-    bool is_nvccs = demand == DEMAND_LATER_OPTION;
-    LIST_EACH_OF (const char, nvcc,
-                  demand == DEMAND_OPTION ? choice_toolkits(facts, job) : (struct list){0})
-        is_nvccs |= nvcc_has_option(facts, nvcc, name);
     /* The trial has nvcc's own variables as it is. */
     LIST_EACH_OF (const char, variable, str_split(arena, NVCC_OWN_VARIABLES, " "))
         if (list_has_string(str_split(arena, facts_variable(facts, variable), " "), option))
             return;
+    const char *name = str_slice(arena, option, strcspn(option, "="));
+    bool is_nvccs = demand == DEMAND_LATER_OPTION;
+    LIST_EACH_OF (const char, nvcc,
+                  demand == DEMAND_OPTION ? choice_toolkits(facts, job) : (struct list){0})
+        is_nvccs = is_nvccs || nvcc_has_option(facts, nvcc, name);
     if (is_nvccs)
         job->later_option = name;
     else
