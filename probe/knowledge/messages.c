@@ -32,6 +32,13 @@
     "last."
 
 /* A kind, a meaning and advice that several rows share. */
+#define BAD_ALLOCATOR                                                                              \
+    FORM_PLAIN, FINDING_BAD_SETTING, "torch does not take the settings of its memory allocator",   \
+        "Correct PYTORCH_ALLOC_CONF or PYTORCH_CUDA_ALLOC_CONF, or what the program sets itself. " \
+        "The "                                                                                     \
+        "options are written NAME:VALUE, with commas between them, and an earlier torch has "      \
+        "fewer.",                                                                                  \
+        ABOUT_SETTING, .settings = "PYTORCH_*ALLOC_CONF=?*"
 #define FOR_CPU(name)                                                                              \
     FINDING_CPU_ONLY_BUILD, name " is built for the CPU only", "Install its build for CUDA."
 #define LATER_OPTION                                                                               \

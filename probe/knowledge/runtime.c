@@ -40,7 +40,7 @@ const char *runtime_cache_variable(const char *path)
 const char *runtime_marks_of(const char *variable)
 {
     static const char *const rows[][2] = {
-        {"*XLA_FLAGS XLA_*CLIENT_*", "XLA|/jax"},
+        {"*XLA_FLAGS XLA_*CLIENT_* JAX_PLATFORMS", "XLA|/jax"},
         {"PYTORCH_*_CONF", "/torch/|c10::"},
         {"TORCHINDUCTOR_*", "/_inductor/"},
         {"TRITON_*", "/triton/"},

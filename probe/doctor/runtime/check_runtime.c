@@ -171,7 +171,10 @@ void check_run_setting(struct report *report)
         finding_add_evidence(finding, "the output says: %s", fault->error);
     else
         finding_add_evidence(finding, "it is '%s'", secrets_hide(report->arena, variable->value));
-    fix_advise(finding, "%s it, or do without it.", fault->limits_memory ? "Raise" : "Correct");
+    if (fault->advice)
+        fix_advise(finding, "%s", fault->advice);
+    else
+        fix_advise(finding, "%s it, or do without it.", fault->limits_memory ? "Raise" : "Correct");
     mend_setting(finding, variable);
 }
 

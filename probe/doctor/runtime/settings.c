@@ -52,10 +52,12 @@ static const char *error_quoting(struct arena *arena, struct list errors, const 
     return NULL;
 }
 
+/* The program may have settings of its own, so what a message names must be in the variable. */
 static const struct sign *sign_about(const struct facts *facts, const char *entry)
 {
     LIST_EACH (const struct sign, sign, facts->text->signs)
         if (sign->message->row->settings && str_glob_any(sign->message->row->settings, entry) &&
+            strstr(entry, sign->message->parts[0]) &&
             (sign->severity == SEVERITY_ERROR ||
              (sign->sense.rank == RANK_OWN_FAULT && facts->text->told == TOLD_OWN_FAULT)))
             return sign;
@@ -76,9 +78,11 @@ struct setting_fault settings_at_fault(const struct facts *facts)
             sign || !errors.count || !pattern_has_phrase(facts->command->output, marks)
                 ? NULL
                 : error_quoting(facts->arena, errors, variable.value);
+        if (sign && sign->sense.rank == RANK_OWN_FAULT)
+            return (struct setting_fault){variable, .limits_memory = true};
         if (sign || error)
             return (struct setting_fault){variable, error,
-                                          sign && sign->sense.rank == RANK_OWN_FAULT};
+                                          .advice = sign ? sign->sense.advice : NULL};
     }
     return (struct setting_fault){0};
 }

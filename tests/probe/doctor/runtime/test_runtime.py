@@ -9,6 +9,7 @@ from with_gpu import GpuCase
 NO_INTERFACE = "NCCL WARN Bootstrap : no socket interface found"
 OUT_OF_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."
 SYSTEM_ERROR = "Test NCCL failure common.cu:777 'unhandled system error'"
+UNKNOWN_ALLOCATOR_OPTION = "RuntimeError: Unrecognized CachingAllocator option: split"
 IN_CUPY = '  File "cupy/cuda/memory.pyx", line 1\n'
 IN_JAX = '  File "/env/jaxlib/xla_client.py", line 1\n'
 
@@ -166,6 +167,12 @@ class Runtime(GpuCase):
             ),
             ("CUPY_ACCELERATORS", "cubb", f"{IN_CUPY}ValueError: Unknown accelerator: cubb"),
             ("PYTORCH_ALLOC_CONF", "backend:cuda", "ValueError: Unknown allocator backend"),
+            ("PYTORCH_CUDA_ALLOC_CONF", "split:1", UNKNOWN_ALLOCATOR_OPTION),
+            (
+                "JAX_PLATFORMS",
+                "gpu",
+                "RuntimeError: Unable to initialize backend 'rocm': (set JAX_PLATFORMS='' to",
+            ),
         ):
             report = self.why(*self.unless_unset(name, value, words))
 
@@ -173,6 +180,13 @@ class Runtime(GpuCase):
                 commands_of(self.only(report, "bad-setting")["fix"]), [f"unset {name}"]
             )
             self.assert_fix_works()
+
+    def test_allocator_option_that_the_program_sets_itself(self):
+        self.env["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
+
+        report = self.why(*self.failing(UNKNOWN_ALLOCATOR_OPTION))
+
+        self.assertEqual(commands_of(self.only(report, "bad-setting")["fix"]), [])
 
     def test_value_that_is_in_an_error_by_chance(self):
         self.env.update(XLA_PYTHON_CLIENT_ALLOCATOR="platform", NUMBA_NUM_THREADS="16")
