@@ -129,6 +129,14 @@ class Make(Builds, ToolchainCase):
             self.write("src/Makefile", f"RELEASE = 9.0\n{setting}\nall:\n\t{nvcc} ../k.cu\n")
             self.cures("compile-file-missing", "does not exist", tool("make"), "-C", "src")
 
+    def test_variable_in_a_file_that_an_unusual_makefile_includes(self):
+        self.elsewhere("12.9")
+        self.write("linux.x64", "include rules/all\nall:\n\t$(CUDA)/bin/nvcc k.cu\n")
+        self.write("rules/all", "-include rules/none rules/cuda\n")
+        self.write("rules/cuda", "CUDA = /opt/old\n")
+
+        self.cures("compile-file-missing", "does not exist", tool("make"), "-f", "linux.x64")
+
     def test_variable_with_a_name_of_the_projects_own(self):
         self.env["CUDAHOME"] = "/opt/gone"
         self.elsewhere("12.9")

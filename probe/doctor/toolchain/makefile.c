@@ -5,6 +5,7 @@
 #include "exec/environment.h"
 
 #define MAKEFILES "GNUmakefile [Mm]akefile Makefile.* *.mk *.mak make.inc"
+#define FAILED_RULE ": *** ["
 
 /* As a pattern, with single slashes: any text may stand for a reference to another variable. */
 static const char *pattern_of(struct arena *arena, const char *value)
@@ -50,17 +51,46 @@ static struct make_setting setting_in(struct arena *arena, const char *text, con
     return (struct make_setting){0};
 }
 
+static void add_makefile(struct arena *arena, struct list *paths, const char *dir, const char *name)
+{
+    list_add_unique(arena, paths,
+                    path_real(arena, *name == '/' ? name : path_join(arena, dir, name)));
+}
+
+/* Those of the usual names, those in make's "*** [FILE:LINE: TARGET]", and what they include. */
+static struct list makefiles_of(struct facts *facts, const char *dir)
+{
+    struct arena *arena = facts->arena;
+    struct list paths = {0};
+    LIST_EACH_OF (const char, line, str_split(arena, facts->command->output, "\n")) {
+        const char *name = strstr(line, FAILED_RULE);
+        name = name ? name + strlen(FAILED_RULE) : NULL;
+        if (name)
+            add_makefile(arena, &paths, dir, str_slice(arena, name, strcspn(name, ":]")));
+    }
+    LIST_EACH_OF (const char, path, facts_glob(facts, dir, MAKEFILES))
+        add_makefile(arena, &paths, dir, path);
+    LIST_EACH (const char, path, paths)
+        LIST_EACH_OF (const char, line, small_file_lines(arena, path))
+            if (str_glob_any("include[!a-z]* [-s]include[!a-z]*", line + strspn(line, " ")))
+                LIST_EACH_OF (const char, name, str_split(arena, line, " \t\r"))
+                    add_makefile(arena, &paths, dir, name);
+    return paths;
+}
+
 struct make_setting makefile_setting(struct facts *facts, struct list dirs, const char *nvcc)
 {
     static const char *const suffixes[] = {"", "/bin/nvcc", "/nvcc"};
     struct arena *arena = facts->arena;
     struct make_setting setting = {0};
+    struct list paths = {0};
+    LIST_EACH (const char, dir, dirs)
+        list_extend(arena, &paths, makefiles_of(facts, dir));
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        LIST_EACH (const char, dir, dirs)
-            LIST_EACH_OF (const char, path, facts_glob(facts, dir, MAKEFILES))
-                if (!setting.name)
-                    setting = setting_in(arena, small_file_text(arena, path),
-                                         pattern_of(arena, nvcc), suffixes[i]);
+        LIST_EACH (const char, path, paths)
+            if (!setting.name)
+                setting = setting_in(arena, small_file_text(arena, path), pattern_of(arena, nvcc),
+                                     suffixes[i]);
     return setting;
 }
 
