@@ -46,7 +46,8 @@ struct survey {
     struct list foreign; /* programs and libraries for another kind of machine */
     bool is_installed; /* `dir` is part of packages or of runfiles, whose other files are their data
                         */
-    bool is_environment; /* the root is one, so its archives are the data of its packages */
+    bool is_environment;     /* the root is one, so its archives are the data of its packages */
+    bool takes_imports_only; /* `dir` is on the import path, and is no installation */
     struct table seen;
     size_t entries, loadable;
 };
@@ -68,6 +69,14 @@ static void note_link(struct survey *survey, const char *path)
                            "it is a link to a directory elsewhere; name it too");
 }
 
+/* A project's directory also has its data sets, its builds and its programs. */
+static bool is_importable(const struct survey *survey, const char *name)
+{
+    struct arena *arena = survey->facts->arena;
+    return (str_ends(name, ".so") && !str_after(name, "lib")) ||
+           path_exists(str_printf(arena, "%s/%s/__init__.py", survey->dir, name));
+}
+
 static bool take_entry(void *context, const char *name, unsigned type)
 {
     struct survey *survey = context;
@@ -75,6 +84,8 @@ static bool take_entry(void *context, const char *name, unsigned type)
     bool library = str_glob_any(LIBRARY_NAMES, name);
     if (++survey->entries % 1024 == 0)
         door_show_progress("scanning", survey->entries);
+    if (survey->takes_imports_only && !is_importable(survey, name))
+        return true;
     bool is_code = str_glob_any(CODE_NAMES, name);
     if (type == DT_REG && !library && !is_code && survey->is_installed && !may_be_a_program(name))
         return true;
@@ -127,6 +138,10 @@ static void walk(struct survey *survey, const char *root)
     struct stat status;
     bool has_packages =
         conda_prefix_of(facts->arena, root) || site_at(facts, root)->distributions.count;
+    bool is_project = survey->reach == REACH_IMPORTS && !has_packages && !survey->is_environment &&
+                      !str_ends(root, "-packages");
+    if (is_project)
+        facts_skip(facts, "what is in a directory on the import path, and is no package or module");
     survey->real_root = path_real(facts->arena, root);
     list_add(facts->arena, &survey->pending, root);
     LIST_EACH (const char, dir, survey->pending) {
@@ -138,8 +153,9 @@ static void walk(struct survey *survey, const char *root)
         if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
             continue;
         survey->dir = dir;
+        survey->takes_imports_only = is_project && dir == root;
         survey->is_installed =
-            has_packages ||
+            has_packages || is_project ||
             path_ancestor(facts->arena, dir,
                           "*-packages *.runfiles *.dist-info node_modules python[23].* pkgs");
         if (survey->reach == REACH_IMPORTS && dir != root && is_another_installation(survey, dir))

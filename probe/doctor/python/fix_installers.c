@@ -176,7 +176,9 @@ static const char *command(struct arena *arena, const struct fix *fix, const cha
 {
     const struct install_env *env = fix->env;
     struct list words = {0};
-    bool has_own_pip = env->python && (!env->prefix || site_find(env->site, "pip"));
+    bool has_own_pip =
+        env->python && (site_find(env->site, "pip") ||
+                        !install_env_is_at(arena, path_dir(arena, path_dir(arena, env->python))));
     if (str_after(pattern, "PIP "))
         pattern = str_printf(arena, "%s %s", has_own_pip ? "PYTHON -m pip" : "pip --python PYTHON",
                              str_after(pattern, "PIP "));

@@ -134,6 +134,9 @@ static const struct install_env *describe(struct facts *facts, const char *path,
     if (env->site && env->site->python && !(env->site->is_users && env->python))
         env->python = env->site->python;
     env->is_tree = env->site && !env->site->python;
+    /* A tree's wheels must be for the interpreter that imports them. */
+    LIST_EACH_OF (const struct site, other, env->is_tree ? env->site->visible : (struct list){0})
+        env->python = env->python ? env->python : other->python;
     if (prefix && install_env_is_at(arena, prefix))
         env->prefix = prefix;
     else

@@ -221,11 +221,14 @@ struct list site_dirs_of(struct facts *facts, const char *python)
     struct place_query query = request_query(resolver, &request);
     struct list roots = {0};
     struct list dirs = {0};
+    /* The library passes over a relative entry, as its host may have changed directory. */
+    struct list paths = str_split(facts->arena, facts_variable(facts, "PYTHONPATH"), ":");
     python_roots(&query, &roots);
     LIST_EACH (const struct root, root, roots)
-        if (path_is_dir(root->items.items[0]))
-            list_add_unique(resolver->arena, &dirs,
-                            path_real(resolver->arena, root->items.items[0]));
+        list_add(facts->arena, &paths, root->items.items[0]);
+    LIST_EACH (const char, path, paths)
+        if (path_is_dir(path))
+            list_add_unique(facts->arena, &dirs, path_real(facts->arena, path));
     return dirs;
 }
 
@@ -281,10 +284,11 @@ static void read_site(struct facts *facts, struct site *site)
     if (!list_has(site->visible, site))
         list_add(arena, &site->visible, site);
     /* The packages of a venv's other sites run in the venv too. */
-    LIST_EACH (struct site, other, site->visible)
+    LIST_EACH (struct site, other, site->visible) {
         if (other->visible.count && !list_has(other->visible, site))
             list_add(arena, &other->visible, site);
-    add_undeclared_pins(arena, site);
+        add_undeclared_pins(arena, other);
+    }
     choose_all_extras(site);
 }
 

@@ -404,6 +404,23 @@ class Torch(IndexedCase):
 
         self.assertEqual(self.ids(self.examine(self.python)), [])
 
+    def test_only_what_python_imports_counts_in_a_project_on_the_import_path(self):
+        self.sound()
+        self.lib("project/build/old.so", needs=["libcublas.so.11"])
+        self.host("project/a.out", needs=["libcublas.so.11"])
+        self.link("project/data", self.at("env"))
+        self.write("project/model/__init__.py", "")
+        self.write("project/model/weights.tar.gz", "")
+        self.env["PYTHONPATH"] = "project"
+        report = self.examine(self.python)
+        self.assertEqual((self.ids(report), report["verdict"]), ([], "sound"))
+
+        for module in "project/model/ops/k.so", "project/k.so":
+            self.lib(module, needs=["libcufft.so.10"])
+            self.assertEqual(self.ids(self.examine(self.python)), ["library-missing"])
+            self.at(module).unlink()
+        self.last_asked = None  # the index has no such wheel
+
     def test_environment_below_the_prefix_counts_if_it_is_on_the_import_path(self):
         self.sound()
         site = "env/envs/old/lib/python3.9/site-packages"
@@ -431,6 +448,17 @@ class Torch(IndexedCase):
         self.env["PYTHONPATH"] = self.at("tree")
 
         self.assertEqual(self.ids(self.examine(self.python)), [])
+
+    def test_tree_is_mended_for_the_interpreter_that_imports_it(self):
+        self.sound()
+        self.install(self.extension("torchcodec", "0.7.0", NEW, "nvidia-cuda-runtime"))
+        self.move_to_a_tree("torchcodec")
+        self.env["PYTHONPATH"] = "tree"
+
+        fix = self.only(self.examine(self.python), "package-mismatch")["fix"]
+
+        self.assertRegex(fix, f"{self.python}.* --target .*torchcodec")
+        self.last_asked = None  # the index has no such wheel
 
     def test_package_that_an_earlier_copy_hides_plays_no_part(self):
         def kernels(version, *needs):
