@@ -23,7 +23,9 @@
     "passw passphrase secret token api_key api-key apikey access_key credential authorization "    \
     "webhook hooks. '-u'"
 
-#define FILE_NAMES "/* ./* ../* *.py *.sh *.c *.cu *.cpp *.o *.so *.txt *.json *.y*ml *.toml *.cfg"
+#define FILE_NAMES                                                                                 \
+    "/* ./* ../* *.py *.sh *.c *.cu *.cpp *.o *.so *.txt *.json *.y*ml *.toml *.cfg "              \
+    "*/bin/python */bin/python3 .venv venv python3 python3.[0-9] python3.[0-9][0-9]"
 
 /* These often take one, and it does no harm to hide what they take otherwise, unless that is a
  * number or a file. */

@@ -98,7 +98,7 @@ class Secrets(ReportCase):
         words = "--max-tokens", "5", "--tokenizer=gpt2", "-p", "8080", "https://example.com/a@v1"
         words += "--no-auth", "a.py", "--sort-key", "loss", "--pass", "2", "-DSORT_KEY=3"
         words += "hf_hub_download_model_weights_v2", "https://h:8080/@scope/pkg", "-u", "b.py"
-        words += "-u", "CUDA_HOME"
+        words += "-u", "CUDA_HOME", "-p", "env/bin/python", "-p", ".venv", "-p", "python3.12"
 
         self.assertEqual(self.why("true", *words)["command"]["line"], " ".join(["true", *words]))
 
