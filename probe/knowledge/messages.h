@@ -56,8 +56,8 @@ enum build_demand {
     DEMAND_NOTHING,
     DEMAND_ARCHITECTURE,       /* one that is named, as there is no GPU to ask */
     DEMAND_OTHER_ARCHITECTURE, /* the builder rejects $1 */
-    DEMAND_CC1PLUS,
-    DEMAND_CUDA_11, /* or an earlier one */
+    DEMAND_WHOLE_GCC,          /* with the programs that it runs */
+    DEMAND_CUDA_11,            /* or an earlier one */
     DEMAND_CUDA_12,
     DEMAND_HOST_OPTION,    /* that nvcc passes one such as -fPIC on */
     DEMAND_LATER_OPTION,   /* an nvcc that knows $1 */

@@ -4,12 +4,12 @@
 
 /* Inductor and vLLM keep Triton's cache inside their own, so they come before it. */
 static const struct cache_row caches[] = {
-    {"VLLM_CACHE_ROOT", "*/.cache/vllm*"},
-    {"TORCHINDUCTOR_CACHE_DIR", "*/torchinductor_*"},
-    {"TRITON_CACHE_DIR", "*/.triton* */cuda_utils.*so */__triton_launcher.*so"},
-    {"TORCH_EXTENSIONS_DIR", "*/torch_extensions*"},
-    {"CUPY_CACHE_DIR", "*/.cupy*"},
-    {"FLASHINFER_WORKSPACE_BASE", "*/.cache/flashinfer*"},
+    {"VLLM_CACHE_ROOT", .paths = "*/.cache/vllm*"},
+    {"TORCHINDUCTOR_CACHE_DIR", .paths = "*/torchinductor_*"},
+    {"TRITON_CACHE_DIR", "*/.triton* */cuda_utils.*so */__triton_launcher.*so", .is_in_home = true},
+    {"TORCH_EXTENSIONS_DIR", .paths = "*/torch_extensions*"},
+    {"CUPY_CACHE_DIR", "*/.cupy*", .is_in_home = true},
+    {"FLASHINFER_WORKSPACE_BASE", .paths = "*/.cache/flashinfer*"},
 };
 
 static const struct switch_row switches[] = {
@@ -40,7 +40,7 @@ const char *runtime_cache_variable(const char *path)
 const char *runtime_marks_of(const char *variable)
 {
     static const char *const rows[][2] = {
-        {"*XLA_FLAGS XLA_*CLIENT_* JAX_PLATFORMS", "XLA|/jax"},
+        {"*XLA_FLAGS XLA_*CLIENT_*", "XLA|/jax"},
         {"PYTORCH_*_CONF", "/torch/|c10::"},
         {"TORCHINDUCTOR_*", "/_inductor/"},
         {"TRITON_*", "/triton/"},

@@ -4,11 +4,13 @@
 
 #include "base/variables.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct cache_row {
     const char *variable; /* that moves it */
     const char *paths;    /* patterns for its files, wherever it usually is */
+    bool is_in_home;
 };
 
 struct switch_row {

@@ -3,6 +3,7 @@
 #include "doctor/loading/loading.h"
 #include "doctor/runtime/runtime.h"
 #include "doctor/text/text.h"
+#include "formats/pattern.h"
 #include "knowledge/runtime.h"
 #include "system/door.h"
 
@@ -42,6 +43,10 @@ static const char *variable_for(const struct facts *facts, const char *path)
     for (size_t i = 0; (row = runtime_cache(i)); i++) {
         const char *dir = facts_variable(facts, row->variable);
         /* An error may name the first of its parents that could not be made. */
+        if (!dir && row->is_in_home && str_equal(path, facts_variable(facts, "HOME")) &&
+            facts->command->output &&
+            pattern_has_phrase(facts->command->output, runtime_marks_of(row->variable)))
+            return row->variable;
         if (dir && *dir == '/' && (str_after(path, dir) || (path[1] && str_after(dir, path))))
             return row->variable;
     }

@@ -160,19 +160,26 @@ void check_run_setting(struct report *report)
     if (!variable->value || (facts->command && report_first_error(report)))
         return;
     bool is_fatal = facts_has_failed(facts) && !fault->limits_memory;
+    const struct sense *sense = fault->sense;
+    const char *meaning =
+        sense ? sense->meaning
+              : str_printf(report->arena,
+                           fault->limits_memory
+                               ? "the program ran out of the GPU memory that %s allows it"
+                               : "the program does not take the value of %s",
+                           variable->name);
     struct finding *finding =
-        report_add(report, FINDING_BAD_SETTING, is_fatal ? SEVERITY_ERROR : SEVERITY_WARNING,
-                   fault->limits_memory ? "the program ran out of the GPU memory that %s allows it"
-                                        : "the program does not take the value of %s",
-                   variable->name);
+        report_add(report, sense ? sense->kind : FINDING_BAD_SETTING,
+                   is_fatal ? SEVERITY_ERROR : SEVERITY_WARNING, "%s", meaning);
     finding->topic = fault->limits_memory ? ABOUT_NOTHING : ABOUT_SETTING;
     finding->is_named = true;
     if (fault->error)
         finding_add_evidence(finding, "the output says: %s", fault->error);
     else
-        finding_add_evidence(finding, "it is '%s'", secrets_hide(report->arena, variable->value));
-    if (fault->advice)
-        fix_advise(finding, "%s", fault->advice);
+        finding_add_evidence(finding, "%s is '%s'", variable->name,
+                             secrets_hide(report->arena, variable->value));
+    if (sense)
+        fix_advise(finding, "%s", sense->advice);
     else
         fix_advise(finding, "%s it, or do without it.", fault->limits_memory ? "Raise" : "Correct");
     mend_setting(finding, variable);

@@ -31,9 +31,9 @@ struct cache_fault {
 
 struct setting_fault {
     struct run_variable variable;
-    const char *error;  /* that quotes its value; NULL if a known message is about it */
-    const char *advice; /* of that message, if it rejects the value; or NULL */
-    bool limits_memory; /* it is valid, and the program has run out under it */
+    const char *error;         /* that quotes its value; NULL if a known message is about it */
+    const struct sense *sense; /* of that message, if it rejects the value; or NULL */
+    bool limits_memory;        /* it is valid, and the program has run out under it */
 };
 
 struct runtime_facts {

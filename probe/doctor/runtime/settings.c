@@ -70,19 +70,16 @@ struct setting_fault settings_at_fault(const struct facts *facts)
     for (char *const *entry = facts->environment->entries; *entry; entry++) {
         const char *name = str_slice(facts->arena, *entry, strcspn(*entry, "="));
         const char *marks = runtime_marks_of(name);
-        if (!marks)
-            continue;
         struct run_variable variable = {name, facts_variable(facts, name), .is_inherited = true};
         const struct sign *sign = sign_about(facts, *entry);
         const char *error =
-            sign || !errors.count || !pattern_has_phrase(facts->command->output, marks)
+            sign || !marks || !errors.count || !pattern_has_phrase(facts->command->output, marks)
                 ? NULL
                 : error_quoting(facts->arena, errors, variable.value);
         if (sign && sign->sense.rank == RANK_OWN_FAULT)
             return (struct setting_fault){variable, .limits_memory = true};
         if (sign || error)
-            return (struct setting_fault){variable, error,
-                                          .advice = sign ? sign->sense.advice : NULL};
+            return (struct setting_fault){variable, error, .sense = sign ? &sign->sense : NULL};
     }
     return (struct setting_fault){0};
 }

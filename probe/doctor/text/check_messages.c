@@ -221,6 +221,18 @@ static bool has_built_on(const struct report *report, const struct sign *sign)
             !str_after(text->last_error, "AssertionError"));
 }
 
+/* torch gives an error's text, and then its name on a line of its own. */
+static bool only_names_again(const struct facts *facts, const struct sign *sign)
+{
+    LIST_EACH (const struct sign, other, facts->text->signs)
+        if (sign->message->row->form == FORM_ERROR_NAME && other->source == sign->source &&
+            other->message->line + 1 == sign->message->line && other->severity <= sign->severity &&
+            other->sense.rank == sign->sense.rank &&
+            str_equal(other->sense.meaning, sign->sense.meaning))
+            return true;
+    return false;
+}
+
 static void check_sign(struct report *report, const struct sign *sign)
 {
     enum severity severity = severity_in_report(report->facts, sign);
@@ -272,7 +284,8 @@ void check_messages(struct report *report)
     for (enum rank rank = 0; rank <= RANK_NONE; rank++)
         for (enum severity severity = 0; severity <= SEVERITY_NOTE; severity++)
             LIST_EACH (const struct sign, sign, facts->text->signs)
-                if (sign->sense.rank == rank && sign->severity == severity)
+                if (sign->sense.rank == rank && sign->severity == severity &&
+                    !only_names_again(facts, sign))
                     check_sign(report, sign);
     LIST_EACH (const struct sign, sign, facts->text->signs) {
         is_of_the_host |= sign->sense.topic == ABOUT_HOST;

@@ -160,8 +160,8 @@ static struct flaw flaw_of_message(struct arena *arena, const struct job *job,
     if (sense.topic == ABOUT_COMPILER)
         return sense.kind == FINDING_COMPILE_FILE_MISSING
                    ? flaw_of(FLAW_NO_HOST, "",
-                             demand == DEMAND_CC1PLUS ? sense.meaning
-                                                      : "nvcc cannot run its host compiler")
+                             demand == DEMAND_WHOLE_GCC ? sense.meaning
+                                                        : "nvcc cannot run its host compiler")
                    : flaw_of(FLAW_HOST, "", sense.meaning);
     return flaw_of(demand == DEMAND_PTXAS ? FLAW_PTXAS : FLAW_RELEASE, "", sense.meaning);
 }

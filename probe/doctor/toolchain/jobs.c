@@ -276,7 +276,7 @@ static const char *nvcc_used(const struct facts *facts)
                       sign->sense.topic == ABOUT_NVCC
                           ? str_split(facts->arena, sign->message->quoted, " '\"`:")
                           : (struct list){0})
-            if (str_glob("/*bin/nvcc", word))
+            if (str_glob_any("/bin/nvcc /*/nvcc", word))
                 return word;
     }
     return uses.count ? ((const struct nvcc_use *)uses.items[uses.count - 1])->path : NULL;
@@ -354,6 +354,12 @@ static bool has_run(const struct facts *facts, struct list started, const char *
     return has;
 }
 
+static bool speaks_of_triton(const struct facts *facts)
+{
+    const char *output = facts->command->output;
+    return output && (strstr(output, "/triton/") || strstr(output, "_inductor"));
+}
+
 static enum builder builder_of(const struct facts *facts, struct list started, bool wants_nvcc)
 {
     const char *output = facts->command->output ? facts->command->output : "";
@@ -361,7 +367,7 @@ static enum builder builder_of(const struct facts *facts, struct list started, b
     for (enum builder builder = BUILDER_MESON; builder >= BUILDER_CMAKE; builder--)
         if (has_run(facts, started, builders_row(builder)->program))
             return builder;
-    if (!wants_nvcc && (strstr(output, "/triton/") || strstr(output, "_inductor")))
+    if (!wants_nvcc && speaks_of_triton(facts))
         return BUILDER_TRITON;
     bool has_torch = false;
     LIST_EACH (const struct framework, framework, facts->python->frameworks)
@@ -418,8 +424,10 @@ void jobs_try_command(struct facts *facts, struct list started)
     struct list signs = {0};
     bool has_failed = facts_has_failed(facts);
     bool wants_nvcc = facts->build->nvcc_uses.count;
+    /* torch.compile needs no nvcc, but asks for its release once it has failed. */
     LIST_EACH (const struct failed_child, child, facts->runtime->children)
-        wants_nvcc |= str_equal(child->name, "nvcc") && facts->text->told <= TOLD_SYMPTOM;
+        wants_nvcc |= str_equal(child->name, "nvcc") && facts->text->told <= TOLD_SYMPTOM &&
+                      !speaks_of_triton(facts);
     wants_nvcc |= facts->text->told <= TOLD_SYMPTOM && facts->text->last_error &&
                   str_glob_any("*nvcc* *CMAKE_CUDA* *CUDAToolkit* *CUDA_TOOLKIT* *CUDA_HOME*",
                                facts->text->last_error);

@@ -129,6 +129,37 @@ class Runtime(GpuCase):
         self.apply_fix(report)
         self.ok(sys.executable, "-c", code)
 
+    def test_home_that_cannot_be_made_counts_for_the_framework_that_tried(self):
+        self.env["HOME"] = home = f"{self.mounted(self.at('readonly/x').parent, 'ro')}/nobody"
+        error = f"OSError: [Errno 30] Read-only file system: '{home}'"
+        self.assertEqual(self.ids(self.why(*self.failing(error))), [])
+
+        report = self.why(*self.failing(IN_CUPY + error, unless='[ "$CUPY_CACHE_DIR" ]'))
+
+        self.says(report, "cache-unusable", "is mounted read-only", "export CUPY_CACHE_DIR")
+
+    def test_error_that_torch_gives_by_text_and_by_name_is_one(self):
+        words = (
+            "torch.AcceleratorError: CUDA error: CUDA-capable device(s) is/are busy or unavailable"
+            "\nSearch for `cudaErrorDevicesUnavailable' in https://docs.nvidia.com"
+        )
+        *_, script, app, _ = self.failing(words)
+        self.env["ANSWERS"] = "cuDevicePrimaryCtxRetain=304"
+
+        report = self.why("sh", "-c", f"ulimit -n 20; {script}", app, words)
+
+        self.says(report, "driver-error", "only 20 files")
+
+    def test_variable_that_a_known_message_is_about(self):
+        for name, value, kind, words in (
+            ("NCCL_NET", "IB", "nccl-setup", "Failed to initialize any NET plugin"),
+            ("GLOO_SOCKET_IFNAME", "ib0", "bad-setting", "gloo: Unable to find address for: ib0"),
+        ):
+            report = self.why(*self.unless_unset(name, value, words))
+
+            self.assertEqual(commands_of(self.only(report, kind)["fix"]), [f"unset {name}"])
+            self.assert_fix_works()
+
     def test_build_whose_architecture_nvcc_has_dropped_gets_the_gpus(self):
         answers = (
             "--version) echo 'tools, release 13.0, V13.0';; --list*) seq -f compute_%g 75 121;;"

@@ -118,6 +118,14 @@ class Search(PackagedCase):
         self.assertIn("after that the linker does not find -lcurand", fix)
         self.assertIn("libcurand-dev", fix)
 
+    def test_nvcc_that_torch_compile_asks_for_after_a_failure_is_not_blamed(self):
+        error = "CalledProcessError: Command '['gcc', '/tmp/x/cuda_utils.c', '-l:libcuda.so.1']'"
+        code = "import subprocess\ntry: subprocess.call('nvcc')\nexcept OSError: exit({!r})"
+
+        report = self.why(self.python, "-c", code.format(f"{IN_TRITON}\n{error}"))
+
+        self.assertNotIn("nvcc", str(report["findings"]))
+
     def test_triton_that_misses_a_driver_which_is_not_there(self):
         report = self.why(*self.printing("AssertionError: libcuda.so cannot found!"))
 
