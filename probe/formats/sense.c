@@ -155,7 +155,7 @@ bool sense_is_architecture(const char *word)
 static struct sense of_target(struct arena *arena, struct sense sense, const char *target)
 {
     int arch = release_parse(target + strcspn(target, "0123456789"), NULL).part[0];
-    if (str_ends(target, "_"))
+    if (str_glob_any("*_ compute_[A-Za-z]*", target))
         sense.advice = "The build has left the architecture empty, as it found no GPU. Name one, "
                        "as with -DCMAKE_CUDA_ARCHITECTURES=80.";
     else if (str_glob_any("sm* compute* SM* [0-9]*", target) && !sense_is_architecture(target))
@@ -229,8 +229,8 @@ static struct sense of_name(struct arena *arena, const struct message *message)
             pattern_squeeze(name, name, strlen(name));
         name = str_equal(name, "libnvml.so") ? str_copy(arena, "libnvidia-ml.so.1") : name;
     }
-    /* "CUDA" alone may be anything, from the driver to the toolkit. */
-    if (!catalogue_knows(name) || str_equal_any_case(word, "cuda"))
+    /* "CUDA" alone may be anything, from the driver to the toolkit. A DLL is no file of Linux. */
+    if (!catalogue_knows(name) || str_equal_any_case(word, "cuda") || strcasestr(word, ".dll"))
         return nothing;
     return of_library(of_row(arena, message->row, (const char *[]){name, "", ""}), message, name);
 }

@@ -57,7 +57,7 @@ static const struct error_meaning meanings[] = {
     {API_CUDA, 808, FINDING_DRIVER_ERROR, .message = "the MPS server has as many clients as the GPU allows", NO_CLIENTS},
     {API_CUDA, 809, FINDING_DRIVER_ERROR, .message = "the MPS clients have used up the GPU's connections", "Lower CUDA_DEVICE_MAX_CONNECTIONS. " NO_CLIENTS},
     {API_CUDA, 919, FINDING_DRIVER_ERROR, .message = "the GPU's fabric is not ready yet", "Try again, and check that nvidia-fabricmanager runs."},
-    {API_CUDA, 999, FINDING_DRIVER_ERROR, .message = "the driver reports an unknown error, 999",
+    {API_CUDA, 999, FINDING_DRIVER_ERROR, .message = "the driver reports an unknown error",
      "That is often /dev/nvidia-uvm. As root, run nvidia-modprobe -c 0 -u; after a suspend, reload the nvidia_uvm module.", .is_symptom = true},
 
     {API_NCCL, 2, FINDING_NCCL_SETUP, .message = "a system call failed in NCCL, as when /dev/shm is too small or the network is closed",

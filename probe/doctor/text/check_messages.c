@@ -89,7 +89,10 @@ static bool is_about(const struct facts *facts, const struct finding *finding,
         return finding->kind == sense->kind &&
                (has_subject(finding, sign->message) ||
                 (!*sign->message->parts[0] && (is_error || finding->library)));
+    /* The runtime calls a driver too old if there is none. */
     return finding->kind == sense->kind ||
+           (is_error && finding->kind == FINDING_DRIVER_MISSING &&
+            sense->kind == FINDING_DRIVER_TOO_OLD) ||
            (group_of(finding->kind) == group_of(sense->kind) && !quotes_another(finding, sign) &&
             (is_error || finding->kind == FINDING_DRIVER_MISSING));
 }
