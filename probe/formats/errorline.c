@@ -10,7 +10,7 @@
     "exitstatus|exitcode|exitedwith|exited-with|returncode|subprocess|childfailed|failedbuilding|" \
     "failedtobuild|couldnotbuild|errorbuilding|errorcompiling|seeabove|rootcause|"                 \
     "failed-wheel-build|generation-failed|terminatedwiththefollowing|caught|ignoredin|"            \
-    "backendcompilerfailed"
+    "backendcompilerfailed|followingexception:"
 #define ABOUT_GPU                                                                                  \
     "cuda|gpu|nvidia|nccl|nvml|dnn|blas|cufft|cusolver|cusparse|nvrtc|ptx|device|driver|"          \
     "accelerator|backend|triton|tensorrt|executionprovider|nvcc|nooperatorfound|_opnamespace|"     \

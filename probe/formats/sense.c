@@ -14,7 +14,12 @@
     "libcus[op][la]* libcudnn* libtorch* libc10* libggml*"
 #define CUDA_HEADERS                                                                               \
     "cuda.h cuda_runtime*.h cuda_[fb][pf][0-9]*.h cuda_*_api.h cuda_*_interop.h cuda[A-Z]*.h "     \
-    "cuda/* cudnn*.h cublas*.h cufft*.h curand*.h cus[op][la]*.h cupti*.h nccl.h nv[rmTJt]*.h "    \
+    "cuda/* cudnn.h cudnn_v[0-9].h cudnn_version.h cudnn_adv*.h cudnn_cnn*.h cudnn_graph.h "       \
+    "cudnn_ops*.h cudnn_*end.h "                                                                   \
+    "cublas.h cublas[LX]t.h cublas_v2.h cublas_api.h cufft.h cufft[XMw]*.h curand.h "              \
+    "curand_kernel.h curand_mtgp*.h curand_philox*.h "                                             \
+    "cusolver[A-Z]*.h cusolver_common.h cusparse.h cusparse_v2.h cusparseLt.h cupti*.h nccl.h "    \
+    "nv[rmTJt]*.h "                                                                                \
     "NvInfer* nv/* thrust/* cub/* crt/* vector_types.h cooperative_groups*"
 #define DRIVER_FAMILIES                                                                            \
     "Array* Checkpoint* Coredump* FlushGPU* GetProcAddress* Init LaunchGrid* Link[ACD]* Module* "  \
@@ -322,6 +327,8 @@ struct sense sense_of(struct arena *arena, const struct message *message)
         return of_error_name(arena, message);
     case FORM_ERROR_NUMBER:
         return of_number(message);
+    case FORM_TORCH_MODULE:
+        return str_equal(parts[0], "torch") ? sense : nothing;
     case FORM_NEEDS:
         return of_need(arena, message->quoted);
     case FORM_LOOSE:

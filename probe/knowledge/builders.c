@@ -17,6 +17,10 @@ const struct builder_row *builders_row(enum builder builder)
 
 bool builders_is_misspelt(enum builder builder, const char *value)
 {
+    if (value && builder == BUILDER_TORCH)
+        return strpbrk(value, ",_") ||
+               str_glob_any("[5-9][0-9]* *[!.0-9][5-9][0-9]* 1[0-9][0-9]* *[!.0-9]1[0-9][0-9]*",
+                            value);
     return value && builder == BUILDER_CMAKE && strpbrk(value, ".,_ ");
 }
 

@@ -39,6 +39,7 @@ enum message_form {
     FORM_FUNCTION,     /* $1 may be a function of CUDA's */
     FORM_ERROR_NAME,   /* the match may be the name of an error */
     FORM_ERROR_NUMBER, /* $1 may be the number of one */
+    FORM_TORCH_MODULE, /* $1 may be torch itself */
     FORM_NEEDS,        /* the line may say what is needed, and what was found */
 
     /* These tell of no fault, but of where the text comes from. */
@@ -69,7 +70,8 @@ enum build_demand {
     DEMAND_PART, /* the library $1, in the toolkit itself */
     DEMAND_PTXAS,
     DEMAND_PYTHON_H,
-    DEMAND_TORCH /* the one that is installed */
+    DEMAND_SYSTEM_HEADERS, /* the toolkit's, by -isystem, which lets CPATH come first */
+    DEMAND_TORCH           /* the one that is installed */
 };
 
 /* In a pattern, case, blanks, quotation marks and line ends do not count. It starts where a word

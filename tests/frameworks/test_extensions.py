@@ -82,6 +82,17 @@ class Torch(ExtensionCase):
         self.cures("toolkit-mismatch", "rejects the entry", *self.build)
         self.assertEqual(self.env["TORCH_CUDA_ARCH_LIST"], "8.6+PTX")
 
+    def test_architectures_that_are_misspelt_are_kept(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.env["TORCH_CUDA_ARCH_LIST"] = "80,86+PTX"
+        self.cures("toolkit-mismatch", "which torch rejects", *self.build)
+        self.assertEqual(self.env["TORCH_CUDA_ARCH_LIST"], "8.0;8.6+PTX")
+
+    def test_uv_builds_for_the_active_environment_and_not_its_own(self):
+        uv, *_ = self.isolated_install()
+        self.env["VIRTUAL_ENV"] = str(self.at("env"))
+        self.cures("compile-file-missing", "of its own", uv, "pip", "install", ".")
+
     def isolated_install(self):
         self.elsewhere("12.9")
         self.env.update({k: v for k, v in os.environ.items() if k.upper().startswith(NETWORK)})

@@ -2,7 +2,7 @@
 
 import sys
 
-from harness import TOOL, fetched, tool, unwrapped
+from harness import TOOL, commands_of, fetched, tool, unwrapped
 from toolchains import KERNEL, ToolchainCase, toolkit
 
 PROJECT = """
@@ -77,6 +77,30 @@ class Make(Builds, ToolchainCase):
         self.env["NVCC_APPEND_FLAGS"] = "--use-fast-math"
         self.cures("toolkit-mismatch", "--use-fast-math", "nvcc", "-c", "k.cu")
         self.assertNotIn("NVCC_APPEND_FLAGS", self.env)
+
+    def test_other_options_in_a_variable_of_nvccs_stay(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.env["NVCC_PREPEND_FLAGS"] = "-DTOKEN=s3cr3t -ccbin /usr/bin/g++-4"
+        self.assertNotRegex(self.why("nvcc", "k.cu")["fix"], "s3cr3t|unset")
+        self.env["NVCC_PREPEND_FLAGS"] = "-DWIDE -ccbin /usr/bin/g++-4 -lineinfo"
+
+        self.cures("compile-file-missing", "host compiler", "nvcc", "k.cu")
+
+        self.assertEqual(self.env["NVCC_PREPEND_FLAGS"], "-DWIDE -lineinfo")
+
+    def test_headers_of_another_toolkit_on_cpath(self):
+        self.on_path(toolkit("13.0") / "bin")
+        own, other = toolkit("13.0") / "include", toolkit("12.9") / "targets/x86_64-linux/include"
+        self.env["CPATH"] = f"/opt/mine:{other}"
+
+        self.cures("toolkit-mismatch", "different releases", "nvcc", f"-isystem={own}", "k.cu")
+
+        self.assertEqual(self.env["CPATH"], "/opt/mine")
+
+    def test_systems_headers_on_the_path_for_cxx(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.env["CPLUS_INCLUDE_PATH"] = "/usr/include"
+        self.cures("compile-file-missing", "C header", *self.command())
 
     def test_option_of_the_hosts_compiler(self):
         self.on_path(toolkit("12.9") / "bin")
@@ -367,6 +391,31 @@ class CMake(Builds, ToolchainCase):
         self.write("CMakeLists.txt", PROJECT.replace("project(k CUDA CXX)", finds))
 
         self.cures("library-missing", "-lcuda", *command)
+
+    def test_host_compiler_in_cudaflags_that_is_gone(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.env["CUDAFLAGS"] = "-ccbin /usr/bin/g++-4"
+        self.cures("compile-file-missing", "host compiler", *self.command())
+
+    def test_architectures_that_the_project_sets_outright_get_no_command(self):
+        self.on_path(toolkit("12.9") / "bin")
+        command = self.command()
+        self.write(
+            "CMakeLists.txt", PROJECT + "set_property(TARGET k PROPERTY CUDA_ARCHITECTURES 35)"
+        )
+
+        report = self.why(*command)
+
+        self.assertIn("CMakeLists.txt", self.only(report, "toolkit-mismatch")["fix"])
+        self.assertEqual(commands_of(report["fix"]), [])
+
+    def test_architecture_that_the_command_misspells(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.command()
+
+        report = self.why(tool("cmake"), "-B", "out", "-DCMAKE_CUDA_ARCHITECTURES=8.6")
+
+        self.assertIn("is '8.6'", self.only(report, "toolkit-mismatch")["message"])
 
     def test_cudahostcxx_that_is_gone(self):
         self.on_path(toolkit("12.9") / "bin")

@@ -155,8 +155,8 @@ void advice_for(struct facts *facts, const struct job *job, const struct flaw *f
     case FLAW_ARCHITECTURES:
         fix_advise(notes,
                    "Set %s to the architectures of the GPUs that it is to run on, such as %s.",
-                   job->defines_architectures ? "the command's -DCMAKE_CUDA_ARCHITECTURES"
-                                              : builders_row(job->builder)->architectures,
+                   job->architectures_from ? job->architectures_from
+                                           : builders_row(job->builder)->architectures,
                    builders_architectures(notes->arena, job->builder, list_of(notes->arena, "80")));
         break;
     case FLAW_NO_HEADER:
@@ -172,6 +172,8 @@ void advice_for(struct facts *facts, const struct job *job, const struct flaw *f
             "No other toolkit or compiler on this machine does better. Install that one again.");
         break;
     default:
+        if (job->architectures_from && *flaw->subject)
+            fix_advise(notes, "The architectures come from %s.", job->architectures_from);
         if (job->places)
             advise_toolkit(facts, job, flaw, notes);
         else if (flaw->kind == FLAW_PTXAS)

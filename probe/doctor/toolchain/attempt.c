@@ -106,16 +106,20 @@ static struct flaw flaw_of_the_rest(struct facts *facts, const struct job *job,
         return flaw_of(FLAW_HOST, "",
                        str_printf(arena, "nvcc %s supports gcc only up to version %d, and %s is %d",
                                   toolchain->release.text, limit, toolchain->cc, major));
+    if (builders_is_misspelt(job->builder, job->defined_architectures))
+        return flaw_of(FLAW_ARCHITECTURES, "",
+                       str_printf(arena, "CMAKE_CUDA_ARCHITECTURES is '%s', which CMake rejects",
+                                  job->defined_architectures));
+    if (builders_is_misspelt(job->builder, listed))
+        return flaw_of(FLAW_ARCHITECTURES, "",
+                       str_printf(arena, "%s is '%s', which %s rejects", variable, listed,
+                                  builders_row(job->builder)->title));
     if (is_refused(facts, job, toolchain))
         return flaw_of(FLAW_ARCHITECTURES, job->refused_architecture,
                        str_printf(arena, "%s is '%s', and this %s rejects the entry '%s'", variable,
                                   listed, builders_row(job->builder)->title,
                                   job->refused_architecture));
-    if (builders_is_misspelt(job->builder, listed))
-        return flaw_of(FLAW_ARCHITECTURES, "",
-                       str_printf(arena, "%s is '%s', which %s rejects", variable, listed,
-                                  builders_row(job->builder)->title));
-    if (job->needs_architectures && job->defines_architectures)
+    if (job->needs_architectures && job->architectures_from)
         return flaw_of(FLAW_ARCHITECTURES, "", "there is no GPU to take the architecture from");
     if (job->needs_architectures && (!listed || !*listed))
         return flaw_of(
@@ -184,7 +188,7 @@ static struct flaw run(const struct attempt *attempt, struct list words)
             return flaw;
     }
     struct flaw flaw =
-        flaw_of(FLAW_OTHER, "", str_printf(arena, "%s cannot build an empty program", program));
+        flaw_of(FLAW_OTHER, "", str_printf(arena, "%s cannot build a small test program", program));
     flaw.words = transcript->last_error.kind ? transcript->last_error.text : NULL;
     return flaw;
 }
@@ -220,6 +224,8 @@ static struct flaw run_nvcc(const struct attempt *attempt)
         arena, &words, "-arch=sm_",
         list_of(arena, architectures.count ? architectures.items[architectures.count - 1] : NULL));
     list_extend(arena, &words, job->options);
+    if (job->has_system_headers)
+        list_add(arena, &words, str_printf(arena, "-isystem=%s/include", toolchain->home));
     list_add(arena, &words,
              source_of(attempt, "kernel.cu", links ? job->headers : (struct list){0},
                        links ? KERNEL "int main() {}\n" : KERNEL));

@@ -2,6 +2,11 @@
 #include "base/file.h"
 #include "doctor/toolchain/toolchain.h"
 
+#define SETS_ARCHITECTURES                                                                         \
+    "*[Ss][Ee][Tt]*(*CUDA_ARCHITECTURES* *PROPERT*CUDA_ARCHITECTURES* *arch=compute_*"
+#define HEEDS_ARCHITECTURES                                                                        \
+    "*[Ii][Ff]*(*CUDA*ARCH* *CMAKE_CUDA_ARCHITECTURES*CACHE* *{CMAKE_CUDA_ARCHITECTURES}*"
+
 enum {
     MAX_CACHE_SIZE = 16 << 20
 };
@@ -20,6 +25,20 @@ static const char *cached(struct arena *arena, const char *cache, const char *na
 {
     const char *entry = strstr(cache, str_printf(arena, "\n%s:", name));
     return entry && strchr(entry, '=') ? strchr(entry, '=') + 1 : "";
+}
+
+/* True if the project sets architectures, and has no regard to those that it is given. */
+static bool has_own_architectures(struct arena *arena, const char *dir)
+{
+    bool has = false;
+    LIST_EACH_OF (const char, line,
+                  small_file_lines(arena, path_join(arena, dir, "CMakeLists.txt"))) {
+        line = str_slice(arena, line, strcspn(line, "#"));
+        if (str_glob_any(HEEDS_ARCHITECTURES, line))
+            return false;
+        has |= str_glob_any(SETS_ARCHITECTURES, line);
+    }
+    return has;
 }
 
 static void take_cache(struct facts *facts, struct job *job, struct list dirs)
@@ -50,7 +69,9 @@ static const char *take_definitions(struct facts *facts, struct job *job)
     const char *listed = cmake_defined(arena, typed, "CMAKE_CUDA_ARCHITECTURES");
     const char *nvcc = cmake_defined(arena, typed, "CMAKE_CUDA_COMPILER");
     listed = listed ? listed : cmake_defined(arena, inherited, "CMAKE_CUDA_ARCHITECTURES");
-    job->defines_architectures = listed;
+    job->defined_architectures = listed;
+    if (listed && !job->architectures_from)
+        job->architectures_from = "the command's -DCMAKE_CUDA_ARCHITECTURES";
     job->architectures = choice_architectures_in(arena, listed);
     if (nvcc)
         return str_glob("/*/nvcc", nvcc) ? nvcc : NULL;
@@ -64,6 +85,9 @@ const char *cmake_describe(struct facts *facts, struct job *job, struct list dir
     job->is_of_a_package = str_glob_any("*pip* *python* *uv?*", facts->command->typed) &&
                            !str_equal(path_base(facts->command->program), "cmake");
     take_cache(facts, job, dirs);
+    LIST_EACH (const char, dir, dirs)
+        if (has_own_architectures(facts->arena, dir))
+            job->architectures_from = "the list in the project's CMakeLists.txt";
     /* FindCUDAToolkit takes no toolkit without libcudart.so. */
     if (output && (strstr(output, "CUDAToolkit") || strstr(output, "CUDA Toolkit")))
         list_add(facts->arena, &job->libraries, "cudart");

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/path.h"
 #include "doctor/build/build.h"
 #include "doctor/driver/driver.h"
@@ -6,13 +7,15 @@
 #include "doctor/loading/modules.h"
 #include "doctor/toolchain/toolchain.h"
 #include "exec/environment.h"
+#include "formats/secrets.h"
 
 #define USUAL_VARIABLES "CUDA_HOME CUDA_PATH CUDAToolkit_ROOT CUDACXX PYTORCH_NVCC NVCC"
 #define COMMON_ARCHITECTURE "80"
 #define LINK_ALL                                                                                   \
     "cd \"$0\" && for f in lib*.so.[0-9]*; do ln -sf \"$0/$f\" \"$1/${f%.so.*}.so\"; done"
 #define HEADER_DIRS                                                                                \
-    "include include/cccl targets/*/include targets/*/include/cccl extras/CUPTI/include"
+    "include include/cccl include/nvtx3 targets/*/include targets/*/include/cccl "                 \
+    "targets/*/include/nvtx3 extras/CUPTI/include"
 
 enum {
     FIRST_USUAL_ARCHITECTURE = 70
@@ -158,20 +161,71 @@ static struct list add_toolkits(struct search *search)
     return lesser;
 }
 
+/* Each option with the words that follow it, up to the next. */
+static struct list options_in(struct arena *arena, const char *value)
+{
+    struct list options = {0};
+    LIST_EACH_OF (const char, word, str_split(arena, value, " ")) {
+        const char *start = *word != '-' && options.count ? options.items[--options.count] : NULL;
+        list_add(arena, &options, start ? str_printf(arena, "%s %s", start, word) : word);
+    }
+    return options;
+}
+
+/* The variable's other options stay. They have to be printed for that, so a secret rules it out. */
+static void add_without_options(struct search *search, const char *name)
+{
+    struct arena *arena = search->facts->arena;
+    struct list options = options_in(arena, value_of(search, name));
+    LIST_EACH (const char, option, options) {
+        struct list rest = {0};
+        list_extend(arena, &rest, options);
+        list_remove(&rest, option);
+        const char *value = str_join(arena, rest, " ", SIZE_MAX);
+        bool is_suspect =
+            !rest.count || str_glob_any("-ccbin* --compiler-bindir*", option) ||
+            strstr(search->flaw->words, str_slice(arena, option, strcspn(option, " =")));
+        if (is_suspect && str_equal(secrets_hide(arena, value), value)) {
+            set(search, name, rest.count ? value : NULL);
+            finish(search, NULL);
+        }
+    }
+}
+
 static void add_unsettings(struct search *search)
 {
     LIST_EACH_OF (const char, name, str_split(search->facts->arena, NVCC_OWN_VARIABLES, " "))
-        if (value_of(search, name) && search->flaw->words &&
-            str_equal(value_of(search, name), facts_variable(search->facts, name))) {
-            set(search, name, NULL);
+        if (search->flaw->words &&
+            str_equal(value_of(search, name), facts_variable(search->facts, name)))
+            add_without_options(search, name);
+}
+
+/* Another toolkit's headers hide those of the one in use, and the system's own get out of order. */
+static void add_without_headers(struct search *search)
+{
+    struct arena *arena = search->facts->arena;
+    LIST_EACH_OF (const char, name, str_split(arena, "CPATH CPLUS_INCLUDE_PATH", " ")) {
+        struct fix fix = {FIX_SET, name, .words = str_split(arena, value_of(search, name), ":")};
+        LIST_EACH (const char, dir, fix.words)
+            if (file_is_same(dir, "/usr/include") ||
+                path_exists(path_join(arena, dir, "crt/host_runtime.h")))
+                list_add(arena, &fix.dropped, dir);
+        if (fix.dropped.count) {
+            fix_caption(&search->steps, "The fix takes %s off %s.",
+                        str_join(arena, fix.dropped, ", ", SIZE_MAX), name);
+            fix_add(&search->steps, fix);
             finish(search, NULL);
         }
+    }
 }
 
 static void add_hosts(struct search *search)
 {
     struct arena *arena = search->facts->arena;
     enum builder builder = search->job->builder;
+    /* One from CUDAFLAGS, the cache or the project wins over CMake's variable. */
+    bool names_its_own = search->job->ccbin && !search->job->caches_toolkit &&
+                         !facts_variable(search->facts, "CUDAHOSTCXX");
     LIST_EACH_OF (const char, cxx,
                   choice_hosts(search->facts, search->job,
                                choice_gcc_limit(search->facts, search->flaw->toolchain.home))) {
@@ -182,7 +236,7 @@ static void add_hosts(struct search *search)
             set(search, "CC", cc);
         if (builder == BUILDER_TORCH || (!search->job->places && builder != BUILDER_TRITON))
             set(search, "CXX", cxx);
-        else if (builder == BUILDER_CMAKE)
+        else if (builder == BUILDER_CMAKE && !names_its_own)
             set(search, "CUDAHOSTCXX", cxx);
         else if (builder !=
                  BUILDER_TRITON) /* the last -ccbin counts, so this wins over the build's */
@@ -306,7 +360,9 @@ static void add_architectures(struct search *search)
     const struct job *job = search->job;
     const struct toolchain *toolchain = &search->flaw->toolchain;
     const char *variable = builders_row(job->builder)->architectures;
-    struct list refused = choice_architectures_in(arena, job->refused_architecture);
+    const char *old = variable ? value_of(search, variable) : NULL;
+    struct list refused = choice_architectures_in(
+        arena, builders_is_misspelt(job->builder, old) ? NULL : job->refused_architecture);
     int limit = release_parse(refused.count ? refused.items[0] : "", NULL).part[0];
     bool is_too_new = limit > FIRST_USUAL_ARCHITECTURE;
     if (variable && !target_has_architectures(&facts->target))
@@ -323,9 +379,9 @@ static void add_architectures(struct search *search)
         if (!is_too_new && list_has_string(lost, str_printf(arena, "%d", gpu->arch)))
             return;
     /* What the user has asked for is not replaced outright; a project's default is. */
-    bool is_asked = variable && value_of(search, variable) && search->flaw->kind == FLAW_RELEASE;
+    bool is_asked = old && search->flaw->kind == FLAW_RELEASE;
     /* find_package(CUDA) reads none of CMake's variables for architectures. */
-    if (!variable || job->defines_architectures || (!kept.count && is_asked) ||
+    if (!variable || job->architectures_from || (!kept.count && is_asked) ||
         (job->caches_toolkit && !job->caches_nvcc))
         return;
     const char *value = builders_architectures(arena, job->builder,
@@ -338,7 +394,8 @@ static void add_architectures(struct search *search)
         fix_caption(&search->steps,
                     "The fix builds for %s. Name your own GPUs in its place, if they differ.",
                     value);
-    set(search, variable, str_printf(arena, "%s%s", value, is_too_new ? "+PTX" : ""));
+    set(search, variable,
+        str_printf(arena, "%s%s", value, is_too_new || (old && strstr(old, "+PTX")) ? "+PTX" : ""));
     /* A project's default may win over the variable, and CMake reads that only into an empty cache.
      */
     const char *definition = str_printf(arena, "-DCMAKE_CUDA_ARCHITECTURES=%s", value);
@@ -390,8 +447,10 @@ struct list cures_for(struct facts *facts, const struct job *job, const struct f
     struct list lesser = {0};
     if (kind == FLAW_ISOLATED)
         add_sharing(&search);
-    if (kind == FLAW_NO_HOST || kind >= FLAW_RELEASE)
+    if (kind == FLAW_NO_HOST || kind >= FLAW_RELEASE) {
         add_unsettings(&search);
+        add_without_headers(&search);
+    }
     if (kind == FLAW_HOST_OPTION) {
         append(&search, "NVCC_PREPEND_FLAGS", "-forward-unknown-to-host-compiler");
         finish(&search, NULL);

@@ -25,6 +25,7 @@ static struct job job_new(struct facts *facts, enum builder builder, const struc
         site ? install_env_of(facts, path_join(facts->arena, site->dir, "torch"), NULL) : NULL;
     job.needs_python = builder == BUILDER_TORCH || builder == BUILDER_TRITON;
     if (builder == BUILDER_TORCH) {
+        job.has_system_headers = true;
         job.headers = list_of(facts->arena, "cuda_runtime.h");
         job.libraries = list_of(facts->arena, "cudart");
         job.options = list_of(facts->arena, "-std=c++17");
@@ -97,7 +98,7 @@ void jobs_take_environment(struct facts *facts, const char *prefix)
 static bool misses_torch(const struct facts *facts)
 {
     LIST_EACH (const struct sign, sign, facts->text->signs)
-        if (sign->message->row->demand == DEMAND_TORCH)
+        if (sign->message->row->demand == DEMAND_TORCH && sign->sense.rank != RANK_NONE)
             return true;
     return false;
 }
@@ -108,7 +109,9 @@ void jobs_take_target(struct facts *facts)
     if (!misses_torch(facts))
         return;
     struct list places = str_split(arena, facts->command->typed, " ='\"");
-    list_add_unique(arena, &places, path_dir(arena, path_dir(arena, facts->command->program)));
+    /* uv does not install into the environment that it is in itself. */
+    if (!str_equal(path_base(facts->command->program), "uv"))
+        list_add_unique(arena, &places, path_dir(arena, path_dir(arena, facts->command->program)));
     list_add_unique(arena, &places, active_prefix(facts));
     list_add(arena, &places, ".venv");
     const struct site *site = NULL;
@@ -194,6 +197,7 @@ static void take_demand(struct facts *facts, struct job *job, const struct messa
     const char *typed = facts->command->typed;
     enum build_demand demand = message->row->demand;
     job->needs_ninja |= demand == DEMAND_NINJA;
+    job->has_system_headers |= demand == DEMAND_SYSTEM_HEADERS;
     job->needs_python |= demand == DEMAND_PYTHON_H;
     job->needs_architectures |= demand == DEMAND_ARCHITECTURE && listed;
     if (demand == DEMAND_OTHER_ARCHITECTURE && listed)

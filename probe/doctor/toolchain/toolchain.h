@@ -49,7 +49,9 @@ struct job {
                                     left out */
     struct list parts;           /* the libraries that must be in the toolkit itself */
     bool needs_python, needs_ninja, needs_architectures;
-    bool defines_architectures; /* the command does, with -D, so that CMake reads no variable */
+    bool has_system_headers;           /* it names the toolkit's with -isystem */
+    const char *architectures_from;    /* a phrase, where no variable changes those; or NULL */
+    const char *defined_architectures; /* the value that the command gives CMake; or NULL */
 };
 
 /* What that build would take, with some variables. */
