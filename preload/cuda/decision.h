@@ -23,6 +23,7 @@ enum reason_code {
     REASON_FAMILY_RELEASE, /* has, wanted, other: the member that it must match */
     REASON_FAMILY_BUILD,   /* wanted, other: likewise, where no name shows the releases */
     REASON_SYMBOLS,        /* symbols, wanted: the least release with them, other: their user */
+    REASON_SECOND_MAJOR,   /* major, other: a library of that major in the process */
 
     /* These only rule a candidate out. */
     REASON_PLANTED,
@@ -32,7 +33,6 @@ enum reason_code {
     REASON_NOT_VENDORED,
     REASON_RELEASE_UNKNOWN,
     REASON_VERSION,         /* has, wanted */
-    REASON_SECOND_MAJOR,    /* major, other: a library of that major in the process */
     REASON_REQUESTER_MAJOR, /* major, other: the requester */
     REASON_OWN_MAJOR,
     REASON_NOT_THE_MODULES,

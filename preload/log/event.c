@@ -45,6 +45,7 @@ static const struct {
     [REASON_FAMILY_RELEASE] = {"family", "family-release"},
     [REASON_FAMILY_BUILD] = {"family", "family-build"},
     [REASON_SYMBOLS] = {"symbols", "symbols"},
+    [REASON_SECOND_MAJOR] = {"major", "second-major"},
 };
 
 const char *event_fault(const struct reason *fault)

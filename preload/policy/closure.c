@@ -199,7 +199,7 @@ static const struct lookup *first_obstacle(struct list lookups)
 
 void closure_walk(struct resolver *resolver, struct plan *plan)
 {
-    struct closure closure = {.resolver = resolver, .plan = plan};
+    struct closure closure = {.resolver = resolver, .plan = plan, .expected = resolver->sole};
     struct process *process = resolver->process;
     size_t objects = process->objects.count;
     size_t lookups = plan->lookups.count;

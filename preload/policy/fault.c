@@ -132,8 +132,11 @@ const struct reason *fault_of_choice(struct resolver *resolver, const struct req
     /* Whoever gives a path has chosen. */
     if (!request->wanted.row || strchr(request->name, '/'))
         return NULL;
-    return fault_of_library(resolver, request,
-                            library_at(resolver->inventory, search_path_of(found)));
+    struct library *library = library_at(resolver->inventory, search_path_of(found));
+    const struct majors *sole = &resolver->sole;
+    if (sole->bits && !found->loaded && !(sole->bits & library_majors(library)))
+        return REASON(arena, REASON_SECOND_MAJOR, .major = sole->first, .other = sole->witness);
+    return fault_of_library(resolver, request, library);
 }
 
 const struct reason *candidate_check_file(struct resolver *resolver, const struct request *request,

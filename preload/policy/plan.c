@@ -225,7 +225,7 @@ OWN_FRAME static void plan_start(struct resolver *resolver, struct plan *plan)
 }
 
 /* `name` is NULL for the program. */
-static void plan_from(struct resolver *resolver, struct plan *plan, size_t objects,
+static void plan_once(struct resolver *resolver, struct plan *plan, size_t objects,
                       struct object *requester, const char *name)
 {
     process_roll_back(resolver->process, objects);
@@ -233,6 +233,30 @@ static void plan_from(struct resolver *resolver, struct plan *plan, size_t objec
         plan_name(resolver, plan, requester, name);
     else
         plan_start(resolver, plan);
+}
+
+/* Some names serve several majors, so glibc may offer the machine's copy for another one. In a load
+ * that fails anyway, that copy makes way. An earlier repair may have kept the program from loading
+ * the right one itself, as torch does only after a failure. */
+static void plan_from(struct resolver *resolver, struct plan *plan, size_t objects,
+                      struct object *requester, const char *name)
+{
+    plan_once(resolver, plan, objects, requester, name);
+    const struct lookup *miss = plan->obstacle;
+    if (!(plan->veto && plan->fails_anyway) &&
+        !(miss && answer_rejects(&miss->decision.answer, REASON_SECOND_MAJOR)))
+        return;
+    struct majors wanted = majors_of(resolver, resolver->process->objects, 0, objects);
+    LIST_EACH (const struct lookup, lookup, plan->lookups)
+        if (!wanted.bits)
+            majors_add(&wanted, catalogue_majors(&lookup->request.wanted), lookup->decision.name);
+    if (!catalogue_only_major(wanted.bits))
+        return;
+    resolver->sole = wanted;
+    plan_once(resolver, plan, objects, requester, name);
+    resolver->sole = (struct majors){0};
+    if (plan->veto || !plan->complete)
+        plan_once(resolver, plan, objects, requester, name);
 }
 
 static bool are_same_files(struct process *process, struct list others, size_t first)

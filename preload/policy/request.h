@@ -6,6 +6,13 @@
 #include "places/query.h"
 #include "policy/rules.h"
 
+/* One process, one CUDA major: which majors a set of objects has. */
+struct majors {
+    uint32_t bits;       /* only of libraries that belong to exactly one */
+    const char *witness; /* the first such library; NULL if there is none */
+    int first;           /* its major */
+};
+
 struct resolver {
     struct arena *arena;
     struct process *process;
@@ -14,13 +21,7 @@ struct resolver {
     struct memo *memo;
     struct list *notices; /* gets a struct notice for each limit that a search meets */
     bool with_releases;   /* decisions name their files' releases, which takes more reading */
-};
-
-/* One process, one CUDA major: which majors a set of objects has. */
-struct majors {
-    uint32_t bits;       /* only of libraries that belong to exactly one */
-    const char *witness; /* the first such library; NULL if there is none */
-    int first;           /* its major */
+    struct majors sole;   /* while it has one, glibc's choice of any other major is wrong */
 };
 
 /* Adds a library that can belong to these majors. */

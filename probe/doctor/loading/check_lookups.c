@@ -14,6 +14,7 @@ static enum finding_kind kind_of(const struct lookup_context *context, const str
     bool driver = catalogue_is(name, ROW_DRIVER);
     switch (fault ? fault->code : REASON_UNLOADABLE) {
     case REASON_NOT_FOUND:
+    case REASON_SECOND_MAJOR:
         return catalogue_opener_parts(name) ? FINDING_BUILTINS_MISSING : FINDING_LIBRARY_MISSING;
     case REASON_OPENER_RELEASE:
         return FINDING_BUILTINS_MISMATCH;
@@ -93,7 +94,7 @@ static struct culprit culprit_of(const struct lookup_context *context, enum seve
     const struct decision *decision = &context->lookup->decision;
     const struct libname *wanted = &context->lookup->request.wanted;
     const struct distribution *owner = context->owner;
-    const char *found = context->real_found;
+    const char *found = context->traits & IS_MISSING ? NULL : context->real_found;
     const char *right = context->real_right;
     if (severity == SEVERITY_NOTE && right && !found)
         return (struct culprit){.kind = CULPRIT_PYTHON_LOADS};

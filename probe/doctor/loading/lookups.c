@@ -253,7 +253,8 @@ static uint64_t own_traits(const struct lookup_context *context)
            trait_if(IS_VERSIONED, catalogue_name(decision->name).version.count > 0) |
            trait_if(IS_BY_PATH, strchr(decision->name, '/') != NULL) |
            trait_if(IS_NEEDED, decision->needed) |
-           trait_if(IS_MISSING, reason_is(fault, REASON_NOT_FOUND)) |
+           trait_if(IS_MISSING,
+                    reason_is(fault, REASON_NOT_FOUND) || reason_is(fault, REASON_SECOND_MAJOR)) |
            trait_if(IS_STUB, reason_is(fault, REASON_STUB)) |
            trait_if(IS_TOO_OLD, reason_is(fault, REASON_DRIVER_TOO_OLD)) |
            trait_if(IS_REFUSED, !fault || fault->code == REASON_UNLOADABLE ||

@@ -80,6 +80,9 @@ static struct lookup_context *replay(struct facts *facts, const struct journal_e
     list_add_unique(facts->arena, &without, entry->found);
     for (int attempt = 0; attempt <= (entry->found != NULL); attempt++, without.count--) {
         struct resolver *resolver = rebuild_process(facts, recorded, without);
+        if (reason_is(entry->fault, REASON_SECOND_MAJOR))
+            resolver->sole = majors_of(resolver, resolver->process->objects, 0,
+                                       resolver->process->objects.count);
         struct lookup_context *context =
             context_new(facts, resolver, NULL,
                         rebuild_lookup(resolver, entry->caller, entry->name, entry->needed, taken));

@@ -1,5 +1,6 @@
 """Programs that work, in ways that invite a wrong repair."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -183,6 +184,27 @@ class OptionalLookups(FaultCase):
         for needs in [old, new], [new, old]:
             plugin = self.lib("plugin.so", needs=needs, runpath=new.parent)
             self.leaves(self.host(), "open", plugin)
+
+    def test_repair_that_stops_a_fallback_leaves_no_later_load_to_another_major(self):
+        """Once its first load has failed, torch loads all its wheels by their paths."""
+        runtime = self.lib(f"{SP}/nvidia/cuda_runtime/lib/{RUNTIME}")
+        blas = self.lib(f"{SP}/nvidia/cublas/lib/libcublas.so.12")
+        sparse = "libcusparse.so.12"
+        links = (self.lib(f"{d}/libnvJitLink.so.{n}") for d, n in ((blas.parent, 12), ("sys", 13)))
+        right, _ = (self.lib(k.with_name(sparse), needs=[k], runpath="$ORIGIN") for k in links)
+        self.env["PYTHONPATH"] = self.root / SP
+        self.search_path("sys")
+        first, module = self.lib("first.so", needs=[runtime]), self.lib("m.so", needs=[right, blas])
+
+        for script in ("open", first, "open", module), ("open", module):
+            done = self.repairs(right, self.host(), *script)
+            self.assertNotIn("libnvJitLink.so.13", done.stdout)
+
+        self.leaves(self.host(), "open", runtime, "open", self.lib("works.so", needs=[right]))
+        script = "open", first, "open", module, "list", self.root
+        self.run_(TOOL, "why", "--json", "-o", "why.json", self.host(), *script)
+        self.apply_fix(json.loads(self.at("why.json").read_text()))
+        self.assertTrue(self.gets(self.plain(self.host(), *script), right))
 
     def test_no_second_major_from_a_name_that_shows_none(self):
         self.env["CUDA_HOME"] = self.lib("home/lib64/libcudart.so.13").parent.parent
