@@ -27,10 +27,11 @@ static void examine_packages(struct facts *facts, const char *command)
 
 static void examine_program(struct facts *facts, const char *path, const struct elf_file *file)
 {
+    bool is_python = str_after(path_base(path_real(facts->arena, file->path)), "python");
+    facts->python->interpreter = is_python ? path : NULL;
     list_add(facts->arena, &facts->loading->binaries, file);
     simulate_program(facts, path, SOURCE_NAMED);
     list_add(facts->arena, &facts->loading->programs, launch_new(facts->launcher, path, NULL));
-    bool is_python = str_after(path_base(path_real(facts->arena, file->path)), "python");
     const char *runfiles = str_printf(facts->arena, "%s.runfiles", path);
     if (is_python)
         examine_packages(facts, path);

@@ -169,7 +169,9 @@ static size_t distance_to_secret(struct arena *arena, const char *name, const ch
                    : (size_t)(value - after) + (has_scheme ? strcspn(value, BLANKS) + 1 : 0);
     }
     const char *next = after + gap_length(after);
-    bool takes_next = *name == '-' || str_glob_any("[Bb]earer login *_access_key", name);
+    bool is_variable = strchr(name, '_') && !strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
+    bool takes_next = *name == '-' || (is_variable && quotes && *sign == ',') ||
+                      str_glob_any("[Bb]earer login *_access_key", name);
     return takes_next && *next && !str_after(next, "--") && !is_a_count(next) ? gap_length(after)
                                                                               : 0;
 }

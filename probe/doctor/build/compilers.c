@@ -212,7 +212,7 @@ void compilers_of_process(struct facts *facts, struct resolver *resolver, size_t
         bool is_nvvm = library && str_equal(library->name.stem, "libnvvm");
         bool is_xla = !library && compiles_for_the_gpu(facts, object);
         if ((!is_nvrtc && !is_nvvm && !is_xla) ||
-            (is_nvvm && loading_is_guess(facts, object) && !site_holding(facts, object->path)) ||
+            (!is_xla && loading_is_guess(facts, object) && !site_holding(facts, object->path)) ||
             !table_first_time(facts->arena, &facts->build->compilers,
                               facts_library(facts, object->path)->real))
             continue;

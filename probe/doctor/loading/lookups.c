@@ -306,12 +306,17 @@ static uint64_t site_traits(const struct lookup_context *context, const struct t
            trait_if(IS_LINKED, context->is_sure);
 }
 
-/* Two executables never share a process, and two applications' libraries are not known to. */
+/* Two executables never share a process, nor do two copies of one library, and two applications'
+ * libraries are not known to. */
 static bool can_share_a_process(const struct lookup_context *first,
                                 const struct lookup_context *later)
 {
     const struct object *one = first->resolver->process->program;
     const struct object *other = later->resolver->process->program;
+    const char *soname = first->lookup->request.requester->links.soname;
+    if (soname && catalogue_knows(soname) &&
+        str_equal(soname, later->lookup->request.requester->links.soname))
+        return false;
     return later->lookup->request.requester != other && first->own_module == later->own_module &&
            (!*one->path || !*other->path || str_equal(one->path, other->path));
 }

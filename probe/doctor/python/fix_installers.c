@@ -196,6 +196,20 @@ static const char *command(struct arena *arena, const struct fix *fix, const cha
     return shell_command(arena, words);
 }
 
+/* True if one of the named packages leads to it, and none chooses its exact release. */
+static bool comes_along(struct arena *arena, struct list names, const struct distribution *package)
+{
+    bool comes = false;
+    LIST_EACH (const char, name, names) {
+        const struct distribution *user = site_find(package->site, name);
+        const struct requirement *pin = user ? distribution_requirement(user, package->name) : NULL;
+        if (pin && str_after(pin->constraint, "=="))
+            return false;
+        comes |= user && distribution_leads_to(arena, user, package->name);
+    }
+    return comes;
+}
+
 /* pip empties each directory that it writes to in a tree, such as nvidia/, and cannot uninstall
  * from one. So the wheels are put elsewhere and copied in, and then replace the records of the old.
  */
@@ -214,7 +228,8 @@ static const char *tree_install_line(struct arena *arena, const struct fix *fix,
     struct list pins = {0};
     LIST_EACH (const struct distribution, other, site->distributions)
         if (!fix->force && !list_has_string(names, other->name) &&
-            (distribution_is_nvidias(other->name) || str_after(other->name, "cuda-")))
+            (distribution_is_nvidias(other->name) || str_after(other->name, "cuda-") ||
+             comes_along(arena, names, other)))
             list_add(arena, &pins, str_printf(arena, "%s==%s", other->name, other->version));
     return str_printf(
         arena,

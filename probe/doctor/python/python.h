@@ -27,6 +27,7 @@ struct python_facts {
     struct list conda_losses;   /* struct conda_loss */
     struct list
         examined; /* the struct site of the venvs and prefixes that the user has named or run */
+    const char *interpreter; /* that the user has named; or NULL */
     struct table sites, added;
 };
 

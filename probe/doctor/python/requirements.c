@@ -56,12 +56,17 @@ static bool links_against(struct facts *facts, const struct distribution *user,
 
 /* A companion follows torch, as it has a release for each of torch's. So does any package, if
  * another one needs the torch that is installed. */
-static bool can_take_torch_back(struct arena *arena, const struct distribution *user,
+static bool can_take_torch_back(struct facts *facts, const struct distribution *user,
                                 const struct requirement *requirement)
 {
+    struct arena *arena = facts->arena;
     const char *version = specifier_highest(arena, requirement->constraint);
     if (!version || !str_equal(requirement->name, "torch") ||
         str_glob_any(TORCH_COMPANIONS, user->name))
+        return false;
+    /* A project's lock says which torch is wanted. */
+    const char *locked = install_env_locked(arena, install_env_of_package(facts, user), "torch");
+    if (locked && specifier_holds(arena, requirement->constraint, locked) == TRUTH_NO)
         return false;
     LIST_EACH_OF (const struct distribution, other, site_all(arena, user->site)) {
         const struct requirement *pin = distribution_requirement(other, "torch");
@@ -84,11 +89,10 @@ static void add_pin(struct facts *facts, const struct distribution *user,
     if (is_named || is_bound ||
         (distribution_is_cudas(installed) &&
          (distribution_is_cudas(user) || (is_nvidias && user->files.count))))
-        LIST_ADD_COPY(
-            facts->arena, &facts->python->pins,
-            (struct broken_pin){
-                user, installed, requirement, .is_bound = is_bound, .is_named = is_named,
-                .takes_torch_back = can_take_torch_back(facts->arena, user, requirement)});
+        LIST_ADD_COPY(facts->arena, &facts->python->pins,
+                      (struct broken_pin){
+                          user, installed, requirement, .is_bound = is_bound, .is_named = is_named,
+                          .takes_torch_back = can_take_torch_back(facts, user, requirement)});
 }
 
 /* One with no library of that major has the findings of its lookups. */

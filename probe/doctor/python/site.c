@@ -187,6 +187,11 @@ static void find_interpreter(struct facts *facts, struct site *site)
     const char *plain =
         site->is_users || str_after(prefix, "/usr") ? NULL : path_join(arena, prefix, "bin/python");
     site->python = plain && path_exists(plain) ? plain : program_find(arena, name, search);
+    /* Any Python of that release may read the user's site, so the one that is examined counts. */
+    const char *own = facts->command ? facts->command->program : facts->python->interpreter;
+    if (site->is_users && own && path_exists(own) &&
+        str_equal(path_base(path_real(arena, own)), name))
+        site->python = path_tidy(arena, path_absolute(arena, own));
 }
 
 static struct platform platform_of(struct arena *arena, const struct site *site)

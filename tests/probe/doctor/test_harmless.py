@@ -78,6 +78,7 @@ class Secrets(ReportCase):
         app = self.host(needs=[RUNTIME])
         for words in (
             [f"--api-key={SECRET}", "--token", SECRET, "--hf_token", f"two {SECRET}"],
+            [f'os.putenv("OPENAI_API_KEY","{SECRET}"); setenv("A_TOKEN", "{SECRET}")'],
             ["-p", SECRET, "-u", f"me:{SECRET}", f"--password=a {SECRET}", f"wandb.key={SECRET}"],
             [f"https://me:{SECRET}@example.com/a", f"redis://:{SECRET}@db", f"s3://b?X={SECRET}"],
             [f"https://example.com/t/{SECRET}/a", f"https://{SECRET}@example.com"],

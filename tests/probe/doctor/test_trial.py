@@ -46,6 +46,23 @@ class TargetTree(ReportCase):
         self.assertIn("=>", self.plain(*command).stdout)
         self.assertEqual(self.at("my deps").stat().st_mode, mode)
 
+    def test_package_that_comes_along_keeps_its_release(self):
+        for version in "1.26", "2.0":
+            self.publish("numpy", version, "numpy/core.so")
+        self.publish("torch", "2.5.1", "torch/lib/libc10.so")
+        for version, torch in ("0.19.0", "2.4.0"), ("0.20.1", "2.5.1"):
+            options = {"needs": ["libc10.so"], "runpath": "$ORIGIN/../torch/lib"}
+            self.publish(
+                "torchvision", version, "torchvision/_C.so", f"numpy torch=={torch}", **options
+            )
+        pins = "torch", "torchvision==0.19.0", "numpy==1.26"
+        self.ok("pip", "install", "--no-deps", "--target", "deps", *pins)
+
+        self.paste(self.examine("deps"))
+
+        installed = sorted(path.stem for path in self.at("deps").glob("*.dist-info"))
+        self.assertEqual(installed, ["numpy-1.26", "torch-2.5.1", "torchvision-0.20.1"])
+
     def test_missing_wheel_brings_what_it_requires_and_moves_nothing_else(self):
         for version in "12.4.5", "12.9.1":
             self.publish("nvidia-cublas-cu12", version, "nvidia/cublas/lib/libcublas.so.12")

@@ -111,6 +111,20 @@ class Healthy(AlarmCase):
 
         self.assertEqual(self.ids(self.examine(app, CUDA_HOME=self.at("kit"))), [])
 
+    def test_two_copies_of_one_library_never_meet_in_a_process(self):
+        def user(place, name, symbol):
+            link = self.lib(f"app/{place}/libnvJitLink.so.12", source=defines(symbol))
+            self.lib(f"app/{place}/{name}", needs=[link], runpath="$ORIGIN", source=calls(symbol))
+
+        user("old", "libcusparse.so.12", "__nvJitLinkCreate_12_4")
+        user("new", "libcusparse.so.12", "__nvJitLinkCreate_12_9")
+        self.assertEqual(self.ids(self.examine("app")), [])
+
+        user("new", "libcufft.so.11", "__nvJitLinkCreate_12_9")
+
+        self.assertIn("shadowed", self.ids(self.examine("app"), "warning"))
+        self.last_asked = None  # the fix is a rule
+
 
 class Fixes(AlarmCase):
     def test_machines_copy_for_another_major_does_not_stand_in_for_a_wheel(self):

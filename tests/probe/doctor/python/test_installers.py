@@ -46,6 +46,17 @@ class Installers(PackagedCase):
 
         self.assertRegex(self.commands(project / ".venv")[0], "^uv pip install .*-cu12==9.1$")
 
+    def test_torch_that_a_project_has_locked_stays(self):
+        core = self.lib(f"{SITE}/torch/lib/libc10.so")
+        module = self.lib(f"{SITE}/ops/_C.so", needs=[core], runpath="$ORIGIN/../torch/lib")
+        self.wheel("torch", "2.8.0", core, installer="uv")
+        self.wheel("ops", "1", module, requires=["torch==2.6.0"], installer="uv")
+        self.assertIn("torch==2.6.0", self.commands()[0])
+
+        project = self.as_project("uv.lock", '[[package]]\nname = "torch"\nversion = "2.8.0"\n')
+
+        self.assertIn("'ops>1' torch==2.8.0", self.commands(project / ".venv")[0])
+
     def test_project_that_is_not_known(self):
         self.needs("libcudnn.so.9", installer="Poetry 2.5.3")
 
@@ -99,6 +110,16 @@ class Installers(PackagedCase):
 
         self.assertEqual(self.commands(site), [])
         self.assertIn("Make a venv", self.examine(site)["fix"])
+
+    def test_users_site_is_mended_by_the_python_that_is_named(self):
+        version = Path(SITE).parent.name
+        python = shutil.copy(Path(sys.executable).resolve(), self.at(f"other/bin/{version}"))
+        self.nvidia("cublas", "libcublas.so.12", "12.1.0")
+        module = self.lib(f"{SITE}/user/gpu.so")
+        self.wheel("user", "1", module, requires=["nvidia-cublas-cu12==12.4.5"])
+        shutil.move(self.root / SITE, self.at(f"home/.local/lib/{version}/site-packages"))
+
+        self.assertIn(f"{python} -m pip install --user", self.commands(python)[0])
 
     def test_only_wheels_that_exist_and_hold_the_library(self):
         for names, wheel in (

@@ -290,6 +290,15 @@ class CompileFiles(PackagedCase):
             "c13/include", self.only(report, "compile-file-mismatch", "warning")["message"]
         )
 
+    def test_nvrtc_of_the_machine_that_a_package_only_may_open_needs_no_headers(self):
+        self.lib("system/libnvrtc.so", "libnvrtc.so.13")
+        self.lib("system/libnvrtc-builtins.so.13.0")
+        self.search_path("system")
+        self.wheel("cupy", "14.0", self.lib(f"{SITE}/cupy/x.so", source=holds("libnvrtc.so")))
+        self.env["CONDA_PREFIX"] = self.env["CUDA_PATH"] = self.toolkit("c12", 12)
+
+        self.assertNotIn("compile-file-mismatch", self.ids(self.examine("env")))
+
     def test_binding_without_libnvvm(self):
         self.wheel("jit-cuda", "1", self.write(f"{SITE}/jit/nvvm.py", ""))
 
