@@ -35,7 +35,8 @@ class ExtensionCase(ToolchainCase):
         network["UV_CACHE_DIR"] = uv.parents[2] / "uv-cache"
         self.python = self.root / "env/bin/python"
         self.ok(uv, "venv", "-p", sys.executable, "env", env=network)
-        install = uv, "pip", "install", "-p", self.python, "setuptools", "numpy"
+        # Two workers would each unpack a copy of torch into the cache.
+        install = "flock", uv, uv, "pip", "install", "-p", self.python, "setuptools", "numpy"
         self.ok(*install, *self.packages, env=network, timeout=1200)
         for name, text in ("extension.cpp", SOURCE), ("kernel.cu", KERNEL), ("setup.py", SETUP):
             self.write(name, text)

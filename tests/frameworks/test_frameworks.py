@@ -74,8 +74,9 @@ class FrameworkCase(IsolatedCase):
         cache = programs.parent.parent
         self.env.update({k: v for k, v in os.environ.items() if k.upper().startswith(NETWORK)})
         self.env.pop("CONDA_PREFIX", None)
-        self.env.update(UV_CACHE_DIR=cache / "uv-cache", PIP_CACHE_DIR=cache / "pip-cache")
-        self.env.update(CONDA_PKGS_DIRS=cache / "conda-packages")
+        # One cache for all would take 30 GB, and grow with each --force-reinstall in a fix.
+        self.env.setdefault("UV_CACHE_DIR", self.root / "uv-cache")
+        self.env.update(PIP_CACHE_DIR=cache / "pip-cache", CONDA_PKGS_DIRS=cache / "conda-packages")
         self.kept = cache / "environments"
         self.env["PATH"] += f":{TOOL.parent}:{programs}"
         self.prefix = self.root / "env"
@@ -267,7 +268,7 @@ class ByUv(Wheels, FrameworkCase):
         python = self.python.resolve()
         system = [word for word in must("ldd", python).split() if word.startswith("/")]
         must("tar", "-chf", self.at("image/base.tar"), self.python.readlink(), *system)
-        # tar fails if another test's uv links to the same cached file while it reads.
+        # With a shared cache, tar fails if another test's uv links to a file while it reads.
         with tarfile.open(self.at("image/env.tar"), "w") as layer:
             layer.add(self.prefix)
         cudnn = self.file("libcudnn.so.9")
