@@ -61,7 +61,7 @@ void error_line_add(struct error_line *last, const char *line, size_t number)
     bool is_fatal = str_glob("F[0-9][0-9][0-9][0-9] *", line); /* as glog marks it */
     if ((!is_bare && !is_fatal && !is_bare_end(line) && !pattern_has_phrase(plain, MARKS)) ||
         pattern_has_phrase(plain, PASSES_ON) ||
-        str_glob_any("except* raise* frame#* *warning:*", plain))
+        str_glob_any("except* raise* frame#* *warning:* *lasterror:", plain))
         return;
     bool is_compilers =
         str_glob_any("*.[ch]*[0-9]:error:* *.[ch]*[0-9]):error:* *.[ch]*[0-9]:fatalerror:*",

@@ -46,6 +46,18 @@ class Failures(Case):
         self.apply_fix(self.report)
         self.ok(*FAILURES, "reduce")
 
+    def test_few_descriptors_are_not_taken_for_a_busy_gpu(self):
+        limited = "sh", "-c", 'ulimit -n 20; exec "$@"', "sh"
+
+        self.assertIn("ulimit -n", self.cause("driver-error", *limited, *FAILURES, "allocate"))
+
+    def test_transport_that_nccl_does_not_have(self):
+        self.env["NCCL_NET"] = "Absent"
+
+        self.assertIn("'Absent'", self.cause("nccl-setup", *FAILURES, "reduce"))
+        self.apply_fix(self.report)
+        self.ok(*FAILURES, "reduce")
+
     def test_gpu_past_the_last(self):
         self.assertRegex(self.cause("gpu-hidden", *FAILURES, "second_gpu"), r"it sees \d+ GPU")
 

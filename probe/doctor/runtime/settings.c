@@ -45,8 +45,10 @@ static struct list errors_of(const struct facts *facts)
 
 static const char *error_quoting(struct arena *arena, struct list errors, const char *value)
 {
+    struct list parts = str_split(arena, value, " ,");
+    list_add(arena, &parts, value);
     LIST_EACH (const char, error, errors)
-        LIST_EACH_OF (const char, part, str_split(arena, value, " ,"))
+        LIST_EACH (const char, part, parts)
             if (quotes(error, part))
                 return secrets_cut(arena, error);
     return NULL;

@@ -105,8 +105,9 @@ static struct broken_job outcome_of(struct search *search, struct flaw flaw, boo
         !site_find(search->job->torch->site, "setuptools"))
         installer_add(&notes, (struct fix){.words = list_of(facts->arena, "setuptools"),
                                            .env = search->job->env});
+    bool says_more = flaw.kind != FLAW_HOST_OPTION && last->kind != FLAW_OTHER;
     if (!is_cured)
-        advice_for(facts, search->job, flaw.kind == FLAW_HOST_OPTION ? &flaw : last, &notes);
+        advice_for(facts, search->job, says_more ? last : &flaw, &notes);
     broken.fixes = notes.fixes;
     return broken;
 }

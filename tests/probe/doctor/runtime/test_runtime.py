@@ -11,6 +11,7 @@ OUT_OF_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2
 SYSTEM_ERROR = "Test NCCL failure common.cu:777 'unhandled system error'"
 UNKNOWN_ALLOCATOR_OPTION = "RuntimeError: Unrecognized CachingAllocator option: split"
 IN_CUPY = '  File "cupy/cuda/memory.pyx", line 1\n'
+IN_TRITON = '  File "/env/triton/runtime/build.py", line 1\n'
 IN_JAX = '  File "/env/jaxlib/xla_client.py", line 1\n'
 
 
@@ -198,6 +199,7 @@ class Runtime(GpuCase):
             ),
             ("CUPY_ACCELERATORS", "cubb", f"{IN_CUPY}ValueError: Unknown accelerator: cubb"),
             ("PYTORCH_ALLOC_CONF", "backend:cuda", "ValueError: Unknown allocator backend"),
+            ("CC", "ccache gcc", f"{IN_TRITON}OSError: [Errno 2] No such file: 'ccache gcc'"),
             ("PYTORCH_CUDA_ALLOC_CONF", "split:1", UNKNOWN_ALLOCATOR_OPTION),
             (
                 "JAX_PLATFORMS",
