@@ -44,6 +44,7 @@ enum reason_code {
 
     /* A plan cannot be carried out. */
     REASON_NO_SCRATCH_FILE,
+    REASON_OWN_FALLBACK,
     REASON_WOULD_NOT_START, /* other: the loader's complaint */
 };
 
@@ -135,7 +136,7 @@ struct outcome {
     bool predicted;                  /* the call went on to glibc, so this is the model's word */
     const struct decision *obstacle; /* for RESULT_WITHDRAWN: the lookup that fails, or NULL */
     const struct reason *veto;       /* ... or why the repair is refused */
-    bool routine;                    /* ... and that is normal on a machine without a GPU */
+    bool routine;                    /* ... and that is normal, as on a machine without a GPU */
     const char *error;               /* for RESULT_FAILED: glibc's text, or NULL */
     bool retracts;                   /* the log has already called this lookup repaired */
 };

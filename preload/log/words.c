@@ -54,6 +54,7 @@ static const char fixed_words[][80] = {
     [REASON_NEEDS_ALIAS] = "its SONAME is not the name that is needed",
     [REASON_NO_SCRATCH_FILE] =
         "that takes memfd and /proc, or a writable /dev/shm, /tmp or /var/tmp",
+    [REASON_OWN_FALLBACK] = "torch loads its wheels by itself once this has failed",
     [REASON_NOT_VENDORED] = "it is not the vendored copy that is asked for",
     [REASON_RELEASE_UNKNOWN] = "nothing shows that it is of the right release",
     [REASON_OWN_MAJOR] = "the program has another major of this library, and may ask for that next",

@@ -5,6 +5,8 @@
 #define LIBRARY_DIRS                                                                               \
     "nvidia/*/lib nvidia/*/nvvm/lib64 nvidia/*/cu[0-9]*/lib torch/lib *[._]libs cutensor/lib "     \
     "cusparselt/lib cuquantum/lib nvpl/lib"
+#define TORCHS_WHEELS                                                                              \
+    "cublas cuda_cupti cuda_nvrtc cuda_runtime cudnn cufft curand cusolver cusparse nccl"
 
 enum {
     MAX_VENV_CONFIG = 65536,
@@ -149,6 +151,22 @@ void python_roots(const struct place_query *query, struct list *roots)
         add_site(query, own, &sites);
     LIST_EACH (const char, site, sites.dirs)
         root_add(arena, roots, ROOT_SITE, NULL, list_of(arena, site));
+}
+
+bool python_torch_would_load(const struct place_query *query, const char *path)
+{
+    struct list sites = query->process->python_path(query->process);
+    bool is_one = false;
+    LIST_EACH_OF (const char, wheel, str_split(query->arena, TORCHS_WHEELS, " ")) {
+        const char *pattern = str_printf(query->arena, "nvidia/%s/lib/lib*.so.*", wheel);
+        struct list found = {0};
+        LIST_EACH (const char, site, sites)
+            query_glob(query, site, pattern, &found);
+        if (!found.count)
+            return false;
+        is_one |= str_glob(str_printf(query->arena, "*/%s", pattern), path);
+    }
+    return is_one;
 }
 
 struct list python_library_dirs(struct machine *machine, const char *site)

@@ -2,6 +2,7 @@
 
 #include "base/frame.h"
 #include "loader/walk.h"
+#include "places/python.h"
 #include "policy/closure.h"
 #include "policy/imports.h"
 
@@ -113,6 +114,19 @@ OWN_FRAME static const struct reason *second_major(struct resolver *resolver,
                   .other = rule->witness, .has.part[0] = __builtin_ctz(repaired.bits & ~allowed));
 }
 
+/* Only if this load fails does torch load all its wheels, by their paths. After a repair it would
+ * take the rest from wherever glibc finds them. */
+static bool has_own_fallback(struct resolver *resolver, const struct plan *plan)
+{
+    const struct lookup *first = first_with(plan, ACTION_REDIRECT);
+    struct place_query query = request_query(resolver, &first->request);
+    return resolver->process->python_path && plan->fails_anyway && plan->root &&
+           str_ends(plan->root->path, "/libtorch_global_deps.so") &&
+           first->decision.answer.basis == BASIS_PLACE &&
+           reason_is(first->decision.fault, REASON_NOT_FOUND) &&
+           python_torch_would_load(&query, first->decision.answer.file.path);
+}
+
 static void confirm_dependency(void *process, struct object *user, const char *name,
                                struct found *found)
 {
@@ -134,6 +148,8 @@ OWN_FRAME static void weigh(struct resolver *resolver, struct plan *plan, size_t
     if (plan->fails_anyway)
         process_roll_back(alone, given);
     plan->veto = plan->complete ? second_major(resolver, plan, alone->objects) : NULL;
+    if (has_own_fallback(resolver, plan))
+        plan->veto = REASON(resolver->arena, REASON_OWN_FALLBACK);
 }
 
 /* Walks the dependencies. Returns true if the plan may have steps that load something. A load that
@@ -236,21 +252,19 @@ static void plan_once(struct resolver *resolver, struct plan *plan, size_t objec
 }
 
 /* Some names serve several majors, so glibc may offer the machine's copy for another one. In a load
- * that fails anyway, that copy makes way. An earlier repair may have kept the program from loading
- * the right one itself, as torch does only after a failure. */
+ * that fails anyway, that copy makes way. */
 static void plan_from(struct resolver *resolver, struct plan *plan, size_t objects,
                       struct object *requester, const char *name)
 {
     plan_once(resolver, plan, objects, requester, name);
-    const struct lookup *miss = plan->obstacle;
-    if (!(plan->veto && plan->fails_anyway) &&
-        !(miss && answer_rejects(&miss->decision.answer, REASON_SECOND_MAJOR)))
+    if (plan->complete && !plan->fails_anyway)
         return;
-    struct majors wanted = majors_of(resolver, resolver->process->objects, 0, objects);
+    struct list all = resolver->process->objects;
+    struct majors wanted = {0};
     LIST_EACH (const struct lookup, lookup, plan->lookups)
         if (!wanted.bits)
             majors_add(&wanted, catalogue_majors(&lookup->request.wanted), lookup->decision.name);
-    if (!catalogue_only_major(wanted.bits))
+    if (!wanted.bits || !(majors_of(resolver, all, objects, all.count).bits & ~wanted.bits))
         return;
     resolver->sole = wanted;
     plan_once(resolver, plan, objects, requester, name);
@@ -332,7 +346,8 @@ struct outcome plan_outcome(const struct plan *plan, const struct lookup *lookup
                             .obstacle = obstacle ? &obstacle->decision : NULL,
                             .veto = plan->veto,
                             .routine =
-                                obstacle && catalogue_is(&obstacle->request.wanted, ROW_DRIVER)};
+                                reason_is(plan->veto, REASON_OWN_FALLBACK) ||
+                                (obstacle && catalogue_is(&obstacle->request.wanted, ROW_DRIVER))};
 }
 
 struct list plan_at_start(struct resolver *resolver)

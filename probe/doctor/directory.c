@@ -46,8 +46,9 @@ struct survey {
     struct list foreign; /* programs and libraries for another kind of machine */
     bool is_installed; /* `dir` is part of packages or of runfiles, whose other files are their data
                         */
-    bool is_environment;     /* the root is one, so its archives are the data of its packages */
-    bool takes_imports_only; /* `dir` is on the import path, and is no installation */
+    bool is_environment; /* the root is one, so its archives are the data of its packages */
+    bool is_project;     /* the root is on the import path, and is no installation */
+    bool is_at_root;
     struct table seen;
     size_t entries, loadable;
 };
@@ -84,7 +85,7 @@ static bool take_entry(void *context, const char *name, unsigned type)
     bool library = str_glob_any(LIBRARY_NAMES, name);
     if (++survey->entries % 1024 == 0)
         door_show_progress("scanning", survey->entries);
-    if (survey->takes_imports_only && !is_importable(survey, name))
+    if (survey->is_project && survey->is_at_root && !is_importable(survey, name))
         return true;
     bool is_code = str_glob_any(CODE_NAMES, name);
     if (type == DT_REG && !library && !is_code && survey->is_installed && !may_be_a_program(name))
@@ -138,9 +139,9 @@ static void walk(struct survey *survey, const char *root)
     struct stat status;
     bool has_packages =
         conda_prefix_of(facts->arena, root) || site_at(facts, root)->distributions.count;
-    bool is_project = survey->reach == REACH_IMPORTS && !has_packages && !survey->is_environment &&
-                      !str_ends(root, "-packages");
-    if (is_project)
+    survey->is_project = survey->reach == REACH_IMPORTS && !has_packages &&
+                         !survey->is_environment && !str_ends(root, "-packages");
+    if (survey->is_project)
         facts_skip(facts, "what is in a directory on the import path, and is no package or module");
     survey->real_root = path_real(facts->arena, root);
     list_add(facts->arena, &survey->pending, root);
@@ -153,9 +154,9 @@ static void walk(struct survey *survey, const char *root)
         if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
             continue;
         survey->dir = dir;
-        survey->takes_imports_only = is_project && dir == root;
+        survey->is_at_root = dir == root;
         survey->is_installed =
-            has_packages || is_project ||
+            has_packages || survey->is_project ||
             path_ancestor(facts->arena, dir,
                           "*-packages *.runfiles *.dist-info node_modules python[23].* pkgs");
         if (survey->reach == REACH_IMPORTS && dir != root && is_another_installation(survey, dir))
@@ -343,9 +344,20 @@ static bool may_serve_others(struct facts *facts, const char *path)
            elf_is_library(facts_file(facts, path));
 }
 
-static void leave_out_hidden(struct survey *survey, const struct site *path)
+/* An extension module that is built in place stays when its project moves to another Python. */
+static bool is_for_another_python(struct arena *arena, const char *file, const char *python)
+{
+    const char *name = path_real(arena, python) ? path_base(path_real(arena, python)) : "";
+    const char *minor = str_after(name, "python3.");
+    return minor && str_glob("*.cpython-3*.so", file) &&
+           !str_glob(str_printf(arena, "*.cpython-3%d[!0-9]*", release_parse(minor, NULL).part[0]),
+                     file);
+}
+
+static void leave_out_hidden(struct survey *survey, const struct importer *importer)
 {
     struct facts *facts = survey->facts;
+    const struct site *path = &importer->path;
     /* A library of NVIDIA's is not imported, but found from the package beside it. */
     LIST_EACH (const struct site, site, survey->sites)
         LIST_EACH (const struct distribution, package, site->distributions)
@@ -355,7 +367,8 @@ static void leave_out_hidden(struct survey *survey, const struct site *path)
     struct list all = survey->files;
     survey->files = (struct list){0};
     LIST_EACH (const char, file, all)
-        if (!survey->hidden.count || !list_has(survey->hidden, site_owner(facts, file)))
+        if ((!survey->hidden.count || !list_has(survey->hidden, site_owner(facts, file))) &&
+            !(survey->is_project && is_for_another_python(facts->arena, file, importer->python)))
             list_add(facts->arena, &survey->files, file);
 }
 
@@ -379,7 +392,7 @@ static void take_directory(struct facts *facts, const char *dir, enum reach reac
     survey.is_environment = install_env_examine(facts, root);
     walk(&survey, root);
     if (importer)
-        leave_out_hidden(&survey, &importer->path);
+        leave_out_hidden(&survey, importer);
     list_sort_strings(survey.files);
     LIST_EACH (const char, path, survey.files)
         if (may_serve_others(facts, path))

@@ -66,10 +66,24 @@ static const struct report *examine_on_paper(const void *inputs, const struct fa
     return checks_run(facts);
 }
 
+/* Python joins a relative entry to its directory as it starts. The library only sees the result. */
+static const struct environment *with_anchored_imports(struct arena *arena,
+                                                       const struct environment *environment)
+{
+    const char *given = environment_get(environment->entries, "PYTHONPATH");
+    const char *anchored = environment_anchored(arena, given, path_absolute(arena, "."));
+    return !given || str_equal(given, anchored)
+               ? environment
+               : environment_new(
+                     arena, environment_with(arena, environment->entries, "PYTHONPATH", anchored),
+                     environment->library);
+}
+
 const struct report *doctor_examine(struct arena *arena, const struct environment *environment,
                                     const struct inputs *inputs)
 {
-    struct facts *facts = facts_new(arena, environment, inputs->target);
+    struct facts *facts =
+        facts_new(arena, with_anchored_imports(arena, environment), inputs->target);
     facts->command = inputs->command;
     list_extend(arena, &facts->coverage.unread, inputs->unread);
     gather_files(facts, inputs);

@@ -101,7 +101,9 @@ struct unmet_need needs_read(struct arena *arena, const char *line)
         take_word(&reading, word);
     reading.is_pinned = strstr(line, str_printf(arena, "==%s", reading.wanted.text));
     reading.is_exact |= reading.is_pinned;
-    if (!reading.subject || !reading.wanted.count || is_met(&reading))
+    /* An architecture is no release of anything. */
+    if (!reading.subject || !reading.wanted.count || is_met(&reading) ||
+        (reading.wanted.count == 1 && reading.subject->kind != FINDING_NO_KERNEL_IMAGE))
         return (struct unmet_need){0};
     return (struct unmet_need){reading.subject->title,  reading.subject->kind,
                                reading.subject->advice, reading.wanted,

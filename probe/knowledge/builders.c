@@ -1,5 +1,9 @@
 #include "knowledge/builders.h"
 
+/* In torch's list of architectures, whose entries a semicolon or a blank parts. */
+#define NO_DOT "[5-9][0-9]* *[!.0-9][5-9][0-9]* 1[0-9][0-9]* *[!.0-9]1[0-9][0-9]*"
+#define EMPTY_ENTRY ";* *; *;[!0-9A-Z]*"
+
 static const struct builder_row rows[] = {
     [BUILDER_NVCC] = {"nvcc", .places = "PATH"},
     [BUILDER_CMAKE] = {"CMake", "CUDACXX PATH CUDA_PATH/", "CUDAHOSTCXX", "CUDAARCHS", "CUDACXX",
@@ -18,9 +22,8 @@ const struct builder_row *builders_row(enum builder builder)
 bool builders_is_misspelt(enum builder builder, const char *value)
 {
     if (value && builder == BUILDER_TORCH)
-        return strpbrk(value, ",_") ||
-               str_glob_any("[5-9][0-9]* *[!.0-9][5-9][0-9]* 1[0-9][0-9]* *[!.0-9]1[0-9][0-9]*",
-                            value);
+        return strpbrk(value, ",_\"'") ||
+               str_glob_any(NO_DOT " " EMPTY_ENTRY " *+ptx* [Aa]ll native", value);
     return value && builder == BUILDER_CMAKE && strpbrk(value, ".,_ ");
 }
 

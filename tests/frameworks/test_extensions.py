@@ -85,6 +85,10 @@ class Torch(ExtensionCase):
 
     def test_architectures_that_are_misspelt_are_kept(self):
         self.on_path(toolkit("12.9") / "bin")
+        for value in "8.0; 8.6", "8.6;", "8.0+ptx", '"8.0;8.6"', "native":
+            self.env["TORCH_CUDA_ARCH_LIST"] = value
+            self.assertIn("Unknown CUDA arch", self.run_(*self.build).stderr)
+            self.assertIn("which torch rejects", str(self.examine("--build", "env")["findings"]))
         self.env["TORCH_CUDA_ARCH_LIST"] = "80,86+PTX"
         self.cures("toolkit-mismatch", "which torch rejects", *self.build)
         self.assertEqual(self.env["TORCH_CUDA_ARCH_LIST"], "8.0;8.6+PTX")

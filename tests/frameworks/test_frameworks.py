@@ -292,6 +292,22 @@ class ByUv(Wheels, FrameworkCase):
         self.assertEqual(finding["library"], cudnn.name)
         self.assertRegex(finding["fix"], "RUN uv pip install .*nvidia-cudnn-cu12==9.1")
 
+    def test_torch_with_its_wheels_in_another_tree_gets_the_same_files(self):
+        self.install("torch==2.7.1", "numpy")
+        (site,) = self.prefix.glob("lib/*/site-packages")
+        for path in *site.glob("nvidia*"), site / "cusparselt":
+            path.rename(self.at(f"wheels/{path.name}"))
+        self.env.update(
+            PYTHONPATH="wheels", LD_LIBRARY_PATH=fetched("curand-13") / "nvidia/cu13/lib"
+        )
+        code = "import torch; files = {m.split()[-1] for m in open('/proc/self/maps')}; "
+        code += "print(sorted(file for file in files if '/nvidia/' in file))"
+        alone = self.ok(self.python, "-c", code).stdout
+
+        self.assertEqual(self.ok(TOOL, "run", self.python, "-c", code).stdout, alone)
+        self.assertIn("wheels/nvidia/cusolver", alone)
+        self.assertEqual(self.why(code)["graver"], [])
+
     def test_numba_that_does_not_look_in_wheels(self):
         self.install("numba==0.68.1")
         self.assertIn("libNVVM cannot be", self.run_(self.python, "-c", NUMBA_COMPILES).stderr)

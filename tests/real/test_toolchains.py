@@ -88,6 +88,24 @@ class Make(Builds, ToolchainCase):
 
         self.assertEqual(self.env["NVCC_PREPEND_FLAGS"], "-DWIDE -lineinfo")
 
+    def test_variable_of_nvccs_that_cannot_be_printed_is_named(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.env["NVCC_APPEND_FLAGS"] = "-DTOKEN=s3cr3t --bogus"
+
+        fix = self.only(self.why("nvcc", "k.cu"), "toolkit-mismatch")["fix"]
+
+        self.assertRegex(fix, "^# Correct the options in NVCC_APPEND_FLAGS[^=]*$")
+
+    def test_architecture_or_standard_in_a_variable_of_nvccs(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.env["NVCC_PREPEND_FLAGS"] = "-std=c++99"
+        self.assertEqual(self.ids(self.why("nvcc", "k.cu")), [])
+        self.env["NVCC_PREPEND_FLAGS"] = "-arch=sm_35 -lineinfo"
+
+        self.cures("toolkit-mismatch", "sm_35", "nvcc", "k.cu")
+
+        self.assertEqual(self.env["NVCC_PREPEND_FLAGS"], "-lineinfo")
+
     def test_headers_of_another_toolkit_on_cpath(self):
         self.on_path(toolkit("13.0") / "bin")
         own, other = toolkit("13.0") / "include", toolkit("12.9") / "targets/x86_64-linux/include"
@@ -160,6 +178,17 @@ class Make(Builds, ToolchainCase):
         self.write("rules/cuda", "CUDA = /opt/old\n")
 
         self.cures("compile-file-missing", "does not exist", tool("make"), "-f", "linux.x64")
+
+    def test_firmest_assignment_of_the_variable_counts(self):
+        self.elsewhere("12.9")
+        rest = "CUDA ?= /opt/old\ninclude rules\nall:\n\t$(CUDA)/bin/nvcc k.cu\n"
+        self.write("Makefile", rest)
+        self.write("rules", "override CUDA = /opt/old\n")
+        self.assertEqual(commands_of(self.why(tool("make"))["fix"]), [])
+        self.write("rules", "CUDA := /opt/old\n")
+        self.assertEqual(commands_of(self.why(tool("make"), "CUDA=/opt/old")["fix"]), [])
+
+        self.cures("compile-file-missing", "does not exist", tool("make"))
 
     def test_variable_with_a_name_of_the_projects_own(self):
         self.env["CUDAHOME"] = "/opt/gone"
@@ -400,14 +429,17 @@ class CMake(Builds, ToolchainCase):
     def test_architectures_that_the_project_sets_outright_get_no_command(self):
         self.on_path(toolkit("12.9") / "bin")
         command = self.command()
-        self.write(
-            "CMakeLists.txt", PROJECT + "set_property(TARGET k PROPERTY CUDA_ARCHITECTURES 35)"
-        )
+        self.write("own.cmake", "set_property(TARGET k PROPERTY CUDA_ARCHITECTURES 35)")
+        for text in (
+            "set_target_properties(k PROPERTIES\n  CUDA_ARCHITECTURES 35)",
+            "include(own.cmake)",
+        ):
+            self.write("CMakeLists.txt", PROJECT + text)
 
-        report = self.why(*command)
+            report = self.why(*command)
 
-        self.assertIn("CMakeLists.txt", self.only(report, "toolkit-mismatch")["fix"])
-        self.assertEqual(commands_of(report["fix"]), [])
+            self.assertIn("own CMake files", self.only(report, "toolkit-mismatch")["fix"])
+            self.assertEqual(commands_of(report["fix"]), [])
 
     def test_architecture_that_the_command_misspells(self):
         self.on_path(toolkit("12.9") / "bin")

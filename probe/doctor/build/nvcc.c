@@ -17,8 +17,11 @@ const char *nvcc_ask(struct facts *facts, const char *const *words)
 {
     const char *key = str_printf(facts->arena, "%s %s", words[1], words[0]);
     if (!table_get(&facts->build->nvcc_answers, key)) {
-        const char *output =
-            tool_run(facts->arena, words, facts->environment->entries, true, NVCC_SECONDS).output;
+        /* With a bad option in these, nvcc answers nothing. */
+        char *const *entries =
+            environment_with(facts->arena, facts->environment->entries, "NVCC_PREPEND_FLAGS", NULL);
+        entries = environment_with(facts->arena, entries, "NVCC_APPEND_FLAGS", NULL);
+        const char *output = tool_run(facts->arena, words, entries, true, NVCC_SECONDS).output;
         table_put(facts->arena, &facts->build->nvcc_answers, key, output ? output : "");
     }
     return table_get(&facts->build->nvcc_answers, key);

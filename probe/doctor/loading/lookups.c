@@ -273,8 +273,9 @@ static uint64_t own_traits(const struct lookup_context *context)
            trait_if(LIES_ELSEWHERE, context->elsewhere != NULL) |
            trait_if(IS_AT_START, context->is_at_start) |
            trait_if(IS_MODULES_COMMAND, is_modules_command(context)) |
-           trait_if(IS_IN_SITE, reason_is(fault, REASON_NOT_FOUND) &&
-                                    site_holding(context->facts, decision->caller)) |
+           trait_if(IS_IN_SITE,
+                    reason_is(fault, REASON_NOT_FOUND) &&
+                        (site_holding(context->facts, decision->caller) || context->holder)) |
            trait_if(HAS_OWNER, context->owner != NULL);
 }
 

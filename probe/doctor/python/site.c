@@ -226,14 +226,11 @@ struct list site_dirs_of(struct facts *facts, const char *python)
     struct place_query query = request_query(resolver, &request);
     struct list roots = {0};
     struct list dirs = {0};
-    /* The library passes over a relative entry, as its host may have changed directory. */
-    struct list paths = str_split(facts->arena, facts_variable(facts, "PYTHONPATH"), ":");
     python_roots(&query, &roots);
     LIST_EACH (const struct root, root, roots)
-        list_add(facts->arena, &paths, root->items.items[0]);
-    LIST_EACH (const char, path, paths)
-        if (path_is_dir(path))
-            list_add_unique(facts->arena, &dirs, path_real(facts->arena, path));
+        if (path_is_dir(root->items.items[0]))
+            list_add_unique(resolver->arena, &dirs,
+                            path_real(resolver->arena, root->items.items[0]));
     return dirs;
 }
 
@@ -290,8 +287,10 @@ static void read_site(struct facts *facts, struct site *site)
         list_add(arena, &site->visible, site);
     /* The packages of a venv's other sites run in the venv too. */
     LIST_EACH (struct site, other, site->visible) {
-        if (other->visible.count && !list_has(other->visible, site))
-            list_add(arena, &other->visible, site);
+        /* A tree has no interpreter to show it the other trees. */
+        LIST_EACH_OF (struct site, seen, other->python ? list_of(arena, site) : site->visible)
+            if (other->visible.count && !list_has(other->visible, seen))
+                list_add(arena, &other->visible, seen);
         add_undeclared_pins(arena, other);
     }
     choose_all_extras(site);

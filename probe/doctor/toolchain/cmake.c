@@ -3,7 +3,8 @@
 #include "doctor/toolchain/toolchain.h"
 
 #define SETS_ARCHITECTURES                                                                         \
-    "*[Ss][Ee][Tt]*(*CUDA_ARCHITECTURES* *PROPERT*CUDA_ARCHITECTURES* *arch=compute_*"
+    "*[Ss][Ee][Tt]*(*CUDA_ARCHITECTURES* *PROPERT*CUDA_ARCHITECTURES* CUDA_ARCHITECTURES* "        \
+    "*arch=compute_*"
 #define HEEDS_ARCHITECTURES                                                                        \
     "*[Ii][Ff]*(*CUDA*ARCH* *CMAKE_CUDA_ARCHITECTURES*CACHE* *{CMAKE_CUDA_ARCHITECTURES}*"
 
@@ -33,6 +34,7 @@ static bool has_own_architectures(struct arena *arena, const char *dir)
     bool has = false;
     LIST_EACH_OF (const char, line,
                   small_file_lines(arena, path_join(arena, dir, "CMakeLists.txt"))) {
+        line += strspn(line, " \t");
         line = str_slice(arena, line, strcspn(line, "#"));
         if (str_glob_any(HEEDS_ARCHITECTURES, line))
             return false;
@@ -52,8 +54,10 @@ static void take_cache(struct facts *facts, struct job *job, struct list dirs)
         job->cmake_dir = dir;
         job->caches_nvcc = str_after(cached(arena, cache, "CMAKE_CUDA_COMPILER"), "/");
         job->caches_toolkit = str_after(cached(arena, cache, "CUDA_TOOLKIT_ROOT_DIR"), "/");
-        job->caches_no_architecture =
-            str_after(cached(arena, cache, "CMAKE_CUDA_ARCHITECTURES"), "\n");
+        const char *listed = cached(arena, cache, "CMAKE_CUDA_ARCHITECTURES");
+        job->caches_no_architecture = str_after(listed, "\n");
+        job->cached_architectures =
+            choice_architectures_in(arena, str_slice(arena, listed, strcspn(listed, "\n")));
     }
 }
 
@@ -87,7 +91,7 @@ const char *cmake_describe(struct facts *facts, struct job *job, struct list dir
     take_cache(facts, job, dirs);
     LIST_EACH (const char, dir, dirs)
         if (has_own_architectures(facts->arena, dir))
-            job->architectures_from = "the list in the project's CMakeLists.txt";
+            job->architectures_from = OWN_ARCHITECTURES;
     /* FindCUDAToolkit takes no toolkit without libcudart.so. */
     if (output && (strstr(output, "CUDAToolkit") || strstr(output, "CUDA Toolkit")))
         list_add(facts->arena, &job->libraries, "cudart");

@@ -170,16 +170,23 @@ static void take_host_option(struct facts *facts, struct job *job, const char *o
         list_add_unique(arena, &job->options, has_value ? "-fPIC" : name);
 }
 
+/* The trial has nvcc's own variables as it is. */
+static bool is_from_a_variable(const struct facts *facts, const char *text)
+{
+    LIST_EACH_OF (const char, name, str_split(facts->arena, NVCC_OWN_VARIABLES, " "))
+        if (facts_variable(facts, name) && strstr(facts_variable(facts, name), text))
+            return true;
+    return false;
+}
+
 /* One that no compiler here knows may be a slip of the build's own. */
 static void take_option(struct facts *facts, struct job *job, const struct message *message)
 {
     struct arena *arena = facts->arena;
     enum build_demand demand = message->row->demand;
     const char *option = message->parts[0];
-    /* The trial has nvcc's own variables as it is. */
-    LIST_EACH_OF (const char, variable, str_split(arena, NVCC_OWN_VARIABLES, " "))
-        if (list_has_string(str_split(arena, facts_variable(facts, variable), " "), option))
-            return;
+    if (is_from_a_variable(facts, option))
+        return;
     const char *name = str_slice(arena, option, strcspn(option, "="));
     bool is_nvccs = demand == DEMAND_LATER_OPTION;
     LIST_EACH_OF (const char, nvcc,
@@ -221,6 +228,14 @@ static void take_demand(struct facts *facts, struct job *job, const struct messa
         job->cuda = release_parse(message->parts[1], NULL);
 }
 
+static void take_architecture(struct arena *arena, struct job *job, const char *architecture)
+{
+    add_name(arena, &job->architectures, architecture);
+    if (job->cached_architectures.count &&
+        !list_has_string(job->cached_architectures, architecture))
+        job->architectures_from = OWN_ARCHITECTURES;
+}
+
 static void take_message(struct facts *facts, struct job *job, const struct message *message)
 {
     struct arena *arena = facts->arena;
@@ -233,8 +248,8 @@ static void take_message(struct facts *facts, struct job *job, const struct mess
         add_name(arena, &job->libraries, part);
         break;
     case FORM_TARGET:
-        if (sense_is_architecture(part))
-            add_name(arena, &job->architectures, strchr(part, '_') + 1);
+        if (sense_is_architecture(part) && !is_from_a_variable(facts, strchr(part, '_')))
+            take_architecture(arena, job, strchr(part, '_') + 1);
         else if (str_equal(part, "native"))
             list_add(arena, &job->options, "-arch=native");
         break;

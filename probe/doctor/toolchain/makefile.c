@@ -78,6 +78,25 @@ static struct list makefiles_of(struct facts *facts, const char *dir)
     return paths;
 }
 
+/* Another assignment may be firmer than the one that was found, and so is the command's own. */
+static struct make_setting as_firm_as_any(struct facts *facts, struct list paths,
+                                          struct make_setting setting)
+{
+    struct arena *arena = facts->arena;
+    bool is_fixed = strstr(facts->command->typed, str_printf(arena, " %s=", setting.name));
+    LIST_EACH (const char, path, paths)
+        LIST_EACH_OF (const char, line, small_file_lines(arena, path)) {
+            struct list words =
+                str_split(arena, str_slice(arena, line, strcspn(line, "=#")), " \t:");
+            if (!strchr(line, '=') || !list_has_string(words, setting.name) ||
+                list_has_string(words, "?"))
+                continue;
+            setting.yields = false;
+            is_fixed |= list_has_string(words, "override");
+        }
+    return is_fixed ? (struct make_setting){0} : setting;
+}
+
 struct make_setting makefile_setting(struct facts *facts, struct list dirs, const char *nvcc)
 {
     static const char *const suffixes[] = {"", "/bin/nvcc", "/nvcc"};
@@ -91,7 +110,7 @@ struct make_setting makefile_setting(struct facts *facts, struct list dirs, cons
             if (!setting.name)
                 setting = setting_in(arena, small_file_text(arena, path), pattern_of(arena, nvcc),
                                      suffixes[i]);
-    return setting;
+    return setting.name ? as_firm_as_any(facts, paths, setting) : setting;
 }
 
 const char *makefile_nvcc(struct arena *arena, struct make_setting setting, char *const *entries)

@@ -86,6 +86,19 @@ static bool follow(struct search *search, struct way way, struct flaw flaw)
     return !flaw.kind;
 }
 
+/* One of nvcc's own variables without which the trial passes; or NULL. */
+static const char *variable_at_fault(struct search *search)
+{
+    struct arena *arena = search->facts->arena;
+    LIST_EACH_OF (const char, name, str_split(arena, NVCC_OWN_VARIABLES, " ")) {
+        struct way way = {
+            .steps = list_of(arena, ARENA_COPY(arena, ((struct fix){FIX_SET, .subject = name})))};
+        if (facts_variable(search->facts, name) && !attempt_way(search, way).kind)
+            return name;
+    }
+    return NULL;
+}
+
 static struct broken_job outcome_of(struct search *search, struct flaw flaw, bool is_cured)
 {
     struct facts *facts = search->facts;
@@ -106,7 +119,10 @@ static struct broken_job outcome_of(struct search *search, struct flaw flaw, boo
         installer_add(&notes, (struct fix){.words = list_of(facts->arena, "setuptools"),
                                            .env = search->job->env});
     bool says_more = flaw.kind != FLAW_HOST_OPTION && last->kind != FLAW_OTHER;
-    if (!is_cured)
+    const char *variable = is_cured ? NULL : variable_at_fault(search);
+    if (variable)
+        fix_advise(&notes, "Correct the options in %s: a kernel compiles without them.", variable);
+    else if (!is_cured)
         advice_for(facts, search->job, says_more ? last : &flaw, &notes);
     broken.fixes = notes.fixes;
     return broken;

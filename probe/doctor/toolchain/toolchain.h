@@ -11,6 +11,8 @@
 /* nvcc reads these behind the build's back. */
 #define NVCC_OWN_VARIABLES "NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS"
 
+#define OWN_ARCHITECTURES "the list in the project's own CMake files"
+
 struct sign;
 
 /* The variable of a Makefile that leads to its nvcc. */
@@ -51,6 +53,7 @@ struct job {
     bool needs_python, needs_ninja, needs_architectures;
     bool has_system_headers;           /* it names the toolkit's with -isystem */
     const char *architectures_from;    /* a phrase, where no variable changes those; or NULL */
+    struct list cached_architectures;  /* those that CMake has been given */
     const char *defined_architectures; /* the value that the command gives CMake; or NULL */
 };
 

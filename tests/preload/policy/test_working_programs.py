@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from faults import FaultCase
@@ -185,8 +186,7 @@ class OptionalLookups(FaultCase):
             plugin = self.lib("plugin.so", needs=needs, runpath=new.parent)
             self.leaves(self.host(), "open", plugin)
 
-    def test_repair_that_stops_a_fallback_leaves_no_later_load_to_another_major(self):
-        """Once its first load has failed, torch loads all its wheels by their paths."""
+    def test_copy_for_another_major_makes_way_in_a_load_that_fails_anyway(self):
         runtime = self.lib(f"{SP}/nvidia/cuda_runtime/lib/{RUNTIME}")
         blas = self.lib(f"{SP}/nvidia/cublas/lib/libcublas.so.12")
         sparse = "libcusparse.so.12"
@@ -205,6 +205,24 @@ class OptionalLookups(FaultCase):
         self.run_(TOOL, "why", "--json", "-o", "why.json", self.host(), *script)
         self.apply_fix(json.loads(self.at("why.json").read_text()))
         self.assertTrue(self.gets(self.plain(self.host(), *script), right))
+
+    def test_torch_is_left_to_load_its_own_wheels(self):
+        wheels = "cublas cuda_cupti cuda_nvrtc cudnn cufft curand cusolver cusparse nccl".split()
+        others = [self.write(f"trees/{name}/nvidia/{name}/lib/libx.so.1", "") for name in wheels]
+        runtime = self.lib(f"trees/runtime/nvidia/cuda_runtime/lib/{RUNTIME}")
+        self.env["PYTHONPATH"] = ":".join(map(str, self.at("trees").iterdir()))
+        code = "import ctypes, sys\ntry: ctypes.CDLL(sys.argv[1])\nexcept OSError as e: print(e)"
+
+        def loading(name):
+            library = self.lib(f"torch/lib/{name}", needs=[runtime])
+            return self.ok(sys.executable, "-c", code, library, env=PRELOAD)
+
+        done = loading("libtorch_global_deps.so")
+
+        self.assertEqual((done.stdout.partition(":")[0], done.stderr), (RUNTIME, ""))
+        self.assertEqual(loading("libother.so").stdout, "")
+        others[0].unlink()
+        self.assertEqual(loading("libtorch_global_deps.so").stdout, "")
 
     def test_no_second_major_from_a_name_that_shows_none(self):
         self.env["CUDA_HOME"] = self.lib("home/lib64/libcudart.so.13").parent.parent

@@ -1,6 +1,7 @@
 """What packages were built for, what their metadata requires, and whether they go together."""
 
 import re
+import sys
 import shutil
 import sys
 
@@ -446,6 +447,32 @@ class Torch(IndexedCase):
         self.assertIn("library-missing", self.ids(self.examine("tree"), "error"))
 
         self.env["PYTHONPATH"] = self.at("tree")
+
+        self.assertEqual(self.ids(self.examine(self.python)), [])
+
+    def test_trees_on_a_relative_import_path_see_each_other(self):
+        self.sound()
+        for number, info in enumerate(list(self.site.glob("*.dist-info"))):
+            for line in (info / "RECORD").read_text().splitlines():
+                name = line.split(",")[0]
+                (self.site / name).rename(self.at(f"trees/{number}/{name}"))
+            info.rmdir()
+        self.env["PYTHONPATH"] = ":".join(f"trees/{t.name}" for t in self.at("trees").iterdir())
+
+        report = self.examine(self.python)
+
+        self.assertEqual((self.ids(report), report["frameworks"][0]["name"]), ([], "torch"))
+
+    def test_extensions_that_a_project_has_built_in_place(self):
+        self.sound()
+        self.write("project/ops/__init__.py", "")
+        minor = sys.version_info[1]
+        self.lib(
+            f"project/ops/_C.cpython-3{minor}-x86_64-linux-gnu.so",
+            needs=["libc10.so", "libcudart.so.13"],
+        )
+        self.lib("project/ops/_C.cpython-36m-x86_64-linux-gnu.so", needs=["libcudnn.so.7"])
+        self.env["PYTHONPATH"] = "project"
 
         self.assertEqual(self.ids(self.examine(self.python)), [])
 
