@@ -11,8 +11,7 @@
 #define NVRTC "nvidia-cuda-nvrtc", CUDA, .package = "cuda-nvrtc", .variant = ".alt"
 
 enum {
-    MIN_HASH_DIGITS = 8,
-    FIRST_MAJOR_WITHOUT_SUFFIX = 13
+    MIN_HASH_DIGITS = 8
 };
 
 /* The first match wins. */
@@ -251,14 +250,6 @@ uint32_t catalogue_majors(const struct libname *name)
             return CUDA_ANY_MAJOR << numberings[i].first_cuda &
                    CUDA_ANY_MAJOR >> (31 - numberings[i].last_cuda);
     return CUDA_ANY_MAJOR;
-}
-
-const char *catalogue_wheel(struct arena *arena, const struct catalogue_row *row, int cuda)
-{
-    bool early = cuda < FIRST_MAJOR_WITHOUT_SUFFIX;
-    const char *name = early && *row->wheel_before_13 ? row->wheel_before_13 : row->wheel;
-    bool suffixed = row->suffix == SUFFIX_ALWAYS || (row->suffix == SUFFIX_BEFORE_13 && early);
-    return suffixed ? str_printf(arena, "%s-cu%d", name, cuda) : name;
 }
 
 int catalogue_only_major(uint32_t majors)

@@ -117,8 +117,5 @@ bool catalogue_related(const struct libname *wanted, const struct libname *other
 #define CUDA_ANY_MAJOR UINT32_MAX
 uint32_t catalogue_majors(const struct libname *name);
 
-/* The distribution on PyPI that has the row's library for a CUDA major. */
-const char *catalogue_wheel(struct arena *arena, const struct catalogue_row *row, int cuda);
-
 /* The one major in the set, or 0. */
 int catalogue_only_major(uint32_t majors);

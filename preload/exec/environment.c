@@ -78,10 +78,3 @@ char *const *environment_with(struct arena *arena, char *const *entries, const c
     list_add(arena, &copy, NULL);
     return (char *const *)copy.items;
 }
-
-struct list environment_notices(struct arena *arena, const struct environment *environment)
-{
-    struct list notices = settings_notices(arena, &environment->variables);
-    list_extend(arena, &notices, environment->rules.errors);
-    return notices;
-}

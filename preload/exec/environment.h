@@ -34,6 +34,3 @@ const char *environment_get(char *const *entries, const char *name);
 /* A copy of the entries in which the variable has this value, or is unset if that is NULL. */
 char *const *environment_with(struct arena *arena, char *const *entries, const char *name,
                               const char *value);
-
-/* A struct notice for each setting and rule that the library would skip. */
-struct list environment_notices(struct arena *arena, const struct environment *environment);

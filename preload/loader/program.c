@@ -138,11 +138,6 @@ const char *program_obstacle_words(enum obstacle obstacle)
     return words[obstacle];
 }
 
-bool program_rejects_preload(enum obstacle obstacle)
-{
-    return obstacle == OBSTACLE_OTHER_CLASS || obstacle == OBSTACLE_OTHER_MACHINE;
-}
-
 const char *program_escape(struct arena *arena, const char *path, const struct elf_file *file)
 {
     /* Our own launcher is static, and hands the library on. */

@@ -39,7 +39,4 @@ const char *program_obstacle_words(enum obstacle obstacle);
 /* Why the library will not see all that a program does, as such a clause; or NULL. */
 const char *program_escape(struct arena *arena, const char *path, const struct elf_file *file);
 
-/* True if the program's loader would stumble over the library, rather than ignore it. */
-bool program_rejects_preload(enum obstacle obstacle);
-
 #define PROGRAM_ASAN_NAMES "libasan.so* libclang_rt.asan*.so"

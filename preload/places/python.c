@@ -157,6 +157,11 @@ bool python_torch_would_load(const struct place_query *query, const char *path)
 {
     struct list sites = query->process->python_path(query->process);
     bool is_one = false;
+    /* torch 2.6 overlooks its cuSPARSELt in a tree of its own. */
+    LIST_EACH (const char, site, sites)
+        if (path_is_dir(path_join(query->arena, site, "nvidia_cusparselt_cu12-0.6.2.dist-info")) &&
+            !path_is_dir(path_join(query->arena, site, "nvidia")))
+            return false;
     LIST_EACH_OF (const char, wheel, str_split(query->arena, TORCHS_WHEELS, " ")) {
         const char *pattern = str_printf(query->arena, "nvidia/%s/lib/lib*.so.*", wheel);
         struct list found = {0};

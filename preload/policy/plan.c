@@ -123,7 +123,6 @@ static bool has_own_fallback(struct resolver *resolver, const struct plan *plan)
     return resolver->process->python_path && plan->fails_anyway && plan->root &&
            str_ends(plan->root->path, "/libtorch_global_deps.so") &&
            first->decision.answer.basis == BASIS_PLACE &&
-           reason_is(first->decision.fault, REASON_NOT_FOUND) &&
            python_torch_would_load(&query, first->decision.answer.file.path);
 }
 
@@ -269,7 +268,7 @@ static void plan_from(struct resolver *resolver, struct plan *plan, size_t objec
     resolver->sole = wanted;
     plan_once(resolver, plan, objects, requester, name);
     resolver->sole = (struct majors){0};
-    if (plan->veto || !plan->complete)
+    if (plan->veto || !plan->complete || !plan->fails_anyway)
         plan_once(resolver, plan, objects, requester, name);
 }
 

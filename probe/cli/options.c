@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "cli/cli.h"
 #include "cli/slips.h"
-#include "exec/environment.h"
+#include "common/notices.h"
 #include "lock/format.h"
 
 #include <unistd.h>
@@ -54,7 +54,7 @@ static void check_value(struct arena *arena, const struct flag *flag, const char
     char *const none[] = {NULL};
     char *const *alone = environment_with(arena, none, variable_rows[flag->variable].name, value);
     LIST_EACH_OF (const struct notice, notice,
-                  environment_notices(arena, environment_new(arena, alone, NULL)))
+                  notices_of(arena, environment_new(arena, alone, NULL)))
         cli_fail(arena, "--%s: %s: %s", flag->name, notice->subject, notice->cause);
 }
 

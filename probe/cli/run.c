@@ -87,7 +87,8 @@ int cli_start(struct arena *arena, char **argv, char *const *entries)
     if (launch->obstacle && environment->settings.level != LOG_OFF)
         cli_complain(arena, "the preload cannot work in %s: %s; running it as it is",
                      launch->program.file->path, program_obstacle_words(launch->obstacle));
-    if (!program_rejects_preload(launch->obstacle))
+    /* The loader of such a program would stumble over the library, rather than ignore it. */
+    if (launch->obstacle != OBSTACLE_OTHER_CLASS && launch->obstacle != OBSTACLE_OTHER_MACHINE)
         return run_launch(arena, launch, argv);
     char *const *without = lending_take_back(arena, entries, library, NULL, true);
     return execute(arena, argv, without ? without : entries);

@@ -1,5 +1,9 @@
 #include "knowledge/wheels.h"
 
+enum {
+    FIRST_MAJOR_WITHOUT_SUFFIX = 13
+};
+
 /* The first row that matches a library's name and the CUDA major holds. The catalogue has the
  * wheel's name, and rules out the majors that the library's own number does. */
 static const struct {
@@ -53,7 +57,7 @@ static struct wheel_offer offer_for(struct arena *arena, const struct libname *l
             constraint =
                 library->version.count ? str_printf(arena, "==%d.*", library->version.part[0]) : "";
         return (struct wheel_offer){
-            str_printf(arena, "%s%s", catalogue_wheel(arena, library->row, cuda), rows[i].ending),
+            str_printf(arena, "%s%s", wheels_name(arena, library->row, cuda), rows[i].ending),
             constraint, cuda};
     }
     return (struct wheel_offer){0};
@@ -77,7 +81,7 @@ const struct catalogue_row *wheels_row_of(struct arena *arena, const char *wheel
                             (*row->wheel_before_13 && str_after(wheel, row->wheel_before_13)));
         for (*cuda = WHEELS_FIRST_MAJOR;
              is_alike && !row->opener_parts && *cuda <= WHEELS_LAST_MAJOR + 1; ++*cuda)
-            if (str_equal(str_printf(arena, "%s%s", catalogue_wheel(arena, row, *cuda),
+            if (str_equal(str_printf(arena, "%s%s", wheels_name(arena, row, *cuda),
                                      row->family == FAMILY_TENSORRT ? "-libs" : ""),
                           wheel))
                 return row;
@@ -131,4 +135,12 @@ const char *wheels_dir(struct arena *arena, const struct catalogue_row *row, int
         return "nvidia/cuda_nvcc/nvvm/lib64";
     return str_printf(arena, "nvidia/%s/lib",
                       str_join(arena, str_split(arena, part, "-"), "_", SIZE_MAX));
+}
+
+const char *wheels_name(struct arena *arena, const struct catalogue_row *row, int cuda)
+{
+    bool early = cuda < FIRST_MAJOR_WITHOUT_SUFFIX;
+    const char *name = early && *row->wheel_before_13 ? row->wheel_before_13 : row->wheel;
+    bool suffixed = row->suffix == SUFFIX_ALWAYS || (row->suffix == SUFFIX_BEFORE_13 && early);
+    return suffixed ? str_printf(arena, "%s-cu%d", name, cuda) : name;
 }

@@ -35,3 +35,6 @@ const char *wheels_of_extra(struct arena *arena, const char *extra, int cuda);
 
 /* Where a wheel puts the row's library, below a site. */
 const char *wheels_dir(struct arena *arena, const struct catalogue_row *row, int cuda);
+
+/* The distribution on PyPI that has the row's library for a CUDA major. */
+const char *wheels_name(struct arena *arena, const struct catalogue_row *row, int cuda);

@@ -1,4 +1,5 @@
 /* With no argument: what any program started from this shell would get. */
+#include "common/notices.h"
 #include "doctor/inputs.h"
 #include "doctor/loading/loading.h"
 #include "loader/ldcache.h"
@@ -54,6 +55,6 @@ void environment_settle(struct facts *facts)
     LIST_EACH_OF (const char, entry, str_split(arena, facts_variable(facts, "LD_PRELOAD"), " :"))
         if (*entry && !search_disk(any, any->program, entry).entry.via)
             list_add(arena, &facts->loading->lost_preloads, entry);
-    facts->loading->notices = environment_notices(arena, facts->environment);
+    facts->loading->notices = notices_of(arena, facts->environment);
     list_extend(arena, &facts->loading->notices, facts->launcher->notices);
 }

@@ -93,8 +93,8 @@ static int clashing_major(const struct lookup_context *context)
         return 0;
     bool shares_files =
         (cuda <= CUDA_USUAL_MAJOR && has <= CUDA_USUAL_MAJOR) ||
-        (row->suffix == SUFFIX_ALWAYS && site_find(site, catalogue_wheel(arena, row, has)));
-    const char *runtime = catalogue_wheel(arena, catalogue_name("libcudart.so").row, has);
+        (row->suffix == SUFFIX_ALWAYS && site_find(site, wheels_name(arena, row, has)));
+    const char *runtime = wheels_name(arena, catalogue_name("libcudart.so").row, has);
     /* An extension of torch need not declare it. */
     bool extends_torch =
         list_has_string(context->lookup->request.requester->links.needed, "libtorch_cuda.so");

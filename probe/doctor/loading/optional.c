@@ -32,9 +32,8 @@ static const char *without_digits(struct arena *arena, const char *path)
 static bool is_named_for_its_site(struct facts *facts, const char *path)
 {
     const struct site *site = site_holding(facts, path);
-    const struct distribution *runtime =
-        site_find(site, catalogue_wheel(facts->arena, catalogue_name("libcudart.so").row,
-                                        site_cuda_major(site)));
+    const struct distribution *runtime = site_find(
+        site, wheels_name(facts->arena, catalogue_name("libcudart.so").row, site_cuda_major(site)));
     struct release cuda = release_parse(runtime ? runtime->version : "", NULL);
     return runtime &&
            str_glob(str_printf(facts->arena, "*cu*[a-z_]%d%d.so", cuda.part[0], cuda.part[1]),

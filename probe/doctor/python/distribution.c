@@ -115,7 +115,7 @@ struct list distribution_leftovers(struct arena *arena, const struct distributio
         list_add(arena, &names, wheel->name);
         if (row && (row->suffix == SUFFIX_ALWAYS ||
                     (cuda <= CUDA_USUAL_MAJOR && next <= CUDA_USUAL_MAJOR)))
-            list_add_unique(arena, &names, catalogue_wheel(arena, row, next));
+            list_add_unique(arena, &names, wheels_name(arena, row, next));
     }
     const struct distribution *bindings =
         next ? site_find(distribution->site, "cuda-bindings") : NULL;

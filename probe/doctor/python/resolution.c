@@ -184,7 +184,7 @@ const struct distribution *resolution_twin_of(struct arena *arena, const struct 
     const struct catalogue_row *row = wheels_row_of(arena, wheel, &cuda);
     for (int other = WHEELS_FIRST_MAJOR;
          row && row->suffix == SUFFIX_ALWAYS && other <= WHEELS_LAST_MAJOR; other++) {
-        const struct distribution *twin = site_find(site, catalogue_wheel(arena, row, other));
+        const struct distribution *twin = site_find(site, wheels_name(arena, row, other));
         if (twin && other != cuda)
             return twin;
     }

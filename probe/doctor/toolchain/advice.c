@@ -107,7 +107,7 @@ static void advise_part(const struct job *job, const struct flaw *flaw, struct f
                       cuda >= FIRST_NVCC_WHEEL ? "nvidia-cuda-cccl"
                                                : str_printf(arena, "nvidia-cuda-cccl-cu%d", cuda));
     else if (row && *row->wheel && takes_wheels(job))
-        advise_wheels(job, notes, catalogue_wheel(arena, row, cuda));
+        advise_wheels(job, notes, wheels_name(arena, row, cuda));
     else if (is_cccl || (row && *row->package))
         fix_advise(notes,
                    "Install the package that has it, for CUDA %d: in conda-forge, that is %s%s.",

@@ -221,6 +221,10 @@ class OptionalLookups(FaultCase):
 
         self.assertEqual((done.stdout.partition(":")[0], done.stderr), (RUNTIME, ""))
         self.assertEqual(loading("libother.so").stdout, "")
+        overlooked = self.at("trees/sparse/nvidia_cusparselt_cu12-0.6.2.dist-info/x").parent
+        self.env["PYTHONPATH"] += f":{overlooked.parent}"
+        self.assertEqual(loading("libtorch_global_deps.so").stdout, "")
+        overlooked.rmdir()
         others[0].unlink()
         self.assertEqual(loading("libtorch_global_deps.so").stdout, "")
 
