@@ -1,7 +1,6 @@
 """What packages were built for, what their metadata requires, and whether they go together."""
 
 import re
-import sys
 import shutil
 import sys
 
