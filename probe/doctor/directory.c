@@ -48,7 +48,6 @@ struct survey {
                         */
     bool is_environment; /* the root is one, so its archives are the data of its packages */
     bool is_project;     /* the root is on the import path, and is no installation */
-    bool is_at_root;
     struct table seen;
     size_t entries, loadable;
 };
@@ -85,7 +84,8 @@ static bool take_entry(void *context, const char *name, unsigned type)
     bool library = str_glob_any(LIBRARY_NAMES, name);
     if (++survey->entries % 1024 == 0)
         door_show_progress("scanning", survey->entries);
-    if (survey->is_project && survey->is_at_root && !is_importable(survey, name))
+    bool is_at_root = survey->dir == survey->pending.items[0];
+    if (survey->is_project && is_at_root && !is_importable(survey, name))
         return true;
     bool is_code = str_glob_any(CODE_NAMES, name);
     if (type == DT_REG && !library && !is_code && survey->is_installed && !may_be_a_program(name))
@@ -154,7 +154,6 @@ static void walk(struct survey *survey, const char *root)
         if (sys_stat(dir, &status) < 0 || !is_new(survey, status.st_dev, status.st_ino))
             continue;
         survey->dir = dir;
-        survey->is_at_root = dir == root;
         survey->is_installed =
             has_packages || survey->is_project ||
             path_ancestor(facts->arena, dir,
@@ -345,10 +344,8 @@ static bool may_serve_others(struct facts *facts, const char *path)
 }
 
 /* An extension module that is built in place stays when its project moves to another Python. */
-static bool is_for_another_python(struct arena *arena, const char *file, const char *python)
+static bool is_for_another_python(struct arena *arena, const char *file, const char *minor)
 {
-    const char *name = path_real(arena, python) ? path_base(path_real(arena, python)) : "";
-    const char *minor = str_after(name, "python3.");
     return minor && str_glob("*.cpython-3*.so", file) &&
            !str_glob(str_printf(arena, "*.cpython-3%d[!0-9]*", release_parse(minor, NULL).part[0]),
                      file);
@@ -364,11 +361,14 @@ static void leave_out_hidden(struct survey *survey, const struct importer *impor
             if (list_has(path->visible, site) && site_find(path, package->name) != package &&
                 !distribution_is_nvidias(package->name))
                 list_add(facts->arena, &survey->hidden, package);
+    const char *python =
+        survey->is_project && importer->python ? path_real(facts->arena, importer->python) : NULL;
+    const char *minor = python ? str_after(path_base(python), "python3.") : NULL;
     struct list all = survey->files;
     survey->files = (struct list){0};
     LIST_EACH (const char, file, all)
         if ((!survey->hidden.count || !list_has(survey->hidden, site_owner(facts, file))) &&
-            !(survey->is_project && is_for_another_python(facts->arena, file, importer->python)))
+            !is_for_another_python(facts->arena, file, minor))
             list_add(facts->arena, &survey->files, file);
 }
 

@@ -35,8 +35,7 @@
 #define BAD_ALLOCATOR                                                                              \
     FORM_PLAIN, FINDING_BAD_SETTING, "torch does not take the settings of its memory allocator",   \
         "Correct PYTORCH_ALLOC_CONF or PYTORCH_CUDA_ALLOC_CONF, or what the program sets itself. " \
-        "The "                                                                                     \
-        "options are written NAME:VALUE, with commas between them, and an earlier torch has "      \
+        "The options are written NAME:VALUE, with commas between them, and an earlier torch has "  \
         "fewer.",                                                                                  \
         ABOUT_SETTING, .settings = "PYTORCH_*ALLOC_CONF=?*"
 #define FOR_CPU(name)                                                                              \

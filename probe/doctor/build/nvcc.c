@@ -19,10 +19,10 @@ const char *nvcc_ask(struct facts *facts, const char *const *words)
     if (!table_get(&facts->build->nvcc_answers, key)) {
         char *const *entries = facts->environment->entries;
         /* With a bad option in these, nvcc tells nothing of itself. A dry run is to show them. */
-        LIST_EACH_OF (
-            const char, name,
-            str_split(facts->arena, words[2] ? NULL : "NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS", " "))
-            entries = environment_with(facts->arena, entries, name, NULL);
+        if (!str_equal(words[1], "-dryrun")) {
+            entries = environment_with(facts->arena, entries, "NVCC_PREPEND_FLAGS", NULL);
+            entries = environment_with(facts->arena, entries, "NVCC_APPEND_FLAGS", NULL);
+        }
         const char *output = tool_run(facts->arena, words, entries, true, NVCC_SECONDS).output;
         table_put(facts->arena, &facts->build->nvcc_answers, key, output ? output : "");
     }

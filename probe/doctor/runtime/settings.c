@@ -71,17 +71,18 @@ struct setting_fault settings_at_fault(const struct facts *facts)
     struct list errors = errors_of(facts);
     for (char *const *entry = facts->environment->entries; *entry; entry++) {
         const char *name = str_slice(facts->arena, *entry, strcspn(*entry, "="));
-        const char *marks = runtime_marks_of(name);
         struct run_variable variable = {name, facts_variable(facts, name), .is_inherited = true};
         const struct sign *sign = sign_about(facts, *entry);
-        const char *error =
-            sign || !marks || !errors.count || !pattern_has_phrase(facts->command->output, marks)
-                ? NULL
-                : error_quoting(facts->arena, errors, variable.value);
         if (sign && sign->sense.rank == RANK_OWN_FAULT)
             return (struct setting_fault){variable, .limits_memory = true};
-        if (sign || error)
-            return (struct setting_fault){variable, error, .sense = sign ? &sign->sense : NULL};
+        if (sign)
+            return (struct setting_fault){variable, .sense = &sign->sense};
+        const char *marks = runtime_marks_of(name);
+        if (!marks || !errors.count || !pattern_has_phrase(facts->command->output, marks))
+            continue;
+        const char *error = error_quoting(facts->arena, errors, variable.value);
+        if (error)
+            return (struct setting_fault){variable, .error = error};
     }
     return (struct setting_fault){0};
 }

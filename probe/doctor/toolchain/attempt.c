@@ -90,6 +90,14 @@ static struct flaw flaw_of_nvcc(struct facts *facts, const struct job *job,
     return flaw_of(FLAW_NONE, "", NULL);
 }
 
+static struct flaw misspelling(struct arena *arena, const struct job *job, const char *name,
+                               const char *value)
+{
+    return flaw_of(FLAW_ARCHITECTURES, "",
+                   str_printf(arena, "%s is '%s', which %s rejects", name, value,
+                              builders_row(job->builder)->title));
+}
+
 static struct flaw flaw_of_the_rest(struct facts *facts, const struct job *job,
                                     const struct toolchain *toolchain)
 {
@@ -107,13 +115,9 @@ static struct flaw flaw_of_the_rest(struct facts *facts, const struct job *job,
                        str_printf(arena, "nvcc %s supports gcc only up to version %d, and %s is %d",
                                   toolchain->release.text, limit, toolchain->cc, major));
     if (builders_is_misspelt(job->builder, job->defined_architectures))
-        return flaw_of(FLAW_ARCHITECTURES, "",
-                       str_printf(arena, "CMAKE_CUDA_ARCHITECTURES is '%s', which CMake rejects",
-                                  job->defined_architectures));
+        return misspelling(arena, job, "CMAKE_CUDA_ARCHITECTURES", job->defined_architectures);
     if (builders_is_misspelt(job->builder, listed))
-        return flaw_of(FLAW_ARCHITECTURES, "",
-                       str_printf(arena, "%s is '%s', which %s rejects", variable, listed,
-                                  builders_row(job->builder)->title));
+        return misspelling(arena, job, variable, listed);
     if (is_refused(facts, job, toolchain))
         return flaw_of(FLAW_ARCHITECTURES, job->refused_architecture,
                        str_printf(arena, "%s is '%s', and this %s rejects the entry '%s'", variable,

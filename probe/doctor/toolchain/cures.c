@@ -182,7 +182,7 @@ static void add_without_options(struct search *search, const char *name)
         list_extend(arena, &rest, options);
         list_remove(&rest, option);
         const char *value = str_join(arena, rest, " ", SIZE_MAX);
-        bool is_suspect = !rest.count || str_glob_any("-ccbin* --compiler-bindir*", option);
+        bool is_suspect = !rest.count || str_glob_any(HOST_COMPILER_OPTIONS, option);
         LIST_EACH_OF (const char, part, str_split(arena, option, " =,_"))
             is_suspect |= strlen(part) > 1 && strstr(search->flaw->words, part);
         if (is_suspect && str_equal(secrets_hide(arena, value), value)) {

@@ -269,7 +269,7 @@ static void take_arguments(struct arena *arena, struct job *job, struct list wor
     struct list architectures = {0};
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
-        if (str_glob_any("-ccbin* --compiler-bindir*", word))
+        if (str_glob_any(HOST_COMPILER_OPTIONS, word))
             job->ccbin = strchr(word, '=')     ? strchr(word, '=') + 1
                          : i + 1 < words.count ? words.items[i + 1]
                                                : NULL;

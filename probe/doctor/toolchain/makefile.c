@@ -58,11 +58,11 @@ static void add_makefile(struct arena *arena, struct list *paths, const char *di
 }
 
 /* Those of the usual names, those in make's "*** [FILE:LINE: TARGET]", and what they include. */
-static struct list makefiles_of(struct facts *facts, const char *dir)
+static struct list makefiles_of(struct facts *facts, const char *dir, struct list output)
 {
     struct arena *arena = facts->arena;
     struct list paths = {0};
-    LIST_EACH_OF (const char, line, str_split(arena, facts->command->output, "\n")) {
+    LIST_EACH (const char, line, output) {
         const char *name = strstr(line, FAILED_RULE);
         name = name ? name + strlen(FAILED_RULE) : NULL;
         if (name)
@@ -103,8 +103,9 @@ struct make_setting makefile_setting(struct facts *facts, struct list dirs, cons
     struct arena *arena = facts->arena;
     struct make_setting setting = {0};
     struct list paths = {0};
+    struct list output = str_split(arena, facts->command->output, "\n");
     LIST_EACH (const char, dir, dirs)
-        list_extend(arena, &paths, makefiles_of(facts, dir));
+        list_extend(arena, &paths, makefiles_of(facts, dir, output));
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         LIST_EACH (const char, path, paths)
             if (!setting.name)

@@ -11,6 +11,7 @@
 /* nvcc reads these behind the build's back. */
 #define NVCC_OWN_VARIABLES "NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS"
 
+#define HOST_COMPILER_OPTIONS "-ccbin* --compiler-bindir*"
 #define OWN_ARCHITECTURES "the list in the project's own CMake files"
 
 struct sign;
