@@ -32,7 +32,7 @@ enum reach {
 /* The Python that a directory is examined for. */
 struct importer {
     const char *python;
-    struct site path; /* only `visible`: its sites, in the order in which it imports from them */
+    struct list sites; /* in the order in which it imports from them */
 };
 
 struct survey {
@@ -359,30 +359,24 @@ static bool is_for_another_python(struct arena *arena, const char *file, const c
                      file);
 }
 
-/* An earlier site has its name, or its module, as onnxruntime has that of onnxruntime-gpu. */
-static bool is_hidden(struct arena *arena, const struct site *path,
-                      const struct distribution *package)
+static bool is_hidden(struct arena *arena, struct list sites, const struct distribution *package)
 {
-    const char *module = package->modules.count
-                             ? site_module_name(arena, package->site, package->modules.items[0])
-                             : NULL;
-    LIST_EACH_OF (const struct site, site, module ? path->visible : (struct list){0}) {
+    bool has_namesake = false;
+    LIST_EACH (const struct site, site, sites) {
         if (site == package->site)
-            break;
-        if (table_get(&site->by_module, module))
-            return true;
+            return has_namesake;
+        has_namesake |= site_namesake(arena, site, package) != NULL;
     }
-    return site_find(path, package->name) != package;
+    return false;
 }
 
 static void leave_out_hidden(struct survey *survey, const struct importer *importer)
 {
     struct facts *facts = survey->facts;
-    const struct site *path = &importer->path;
     /* A library of NVIDIA's is not imported, but found from the package beside it. */
     LIST_EACH (const struct site, site, survey->sites)
         LIST_EACH (const struct distribution, package, site->distributions)
-            if (list_has(path->visible, site) && is_hidden(facts->arena, path, package) &&
+            if (is_hidden(facts->arena, importer->sites, package) &&
                 !distribution_is_nvidias(package->name))
                 list_add(facts->arena, &survey->hidden, package);
     const char *python =
@@ -476,14 +470,15 @@ static void meet_python(struct facts *facts, const char *dir)
 void input_directory(struct facts *facts, const char *dir)
 {
     meet_python(facts, dir);
-    take_directory(facts, dir, REACH_TEXTS, NULL);
-    /* A venv may import from its base installation, and any environment from the user's site. */
     const char *real = path_real(facts->arena, dir);
     const struct site *own = facts->shipment ? NULL : install_env_examine(facts, real);
-    LIST_EACH_OF (const struct site, site, own ? own->visible : (struct list){0})
-        if (site->python && !path_is_under(site->dir, real))
-            take_directory(facts, site->dir, REACH_IMPORTS,
-                           &(struct importer){own->python, {.visible = own->visible}});
+    struct importer importer =
+        own ? (struct importer){own->python, own->visible} : (struct importer){0};
+    take_directory(facts, dir, REACH_TEXTS, own ? &importer : NULL);
+    /* An environment also imports from PYTHONPATH, the user's site, or its base installation. */
+    LIST_EACH (const struct site, site, importer.sites)
+        if (!path_is_under(site->dir, real))
+            take_directory(facts, site->dir, REACH_IMPORTS, &importer);
 }
 
 void input_programs_in(struct facts *facts, const char *dir)
@@ -502,7 +497,7 @@ void input_imports_of(struct facts *facts, const char *python, const char *prefi
                                     python ? python : host_of(facts, prefix, SOURCE_DIRECTORY)};
     struct list dirs = importer.python ? site_dirs_of(facts, importer.python) : (struct list){0};
     LIST_EACH (const char, dir, dirs)
-        list_add(facts->arena, &importer.path.visible, site_at(facts, dir));
+        list_add(facts->arena, &importer.sites, site_at(facts, dir));
     if (prefix)
         take_directory(facts, prefix, REACH_IMPORTS, &importer);
     LIST_EACH (const char, dir, dirs)

@@ -79,7 +79,7 @@ static void write_others(struct buf *out, const struct finding *finding, struct 
             output_wrap(out, OUTPUT_INDENT "also: ", OUTPUT_INDENT, other->message);
         else if (!finding->library || !other->library ||
                  !str_equal(path_base(other->library), path_base(finding->library))) {
-            list_add(out->arena, &names, other->library);
+            list_add_unique(out->arena, &names, other->library);
             are_alike &= told || !other->library || other->kind == finding->kind;
         }
     }

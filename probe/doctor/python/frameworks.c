@@ -85,10 +85,8 @@ static const struct distribution *hidden_by(struct facts *facts, const struct fr
 {
     const struct distribution *own = framework->distribution;
     bool is_later = false;
-    LIST_EACH_OF (const struct site, site,
-                  own->modules.count ? own->site->visible : (struct list){0}) {
-        const struct distribution *other = table_get(
-            &site->by_module, site_module_name(facts->arena, own->site, own->modules.items[0]));
+    LIST_EACH (const struct site, site, own->site->visible) {
+        const struct distribution *other = site_namesake(facts->arena, site, own);
         if (is_later && frameworks_major_of(facts, other))
             return other;
         is_later |= site == own->site;

@@ -112,6 +112,11 @@ struct distribution *site_owner(struct facts *facts, const char *path);
 /* The distribution that the site's interpreter gets for a name. `site` may be NULL. */
 struct distribution *site_find(const struct site *site, const char *name);
 
+/* What this site alone has under a package's name, or else as its module, as onnxruntime has that
+ * of onnxruntime-gpu; or NULL. Of the two, the one in the earlier site hides the other. */
+const struct distribution *site_namesake(struct arena *arena, const struct site *site,
+                                         const struct distribution *package);
+
 /* All that it can get. */
 struct list site_all(struct arena *arena, const struct site *site);
 

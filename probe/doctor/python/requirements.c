@@ -79,8 +79,8 @@ static bool can_take_torch_back(struct facts *facts, const struct distribution *
 
 static void find_hider(struct arena *arena, struct broken_pin *pin)
 {
-    const struct distribution *needed = table_get(&pin->user->site->by_name, pin->installed->name);
-    const struct distribution *user = table_get(&pin->installed->site->by_name, pin->user->name);
+    const struct distribution *needed = site_namesake(arena, pin->user->site, pin->installed);
+    const struct distribution *user = site_namesake(arena, pin->installed->site, pin->user);
     const struct requirement *own =
         user ? distribution_requirement(user, pin->installed->name) : NULL;
     if (needed &&

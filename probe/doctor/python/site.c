@@ -7,6 +7,7 @@
 #include "system/door.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #define KEPT_FILES "*.so *.so.[0-9]* */libdevice*.bc */ptxas */cuda_fp16.h */nvvm.py [!.]*/bin/*"
@@ -61,23 +62,34 @@ static void add_module(struct arena *arena, struct distribution *distribution, c
     table_put(arena, owners, name, distribution);
 }
 
-/* PATH,HASH,SIZE */
+/* A line of a RECORD: PATH,HASH,SIZE */
+struct record_entry {
+    const char *path, *size; /* the second may be NULL */
+};
+
+static struct record_entry entry_of(char *line)
+{
+    const char *comma = strrchr(line, ',');
+    const char *size = comma && str_is_digit(comma[1]) ? comma + 1 : NULL;
+    bool quoted = *line == '"';
+    line += quoted;
+    line[strcspn(line, quoted ? "\"" : ",")] = '\0';
+    return (struct record_entry){line, size};
+}
+
 static bool take_record(void *context, char *line, size_t length)
 {
     struct reading *reading = context;
-    const char *size = strrchr(line, ',');
-    bool quoted = *line == '"';
     reading->has_zeros |= strlen(line) != length;
-    line += quoted;
-    line[strcspn(line, quoted ? "\"" : ",")] = '\0';
-    const char *slash = strchr(line, '/');
-    bool is_module = slash ? str_equal(slash, "/__init__.py") : str_ends(line, ".py");
-    if (!is_module && !str_glob_any(KEPT_FILES, line))
+    struct record_entry entry = entry_of(line);
+    const char *slash = strchr(entry.path, '/');
+    bool is_module = slash ? str_equal(slash, "/__init__.py") : str_ends(entry.path, ".py");
+    if (!is_module && !str_glob_any(KEPT_FILES, entry.path))
         return true;
-    const char *path = path_join(reading->arena, reading->distribution->site->dir, line);
-    if (size && str_is_digit(size[1]))
+    const char *path = path_join(reading->arena, reading->distribution->site->dir, entry.path);
+    if (entry.size)
         table_put(reading->arena, &reading->distribution->sizes, path,
-                  str_copy(reading->arena, size + 1));
+                  str_copy(reading->arena, entry.size));
     (is_module ? add_module : add_file)(reading->arena, reading->distribution, path);
     return true;
 }
@@ -132,18 +144,40 @@ static void read_metadata(struct arena *arena, struct distribution *distribution
     }
 }
 
-/* "pip install --upgrade --target" leaves the record of the release that it has replaced. */
-static bool is_replaced(struct list infos, const char *info)
+/* The files in the RECORD of `info` that are gone, or have another size. */
+static size_t count_misfits(struct arena *arena, const char *info)
+{
+    const char *record =
+        file_read(arena, path_join(arena, info, "RECORD"), MAX_METADATA_SIZE).bytes;
+    size_t count = 0;
+    struct stat status;
+    LIST_EACH_OF (char, line, str_split(arena, record, "\r\n")) {
+        struct record_entry entry = entry_of(line);
+        count += entry.size &&
+                 (sys_stat(path_join(arena, path_dir(arena, info), entry.path), &status) < 0 ||
+                  status.st_size != strtoll(entry.size, NULL, 10));
+    }
+    return count;
+}
+
+/* "pip install --target" leaves the records of both releases, and the files of the later one only
+ * with --upgrade. The one that fits the files better counts, or else the later. */
+static bool is_replaced(struct arena *arena, struct list infos, const char *info)
 {
     size_t length = (size_t)(strrchr(info, '.') - info);
     struct stat own, status;
     while (info[length - 1] != '-')
         length--;
-    LIST_EACH (const char, other, infos)
-        if (other != info && strncasecmp(other, info, length) == 0 && str_is_digit(other[length]) &&
-            sys_stat(info, &own) == 0 && sys_stat(other, &status) == 0 &&
-            file_id_of(&status).changed > file_id_of(&own).changed)
+    LIST_EACH (const char, other, infos) {
+        if (other == info || strncasecmp(other, info, length) != 0 ||
+            !str_is_digit(other[length]) || sys_stat(info, &own) < 0 ||
+            sys_stat(other, &status) < 0)
+            continue;
+        size_t mine = count_misfits(arena, info);
+        size_t theirs = count_misfits(arena, other);
+        if (mine == theirs ? file_id_of(&status).changed > file_id_of(&own).changed : mine > theirs)
             return true;
+    }
     return false;
 }
 
@@ -300,7 +334,7 @@ static void read_site(struct facts *facts, struct site *site)
         infos.count || site->python ? platform_of(arena, site) : (struct platform){0};
     site->python_version = platform.python;
     LIST_EACH (const char, info, infos)
-        if (str_ends(info, ".egg-info") || !is_replaced(infos, info))
+        if (str_ends(info, ".egg-info") || !is_replaced(arena, infos, info))
             add_distribution(facts, site, info, &platform);
     LIST_EACH_OF (const char, dir,
                   site->python ? site_dirs_of(facts, site->python) : (struct list){0})
@@ -445,6 +479,16 @@ struct distribution *site_find(const struct site *site, const char *name)
         if (table_get(&other->by_name, name))
             return table_get(&other->by_name, name);
     return NULL;
+}
+
+const struct distribution *site_namesake(struct arena *arena, const struct site *site,
+                                         const struct distribution *package)
+{
+    const struct distribution *named = table_get(&site->by_name, package->name);
+    return named || !package->modules.count
+               ? named
+               : table_get(&site->by_module,
+                           site_module_name(arena, package->site, package->modules.items[0]));
 }
 
 struct list site_all(struct arena *arena, const struct site *site)

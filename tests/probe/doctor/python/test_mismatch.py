@@ -555,12 +555,25 @@ class Torch(IndexedCase):
         self.hide_torch("tree")
         self.env["PYTHONPATH"] = self.at("tree")
 
-        finding = self.only(self.examine(self.python), "package-mismatch")
+        for place in self.python, "env":
+            finding = self.only(self.examine(place), "package-mismatch")
 
-        self.assertIn("hides 2.16.0", finding["evidence"][0])
-        self.assertRegex(finding["fix"], "--target .*torchvision")
-        self.assertNotIn(SITE, finding["fix"])
+            self.assertIn("hides 2.16.0", finding["evidence"][0])
+            self.assertRegex(finding["fix"], "--target .*torchvision")
+            self.assertNotIn(SITE, finding["fix"])
         self.last_asked = None  # the index has no such wheel
+
+    def test_tree_that_pip_has_filled_twice_has_the_release_whose_files_are_there(self):
+        self.write("tree/torch/version.py", "cuda = '13.2'\n")
+
+        for kept, other in ("2.15.0", "2.16.0"), ("2.16.0", "2.15.0"):
+            for version, size in (kept, 14), (other, 15):
+                info = f"tree/torch-{version}.dist-info"
+                shutil.rmtree(self.at(info), ignore_errors=True)
+                self.write(f"{info}/METADATA", f"Name: torch\nVersion: {version}\n")
+                self.write(f"{info}/RECORD", f"torch/version.py,,{size}\r\n")
+
+            self.assertEqual([f["version"] for f in self.examine("tree")["frameworks"]], [kept])
 
     def test_users_site_that_hides_the_environments_torch_is_mended_there(self):
         self.hide_torch(f"user/{SITE.partition('/')[2]}")
@@ -584,7 +597,8 @@ class Torch(IndexedCase):
 
         self.env["PYTHONPATH"] = self.at("tree")
 
-        self.assertEqual(self.ids(self.examine(self.python)), [])
+        for place in self.python, "env":
+            self.assertEqual(self.ids(self.examine(place)), [])
 
     def test_runtime_of_another_major_moves_to_torchs(self):
         def runtime(version, major):
