@@ -106,6 +106,10 @@ static void install_framework(struct facts *facts, const struct site *site, stru
     struct arena *arena = facts->arena;
     int known = frameworks_cuda_of(arena, package->name, package->version);
     cuda = known ? known : cuda;
+    /* It writes over its variant for the CPU, which is then as good as gone. */
+    LIST_EACH (const struct distribution, other, site->distributions)
+        if (str_equal(str_after(package->name, other->name), "-gpu"))
+            remove_package(other);
     if (row->file && cuda)
         overlay_put(path_join(arena, site->dir, row->file), OVERLAY_FILE,
                     str_printf(arena, "%s = %d\n", row->mark, cuda));

@@ -305,10 +305,21 @@ static bool is_loaded_by_torch(const struct lookup_context *context)
            specifier_holds(context->facts->arena, ">=2.6", torch->version) == TRUTH_YES;
 }
 
-/* `reached` has the libraries that some file of a site loads, or that its package declares. */
-static uint64_t site_traits(const struct lookup_context *context, const struct table *reached)
+/* The libraries that some file of a site loads, or that its package declares. */
+struct reached {
+    struct table by_any;
+    struct table by_code; /* not from a wheel of NVIDIA's, which something else has to load */
+};
+
+static bool starts_in_nvidias(const struct lookup_context *context)
+{
+    return context->module && distribution_is_nvidias(context->module->owner->name);
+}
+
+static uint64_t site_traits(const struct lookup_context *context, const struct reached *all)
 {
     struct facts *facts = context->facts;
+    const struct table *reached = starts_in_nvidias(context) ? &all->by_any : &all->by_code;
     const struct distribution *owner = context->owner;
     const char *right = context->lookup->decision.answer.file.path;
     const struct distribution *installed = context->installed;
@@ -399,7 +410,7 @@ static void note_surroundings(struct lookup_context *context)
 
 void lookups_settle(struct facts *facts)
 {
-    struct table reached = {0};
+    struct reached reached = {0};
     struct table faulty = {0};
     LIST_EACH (const struct lookup_context, context, facts->loading->lookups) {
         const struct lookup *lookup = context->lookup;
@@ -410,7 +421,9 @@ void lookups_settle(struct facts *facts)
             is_declared(context))
             path = lookup->decision.answer.file.path;
         if (path)
-            table_first_time(facts->arena, &reached, facts_library(facts, path)->real);
+            table_first_time(facts->arena, &reached.by_any, facts_library(facts, path)->real);
+        if (path && !starts_in_nvidias(context))
+            table_first_time(facts->arena, &reached.by_code, facts_library(facts, path)->real);
     }
     LIST_EACH (struct lookup_context, context, facts->loading->lookups) {
         if (!context->fault && !context->logged_text) {

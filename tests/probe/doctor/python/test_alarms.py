@@ -1,7 +1,7 @@
 """Files that nothing loads raise no alarm, and variants that overwrite each other do."""
 
 from gpu_code import static_runtime
-from harness import TOOL, calls, defines, holds
+from harness import TOOL, calls, commands_of, defines, holds
 from packaged import SITE, PackagedCase
 
 
@@ -65,7 +65,30 @@ class Healthy(AlarmCase):
 
         self.wheel("speech", "1", requires=["onnxruntime"])
 
-        self.assertEqual(self.ids(self.examine("--gpu=A100", "env")), [])
+        report = self.examine("--gpu=A100", "env")
+        self.assertEqual(self.ids(report), [])
+        self.assertRegex(commands_of(report["findings"][0]["fix"])[0], "install .*onnxruntime-gpu")
+
+    def test_wheel_that_only_another_of_nvidias_loads_is_not_loaded_first(self):
+        self.nvidia("cublas", "libcublas.so.12", "12.4")
+        self.nvidia(
+            "cusolver",
+            "libcusolver.so.11",
+            "11.6",
+            needs=["libcublas.so.12"],
+            runpath="$ORIGIN/../../cublas/lib",
+        )
+        self.wheel(
+            "speech", "1", self.lib(f"{SITE}/speech/gpu.so", source=holds("libcublas.so.12"))
+        )
+        self.only(self.examine("env"), "library-missing", "warning")
+
+        runpath = "$ORIGIN/../nvidia/cublas/lib"
+        self.wheel(
+            "base", "1", self.lib(f"{SITE}/base/gpu.so", needs=["libcublas.so.12"], runpath=runpath)
+        )
+
+        self.assertEqual(self.ids(self.examine("env")), [])
 
     def test_one_answer_for_each_spelling_of_a_path(self):
         self.nvidia("cuda-runtime", "libcudart.so.12", "12.4.127")
