@@ -9,6 +9,7 @@
 #include "formats/pattern.h"
 #include "knowledge/releases.h"
 #include "knowledge/runtime.h"
+#include "knowledge/torch.h"
 
 #define NEAR_CUDA                                                                                  \
     "libcu*_static.* libcudadevrt.* libculibos.* lib*_cuda*.so* libcu[bf][lf][at]* libcurand* "    \
@@ -217,6 +218,9 @@ static struct sense of_library(struct sense sense, const struct message *message
             "an extension needs a CUDA library of torch's that the installed torch lacks";
         sense.advice = "It is built for another torch release, or that torch is for the CPU only. "
                        "Install the two for the same torch and CUDA.";
+    } else if (str_glob_any(TORCH_LIBRARIES, name)) {
+        sense.advice = "That library is torch's. Import torch first, or put torch/lib on "
+                       "LD_LIBRARY_PATH.";
     } else if (catalogue_is(&library, ROW_KERNEL) && form == FORM_ANY_LIBRARY &&
                str_ends(name, ".so")) {
         sense.advice =

@@ -1,5 +1,7 @@
 #include "knowledge/messages.h"
 
+#include <strings.h>
+
 /* Words of failure. */
 #define ABSENT                                                                                     \
     "not found|not be found|not find|n't find|cannot find|unable to find|failed to find|"          \
@@ -9,8 +11,7 @@
     "cannot open|not open|failed to open|unable to open|to dlopen|not dlopen|DllNotFound"
 
 /* What nvcc says of a header that is too new for it, rather than of a template that is misused. */
-#define UNREADABLE                                                                                 \
-    "is undefined|not allowed|attribute|expected a|exception specification|const void"
+#define UNREADABLE "is undefined|not allowed|attribute|expected a|error: exception|const void"
 
 /* Options that nvcc has gained since CUDA 10.0, and those of gcc's that builds pass it. Any other
  * that it rejects may be a slip of the build's own. */
@@ -26,6 +27,15 @@
     "option -f|option f|option -W|option W|option -mf|option -mno|march=|mtune=|-mavx|-msse|"      \
     "option -g3|-ggdb|pthread|option -pi|-pedantic|-rdynamic|-static-lib|-coverage|-no-pie|"       \
     "-stdlib="
+
+#define ON_A_JETSON "{Jetson|JetPack|-tegra|l4t-}"
+#define JETSONS_BUILDS                                                                             \
+    "On a Jetson, take builds that are made for its release of JetPack; the usual ones for "       \
+    "aarch64 are for servers."
+#define UNDER_WSL "{/mnt/c/|/usr/lib/wsl/|microsoft-standard-WSL|WSL2}"
+#define WSLS_DRIVER                                                                                \
+    "Under WSL, the driver is that of Windows. Install or upgrade it there, and remove any "       \
+    "NVIDIA driver for Linux."
 
 #define ONE_TOOLKIT                                                                                \
     "Take nvcc, CUDA_HOME and the -L directories from one toolkit; with modules, load CUDA's "     \
@@ -147,6 +157,14 @@ static const char *core_of(struct arena *arena, const char *text)
                : text;
 }
 
+/* One text may start with another, as with "operation not permitted". */
+static int compare_texts(const void *a, const void *b)
+{
+    const struct message_row *x = a, *y = b;
+    int order = strcasecmp(y->pattern, x->pattern);
+    return order ? order : (int)(x->code - y->code);
+}
+
 struct list messages_rows(struct arena *arena)
 {
     struct list all = {0};
@@ -157,6 +175,7 @@ struct list messages_rows(struct arena *arena)
                           (struct message_row){core_of(arena, code->texts[j]),
                                                beside_text(code, code->texts[j]), FORM_ERROR_TEXT,
                                                .code = code});
+    list_sort(all, compare_texts);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         list_add(arena, &all, &rows[i]);
     return all;

@@ -50,6 +50,7 @@ enum message_form {
     FORM_SETUP,      /* a traceback goes through a package's setup.py */
     FORM_IGNORED,    /* make goes on after the command that has just failed */
     FORM_ROCM,       /* the program runs on AMD's stack, which borrows CUDA's words */
+    FORM_PLATFORM,   /* on that kind of machine, faults of the row's kind have the row's remedy */
     FORM_DRIVER,     /* $1 is the driver's release */
     FORM_GPU,        /* the match starts the name of a GPU */
     FORM_TORCH,      /* $1 may be torch's version */

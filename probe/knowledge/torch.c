@@ -51,6 +51,17 @@ struct list torch_builds(struct arena *arena)
     return builds;
 }
 
+bool torch_has_dropped(struct arena *arena, const char *version, const char *cuda, int arch)
+{
+    struct release own = release_parse(version, NULL);
+    LIST_EACH_OF (const struct torch_build, build, torch_builds(arena)) {
+        struct release series = release_parse(build->version, NULL);
+        if (release_compare(&series, &own, 2) == 0 && str_equal(build->cuda, cuda))
+            return arch && arch < release_parse(build->architectures, NULL).part[0];
+    }
+    return false;
+}
+
 /* The table has lines such as `"12.6": {50, 60},` or, in later releases, `"12.6": {` and below that
  * `"x86_64": {50, 60},`. */
 struct list torch_builds_in(struct arena *arena, const char *source, const char *version,

@@ -17,6 +17,9 @@ struct torch_build {
  * serve an old GPU or driver. The latest come first. Each version is the last of its series. */
 struct list torch_builds(struct arena *arena);
 
+/* True if that release's build for a CUDA release is known, and is only for later GPUs. */
+bool torch_has_dropped(struct arena *arena, const char *version, const char *cuda, int arch);
+
 /* Those in the table of torch/cuda/__init__.py, for a kind of machine such as x86_64. */
 struct list torch_builds_in(struct arena *arena, const char *source, const char *version,
                             const char *machine);

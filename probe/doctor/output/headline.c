@@ -34,7 +34,8 @@ static const char *why_unknown(const struct report *report)
         return "no other cause was found";
     if (facts->command)
         return facts->command->status ? "no cause was found" : "not all of the run was seen";
-    if (facts->text->tells_of_cuda || facts->text->last_error || facts->text->tells_of_failure)
+    if (facts->text->tells_of_cuda || facts->text->last_error || facts->text->tells_of_failure ||
+        (facts->text->count && !facts->coverage.read.count))
         return report_count(report, SEVERITY_WARNING) ? "no cause is certain"
                                                       : "no cause was found";
     return facts->coverage.read.count ? "not everything was read" : "nothing was examined";

@@ -111,6 +111,25 @@ bool remedy_torch_build(struct facts *facts, struct finding *finding,
     return true;
 }
 
+void remedy_name_torch_build(struct finding *finding, const struct target *target)
+{
+    struct arena *arena = finding->arena;
+    bool has_gpu = false;
+    LIST_EACH (const struct gpu, gpu, target->gpus)
+        has_gpu |= gpu->arch;
+    LIST_EACH_OF (const struct torch_build, build,
+                  has_gpu ? torch_builds(arena) : (struct list){0}) {
+        struct release cuda = release_parse(build->cuda, NULL);
+        const char *word =
+            str_printf(arena, "torch==%s+cu%d%d", build->version, cuda.part[0], cuda.part[1]);
+        if (!fits(arena, build, target))
+            continue;
+        fix_advise(finding, "For x86-64 and driver %d or later, %s has %s.",
+                   releases_least_driver(cuda).part[0], torch_index_of(arena, word), word);
+        return;
+    }
+}
+
 /* True if another build of torch is what the finding calls for. Its wheels come with it. */
 static bool is_about(const struct finding *finding, const struct framework *torch,
                      const struct target *target)

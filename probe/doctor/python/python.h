@@ -442,7 +442,11 @@ struct fix torch_replacement(struct facts *facts, const struct distribution *tor
 bool remedy_torch_build(struct facts *facts, struct finding *finding,
                         const struct framework *framework);
 
-/* Does so for each finding that torch does not fit the target's driver or GPUs. */
+/* Where the environment is not at hand, only names the latest such build, if the target has a GPU
+ * to go by. */
+void remedy_name_torch_build(struct finding *finding, const struct target *target);
+
+/* Installs one for each finding that torch does not fit the target's driver or GPUs. */
 void mend_torch_builds(struct report *report);
 
 /* fix_install.c: fixes that install a package. */

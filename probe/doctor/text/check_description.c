@@ -1,6 +1,7 @@
 /* The torch, the driver and the GPUs that a text describes, against each other. */
 #include "doctor/text/text.h"
 #include "knowledge/releases.h"
+#include "knowledge/torch.h"
 #include "log/call.h"
 
 /* Such a fault explains only an error that it could bring about. */
@@ -21,6 +22,7 @@ void check_description(struct report *report)
     const struct target *target = &report->facts->target;
     const char *version = torch->distribution->version;
     struct release least = releases_least_driver(torch->cuda);
+    size_t known = report->findings.count;
     if (torch->is_for_cpu && (target->gpus.count || target->release.count))
         fix_advise(report_add(report, FINDING_CPU_ONLY_BUILD,
                               severity_of_fault(report, FINDING_CPU_ONLY_BUILD),
@@ -43,5 +45,12 @@ void check_description(struct report *report)
                                   "torch %s is built for CUDA %s, which has no code for sm_%d",
                                   version, torch->cuda.text, gpu->arch),
                        "Install a torch for CUDA %s or later.", first.text);
+        else if (torch_has_dropped(report->arena, version, torch->cuda.text, gpu->arch))
+            report_add(report, FINDING_NO_KERNEL_IMAGE,
+                       severity_of_fault(report, FINDING_NO_KERNEL_IMAGE),
+                       "torch %s for CUDA %s no longer has code for sm_%d", version,
+                       torch->cuda.text, gpu->arch);
     }
+    if (report->findings.count > known)
+        remedy_name_torch_build(report->findings.items[known], target);
 }

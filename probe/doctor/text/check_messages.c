@@ -7,6 +7,7 @@
 #include "doctor/runtime/runtime.h"
 #include "doctor/text/text.h"
 #include "doctor/toolchain/toolchain.h"
+#include "knowledge/gpus.h"
 #include "knowledge/wheels.h"
 
 /* A program cannot tell the faults of one group apart. */
@@ -205,6 +206,25 @@ static void add_quote(const struct facts *facts, struct finding *finding, const 
     list_add_unique(arena, &finding->quotes, str_printf(arena, "%s: %s", place, message->excerpt));
 }
 
+/* A text that shows its kind of machine gets the remedy for that first. */
+static void advise_for_platform(const struct facts *facts, struct finding *finding)
+{
+    LIST_EACH (const struct sign, sign, facts->text->signs) {
+        const struct message_row *row = sign->message->row;
+        if (sign->source && row->form == FORM_PLATFORM && row->kind == finding->kind)
+            fix_advise(finding, "%s", row->advice);
+    }
+}
+
+/* torch names the GPU that it has no code for. */
+static void advise_on_torch(const struct facts *facts, struct finding *finding, const char *word)
+{
+    struct target target = facts->target.is_described ? facts->target : (struct target){0};
+    target.gpus = (struct list){0};
+    gpus_parse(facts->arena, word, &target.gpus);
+    remedy_name_torch_build(finding, &target);
+}
+
 static void report_sign(struct report *report, const struct sign *sign, enum severity severity)
 {
     const struct sense *sense = &sign->sense;
@@ -217,6 +237,7 @@ static void report_sign(struct report *report, const struct sign *sign, enum sev
     if (sense->kind == FINDING_SYMBOL_MISSING && symbol && !str_equal(symbol, mangled))
         finding_add_evidence(finding, "that is %s", symbol);
     const struct target *target = &report->facts->target;
+    advise_for_platform(report->facts, finding);
     if (sense->kind == FINDING_DRIVER_MISSING && sense->library && target->is_described &&
         target->release.count)
         fix_advise(
@@ -227,6 +248,8 @@ static void report_sign(struct report *report, const struct sign *sign, enum sev
     else
         fix_advise(finding, "%s", sense->advice);
     add_source(report, finding, sense);
+    if (sign->message->row->form == FORM_GPU_TARGET && sign->source)
+        advise_on_torch(report->facts, finding, sign->message->parts[0]);
     if (sense->kind == FINDING_DRIVER_SYMBOL_MISSING)
         report_blame(report, finding, (struct culprit){.kind = CULPRIT_OLD_LIBCUDA});
     else if (sign->message->row->form == FORM_TARGET)

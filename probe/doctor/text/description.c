@@ -14,13 +14,15 @@ static void take_gpu(struct arena *arena, struct target *target, const struct me
 {
     const char *start = strstr(message->quoted, message->matched);
     struct list known = {0};
-    if (!start)
+    if (!start || str_glob("NVIDIA GPU *", start))
         return;
     char *name = str_slice(arena, start, strcspn(start, "|(,"));
     if (strstr(name, "  "))
         *strstr(name, "  ") = '\0';
     for (size_t end = strlen(name); end && name[end - 1] == ' ';)
         name[--end] = '\0';
+    if (str_ends(name, " On") || str_ends(name, " Off"))
+        *strrchr(name, ' ') = '\0';
     gpus_parse(arena, name, &known);
     LIST_ADD_COPY(arena, &target->gpus,
                   (struct gpu){name, known.count ? ((struct gpu *)known.items[0])->arch : 0});

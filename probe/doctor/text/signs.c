@@ -5,6 +5,10 @@
 #include "formats/secrets.h"
 #include "formats/transcript.h"
 
+enum {
+    OWN_WORDS_SHOWN = 96
+};
+
 /* The lines on which a text gives up; 0 where it has none. */
 struct ending {
     size_t own_fault; /* on a GPU, which shows that all before it has worked */
@@ -136,7 +140,19 @@ static void settle_doubts(struct list signs, const struct error_line *error)
     }
 }
 
-static struct ending ending_of(struct list signs, const struct error_line *error)
+/* The program's own fault gets a line or two, in which the match has to be. */
+static const char *words_of_fault(struct arena *arena, const struct message *message)
+{
+    const char *match = strstr(message->excerpt, message->matched);
+    const char *end = match ? match + strlen(message->matched) : message->excerpt;
+    const char *start = end - message->excerpt > OWN_WORDS_SHOWN
+                            ? strchr(end - OWN_WORDS_SHOWN / 2 - 1, ' ')
+                            : NULL;
+    return start && start < end ? str_printf(arena, "...%s", start + 1) : message->excerpt;
+}
+
+static struct ending ending_of(struct arena *arena, struct list signs,
+                               const struct error_line *error)
 {
     struct ending ending = {0};
     enum error_kind kind = error->kind;
@@ -152,7 +168,7 @@ static struct ending ending_of(struct list signs, const struct error_line *error
         if (rank == RANK_OWN_FAULT && message->last_line > ending.own_fault) {
             ending.own_fault = message->last_line;
             if (!ending.own_words || is_on_line(message, error->number))
-                ending.own_words = message->excerpt;
+                ending.own_words = words_of_fault(arena, message);
         }
     }
     ending.is_final = error->is_exception;
@@ -166,7 +182,8 @@ static bool stands_alone(const struct sign *sign, struct list signs,
 {
     LIST_EACH (const struct sign, other, signs)
         if (other->sense.rank <= RANK_SYMPTOM && !other->sense.is_doubtful &&
-            other->message->line != sign->message->line)
+            (other->message->line != sign->message->line ||
+             other->message->row->form == FORM_SYMPTOM))
             return false;
     return sign->message->level != LINE_PLAIN && sign->sense.library &&
            sign->message->last_line < transcript->lines &&
@@ -233,7 +250,7 @@ struct list signs_weigh(struct facts *facts, const struct transcript *transcript
     drop_tries(signs);
     drop_questions(signs);
     drop_borrowed_words(signs);
-    struct ending ending = ending_of(signs, error);
+    struct ending ending = ending_of(arena, signs, error);
     const char *words = ending.own_words ? ending.own_words : error->kind ? error->text : NULL;
     LIST_EACH (struct sign, sign, signs) {
         sign->severity = severity_of_sign(sign, ending);

@@ -55,6 +55,44 @@ class Lines(TextCase):
         self.assertIn("Install the driver", unwrapped(self.shown(text)))
         self.assertNotIn("Install the driver", unwrapped(self.shown(text + SMI)))
 
+    def test_remedy_for_the_kind_of_machine_that_the_text_shows(self):
+        no_code = (
+            "RuntimeError: CUDA error: no kernel image is available for execution on the device\n"
+        )
+        for_cpu = "AssertionError: Torch not compiled with CUDA enabled\n"
+        too_old = "RuntimeError: The NVIDIA driver on your system is too old\n"
+        no_gpu = "CudaSupportError: Call to cuInit results in CUDA_ERROR_NO_DEVICE (100)\n"
+        no_driver = "RuntimeError: Found no NVIDIA driver on your system.\n"
+        for clue, errors, words in (
+            ("I use JetPack 6.2.\n", (no_code, for_cpu, too_old), "On a Jetson"),
+            ('  File "/Users/a/run.py", line 1\n', (for_cpu,), "A Mac has no CUDA"),
+            ('  File "/mnt/c/Users/a/run.py", line 1\n', (no_gpu, no_driver, too_old), "Under WSL"),
+        ):
+            for error in no_code, for_cpu, too_old, no_gpu, no_driver:
+                self.assertNotIn(words, unwrapped(self.shown(error)))
+                self.assertEqual(words in unwrapped(self.shown(clue + error)), error in errors)
+
+    def test_library_of_torchs_is_not_to_be_installed(self):
+        text = "ImportError: libc10.so: cannot open shared object file: No such file or directory\n"
+
+        self.assertIn("Import torch first", unwrapped(self.shown(text)))
+
+    def test_only_a_library_is_bound_by_apptainers_nv(self):
+        text = "{0}: /lib/libc.so.6: version `GLIBC_2.34' not found (required by {0})\n"
+
+        self.assertIn("--nv", self.shown(text.format("/.singularity.d/libs/libGLX.so.0")))
+        self.assertNotIn("--nv", self.shown(text.format("/.singularity.d/libs/faked")))
+
+    def test_error_whose_text_starts_with_anothers(self):
+        text = "RuntimeError: CUDA error: operation not permitted when stream is capturing\n"
+
+        self.assertIn("not the cause", self.shown(text))
+
+    def test_own_fault_late_in_a_long_line_is_quoted(self):
+        text = f"{'ggml_backend_alloc_buffer: ' * 3}on device 0: cudaMalloc failed: out of memory\n"
+
+        self.assertIn("failed: out of memory", unwrapped(self.shown(text)))
+
     def test_number_of_tokens_is_no_secret(self):
         text = "ValueError: The maximum number of tokens that fit on the GPU is 7344\n"
 
@@ -302,6 +340,26 @@ class Descriptions(TextCase):
         self.told(f"No CUDA GPUs are available\n{table}")
 
         self.assertEqual(self.report["machine"]["gpus"], ["NVIDIA GeForce ..."])
+
+    def test_build_of_torch_for_an_old_gpu_is_named(self):
+        listed = (
+            "PyTorch version: {}\nGPU 0: NVIDIA GeForce GTX 1080 Ti\nNvidia driver version: {}\n"
+        )
+        warning = (
+            "GTX 1080 Ti with CUDA capability sm_61 is not compatible with the current PyTorch\n"
+        )
+
+        self.assertEqual(self.told(listed.format("2.8.0+cu126", "570.86")), "")
+        self.assertEqual(self.told(listed.format("2.8.0+cu128", "570.86")), "no-kernel-image")
+        self.assertRegex(self.report["fix"], r"torch==[0-9.]+\+cu126")
+        self.assertRegex(self.shown(listed.format("2.8.0+cu128", "470.57")), r"\+cu118")
+        self.assertRegex(self.shown(warning), r"\+cu126")
+
+    def test_name_of_a_gpu_ends_before_the_next_column(self):
+        row = "|   0  NVIDIA A100 80G... On  | 00000000:01:00.0 Off |\n"
+        kernel = "NVRM: The NVIDIA GPU 0000:01:00.0 (PCI ID: 10de:2b85) is not supported\n"
+
+        self.assertIn("In the text: NVIDIA A100 80G... (sm_80)\n", self.shown(row + kernel))
 
     def test_torch_is_judged_for_it(self):
         symptom = "RuntimeError: No CUDA GPUs are available\n"
