@@ -151,7 +151,18 @@ class TargetTree(ReportCase):
 
         self.write("dist/_internal/base_library.zip", "")
 
+        self.assertEqual(self.examine("dist")["findings"], [])
+
+    def test_library_that_a_bundle_has_may_be_loaded_first_by_its_code(self):
+        self.write("dist/_internal/base_library.zip", "")
+        runtime = self.lib(f"dist/_internal/nvidia/cuda_runtime/lib/{RUNTIME}")
+        self.lib("dist/_internal/pkg/ext.so", needs=[runtime])
+        self.assertEqual(self.ids(self.examine("dist"), "note"), ["library-missing"])
         self.assertEqual(self.ids(self.examine("dist")), [])
+
+        runtime.unlink()
+
+        self.assertEqual(self.ids(self.examine("dist")), ["library-missing"])
 
     def test_record_that_an_upgrade_left_behind_is_no_conflict(self):
         for version in "12.9.1", "12.4.5":
