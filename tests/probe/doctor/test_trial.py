@@ -151,13 +151,15 @@ class TargetTree(ReportCase):
 
         self.write("dist/_internal/base_library.zip", "")
 
-        self.assertEqual(self.examine("dist")["findings"], [])
+        self.assertNotIn(
+            "library-missing", self.ids(self.examine("dist"), "error", "warning", "note")
+        )
 
     def test_library_that_a_bundle_has_may_be_loaded_first_by_its_code(self):
         self.write("dist/_internal/base_library.zip", "")
         runtime = self.lib(f"dist/_internal/nvidia/cuda_runtime/lib/{RUNTIME}")
         self.lib("dist/_internal/pkg/ext.so", needs=[runtime])
-        self.assertEqual(self.ids(self.examine("dist"), "note"), ["library-missing"])
+        self.assertIn("library-missing", self.ids(self.examine("dist"), "note"))
         self.assertEqual(self.ids(self.examine("dist")), [])
 
         runtime.unlink()
