@@ -11,7 +11,7 @@
     "exitstatus|exitcode|exitedwith|exited-with|returncode|subprocess|childfailed|failedbuilding|" \
     "failedtobuild|couldnotbuild|errorbuilding|errorcompiling|seeabove|rootcause|"                 \
     "failed-wheel-build|generation-failed|terminatedwiththefollowing|caught|ignoredin|"            \
-    "backendcompilerfailed|followingexception:|cannotexecutesetup.py"
+    "backendcompilerfailed|followingexception:|cannotexecutesetup.py|fatalpythonerror:buserror"
 #define ABOUT_GPU                                                                                  \
     "cuda|gpu|nvidia|nccl|nvml|dnn|blas|cufft|cusolver|cusparse|nvrtc|ptx|device|driver|"          \
     "accelerator|backend|triton|tensorrt|executionprovider|nvcc|nooperatorfound|_opnamespace|"     \

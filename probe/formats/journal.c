@@ -93,6 +93,7 @@ static struct journal_entry *entry_of(struct journal *journal, const json_t *rec
         json_keep_text(journal->arena, record, "reason"),
         catalogue_name(json_get_text(record, "name")),
         .needed = str_equal(json_get_text(record, "event"), "needed"),
+        .loads_nothing = str_equal(json_get_text(record, "reason"), "RTLD_NOLOAD"),
         .certain = json_get_flag(record, "certain"),
         .repairable = str_glob_any("*redirect *block", action),
         .repaired = str_glob_any("redirect block", action),

@@ -30,6 +30,7 @@ struct journal_entry {
     const char *reason;         /* in words */
     struct libname wanted;
     bool needed, certain;
+    bool loads_nothing; /* it only asks whether the library is loaded */
     bool repairable, repaired;
     struct process_record *recorded; /* of the first process; NULL if the log has none */
 };

@@ -31,7 +31,7 @@ static const struct error_meaning meanings[] = {
      "GPUs count from 0 among those in CUDA_VISIBLE_DEVICES. Start no more ranks on a node than it has GPUs. With Slurm's --gpus-per-task=1, each rank has only GPU 0.", .topic = ABOUT_GPU_COUNT},
     {API_CUDA, 102, FINDING_GPU_UNREACHABLE, .message = "this virtual GPU has no licence", "'nvidia-smi -q' shows its licence status. Check nvidia-gridd and the licence server."},
     {API_CUDA, 200, FINDING_DRIVER_ERROR, .message = "the GPU code is built by a later CUDA release than the driver can read, or is damaged",
-     "Upgrade the driver, or use a build for the CUDA release that nvidia-smi shows; and clear any cache of compiled kernels."},
+     "Upgrade the driver, or use a build for the CUDA release that nvidia-smi shows; and clear any cache of compiled kernels.", .topic = ABOUT_CACHE},
     {API_CUDA, ERROR_NO_IMAGE, FINDING_NO_KERNEL_IMAGE, .message = "the program has no code for this GPU", ERRORS_OTHER_CODE},
     {API_CUDA, 214, FINDING_DRIVER_ERROR, .message = "the GPU's memory has an error that ECC cannot correct", SEE_DMESG},
     {API_CUDA, 217, FINDING_DRIVER_ERROR, .message = "two of the GPUs cannot reach each other's memory", "'nvidia-smi topo -p2p r' shows which can. For NCCL, set NCCL_P2P_DISABLE=1; for vLLM and SGLang, also pass --disable-custom-all-reduce."},

@@ -7,7 +7,7 @@ static const struct cache_row caches[] = {
     {"VLLM_CACHE_ROOT", .paths = "*/.cache/vllm*"},
     {"TORCHINDUCTOR_CACHE_DIR", .paths = "*/torchinductor_*", .writer = "_inductor/codecache.py"},
     {"TRITON_CACHE_DIR", "*/.triton* */cuda_utils.*so */__triton_launcher.*so",
-     .in_home = ".triton", .writer = "triton/runtime/cache.py"},
+     .in_home = ".triton", .writer = "triton/runtime/cache.py", .entries = "*/*.* cache/*/*.*"},
     {"TORCH_EXTENSIONS_DIR", .paths = "*/torch_extensions*"},
     {"CUPY_CACHE_DIR", "*/.cupy*", .in_home = ".cupy", .writer = "cupy/cuda/compiler.py"},
     {"FLASHINFER_WORKSPACE_BASE", .paths = "*/.cache/flashinfer*"},
@@ -43,6 +43,7 @@ const char *runtime_marks_of(const char *variable)
     static const char *const rows[][2] = {
         {"*XLA_FLAGS XLA_*CLIENT_*", "XLA|/jax"},
         {"PYTORCH_*_CONF", "/torch/|c10::"},
+        {"TORCH_LOGS TORCH_NCCL_* TORCH_CPP_* TORCH_DISTRIBUTED_*", "/torch/"},
         {"TORCHINDUCTOR_*", "/_inductor/"},
         {"TRITON_*", "/triton/"},
         {"CUPY_*", "cupy/"},

@@ -12,6 +12,7 @@ struct cache_row {
     const char *paths;    /* patterns for its files, wherever it usually is */
     const char *in_home;  /* its place under HOME, if that is the usual one; or NULL */
     const char *writer;   /* phrases for the source files that write it; or NULL */
+    const char *entries;  /* patterns for its files, where an error may not name them; or NULL */
 };
 
 struct switch_row {

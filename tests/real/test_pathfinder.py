@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from harness import IsolatedCase, fetched
+from harness import TOOL, IsolatedCase, fetched
 
 
 class Pathfinder(IsolatedCase):
@@ -38,3 +38,14 @@ class Pathfinder(IsolatedCase):
                         done = self.preloaded(host, "open", name, **env)
                         self.assertEqual(done.stdout, f"{name} => {file}\n")
                 file.unlink()
+
+    def test_its_first_try_by_name_is_no_fault(self):
+        library = self.lib("own/lib/libnccl.so.2")
+        self.env.update(PYTHONPATH=fetched("pathfinder"), NCCL_HOME=self.at("own"))
+        code = "import cuda.pathfinder as p; print(p.load_nvidia_dynamic_lib('nccl').abs_path)"
+        self.assertEqual(self.ok(sys.executable, "-c", code).stdout, f"{library}\n")
+
+        done = self.ok(TOOL, "why", sys.executable, "-c", code)
+
+        self.assertEqual(done.stdout, f"{library}\n")
+        self.assertIn("search on by itself", done.stderr)

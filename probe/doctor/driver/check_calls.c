@@ -55,8 +55,9 @@ static struct finding *report_refusal(struct report *report, const char *program
                            : kind == FINDING_STUB_DRIVER || kind == FINDING_DRIVER_MISMATCH ||
                                  kind == FINDING_DRIVER_TOO_OLD;
         bool is_its_topic = cause.topic && cause.topic == earlier->topic;
-        if ((!is_its_topic && (earlier->kind != kind || !is_same)) ||
-            earlier->fate == FATE_REPAIRED)
+        bool is_alike =
+            earlier->kind == kind || (cause.library && earlier->kind == FINDING_LIBRARY_UNLOADABLE);
+        if ((!is_its_topic && (!is_alike || !is_same)) || earlier->fate == FATE_REPAIRED)
             continue;
         finding_raise(earlier, severity);
         earlier->is_refusal = true;

@@ -88,7 +88,7 @@ static enum builder builder_of(struct facts *facts, const struct elf_file *file,
     if (strstr(file->path, ".runfiles/") || strstr(real, "/bazel-out/") ||
         path_is_dir(str_printf(arena, "%s.runfiles", file->path)))
         return BUILDER_BAZEL;
-    if (links_needing(&file->links, TORCH_LIBRARIES))
+    if (links_needing(&file->links, TORCH_LIBRARIES) || strstr(real, "/torch_extensions/"))
         return BUILDER_TORCH;
     for (const char *dir = real; *dir == '/' && strlen(dir = path_dir(arena, dir)) > 1;)
         if (path_exists(path_join(arena, dir, "CMakeCache.txt")))

@@ -5,6 +5,8 @@
 #define FOREIGN_FUNCTION_CALLERS                                                                   \
     "_ctypes* _cffi_backend* libffi* libjvm* libjulia* libjnidispatch* _dl_linux* load_dl*"
 
+#define PATHFINDERS_VARIABLES "CUDA_HOME CUDA_PATH CUDNN_PATH NCCL_HOME"
+
 static bool has_loaded(const struct journal_visit *visit)
 {
     const struct journal_entry *entry = visit->entry;
@@ -118,15 +120,18 @@ static int name_priority(struct facts *facts, const struct journal_entry *entry)
            (version->count && fits) << 18 | major << 4 | (RELEASE_PARTS - version->count);
 }
 
-/* A program that misses a library tries it under several names, and that is one fault. */
+/* A program that misses a library tries it under several names, and that is one fault. A
+ * name that leads to a damaged file tells the most. */
 static bool is_better_name(struct facts *facts, const struct journal_entry *other,
                            const struct journal_entry *entry)
 {
     return other != entry && !entry->needed && !entry->repaired && !other->needed &&
-           reason_is(entry->fault, REASON_NOT_FOUND) && reason_is(other->fault, REASON_NOT_FOUND) &&
+           reason_is(entry->fault, REASON_NOT_FOUND) &&
            str_equal(other->wanted.stem, entry->wanted.stem) &&
            str_equal(other->caller, entry->caller) &&
-           name_priority(facts, other) > name_priority(facts, entry);
+           (reason_is(other->fault, REASON_NOT_FOUND)
+                ? name_priority(facts, other) > name_priority(facts, entry)
+                : reason_is(other->fault, REASON_UNLOADABLE) && !other->repaired);
 }
 
 /* What one lookup of the process, which may be the visit itself, tells about the visit. */
@@ -144,6 +149,26 @@ static uint64_t traits_from(const struct journal_process *process,
            trait_if(WENT_ON, other->last > visit->last && gets_further) |
            trait_if(WAS_LAST, other->last == process->loads && (is_same_load || is_same_library)) |
            trait_if(WAS_ANSWERED, answers(process, visit, other));
+}
+
+/* NVIDIA's cuda-pathfinder asks whether a library is loaded, then tries its name, and then looks
+ * under some variables itself, and for these two in the toolkit of the system's runtime. */
+static bool would_search_on(struct facts *facts, const struct journal_process *process,
+                            const struct journal_entry *entry)
+{
+    struct arena *arena = facts->arena;
+    bool has_asked = false;
+    LIST_EACH_OF (const struct journal_visit, other,
+                  entry->repaired && is_by_script(entry) ? process->visits : (struct list){0})
+        has_asked |= other->entry->loads_nothing && str_equal(other->entry->name, entry->name);
+    const char *copy = has_asked && entry->path ? path_real(arena, entry->path) : NULL;
+    LIST_EACH_OF (const char, name, str_split(arena, copy ? PATHFINDERS_VARIABLES : NULL, " ")) {
+        const char *dir = facts_variable(facts, name);
+        if (dir && path_real(arena, dir) && path_is_under(copy, path_real(arena, dir)))
+            return true;
+    }
+    return copy && str_glob_any("libnvvm libcupti", entry->wanted.stem) &&
+           !site_holding(facts, copy);
 }
 
 /* True if the process never again opened the file that this dependency was for, or one beside it.
@@ -180,6 +205,7 @@ uint64_t behaviour_around(struct facts *facts, const struct journal_process *pro
         ((traits & WENT_ON) || optional_is_plugin(facts, add_on->caller, add_on->wanted.row));
     return traits | trait_if(WAS_REPAIRED, entry->repaired) | trait_if(IS_CERTAIN, entry->certain) |
            trait_if(IS_BY_SCRIPT, is_by_script(entry)) |
+           trait_if(SEARCHES_ON, would_search_on(facts, process, entry)) |
            trait_if(IS_NAMED, signs_name(facts, entry->name)) | trait_if(IS_PLUGINS, is_plugins) |
            trait_if(HAS_OTHER_CAUSE, entry->fault ? needs_what_has_failed(process, visit)
                                                   : has_faulty_dependency(process, visit));

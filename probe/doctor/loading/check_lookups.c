@@ -2,6 +2,7 @@
 #include "common/lists.h"
 #include "doctor/driver/driver.h"
 #include "doctor/loading/modules.h"
+#include "doctor/runtime/runtime.h"
 #include "doctor/text/text.h"
 #include "log/words.h"
 
@@ -284,7 +285,8 @@ static void report_lookup(struct report *report, const struct lookup_context *co
     finding->repair = finding->repairer ? decision->answer.file.path : NULL;
     finding->is_named = traits & IS_NAMED;
     struct finding *cache = report_blaming(report, (struct culprit){.kind = CULPRIT_CACHE});
-    if (cache && lookup_is_unmappable(context)) {
+    if (cache && (lookup_is_unmappable(context) ||
+                  str_equal(decision->name, context->facts->runtime->cache.path))) {
         finding->library = NULL;
         report_join(report, finding, cache);
         return;
@@ -309,6 +311,9 @@ static void report_lookup(struct report *report, const struct lookup_context *co
         finding_add_evidence(finding,
                              "cudaresolve is enabled in %s, so this is repaired at every start",
                              context->env->prefix);
+    else if (traits & SEARCHES_ON)
+        finding_add_evidence(finding, "the program seems to search on by itself; 'why --mode "
+                                      "observe' shows whether it finds it");
     else if (lacks_proof(context) && context->module->working && !(traits & HAS_RIGHT_COPY))
         finding_add_evidence(finding, "nothing is known to need that, and %s of %s loads",
                              path_base(context->module->working), context->module->owner->name);

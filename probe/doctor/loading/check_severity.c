@@ -13,7 +13,7 @@ static bool is_dispensable(uint64_t traits)
         return !(traits & LEADS_TO_CUDA) || (traits & (WENT_ON | HAS_CUDA_ANYWAY));
     if (has_all(traits, IS_OWN_PART | WAS_REPAIRED))
         return false;
-    if (traits & (IS_OPTIONAL | IS_PLUGINS))
+    if (traits & (IS_OPTIONAL | IS_PLUGINS | SEARCHES_ON))
         return true;
     return !(traits & (IS_REQUIRED | IS_CERTAIN | IS_REPAIRABLE)) &&
            ((traits & (IS_ADD_ON | IS_DRIVER)) || has_all(traits, IS_BY_SCRIPT | WENT_ON));

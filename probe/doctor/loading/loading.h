@@ -209,6 +209,7 @@ enum trait {
     FAILED_SILENTLY = 1UL << 50, /* it failed, and its output shows no error */
     ENDED_BADLY = 1UL << 51,     /* the same, or only one about the GPU that names no cause */
     HAS_CUDA_ANYWAY = 1UL << 52, /* it loaded a CUDA library, before or after */
+    SEARCHES_ON = 1UL << 53,     /* without the repair, it would look where that copy is */
 };
 
 static inline uint64_t trait_if(enum trait trait, bool holds)

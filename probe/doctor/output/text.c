@@ -193,9 +193,8 @@ static void write_fix(struct buf *out, const struct report *report)
 {
     if (!fix_commands(out->arena, report_fixes(report)).count)
         return;
-    buf_add(out, verdict_lacks_a_cause(report)
-                     ? "\nThis fix is for the warning, and may not end the failure.\nTo fix:\n"
-                     : "\nTo fix:\n");
+    buf_add(out, verdict_lacks_a_cause(report) ? "\nThis fix may not end the failure.\nTo fix:\n"
+                                               : "\nTo fix:\n");
     write_commands(out, "  ", report_fixes(report));
 }
 

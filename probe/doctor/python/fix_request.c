@@ -196,9 +196,13 @@ void mend_requests(struct report *report)
             list_add(arena, &sites, fix->env->site);
     LIST_EACH (const struct site, site, sites) {
         struct list words = {0};
-        LIST_EACH (const struct fix, fix, fixes)
-            if (is_plain_install(fix) && fix->env->site == site)
-                list_add_unique(arena, &words, fix->words.items[0]);
+        const struct install_env *env = NULL; /* one installer does for them all */
+        LIST_EACH (struct fix, fix, fixes) {
+            if (!is_plain_install(fix) || fix->env->site != site)
+                continue;
+            list_add_unique(arena, &words, fix->words.items[0]);
+            fix->env = env = env ? env : fix->env;
+        }
         struct table requests = requests_for(report->facts, site, words);
         LIST_EACH (struct fix, fix, fixes)
             if (is_plain_install(fix) && fix->env->site == site &&

@@ -87,23 +87,84 @@ static const char *spare_for(struct facts *facts, const char *variable, const ch
     return NULL;
 }
 
+static const char *last_traceback(const struct facts *facts)
+{
+    const char *trace = facts->command->output ? facts->command->output : "";
+    for (const char *at = trace; *at && (at = strstr(at + 1, TRACEBACK));)
+        trace = at;
+    return trace;
+}
+
+/* NULL if that is not known. */
+static const char *dir_of(const struct facts *facts, const struct cache_row *row)
+{
+    const char *dir = facts_variable(facts, row->variable);
+    const char *home = facts_variable(facts, "HOME");
+    return dir || !home || !row->in_home ? dir : path_join(facts->arena, home, row->in_home);
+}
+
 /* A write that fails names no file, but its traceback shows whose cache it was for. */
 static struct list caches_in_traceback(struct facts *facts)
 {
-    const char *trace = facts->command->output;
-    const char *home = facts_variable(facts, "HOME");
     struct list dirs = {0};
     const struct cache_row *row;
-    for (const char *at = trace; at && (at = strstr(at + 1, TRACEBACK));)
-        trace = at;
-    for (size_t i = 0; trace && (row = runtime_cache(i)); i++) {
-        const char *dir = facts_variable(facts, row->variable);
-        if (row->writer && pattern_has_phrase(trace, row->writer))
-            list_add_unique(
-                facts->arena, &dirs,
-                dir || !home || !row->in_home ? dir : path_join(facts->arena, home, row->in_home));
-    }
+    for (size_t i = 0; (row = runtime_cache(i)); i++)
+        if (row->writer && pattern_has_phrase(last_traceback(facts), row->writer))
+            list_add_unique(facts->arena, &dirs, dir_of(facts, row));
     return dirs;
+}
+
+/* As a job that was killed, or a full disk, leaves it. */
+static bool is_damaged(struct facts *facts, const char *path)
+{
+    if (str_glob_any("*.so *.cubin", path))
+        return path_exists(path) && (facts_file(facts, path)->state == ELF_NOT_ELF ||
+                                     facts_file(facts, path)->state == ELF_DAMAGED);
+    const char *text =
+        str_glob_any("*.json *.py", path) ? small_file_text(facts->arena, path) : NULL;
+    return text && !str_glob_any("*} *\n", text);
+}
+
+/* How the name of a file ends that gives this error when it is damaged; or NULL. */
+static const char *suffix_for(const char *error)
+{
+    static const char *const rows[][2] = {{"JSONDecodeError", ".json"},
+                                          {"SyntaxError", ".py"},
+                                          {"image is invalid|INVALID_IMAGE", ".cubin"},
+                                          {"file too short|invalid ELF header", ".so"}};
+    for (size_t i = 0; error && i < COUNT_OF(rows); i++)
+        if (pattern_has_phrase(error, rows[i][0]))
+            return rows[i][1];
+    return NULL;
+}
+
+/* The error need not name the file that could not be read, so Triton's cache is searched. */
+static struct cache_fault damaged_cache(struct facts *facts, const char *suffix)
+{
+    struct arena *arena = facts->arena;
+    const char *trace = last_traceback(facts);
+    struct list paths = str_split(arena, trace, " \r\n:'\"");
+    const struct cache_row *row;
+    for (size_t i = 0; (row = runtime_cache(i)); i++) {
+        const char *dir = row->entries ? dir_of(facts, row) : NULL;
+        if (dir && pattern_has_phrase(trace, runtime_marks_of(row->variable)))
+            listing_glob(&facts->machine->listings, dir, row->entries, &paths);
+    }
+    LIST_EACH (const char, path, paths) {
+        const char *variable =
+            *path == '/' && str_ends(path, suffix) ? variable_for(facts, path) : NULL;
+        /* The user's own script may lie where a variable puts a cache. */
+        const char *marks = variable && str_ends(path, ".py") ? runtime_marks_of(variable) : NULL;
+        if (!variable || (str_ends(path, ".py") && !(marks && pattern_has_phrase(trace, marks))) ||
+            !is_damaged(facts, path))
+            continue;
+        const char *spare = spare_for(facts, variable, NULL);
+        while (spare && path_exists(spare))
+            spare = str_printf(arena, "%s-new", spare);
+        return (struct cache_fault){path, "a file in it is damaged", variable, spare,
+                                    .is_damaged = true};
+    }
+    return (struct cache_fault){0};
 }
 
 struct cache_fault caches_examine(struct facts *facts)
@@ -130,7 +191,7 @@ struct cache_fault caches_examine(struct facts *facts)
             obstacle = str_printf(arena, "this user's quota on %s is used up", spent);
         if (obstacle)
             return (struct cache_fault){path, obstacle, variable,
-                                        spare_for(facts, variable, spent)};
+                                        .spare = spare_for(facts, variable, spent)};
     }
-    return (struct cache_fault){0};
+    return suffix_for(error) ? damaged_cache(facts, suffix_for(error)) : (struct cache_fault){0};
 }

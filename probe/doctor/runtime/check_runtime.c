@@ -30,6 +30,10 @@ void check_cache(struct report *report)
                    "the cache of compiled kernels cannot be used, as %s", cache->obstacle);
     finding->topic = ABOUT_CACHE;
     finding->is_named = true;
+    if (cache->is_damaged) {
+        finding_add_evidence(finding, "that is %s", cache->path);
+        fix_advise(finding, "Delete that cache, which is filled again, or start another.");
+    }
     finding_add_evidence(finding, "%s moves that cache", cache->variable);
     if (cache->spare)
         fix_replace(finding, cache->variable, facts_variable(report->facts, cache->variable),
@@ -151,6 +155,24 @@ void check_gpu_use(struct report *report)
     check_memory(report);
 }
 
+/* Of a list of options, only the ones that the error quotes go. Returns NULL if that is all or
+ * none of them, or if the rest may not be shown. */
+static const char *other_options(struct arena *arena, const struct setting_fault *fault)
+{
+    struct list all = str_split(arena, fault->error ? fault->variable.value : NULL, " ");
+    struct list rest = {0};
+    LIST_EACH (const char, option, all) {
+        if (*option && !str_after(option, "--"))
+            return NULL;
+        if (*option && !strstr(fault->error, str_slice(arena, option, strcspn(option, "="))))
+            list_add(arena, &rest, option);
+    }
+    const char *value = str_join(arena, rest, " ", SIZE_MAX);
+    return rest.count && rest.count < all.count && str_equal(secrets_hide(arena, value), value)
+               ? value
+               : NULL;
+}
+
 /* The program may need more than the whole GPU has, so a limit is only a warning. */
 void check_run_setting(struct report *report)
 {
@@ -182,7 +204,11 @@ void check_run_setting(struct report *report)
         fix_advise(finding, "%s", sense->advice);
     else
         fix_advise(finding, "%s it, or do without it.", fault->limits_memory ? "Raise" : "Correct");
-    mend_setting(finding, variable);
+    const char *rest = other_options(report->arena, fault);
+    if (rest)
+        fix_replace(finding, variable->name, NULL, rest);
+    else
+        mend_setting(finding, variable);
 }
 
 void check_switches(struct report *report)

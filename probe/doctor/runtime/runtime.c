@@ -60,7 +60,8 @@ void runtime_examine(struct facts *facts)
         runtime->start = history->start ? history->start : runtime->start;
         context = history->context ? history->context : context;
         LIST_EACH (const struct call_event, call, history->failures) {
-            asks_nvidia_smi |= cause_of(facts->arena, call).topic != ABOUT_NOTHING;
+            enum topic_of_error topic = cause_of(facts->arena, call).topic;
+            asks_nvidia_smi |= topic == ABOUT_GPU_COUNT || topic == ABOUT_GPU_MEMORY;
             context = call->step == CALL_CONTEXT ? call : context;
         }
     }

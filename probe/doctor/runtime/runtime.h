@@ -27,6 +27,7 @@ struct cache_fault {
     const char *path; /* NULL if there is none */
     const char *obstacle;
     const char *variable, *spare; /* that moves the cache, and a place that would do; or NULL */
+    bool is_damaged;              /* the path is that of a file which is */
 };
 
 struct setting_fault {
@@ -65,7 +66,8 @@ struct setting_fault settings_at_fault(const struct facts *facts);
 struct gpu_use gpu_use_read(struct facts *facts, const struct call_event *start,
                             const struct call_event *context);
 
-/* caches.c: a directory for compiled kernels that cannot be written, or be loaded from. */
+/* caches.c: a directory for compiled kernels that cannot be written or be loaded from, or that has
+ * a damaged file. */
 
 struct cache_fault caches_examine(struct facts *facts);
 

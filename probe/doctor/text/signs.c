@@ -195,11 +195,14 @@ static enum severity severity_of_sign(const struct sign *sign, struct ending end
     const struct message *message = sign->message;
     bool is_marked = message->level != LINE_PLAIN;
     bool is_symptom = sign->sense.rank == RANK_SYMPTOM;
+    /* A program may try for one GPU too many, say so, and go on. */
+    bool may_be_handled =
+        sign->sense.rank == RANK_LOOSE || (sign->sense.topic == ABOUT_GPU_COUNT &&
+                                           message->row->code && !strstr(message->quoted, "Error"));
     if (sign->sense.rank > RANK_SYMPTOM || ending.own_fault > message->last_line ||
         (ending.own_fault && is_symptom) ||
         (sign->sense.is_doubtful && !is_marked && ending.cause) ||
-        ((is_marked || message->row->form == FORM_SYMPTOM ||
-          (sign->sense.rank == RANK_LOOSE && ending.is_final)) &&
+        ((is_marked || message->row->form == FORM_SYMPTOM || (may_be_handled && ending.is_final)) &&
          ending.other_error > message->last_line))
         return SEVERITY_NOTE;
     return sign->sense.is_doubtful || message->level == LINE_MILD ||
@@ -251,7 +254,10 @@ struct list signs_weigh(struct facts *facts, const struct transcript *transcript
     drop_questions(signs);
     drop_borrowed_words(signs);
     struct ending ending = ending_of(arena, signs, error);
-    const char *words = ending.own_words ? ending.own_words : error->kind ? error->text : NULL;
+    bool has_gone_on = error->kind == ERROR_LINE_OWN && error->number > ending.own_fault;
+    const char *words = ending.own_words && !has_gone_on ? ending.own_words
+                        : error->kind                    ? error->text
+                                                         : NULL;
     LIST_EACH (struct sign, sign, signs) {
         sign->severity = severity_of_sign(sign, ending);
         if (sign->severity == SEVERITY_ERROR && title && stands_alone(sign, signs, transcript))

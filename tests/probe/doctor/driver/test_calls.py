@@ -225,6 +225,16 @@ class Causes(GpuCase):
         self.says(self.why(self.app, *steps[:2], **env), "driver-error", "PTX does not compile")
         self.assertEqual(self.ids(self.why(self.app, *steps, **env)), [])
 
+    def test_compiler_of_the_drivers_that_is_empty_is_one_fault(self):
+        name = self.write("system/libnvidia-ptxjitcompiler.so.1", "").name
+        script = '"$0" open "$1"; "$2" init ptx fail'
+
+        report = self.why(
+            "sh", "-c", script, self.host("opener"), name, self.app, ANSWERS="cuModuleLoadData=221"
+        )
+
+        self.says(report, "library-unloadable", "it is empty", "returned 221")
+
     def test_asan(self):
         app = self.host("asan", main="caller.c", flags=["-fsanitize=address"])
         self.env.update(ANSWERS="cuInit=2", ASAN_OPTIONS="detect_leaks=0")

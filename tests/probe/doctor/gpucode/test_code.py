@@ -160,6 +160,7 @@ class Forecast(PackagedCase):
         self.lib("torch/libc10.so")
         for path, flag in (
             (self.lib("k.so", source=source), "-gencode arch=compute_90,code=sm_90"),
+            (self.lib("torch_extensions/k/k.so", source=source), "LIST='8.0;9.0'"),
             (self.lib("cmake/src/k.so", source=source), "-DCMAKE_CUDA_ARCHITECTURES='80;90'"),
             (
                 self.lib("torch/k.so", None, ["libc10.so"], "$ORIGIN", source=source),

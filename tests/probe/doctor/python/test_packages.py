@@ -226,6 +226,34 @@ class Verdicts(PackagedCase):
             self.only(report, "library-unloadable")
             self.assertIn("nvidia-nccl-cu12==2.21.5", report["fix"])
 
+    def test_truncated_library_counts_before_a_name_that_was_only_tried(self):
+        self.framework()
+        self.lib(self.nccl, source="char filler[1 << 20] = {1};")
+        self.nccl.write_bytes(self.nccl.read_bytes()[:5000])
+        self.search_path(self.nccl.parent)
+        code = (
+            f"import ctypes\ntry: ctypes.CDLL('{NCCL}.21')\nexcept OSError: ctypes.CDLL('{NCCL}')"
+        )
+
+        for options in [], ["-X", "faulthandler"]:
+            report = self.why(self.python, *options, "-c", code)
+
+            self.assertIn("truncated", self.only(report, "library-unloadable")["message"])
+
+    def test_script_that_would_search_on_by_itself_has_no_fault(self):
+        library = self.lib("kit/lib64/libcufft.so.11")
+        self.env["CUDA_HOME"] = self.at("kit")
+        ask = f"try: ctypes.CDLL('{library.name}', os.RTLD_NOLOAD)\nexcept OSError: pass\n"
+        load = f"ctypes.CDLL('{library.name}')"
+        self.assertIn("cannot open", self.run_(*self.opens(library.name)).stderr)
+        self.only(self.why(*self.opens(library.name)), "library-missing")
+
+        command = self.python, "-c", f"import ctypes, os\n{ask}{load}"
+
+        self.assertEqual(self.why(*command)["verdict"], "sound")
+        self.env["CUDARESOLVE_PATH"] = self.env.pop("CUDA_HOME") / "lib64"
+        self.only(self.why(*command), "library-missing")
+
     def test_conda_prefix(self):
         history = "# cmd: /opt/bin/micromamba create -p x\n"
         prefix = self.write("conda/conda-meta/history", history).parent.parent

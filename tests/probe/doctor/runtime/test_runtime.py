@@ -12,6 +12,7 @@ SYSTEM_ERROR = "Test NCCL failure common.cu:777 'unhandled system error'"
 UNKNOWN_ALLOCATOR_OPTION = "RuntimeError: Unrecognized CachingAllocator option: split"
 IN_CUPY = '  File "cupy/cuda/memory.pyx", line 1\n'
 IN_TRITON = '  File "/env/triton/runtime/build.py", line 1\n'
+IN_TORCH = '  File "/env/torch/__init__.py", line 1\n'
 IN_JAX = '  File "/env/jaxlib/xla_client.py", line 1\n'
 
 
@@ -146,6 +147,55 @@ class Runtime(GpuCase):
         report = self.why(*self.failing(frame + full, unless='[ "$TRITON_CACHE_DIR" ]'))
         self.says(report, "cache-unusable", f"{home} is full", "export TRITON_CACHE_DIR")
 
+    def test_damaged_file_in_a_cache(self):
+        self.env["HOME"] = self.at("home/x").parent
+        for name, sound, error in (
+            ("k.json", "{}", "json.decoder.JSONDecodeError: Expecting value: line 1 column 1"),
+            ("k.cubin", None, "RuntimeError: Triton Error [CUDA]: device kernel image is invalid"),
+        ):
+            self.env.pop("TRITON_CACHE_DIR", None)
+            command = self.failing(IN_TRITON + error, unless='[ "$TRITON_CACHE_DIR" ]')
+            path = self.at(f"home/.triton/cache/AB/{name}")
+            path.write_bytes(sound.encode() if sound else self.libcuda.read_bytes())
+            self.assertNotIn("cache-unusable", self.ids(self.why(*command)))
+
+            path.write_text("")
+
+            self.says(self.why(*command), "cache-unusable", "is damaged", str(path))
+            self.assert_fix_works()
+            self.ok(*command)
+
+    def test_generated_module_that_is_cut_off(self):
+        self.env["TORCHINDUCTOR_CACHE_DIR"] = self.at("cache/x").parent
+        path = self.write("cache/ai/caiff.py", "def call(:\n")
+        error = f"RuntimeError: Failed to import {path}\nSyntaxError: invalid syntax"
+        command = self.failing('  File "/env/torch/_inductor/codecache.py", line 1\n' + error)
+        self.assertEqual(self.ids(self.why(*command)), [])
+
+        path.write_text("def call(")
+
+        self.says(self.why(*command), "cache-unusable", "is damaged")
+        self.assertEqual(self.ids(self.why(*self.failing(error))), [])
+
+    def test_compiled_module_that_is_empty(self):
+        self.env["TRITON_CACHE_DIR"] = self.at("cache/x").parent
+        path = self.write("cache/AB/cuda_utils.so", "")
+
+        report = self.why(sys.executable, "-c", f"import ctypes; ctypes.CDLL('{path}')")
+
+        self.says(report, "cache-unusable", "is damaged")
+
+    def test_errors_that_the_program_has_handled(self):
+        handled = "going on with one GPU: CUDA error: invalid device ordinal\n"
+        lost = "FileNotFoundError: [Errno 2] No such file or directory: 'train.csv'"
+        self.assertEqual(self.ids(self.why(*self.failing(handled + lost))), [])
+        rank = "RuntimeError: CUDA error: invalid device ordinal\nRuntimeError: Connection reset"
+        self.assertEqual(self.ids(self.why(*self.failing(rank))), ["gpu-hidden"])
+
+        done = self.run_(TOOL, "why", *self.failing(f"halving: {OUT_OF_MEMORY}\nKeyError: 'label'"))
+
+        self.assertIn("The output says: KeyError: 'label'", done.stderr)
+
     def test_home_that_cannot_be_made_counts_for_the_framework_that_tried(self):
         self.env["HOME"] = home = f"{self.mounted(self.at('readonly/x').parent, 'ro')}/nobody"
         error = f"OSError: [Errno 30] Read-only file system: '{home}'"
@@ -169,6 +219,13 @@ class Runtime(GpuCase):
 
     def test_variable_that_a_known_message_is_about(self):
         for name, value, kind, words in (
+            ("NCCL_SOCKET_FAMILY", "AF_INET6", "nccl-setup", NO_INTERFACE),
+            (
+                "NCCL_TOPO_FILE",
+                "a.xml",
+                "nccl-setup",
+                "Last error:\nXML Parse : Expected (double) quote.",
+            ),
             ("NCCL_NET", "IB", "nccl-setup", "Failed to initialize any NET plugin"),
             ("GLOO_SOCKET_IFNAME", "ib0", "bad-setting", "gloo: Unable to find address for: ib0"),
         ):
@@ -198,9 +255,14 @@ class Runtime(GpuCase):
             self.assertEqual(self.ids(self.why(*self.failing(words))), [])
         fatal = "F0102 07:19:33.08 739 flags.cc:234] Unknown flag in XLA_FLAGS: --xla_gone=true"
 
-        report = self.why(*self.failing(fatal, unless='[ -z "$XLA_FLAGS" ]'))
+        report = self.why(*self.failing(fatal, unless='[ "${XLA_FLAGS##*gone*}" ]'))
 
-        self.assertEqual(commands_of(self.only(report, "bad-setting")["fix"]), ["unset XLA_FLAGS"])
+        self.assertEqual(
+            commands_of(self.only(report, "bad-setting")["fix"]),
+            ["export XLA_FLAGS=--xla_dump_to=/tmp"],
+        )
+        self.env["XLA_FLAGS"] = "--xla_gone=true"
+        self.assertEqual(commands_of(self.why(*self.failing(fatal))["fix"]), ["unset XLA_FLAGS"])
 
     def unless_unset(self, name, value, words):
         self.env[name] = value
@@ -212,6 +274,17 @@ class Runtime(GpuCase):
                 "CUPY_GPU_MEMORY_LIMIT",
                 "2GB",
                 f"{IN_CUPY}ValueError: invalid literal for int(): '2GB'",
+            ),
+            (
+                "TORCH_LOGS",
+                "dynamo_all",
+                f"{IN_TORCH}ValueError: \nInvalid log settings: dynamo_all, must be a comma",
+            ),
+            (
+                "TORCH_NCCL_BLOCKING_WAIT",
+                "enabled",
+                f"{IN_TORCH}RuntimeError: Invalid value for environment variable: "
+                "TORCH_NCCL_BLOCKING_WAIT",
             ),
             ("CUPY_ACCELERATORS", "cubb", f"{IN_CUPY}ValueError: Unknown accelerator: cubb"),
             ("PYTORCH_ALLOC_CONF", "backend:cuda", "ValueError: Unknown allocator backend"),
