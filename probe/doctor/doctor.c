@@ -40,7 +40,7 @@ static void gather_files(struct facts *facts, const struct inputs *inputs)
         input_link_line(facts, line);
 }
 
-static void settle(struct facts *facts)
+static void settle(struct facts *facts, const struct inputs *inputs)
 {
     lookups_settle(facts);
     proof_settle(facts);
@@ -48,7 +48,8 @@ static void settle(struct facts *facts)
     code_settle(facts);
     if (facts->is_of_this_shell)
         environment_settle(facts);
-    if (facts->is_of_any_program || (facts->is_of_this_shell && facts->python->examined.count))
+    if (facts->is_of_any_program ||
+        (facts->is_of_this_shell && (facts->python->examined.count || inputs->with_build)))
         choice_settle(facts);
 }
 
@@ -62,7 +63,7 @@ static const struct report *examine_on_paper(const void *inputs, const struct fa
     imports_rerun(facts, before);
     runtime_rerun(facts, before);
     input_rerun(facts, before);
-    settle(facts);
+    settle(facts, inputs);
     return checks_run(facts);
 }
 
@@ -103,7 +104,7 @@ const struct report *doctor_examine(struct arena *arena, const struct environmen
     else if (!facts->target.is_named && !inputs->journal &&
              (facts->gpucode->builds.count || facts->is_of_any_program))
         input_gpus(facts);
-    settle(facts);
+    settle(facts, inputs);
     if (inputs->with_build)
         jobs_try_environment(facts);
     else if (inputs->journal)

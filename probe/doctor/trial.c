@@ -80,6 +80,13 @@ static bool is_only_uncovered(const struct trial *trial, const struct finding *f
                                   str_after(finding->library, "libcuda."))));
 }
 
+/* A placeholder loads nothing first, so a miss that was there before may only seem graver. */
+static bool is_same_miss(const struct finding *old, const struct finding *new)
+{
+    return old->kind == FINDING_LIBRARY_MISSING && new->kind == old->kind &&
+           old->repair &&str_equal(old->repair, new->repair);
+}
+
 /* NULL if the finding, and those that have joined it, are gone. */
 static const char *objection_to(const struct trial *trial, const struct finding *finding,
                                 const struct table *after)
@@ -139,7 +146,8 @@ static const char *try_together(const struct trial *trial, struct list findings)
     LIST_EACH (const struct finding, finding, report->all) {
         const struct finding *old = table_get(&trial->findings, key_of(finding));
         if (finding->severity != SEVERITY_NOTE &&
-            (!old || (old->severity == SEVERITY_NOTE && !list_has(findings, old))) &&
+            (!old || (old->severity == SEVERITY_NOTE && !list_has(findings, old) &&
+                      !is_same_miss(old, finding))) &&
             !is_only_uncovered(trial, finding))
             return str_printf(facts->arena, "Not this, as then %s:", finding->message);
     }

@@ -2,6 +2,8 @@
 
 #include "formats/pattern.h"
 
+#include <stdio.h>
+
 /* These are squeezed, as formats/pattern.h has it. */
 #define MARKS                                                                                      \
     "cmakeerror|error:|exception:|fatal:|panic:|panickedat|what():|:commandnotfound|:notfound|"    \
@@ -57,6 +59,13 @@ void error_line_add(struct error_line *last, const char *line, size_t number)
     if (strstr(line, "device_count()") || strstr(line, "devices(") || strstr(line, "devices[") ||
         strstr(line, "gpus["))
         last->last_query = number;
+    /* CMake, and some exceptions, have their message on the next line. */
+    if (last->kind && number == last->number + 1 &&
+        (str_glob("CMake Error*:", last->text) || str_ends(last->text, "Error: "))) {
+        size_t length = strlen(last->text);
+        snprintf(last->text + length, sizeof last->text - length, "%s%s",
+                 str_ends(last->text, " ") ? "" : " ", line);
+    }
     if (!may_be_error(line))
         return;
     pattern_squeeze(plain, line, strnlen(line, sizeof plain - 1));
@@ -78,7 +87,8 @@ void error_line_add(struct error_line *last, const char *line, size_t number)
     bool is_of_data =
         str_after(plain, "filenotfounderror") && !pattern_has_phrase(plain, FILES_FOR_GPU);
     bool is_of_gpu = is_bare || follows_query ||
-                     (!is_compilers && !is_of_data && !pattern_has_phrase(plain, OF_A_LINK) &&
+                     (!is_compilers && !is_of_data &&
+                      !pattern_has_phrase(plain, OF_A_LINK "|cannotimportname") &&
                       pattern_has_phrase(plain, ABOUT_GPU));
     enum error_kind kind = pattern_has_phrase(plain, OWN_ON_GPU) ? ERROR_LINE_OWN
                            : is_of_gpu                           ? ERROR_LINE_ABOUT_GPU

@@ -73,6 +73,7 @@ enum build_demand {
     DEMAND_LEAST_CUDA,     /* $2, or a later one */
     DEMAND_TORCHS_CUDA,    /* the major of $2 */
     DEMAND_MESONS_TOOLKIT, /* which it finds apart from nvcc; with the library $1, if that is one */
+    DEMAND_NAME,           /* headers that have $1, if that is CUDA's */
     DEMAND_NINJA,
     DEMAND_OWN_HEADER, /* in place of the one that has the error, which is from a later release */
     DEMAND_PART,       /* the library $1, in the toolkit itself */

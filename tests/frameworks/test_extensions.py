@@ -58,6 +58,12 @@ class Torch(ExtensionCase):
             self.cures(kind, words, *self.build)
         self.assertEqual("7.0;8.0;9.0", self.env["TORCH_CUDA_ARCH_LIST"])
 
+    def test_setup_py_that_stops_before_torch_has_looked_for_nvcc(self):
+        self.elsewhere("13.0", "12.9")
+        self.write("setup.py", f"import torch, subprocess\nsubprocess.run(['nvcc', '-V'])\n{SETUP}")
+
+        self.cures("compile-file-missing", "nvcc", *self.build)
+
     def test_cuda_home_that_is_gone(self):
         self.env["CUDA_HOME"] = "/usr/local/cuda-12.1"
         self.elsewhere("12.9")
@@ -80,6 +86,8 @@ class Torch(ExtensionCase):
     def test_architecture_that_torch_does_not_know(self):
         self.on_path(toolkit("12.9") / "bin")
         self.env["TORCH_CUDA_ARCH_LIST"] = "8.6;12.0"
+        foreseen = self.only(self.examine("--build", "env"), "toolkit-mismatch")
+        self.assertIn("rejects the entry '12.0'", foreseen["message"])
         self.cures("toolkit-mismatch", "rejects the entry", *self.build)
         self.assertEqual(self.env["TORCH_CUDA_ARCH_LIST"], "8.6+PTX")
 

@@ -368,6 +368,72 @@ class Make(Builds, ToolchainCase):
         self.write("k.cu", "int main() { return cudaDeviceProp{}.clockRate; }\n")
         self.cures("toolkit-mismatch", "CUDA 13 has removed", *self.command())
 
+    def test_name_that_only_another_toolkit_here_has(self):
+        for own, other, header, name in (
+            ("13.0", "12.9", "cudaTypedefs.h", "PFN_cuDeviceGet"),
+            ("12.0", "12.9", "cuda.h", "CUgreenCtx"),
+        ):
+            self.on_path(toolkit(own) / "bin")
+            self.elsewhere(other)
+            self.write("k.cu", f"#include <{header}>\n{name} x;\nint main() {{}}\n")
+
+            self.cures("toolkit-mismatch", f"uses {name}, which the {header}", *self.command())
+
+    def test_name_whose_header_is_left_out_or_that_no_toolkit_has_is_a_slip(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.elsewhere("13.0", "12.0")
+        for name in "CUdevice", "cudaMaloc":
+            self.write("k.cu", f"{name} x;\nint main() {{}}\n")
+
+            self.assertEqual(self.ids(self.why(*self.command())), [])
+
+    def test_toolkit_on_the_path_takes_the_place_of_one_that_is_gone(self):
+        self.elsewhere("13.0")
+        self.write("kit/include/cublas_v2.h", "")
+        self.write("kit/bin/nvcc", f'#!/bin/sh\nexec {toolkit("12.9")}/bin/nvcc "$@"\n', 0o755)
+        self.on_path(self.at("kit/bin"))
+        self.env["CUDA_HOME"] = self.at("gone")
+
+        self.cures(
+            "compile-file-missing",
+            "does not exist",
+            *self.command("70", "$(CUDA_HOME)/bin/nvcc -arch=sm_{} k.cu"),
+        )
+
+    def test_toolkit_that_is_gone_stops_the_hosts_compiler_first(self):
+        self.on_path(toolkit("13.0") / "bin")
+        self.env["CUDA_HOME"] = self.at("gone")
+        self.write("h.cc", "#include <cuda_runtime.h>\n")
+        recipe = "g++ -I$(CUDA_HOME)/include -c h.cc && $(CUDA_HOME)/bin/nvcc -c k.cu"
+
+        self.cures("compile-file-missing", "takes CUDA from", *self.command(recipe=recipe))
+
+    def test_script_that_names_a_toolkit_which_is_gone(self):
+        self.on_path(toolkit("13.0") / "bin")
+        self.env["CUDAHOME"] = self.at("gone")
+        script = '[ -d "$CUDAHOME" ] || ! echo "OSError: no CUDA home path in $CUDAHOME" >&2'
+
+        self.cures("compile-file-missing", "does not exist", "sh", "-c", script)
+
+    def test_earlier_toolkit_on_the_path_is_not_taken_for_the_makefiles(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.write("h.cc", "#include <cuda.h>\nvoid f(CUcontext c) { cuCtxCreate(&c, 0, 0); }\n")
+        self.write(
+            "Makefile",
+            f"CUDAPATH ?= {toolkit('13.0')}\nall:\n\tg++ -I$(CUDAPATH)/include -c h.cc\n",
+        )
+
+        self.assertIn(
+            "this nvcc is 13.0", self.only(self.why("make"), "toolkit-mismatch")["message"]
+        )
+
+    def test_add_on_that_the_build_only_tries_for(self):
+        self.on_path(toolkit("12.9") / "bin")
+        self.write("try.cc", "#include <cusparseLt.h>\n")
+        self.write("h.cc", "int main() {}\n")
+
+        self.cures("library-missing", "-lcudart", "sh", "-c", "g++ -c try.cc; g++ h.cc -lcudart")
+
     def test_earliest_removal_decides(self):
         self.on_path(toolkit("13.0") / "bin")
         self.elsewhere("12.9")
@@ -605,6 +671,33 @@ class CMake(Builds, ToolchainCase):
 
         self.cures("toolkit-mismatch", "'native'", "cmake", "-B", "out")
 
+    def test_target_with_no_architectures_does_not_fix_the_others(self):
+        self.on_path(toolkit("12.9") / "bin")
+        default = "set(CMAKE_CUDA_ARCHITECTURES native CACHE STRING '')"
+        self.write("default.cmake", default)
+        off = "add_library(o k.cu)\nset_target_properties(o PROPERTIES CUDA_ARCHITECTURES OFF)"
+        self.write("CMakeLists.txt", "include(default.cmake)" + PROJECT + off)
+
+        self.cures("toolkit-mismatch", "no GPU", "cmake", "-B", "out")
+
+    def test_search_for_the_toolkit_that_has_found_a_link(self):
+        self.on_path(self.link("links/nvcc", toolkit("12.9") / "bin/nvcc").parent)
+        project = "project(k CXX)\nfind_package(CUDAToolkit REQUIRED)\n"
+        self.write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.18)\n{project}")
+
+        self.cures("compile-file-missing", "symbolic link", "cmake", "-B", "out")
+
+    def test_thrust_that_cuda_13_has_moved(self):
+        self.on_path(toolkit("13.0") / "bin")
+        self.elsewhere("12.9")
+        search = "find_path(DIR thrust/version.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})\n"
+        check = "include(FindPackageHandleStandardArgs)\nset(thrust_FIND_REQUIRED 1)\n"
+        check += "find_package_handle_standard_args(thrust REQUIRED_VARS DIR)\n"
+        self.write("CMakeLists.txt", PROJECT + search + check)
+        self.env["LIBRARY_PATH"] = toolkit("13.0") / "lib"
+
+        self.cures("toolkit-mismatch", "CUDA 13", "cmake", "-B", "out")
+
     def test_native_with_no_gpu(self):
         self.on_path(toolkit("12.9") / "bin")
         self.cures("toolkit-mismatch", "no GPU", *self.with_architectures("native"))
@@ -814,6 +907,16 @@ class Foresight(ToolchainCase):
         finding = self.only(self.examine("--build"), "compile-file-missing")
 
         self.assertEqual(commands_of(finding["fix"]), ["unset TMPDIR"])
+
+    def test_variables_that_only_some_builds_read(self):
+        self.on_path(toolkit("12.0") / "bin")
+        for name, value, kind, severity in (
+            ("CUDAARCHS", "120", "toolkit-mismatch", "error"),
+            ("CUDAHOSTCXX", self.new_gcc() / "g++", "toolkit-mismatch", "error"),
+            ("CUDA_HOME", self.at("gone"), "compile-file-missing", "warning"),
+        ):
+            self.only(self.examine("--build", **{name: value}), kind, severity)
+        self.last_asked = None  # the variables were not this shell's
 
     def test_fault_is_foreseen(self):
         self.on_path(toolkit("12.0") / "bin", self.new_gcc())

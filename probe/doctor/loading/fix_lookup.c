@@ -117,28 +117,39 @@ static void mend_driver(const struct lookup_context *context, struct finding *fi
         remedy_no_driver(context->facts, finding);
 }
 
-static void break_tie(const struct decision *decision, struct finding *finding)
-{
-    struct list rejected = decision->answer.rejected;
-    const struct rejection *last = rejected.items[rejected.count - 1];
-    fix_advise(finding,
-               "Remove the release that you do not use, or choose one with a redirect rule.");
-    fix_add(finding, (struct fix){FIX_REDIRECT, decision->name, .value = last->path});
-}
-
 /* A rule holds only in a process that has the library. */
-static void share_copy(const struct lookup_context *context, struct finding *finding,
-                       const char *path)
+static void add_rule(const struct lookup_context *context, struct finding *finding,
+                     const char *path)
 {
-    const char *who =
-        context->owner ? context->owner->name : path_base(context->lookup->decision.caller);
-    fix_caption(finding, "Load %s first; or have a rule give its copy to both.", who);
     fix_add(finding, (struct fix){FIX_REDIRECT, context->lookup->decision.name, .value = path});
     if (lookup_can_be_enabled(context))
         remedy_by_cudaresolve(context, finding);
     else
         fix_caption(finding, "The rule works only if you then start the program with: %s run",
                     own_command(context->facts));
+}
+
+/* The last copy, or the last for the major that the requester is built for. */
+static void break_tie(const struct lookup_context *context, struct finding *finding)
+{
+    struct list rejected = context->lookup->decision.answer.rejected;
+    const struct rejection *chosen = rejected.items[rejected.count - 1];
+    LIST_EACH (const struct rejection, other, rejected)
+        if (context->cuda && reason_is(other->reason, REASON_TIE) &&
+            catalogue_only_major(library_majors(facts_library(context->facts, other->path))) ==
+                context->cuda)
+            chosen = other;
+    fix_advise(finding, "Choose one with a redirect rule, or remove a release that nothing uses.");
+    add_rule(context, finding, chosen->path);
+}
+
+static void share_copy(const struct lookup_context *context, struct finding *finding,
+                       const char *path)
+{
+    const char *who =
+        context->owner ? context->owner->name : path_base(context->lookup->decision.caller);
+    fix_caption(finding, "Load %s first; or have a rule give its copy to both.", who);
+    add_rule(context, finding, path);
 }
 
 void mend_clash(struct facts *facts, struct finding *finding)
@@ -217,7 +228,7 @@ void mend_lookup(struct facts *facts, struct finding *finding)
     else if (right)
         remedy_reach(context, finding, right);
     else if (decision->answer.basis == BASIS_TIE)
-        break_tie(decision, finding);
+        break_tie(context, finding);
     else if (catalogue_is(&request->wanted, ROW_DRIVER))
         mend_driver(context, finding);
     else if (fault == REASON_STUB)

@@ -62,6 +62,30 @@ static void pass_on_failure(struct shares *shares, const struct lookup_context *
         share_of(shares, context->module, NULL)->fails = true;
 }
 
+/* A file that lacks a symbol is noted for the first module that loads it. It also stops the others
+ * that link it, and may be a module itself. */
+static void take_unbound(struct shares *shares)
+{
+    struct facts *facts = shares->facts;
+    struct arena *arena = facts->arena;
+    struct table broken = {0};
+    LIST_EACH (const struct unbound, unbound, facts->loading->unbound) {
+        if (unbound->module)
+            share_of(shares, unbound->module, unbound->owner)->fails = true;
+        if (unbound->module && unbound->owner && !unbound->is_lazy)
+            table_put(arena, &broken, path_base(unbound->user), unbound);
+    }
+    LIST_EACH (const struct module, module, facts->loading->modules_of_packages) {
+        const struct unbound *own = table_get(&broken, path_base(module->path));
+        bool fails = own && file_is_same(own->user, module->path);
+        LIST_EACH (const char, name, facts_file(facts, module->path)->links.needed) {
+            const struct unbound *linked = table_get(&broken, name);
+            fails |= linked && linked->owner == module->owner;
+        }
+        share_of(shares, module, NULL)->fails |= fails;
+    }
+}
+
 static bool works(struct facts *facts, const struct share *share)
 {
     return !share->fails &&
@@ -107,9 +131,7 @@ void proof_settle(struct facts *facts)
     LIST_EACH (const struct lookup_context, context, facts->loading->lookups)
         if (context->module)
             pass_on_failure(&shares, context);
-    LIST_EACH (const struct unbound, unbound, facts->loading->unbound)
-        if (unbound->module)
-            share_of(&shares, unbound->module, unbound->owner)->fails = true;
+    take_unbound(&shares);
     struct table working = working_packages(&shares);
     LIST_EACH (struct module, module, facts->loading->modules_of_packages) {
         const struct share *share = table_get(&working, module->owner->info);

@@ -78,7 +78,7 @@ static bool are_variants(const struct overlap *overlap)
     const struct distribution *other = overlap->later;
     size_t length = strcspn(one->name, "-");
     return length == strcspn(other->name, "-") && !strncmp(one->name, other->name, length) &&
-           (str_glob_any(GPU_VARIANTS, one->name) || str_glob_any(GPU_VARIANTS, other->name));
+           (str_glob_any(ANY_GPU_VARIANT, one->name) || str_glob_any(ANY_GPU_VARIANT, other->name));
 }
 
 /* Packages firmly require both, so a fresh install has this. It is an error once a load fails on
@@ -128,6 +128,9 @@ static void check_overlap(struct report *report, const struct overlap *overlap)
     /* Two frameworks for different majors clash in each wheel that both have. */
     const struct distribution *one = distribution_user(report->arena, overlap->earlier);
     const struct distribution *other = distribution_user(report->arena, overlap->later);
+    /* Two variants each have a library in a wheel of its own, which goes or stays with them. */
+    if (distribution_overlaps(one, other) && list_has(examined, one))
+        return;
     struct culprit users = {CULPRIT_OTHER_MAJOR, one ? one->info : NULL,
                             other ? other->info : NULL};
     struct finding *finding = one && other ? report_blaming(report, users) : NULL;
@@ -140,6 +143,13 @@ static void check_overlap(struct report *report, const struct overlap *overlap)
     }
     report_claim(report, finding, files_of(overlap->earlier));
     report_claim(report, finding, files_of(overlap->later));
+    LIST_EACH (const struct distribution, part, overlap->later->site->distributions)
+        if (part->overlaps.count && (distribution_user(report->arena, part) == overlap->earlier ||
+                                     distribution_user(report->arena, part) == overlap->later)) {
+            report_claim(report, finding, files_of(part));
+            report_claim(report, finding,
+                         files_of(((const struct overlap *)part->overlaps.items[0])->earlier));
+        }
 }
 
 void check_wheel_conflicts(struct report *report)
@@ -246,14 +256,15 @@ static struct finding *report_pin(struct report *report, const struct broken_pin
 }
 
 /* The asker wants another release of the package that has the pin, or of a framework that has
- * brought that. */
+ * brought that; or a package is built for another. The pin then goes with that release. */
 static bool goes_with_its_holder(const struct report *report, const struct broken_pin *pin)
 {
     LIST_EACH (const struct broken_pin, other, report->facts->python->pins)
-        if (other->user == pin->requirement->asker &&
-            (other->installed == pin->user ||
-             (frameworks_row(other->installed->name) &&
-              distribution_leads_to(report->arena, other->installed, pin->user->name))))
+        if ((other->user == pin->requirement->asker &&
+             (other->installed == pin->user ||
+              (frameworks_row(other->installed->name) &&
+               distribution_leads_to(report->arena, other->installed, pin->user->name)))) ||
+            (other->installed == pin->user && other->is_bound && !frameworks_row(pin->user->name)))
             return true;
     return false;
 }
@@ -262,10 +273,15 @@ static bool goes_with_its_holder(const struct report *report, const struct broke
 static bool is_mended_with_a_conflict(const struct report *report, const struct broken_pin *pin)
 {
     const struct finding *conflict = report_blaming(report, files_of(pin->user));
-    const struct overlap *overlap =
-        conflict && conflict->kind == FINDING_WHEEL_CONFLICT ? conflict->about : NULL;
-    return overlap && distribution_requirement(overlap->earlier, pin->installed->name) &&
-           distribution_requirement(overlap->later, pin->installed->name);
+    LIST_EACH_OF (const struct distribution, other,
+                  conflict && conflict->kind == FINDING_WHEEL_CONFLICT
+                      ? pin->user->site->distributions
+                      : (struct list){0})
+        if (distribution_overlaps(other, pin->user) &&
+            distribution_requirement(other, pin->installed->name) &&
+            distribution_requirement(pin->user, pin->installed->name))
+            return true;
+    return false;
 }
 
 /* True if another package has this torch taken back, which brings the companions along. */

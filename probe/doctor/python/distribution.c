@@ -65,6 +65,19 @@ bool distribution_has_part(struct arena *arena, const struct distribution *distr
            str_equal(str_after(requirement->constraint, "=="), distribution->version);
 }
 
+static bool overlaps_earlier(const struct distribution *later, const struct distribution *earlier)
+{
+    LIST_EACH (const struct overlap, overlap, later->overlaps)
+        if (overlap->earlier == earlier)
+            return true;
+    return false;
+}
+
+bool distribution_overlaps(const struct distribution *one, const struct distribution *other)
+{
+    return one && other && (overlaps_earlier(one, other) || overlaps_earlier(other, one));
+}
+
 int distribution_major_in(const char *text)
 {
     for (const char *at = text; *at; at++) {

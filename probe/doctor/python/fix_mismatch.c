@@ -25,8 +25,41 @@ void mend_orphans(struct facts *facts, struct finding *finding)
 
 static bool is_for_gpus(const struct distribution *distribution)
 {
-    return str_glob_any(GPU_VARIANTS, distribution->name) ||
+    return str_glob_any(ANY_GPU_VARIANT, distribution->name) ||
            str_equal(distribution->name, "nvidia-ml-py");
+}
+
+/* Each of two variants may have its library in a wheel of its own, and those clash too. */
+static void add_parts(struct arena *arena, struct list *goers, struct list *stayers)
+{
+    const struct distribution *removed = goers->items[0];
+    const struct distribution *kept = stayers->items[0];
+    LIST_EACH (const struct distribution, goer, removed->site->distributions)
+        LIST_EACH_OF (const struct requirement, requirement,
+                      distribution_requirement(removed, goer->name) &&
+                              distribution_user(arena, goer) == removed
+                          ? kept->requirements
+                          : (struct list){0}) {
+            const struct distribution *stayer = site_find(kept->site, requirement->name);
+            if (requirement->extra || list_has(*goers, goer) ||
+                !distribution_overlaps(goer, stayer))
+                continue;
+            list_add(arena, goers, goer);
+            list_add(arena, stayers, stayer);
+        }
+}
+
+/* The variant that goes may have moved what both require. */
+static struct list pins_moved_by(struct arena *arena, const struct distribution *removed,
+                                 const struct distribution *kept)
+{
+    struct list words = {0};
+    LIST_EACH (const struct requirement, requirement, kept->requirements)
+        if (!requirement->extra && requirement_is_broken(arena, kept, requirement) &&
+            distribution_requirement(removed, requirement->name))
+            list_add(arena, &words,
+                     str_printf(arena, "%s%s", requirement->name, requirement->constraint));
+    return words;
 }
 
 void mend_conflict(struct facts *facts, struct finding *finding)
@@ -55,16 +88,19 @@ void mend_conflict(struct facts *facts, struct finding *finding)
     }
     fix_caption(finding, "The fix removes %s, and puts the files of %s back.", removed->name,
                 kept->name);
-    replace(facts, finding, list_of(arena, removed), list_of(arena, kept));
-    /* The variant that goes may have moved what both require. */
+    struct list goers = list_of(arena, removed);
+    struct list stayers = list_of(arena, kept);
+    add_parts(arena, &goers, &stayers);
+    replace(facts, finding, goers, stayers);
     struct fix back = {FIX_INSTALL, .env = install_env_of_package(facts, kept)};
-    LIST_EACH (const struct requirement, requirement, kept->requirements)
-        if (!requirement->extra && requirement_is_broken(arena, kept, requirement) &&
-            distribution_requirement(removed, requirement->name))
-            list_add(arena, &back.words,
-                     str_printf(arena, "%s%s", requirement->name, requirement->constraint));
+    struct list dropped = {0};
+    for (size_t i = 0; i < goers.count; i++) {
+        const struct distribution *goer = goers.items[i];
+        list_extend(arena, &back.words, pins_moved_by(arena, goer, stayers.items[i]));
+        list_add(arena, &dropped, goer->name);
+    }
     if (back.words.count && !back.env->lock && installer_takes_wheels(back.env) &&
-        !resolution_objector_to(arena, kept->site, back.words, list_of(arena, removed->name)))
+        !resolution_objector_to(arena, kept->site, back.words, dropped))
         fix_add(finding, back);
 }
 

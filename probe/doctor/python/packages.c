@@ -125,9 +125,12 @@ static bool is_missed(const struct facts *facts, const char *path)
 static void find_overwritten(struct facts *facts, const struct distribution *owner)
 {
     struct release recorded = release_parse(owner->version, NULL);
+    /* The removal of one variant takes the files of the other along. */
+    bool is_variant = owner->site->python && str_glob_any(ANY_GPU_VARIANT, owner->name) &&
+                      !str_after(owner->name, "nvidia-");
     LIST_EACH_OF (const char, path,
-                  imports_blame(facts, owner) ? owner->modules : (struct list){0}) {
-        if (path_exists(path))
+                  is_variant || imports_blame(facts, owner) ? owner->modules : (struct list){0}) {
+        if (path_exists(path) || path_exists(str_printf(facts->arena, "%sc", path)))
             continue;
         LIST_ADD_COPY(facts->arena, &facts->python->overwritten,
                       (struct overwritten){owner, path, .is_lost = true});

@@ -74,6 +74,8 @@ struct overlap {
 
 /* How a project names its builds for CUDA. */
 #define GPU_VARIANTS "*-cu[0-9]* *-cuda[0-9]* *-gpu"
+/* Some also name so what is only an addition to the project, as numba-cuda is. */
+#define ANY_GPU_VARIANT GPU_VARIANTS " *-cuda *-cuda-1[0-9]"
 
 struct site {
     const char *dir;
@@ -161,6 +163,9 @@ const struct requirement *distribution_requirement(const struct distribution *di
  * jax-cuda12-plugin. */
 bool distribution_has_part(struct arena *arena, const struct distribution *distribution,
                            const struct requirement *requirement);
+
+/* True if the two list a file in common. Either may be NULL. */
+bool distribution_overlaps(const struct distribution *one, const struct distribution *other);
 
 /* An installed package that requires it, or that is named for its CUDA major and has it in an
  * extra; or NULL. */

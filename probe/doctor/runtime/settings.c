@@ -28,7 +28,7 @@ static bool quotes(const char *error, const char *value)
 }
 
 /* The error that has ended the command. Where it has only gone on to miss the GPU, any ValueError
- * too, also if it starts on the next line, and the line that torch passes on from NCCL. */
+ * too, and the line that torch passes on from NCCL. */
 static struct list errors_of(const struct facts *facts)
 {
     enum told told = facts->text->told;
@@ -38,7 +38,7 @@ static struct list errors_of(const struct facts *facts)
     const char *before = "";
     LIST_EACH_OF (const char, line,
                   str_split(facts->arena, misses_gpu ? facts->command->output : NULL, "\r\n")) {
-        if (strstr(line, "ValueError: ") || str_glob_any("*Last?error: *ValueError:?", before))
+        if (strstr(line, "ValueError: ") || str_ends(before, "Last error:"))
             list_add(facts->arena, &errors, line);
         before = line;
     }

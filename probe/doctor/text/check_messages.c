@@ -138,6 +138,9 @@ static enum severity severity_in_report(const struct facts *facts, const struct 
                                                                               : SEVERITY_NOTE;
     if (sign->message->row->demand == DEMAND_RECENT && toolkit_was_recent(facts))
         return SEVERITY_NOTE;
+    /* The trial has found a toolkit that is early enough. */
+    if (sign->message->row->demand == DEMAND_CUDA_12 && facts->toolchain->working.count)
+        return SEVERITY_NOTE;
     if (sign->message->row->demand == DEMAND_PART && facts->toolchain->working.count)
         return SEVERITY_WARNING;
     if (sign->message->row->form == FORM_DEPENDENCY)

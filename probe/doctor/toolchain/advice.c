@@ -1,4 +1,5 @@
 #include "cuda/catalogue.h"
+#include "doctor/build/build.h"
 #include "doctor/toolchain/toolchain.h"
 #include "formats/shell.h"
 #include "knowledge/releases.h"
@@ -22,6 +23,15 @@ static void advise_wheels(const struct job *job, struct finding *notes, const ch
 static bool takes_wheels(const struct job *job)
 {
     return job->env && installer_takes_wheels(job->env) && !install_env_is_conda(job->env);
+}
+
+/* A toolkit that has the architecture may still be no fix, as it has fewer parts. */
+static const char *spare_words(struct facts *facts, const struct job *job, const char *architecture)
+{
+    LIST_EACH_OF (const char, nvcc, choice_toolkits(facts, job))
+        if (nvcc_knows(facts, nvcc, architecture))
+            return str_printf(facts->arena, "; this machine has %s", nvcc);
+    return "";
 }
 
 static void advise_toolkit(struct facts *facts, const struct job *job, const struct flaw *flaw,
@@ -64,8 +74,8 @@ static void advise_toolkit(struct facts *facts, const struct job *job, const str
             job->architectures_from ? "that" : builders_row(BUILDER_TORCH)->architectures,
             dropped - 1);
     else if (dropped && flaw->toolchain.release.part[0] >= dropped)
-        fix_advise(notes, "Leave that architecture out, or use CUDA %d, the last that has it.",
-                   dropped - 1);
+        fix_advise(notes, "Leave that architecture out, or use CUDA %d, the last that has it%s.",
+                   dropped - 1, spare_words(facts, job, flaw->subject));
     else if (arch)
         fix_advise(notes, "Leave that architecture out, or use a toolkit that has it%s.",
                    release_compare(&first, &flaw->toolchain.release, 2) > 0
@@ -86,16 +96,12 @@ static void advise_toolkit(struct facts *facts, const struct job *job, const str
                    flaw->kind == FLAW_NO_NVCC ? "a" : "a later");
 }
 
-/* A header is named for its library, as cusolverDn.h and cublas_v2.h are. */
-static const struct catalogue_row *row_of(struct arena *arena, const struct flaw *flaw)
+const struct catalogue_row *advice_library_of(struct arena *arena, const char *header)
 {
-    const char *name =
-        str_glob_any("cuda* vector_types.h", flaw->subject) && flaw->kind == FLAW_NO_HEADER
-            ? "cudart"
-            : flaw->subject;
+    const char *name = str_glob_any("cuda* vector_types.h", header) ? "cudart" : header;
     for (size_t length = strlen(name); length > strlen("cu"); length--) {
         struct libname library = catalogue_name(str_printf(arena, "lib%.*s.so", (int)length, name));
-        if (library.row || flaw->kind == FLAW_NO_LIBRARY)
+        if (library.row)
             return library.row;
     }
     return NULL;
@@ -112,7 +118,10 @@ static void advise_part(struct facts *facts, const struct job *job, const struct
                         struct finding *notes)
 {
     struct arena *arena = notes->arena;
-    const struct catalogue_row *row = row_of(arena, flaw);
+    const struct catalogue_row *row =
+        flaw->kind == FLAW_NO_HEADER
+            ? advice_library_of(arena, flaw->subject)
+            : catalogue_name(str_printf(arena, "lib%s.so", flaw->subject)).row;
     int cuda = flaw->toolchain.release.count ? flaw->toolchain.release.part[0]
                : job->cuda.count             ? job->cuda.part[0]
                                              : CUDA_USUAL_MAJOR;

@@ -46,6 +46,13 @@ static bool is_refused(const struct facts *facts, const struct job *job,
     return listed && str_equal(listed, environment_get(toolchain->entries, variable));
 }
 
+/* A toolkit without that header tells nothing, as the build has had it from elsewhere. */
+static bool lacks_name(struct facts *facts, const struct job *job, const char *nvcc)
+{
+    return job->missed && choice_headers(facts, nvcc, job->missed_header).count &&
+           !choice_header_with(facts, choice_headers(facts, nvcc, "*.h"), job->missed->parts[0]);
+}
+
 /* What can be told without compiling. */
 static struct flaw flaw_of_nvcc(struct facts *facts, const struct job *job,
                                 const struct toolchain *toolchain)
@@ -59,6 +66,10 @@ static struct flaw flaw_of_nvcc(struct facts *facts, const struct job *job,
         return flaw_of(
             FLAW_NO_NVCC, "",
             str_printf(arena, "the build calls for $%s/bin/nvcc, and %s is not set", home, home));
+    if (job->skips_nvcc && toolchain->home && !path_exists(toolchain->home))
+        return flaw_of(FLAW_NO_NVCC, "",
+                       str_printf(arena, "the build takes CUDA from %s, which does not exist",
+                                  toolchain->home));
     if (!toolchain->release.count)
         return flaw_of(
             FLAW_NO_NVCC, "",
@@ -81,6 +92,12 @@ static struct flaw flaw_of_nvcc(struct facts *facts, const struct job *job,
                        str_printf(arena,
                                   "the source uses what CUDA %d has removed, and this nvcc is %s",
                                   job->last_major + 1, release));
+    if (lacks_name(facts, job, toolchain->nvcc))
+        return (struct flaw){FLAW_RELEASE,
+                             str_printf(arena,
+                                        "the source uses %s, which the %s of CUDA %s does not have",
+                                        job->missed->parts[0], job->missed_header, release),
+                             "", job->missed->excerpt, .is_named = true};
     if (job->later_option && !nvcc_has_option(facts, toolchain->nvcc, job->later_option))
         return flaw_of(FLAW_RELEASE, "",
                        str_printf(arena, "nvcc %s does not know %s", release, job->later_option));

@@ -18,7 +18,8 @@ static bool is_the_builds(const struct facts *facts, const struct flaw *flaw)
             (sign->sense.kind == kind_of(flaw) || flaw->kind == FLAW_ISOLATED ||
              (flaw->toolchain.release.count && flaw->kind == FLAW_RELEASE)))
             return true;
-    return facts_has_failed(facts) && facts->text->told <= TOLD_SYMPTOM && flaw->kind != FLAW_OTHER;
+    return facts_has_failed(facts) &&
+           (flaw->is_named || (facts->text->told <= TOLD_SYMPTOM && flaw->kind != FLAW_OTHER));
 }
 
 static void add_evidence(struct finding *finding, const struct broken_job *broken, bool quotes)
@@ -34,7 +35,7 @@ static void add_evidence(struct finding *finding, const struct broken_job *broke
                              (int)strcspn(place, "/"), place);
     else if (toolchain->release.count)
         finding_add_evidence(finding, "that is %s", toolchain->nvcc);
-    if (broken->flaw.words && quotes)
+    if (broken->flaw.words && (quotes || broken->flaw.is_named))
         finding_add_evidence(finding, "the compiler says: %s", broken->flaw.words);
     struct list later = {0};
     LIST_EACH (const struct flaw, flaw, broken->later)
@@ -66,6 +67,7 @@ void check_toolchain(struct report *report)
                                ? str_printf(report->arena, "lib%s.so", flaw->subject)
                                : NULL;
         finding->is_proven = true;
+        finding->is_named = flaw->is_named;
         if (broken->is_foreseen)
             finding_add_evidence(finding, "a plain kernel compiles, but many extensions need this");
         add_evidence(finding, broken, !facts->command);

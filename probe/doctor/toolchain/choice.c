@@ -13,6 +13,10 @@
 #define TELLING_HEADERS                                                                            \
     "cublas_v2.h cufft.h curand.h cusolverDn.h cusparse.h nvrtc.h cudaProfiler.h"
 
+enum {
+    MAX_HEADER_SIZE = 16 << 20
+};
+
 static const char *value_of(char *const *entries, const char *name)
 {
     const char *value = name ? environment_get(entries, name) : NULL;
@@ -124,30 +128,39 @@ const char *choice_unlinked(struct arena *arena, const char *nvcc)
                : nvcc;
 }
 
+struct list choice_headers(const struct facts *facts, const char *nvcc, const char *names)
+{
+    struct list dirs = facts_glob(facts, path_dir(facts->arena, path_dir(facts->arena, nvcc)),
+                                  "targets/*/include include");
+    struct list found = {0};
+    for (size_t i = 0; i < dirs.count && !found.count; i++)
+        found = facts_glob(facts, dirs.items[i], names);
+    return found;
+}
+
 /* conda and the wheels may have nvcc alone, and a build stops at the first part that it lacks. */
 int choice_parts_beside(const struct facts *facts, const char *nvcc)
 {
-    const char *home = nvcc ? path_dir(facts->arena, path_dir(facts->arena, nvcc)) : NULL;
     int count = 0;
-    LIST_EACH_OF (const char, header, str_split(facts->arena, home ? TELLING_HEADERS : NULL, " "))
-        count +=
-            facts_glob(facts, home,
-                       str_printf(facts->arena, "include/%s targets/*/include/%s", header, header))
-                .count > 0;
+    LIST_EACH_OF (const char, header, str_split(facts->arena, nvcc ? TELLING_HEADERS : NULL, " "))
+        count += choice_headers(facts, nvcc, header).count > 0;
     return count;
 }
 
 /* One that has the build's architectures comes first, then the major of the environment's packages,
- * one that the driver runs, the most complete, the framework's own release, and the newest. */
+ * one that the driver runs, the one on PATH unless it is bare, the most complete, the framework's
+ * own release, and the newest. */
 static int score_of(struct facts *facts, const struct job *job, const char *nvcc,
                     struct release release)
 {
     bool has_architectures = true;
     LIST_EACH (const char, architecture, job->architectures)
         has_architectures &= nvcc_knows(facts, nvcc, architecture);
+    const char *first = choice_at(facts, facts->environment->entries, "PATH");
+    int parts = choice_parts_beside(facts, nvcc);
     return has_architectures << 23 | (major_of_packages(facts, job) == release.part[0]) << 22 |
            (release_compare(&release, &facts->target.cuda, 1) <= 0) << 21 |
-           choice_parts_beside(facts, nvcc) << 17 |
+           (parts && first && file_is_same(first, nvcc)) << 20 | parts << 17 |
            (job->cuda.count > 1 && !release_compare(&release, &job->cuda, 2)) << 16 |
            release.part[0] << 8 | release.part[1];
 }
@@ -192,6 +205,17 @@ struct list choice_toolkits(struct facts *facts, const struct job *job)
             add_ranked(arena, &found, &scores, nvcc, score_of(facts, job, nvcc, release));
     }
     return found;
+}
+
+const char *choice_header_with(struct facts *facts, struct list headers, const char *word)
+{
+    LIST_EACH (const char, path, headers) {
+        const char *text = file_read(facts->arena, path, MAX_HEADER_SIZE).bytes;
+        for (const char *at = text; at && *at && (at = strstr(at + 1, word));)
+            if (!str_is_word(at[-1]) && !str_is_word(at[strlen(word)]))
+                return path_base(path);
+    }
+    return NULL;
 }
 
 int choice_gcc_limit(struct facts *facts, const char *home)

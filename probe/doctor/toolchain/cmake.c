@@ -37,7 +37,7 @@ static bool has_own_architectures(struct arena *arena, struct list lines)
         line = str_slice(arena, line, strcspn(line, "#"));
         if (str_glob_any(HEEDS_ARCHITECTURES, line))
             return false;
-        has |= str_glob_any(SETS_ARCHITECTURES, line);
+        has |= str_glob_any(SETS_ARCHITECTURES, line) && !strstr(line, "ARCHITECTURES OFF");
     }
     return has;
 }
@@ -68,6 +68,7 @@ static void take_cache(struct facts *facts, struct job *job, struct list dirs)
         job->cmake_dir = dir;
         job->caches_nvcc = str_after(cached(arena, cache, "CMAKE_CUDA_COMPILER"), "/");
         job->caches_toolkit = str_after(cached(arena, cache, "CUDA_TOOLKIT_ROOT_DIR"), "/");
+        job->caches_search = str_after(cached(arena, cache, "CUDAToolkit_BIN_DIR"), "/");
         const char *listed = cached(arena, cache, "CMAKE_CUDA_ARCHITECTURES");
         job->spoilt_entry = str_after(listed, "\n") ? "CMAKE_CUDA_ARCHITECTURES"
                             : str_after(cached(arena, cache, "CMAKE_CUDA_COMPILER"), "NOTFOUND")

@@ -194,10 +194,10 @@ static void add_toolkit(struct search *search, const char *nvcc)
         override(search, nvcc);
     if (is_other_major && job->object_dir)
         backdate_objects(search);
-    if (job->caches_nvcc)
-        reconfigure(search, nvcc);
-    else if (job->caches_toolkit)
+    if (job->caches_toolkit && !job->caches_nvcc)
         change_root(search, nvcc);
+    else if (job->caches_nvcc || job->caches_search)
+        reconfigure(search, nvcc);
     finish(search, NULL);
 }
 

@@ -6,6 +6,8 @@
 #include "formats/needs.h"
 #include "loader/program.h"
 
+#define CUDAS_HEADERS "cu*.h nv*.h driver_types.h library_types.h"
+
 /* Only the name of a file or an option goes from the output into the trial. */
 static void add_name(struct arena *arena, struct list *names, const char *name)
 {
@@ -57,6 +59,19 @@ static void take_option(struct facts *facts, struct job *job, const struct messa
         take_host_option(facts, job, option);
 }
 
+/* A name that the compiler misses may be one that only some releases have. */
+static void take_name(struct facts *facts, struct job *job, const struct message *message)
+{
+    LIST_EACH_OF (const char, nvcc, job->missed ? (struct list){0} : choice_toolkits(facts, job)) {
+        job->missed_header = choice_header_with(facts, choice_headers(facts, nvcc, CUDAS_HEADERS),
+                                                message->parts[0]);
+        if (job->missed_header) {
+            job->missed = message;
+            return;
+        }
+    }
+}
+
 static void take_demand(struct facts *facts, struct job *job, const struct message *message)
 {
     const char *listed = builders_row(job->builder)->architectures;
@@ -76,6 +91,8 @@ static void take_demand(struct facts *facts, struct job *job, const struct messa
         take_option(facts, job, message);
     if (demand == DEMAND_CUDA_11 || (demand == DEMAND_CUDA_12 && !job->last_major))
         job->last_major = demand == DEMAND_CUDA_11 ? 11 : 12;
+    if (demand == DEMAND_NAME)
+        take_name(facts, job, message);
     if (demand == DEMAND_LEAST_CUDA)
         job->least_cuda = release_parse(message->parts[1], NULL);
     if (demand == DEMAND_TORCHS_CUDA && !job->cuda.count)
@@ -137,6 +154,21 @@ void demands_of_arguments(struct arena *arena, struct job *job, struct list word
                 list_add_unique(arena, &architectures, strchr(part, '_') + 1);
     }
     job->architectures = architectures.count ? architectures : job->architectures;
+}
+
+void demands_of_torchs_list(struct facts *facts, struct job *job)
+{
+    struct arena *arena = facts->arena;
+    const char *text = small_file_text(
+        arena, path_join(arena, job->torch->site->dir, "torch/utils/cpp_extension.py"));
+    const char *start = text ? strstr(text, " supported_arches = [") : NULL;
+    const char *known = start ? str_slice(arena, start, strcspn(start, "]")) : NULL;
+    const char *listed =
+        known ? facts_variable(facts, builders_row(BUILDER_TORCH)->architectures) : NULL;
+    LIST_EACH_OF (const char, word, str_split(arena, listed, "; +"))
+        if (!job->refused_architecture && str_glob("[1-9]*.[0-9]*", word) &&
+            !strstr(known, str_printf(arena, "'%s'", word)))
+            job->refused_architecture = word;
 }
 
 void demands_of_isolation(const struct facts *facts, struct job *job)

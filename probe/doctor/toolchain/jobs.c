@@ -10,6 +10,9 @@
 /* What torch's own headers include, and so most extensions. */
 #define TORCH_HEADERS "cusparse.h cublas_v2.h cublasLt.h cusolverDn.h"
 
+#define HOME_VARIABLES                                                                             \
+    "CUDA*HOME=/?* CUDA*ROOT=/?* CUDA_DIR=/?* CUDAPATH=/?* CUDA_PATH=/?* CUDA_INSTALL_PATH=/?*"
+
 static struct job job_new(struct facts *facts, enum builder builder, const struct site *site)
 {
     struct job job = {builder, .places = builders_row(builder)->places};
@@ -133,8 +136,12 @@ void jobs_try_environment(struct facts *facts)
     struct job job = job_new(facts, BUILDER_TORCH, site);
     if (facts->coverage.refused.count)
         return;
-    if (!job.cuda.count)
-        job = job_new(facts, facts_variable(facts, "CUDACXX") ? BUILDER_CMAKE : BUILDER_NVCC, site);
+    bool is_for_cmake = facts_variable(facts, "CUDACXX") || facts_variable(facts, "CUDAHOSTCXX") ||
+                        facts_variable(facts, "CUDAARCHS");
+    if (job.cuda.count)
+        demands_of_torchs_list(facts, &job);
+    else
+        job = job_new(facts, is_for_cmake ? BUILDER_CMAKE : BUILDER_NVCC, site);
     if (job.builder == BUILDER_CMAKE)
         demands_of_arguments(facts->arena, &job,
                              str_split(facts->arena, facts_variable(facts, "CUDAFLAGS"), " "));
@@ -157,6 +164,18 @@ bool jobs_is_sign(const struct sign *sign)
             (form == FORM_NEEDS && sign->sense.kind == FINDING_TOOLKIT_MISMATCH));
 }
 
+/* The nvcc of a toolkit that a variable names, that is gone, and that the text tells of; or NULL.
+ */
+static const char *nvcc_lost(const struct facts *facts, const char *text)
+{
+    for (char *const *entry = facts->environment->entries; text && *entry; entry++) {
+        const char *home = strchr(*entry, '=') ? strchr(*entry, '=') + 1 : "";
+        if (str_glob_any(HOME_VARIABLES, *entry) && strstr(text, home) && !path_exists(home))
+            return path_join(facts->arena, home, "bin/nvcc");
+    }
+    return NULL;
+}
+
 /* The nvcc that the build has run, or has said is not there; or NULL. */
 static const char *nvcc_used(const struct facts *facts)
 {
@@ -173,20 +192,31 @@ static const char *nvcc_used(const struct facts *facts)
             if (str_glob_any("/bin/nvcc /*/nvcc", word))
                 return word;
     }
-    return uses.count ? ((const struct nvcc_use *)uses.items[uses.count - 1])->path : NULL;
+    return uses.count ? ((const struct nvcc_use *)uses.items[uses.count - 1])->path
+                      : nvcc_lost(facts, facts->text->last_error);
 }
 
 /* The nvcc of a toolkit whose directories the build has named to a compiler; or NULL. */
-static const char *nvcc_named(struct arena *arena, struct list words)
+static const char *nvcc_named(const struct facts *facts, struct list words)
 {
+    struct arena *arena = facts->arena;
+    const char *lost = NULL;
     LIST_EACH (const char, word, words) {
         const char *home = str_glob_any("-I/*/include -L/*/lib -L/*/lib64", word)
                                ? path_dir(arena, word + strlen("-I"))
                                : "/usr";
         if (!str_equal(home, "/usr") && path_exists(path_join(arena, home, "bin/nvcc")))
             return path_join(arena, home, "bin/nvcc");
+        lost = lost || str_equal(home, "/usr") ? lost : nvcc_lost(facts, home);
     }
-    return NULL;
+    return lost;
+}
+
+static struct list words_of(const struct facts *facts)
+{
+    struct list words = str_split(facts->arena, facts->command->output, " \n'\",");
+    list_extend(facts->arena, &words, str_split(facts->arena, facts->command->typed, " '\""));
+    return words;
 }
 
 /* Of a path with a blank or a colon, the output gives only the end. */
@@ -276,7 +306,7 @@ static enum builder builder_of(struct facts *facts, struct list started, bool wa
         has_torch |= framework->row->is_torch && framework->cuda.count;
     /* setuptools prints no traceback for a compiler that fails. */
     if (has_torch && (strstr(output, "build_ext") || misses_torch(facts) ||
-                      strstr(output, "No CUDA runtime is found")))
+                      facts->text->is_of_a_setup || strstr(output, "No CUDA runtime is found")))
         return BUILDER_TORCH;
     return strstr(output, "cpp_extension") || strstr(output, "torch/include") ||
                    strstr(output, "used to compile")
@@ -317,7 +347,7 @@ static void take_makefiles(struct facts *facts, struct job *job, struct list dir
     struct arena *arena = facts->arena;
     struct list texts = makefile_texts(facts, dirs);
     /* The host's compiler may have failed first, on the headers of the same toolkit. */
-    if (!nvcc && job->last_major)
+    if (!nvcc && (job->last_major || job->missed))
         nvcc = choice_make(facts, job, facts->environment->entries).nvcc;
     job->recipe = str_join(arena, texts, "\n", SIZE_MAX);
     if (!nvcc)
@@ -352,9 +382,8 @@ static void try_job(struct facts *facts, struct job job, const char *nvcc, struc
 static void try_host(struct facts *facts, struct job job, struct list started)
 {
     struct arena *arena = facts->arena;
-    struct list words = str_split(arena, facts->command->output, " \n'\",");
-    list_extend(arena, &words, str_split(arena, facts->command->typed, " '\""));
-    const char *nvcc = job.builder == BUILDER_TRITON ? NULL : nvcc_named(arena, words);
+    struct list words = words_of(facts);
+    const char *nvcc = job.builder == BUILDER_TRITON ? NULL : nvcc_named(facts, words);
     const char *home = nvcc ? path_dir(arena, path_dir(arena, nvcc)) : NULL;
     LIST_EACH (const char, word, words)
         if (home && str_glob("-[IL]*", word) && path_is_under(word + strlen("-I"), home))
@@ -375,6 +404,28 @@ static bool has_done_without(const struct facts *facts)
     return false;
 }
 
+static bool misses_a_name(const struct sign *sign)
+{
+    return sign->message->row->demand == DEMAND_NAME &&
+           str_glob_any("cu[A-Za-z]* CU* PFN_cu* nv[A-Za-z]* NV* __nv_*", sign->message->parts[0]);
+}
+
+/* A build may try for an add-on, do without, and fail on something else that is missing. */
+static bool may_be_a_try(struct facts *facts, const struct sign *sign, struct list signs)
+{
+    bool has_other = false;
+    bool is_add_on = false;
+    LIST_EACH (const struct sign, other, signs) {
+        enum message_form form = other->message->row->form;
+        const struct catalogue_row *row =
+            form == FORM_HEADER ? advice_library_of(facts->arena, other->message->parts[0]) : NULL;
+        bool is_so = row && (row->flags & ROW_ADD_ON);
+        is_add_on |= is_so && other == sign;
+        has_other |= !is_so && (form == FORM_HEADER || form == FORM_OPTION);
+    }
+    return is_add_on && has_other;
+}
+
 void jobs_try_command(struct facts *facts, struct list started)
 {
     struct list signs = {0};
@@ -388,10 +439,11 @@ void jobs_try_command(struct facts *facts, struct list started)
                   !has_done_without(facts) &&
                   str_glob_any("*nvcc* *CMAKE_CUDA* *CUDAToolkit* *CUDA_TOOLKIT* *CUDA_HOME*",
                                facts->text->last_error);
+    wants_nvcc |= nvcc_lost(facts, facts->text->last_error) != NULL;
     bool is_due = wants_nvcc && has_failed;
     LIST_EACH (const struct sign, sign, facts->text->signs)
         if ((jobs_is_sign(sign) && sign->severity != SEVERITY_NOTE) ||
-            sign->message->row->demand == DEMAND_OPTION) {
+            sign->message->row->demand == DEMAND_OPTION || misses_a_name(sign)) {
             list_add(facts->arena, &signs, sign);
             wants_nvcc |= sign->sense.topic == ABOUT_NVCC || sign->message->row->form == FORM_NEEDS;
             is_due |= has_failed || facts->runtime->children.count;
@@ -417,13 +469,16 @@ void jobs_try_command(struct facts *facts, struct list started)
         demands_of_isolation(facts, &job);
     bool lacks_files = false;
     LIST_EACH (const struct sign, sign, signs) {
-        demands_of_message(facts, &job, sign->message);
+        if (!may_be_a_try(facts, sign, signs))
+            demands_of_message(facts, &job, sign->message);
         lacks_files |=
             sign->message->row->form == FORM_HEADER || sign->message->row->form == FORM_OPTION;
     }
     if (wants_nvcc || job.builder == BUILDER_TORCH) {
         struct job of_nvcc = job;
         const char *nvcc = nvcc_used(facts);
+        if (!nvcc && (job.last_major || job.missed))
+            nvcc = nvcc_named(facts, words_of(facts));
         of_nvcc.places = defined ? defined : places_of(facts, &job, nvcc);
         try_job(facts, of_nvcc, nvcc, started);
         if (facts->toolchain->broken.count || !lacks_files || job.builder == BUILDER_TORCH)

@@ -46,6 +46,7 @@ struct job {
     const char *cmake_dir;            /* that has a cache of CMake's; or NULL */
     bool caches_nvcc;                 /* that holds on to a compiler */
     bool caches_toolkit;              /* or to a toolkit, as find_package(CUDA) does */
+    bool caches_search;               /* or to what find_package(CUDAToolkit) has found */
     const char *spoilt_entry; /* that a run which failed has left there, empty or NOTFOUND */
     bool has_given_up;        /* CMake has not looked for nvcc, because of that */
     const char *object_dir;   /* with objects that another nvcc would not make again; or NULL */
@@ -54,12 +55,14 @@ struct job {
     const char
         *sharing_variable; /* that has an installer build with the installed torch; or NULL */
     struct make_setting setting;
-    const char *recipe;          /* the text of its Makefiles or its CMakeLists.txt; or NULL */
-    int last_major;              /* of CUDA, that has what its source uses; or 0 */
-    bool skips_nvcc;             /* it is the host's compiler that fails */
-    struct list toolkit_options; /* which that gets, such as "-I/include", with the toolkit's path
-                                    left out */
-    struct list parts;           /* the libraries that must be in the toolkit itself */
+    const char *recipe;           /* the text of its Makefiles or its CMakeLists.txt; or NULL */
+    int last_major;               /* of CUDA, that has what its source uses; or 0 */
+    const struct message *missed; /* about a name that a toolkit here has; or NULL */
+    const char *missed_header;    /* in which that has it */
+    bool skips_nvcc;              /* it is the host's compiler that fails */
+    struct list toolkit_options;  /* which that gets, such as "-I/include", with the toolkit's path
+                                     left out */
+    struct list parts;            /* the libraries that must be in the toolkit itself */
     bool needs_python, needs_ninja, needs_architectures;
     bool has_system_headers;           /* it names the toolkit's with -isystem */
     const char *architectures_from;    /* a phrase, where no variable changes those; or NULL */
@@ -104,6 +107,7 @@ struct flaw {
     const char *subject; /* the header, library, architecture or link to nvcc; or "" */
     const char *words;   /* the compiler's own; or NULL */
     struct toolchain toolchain;
+    bool is_named; /* by the build's own error, whatever else that is taken for */
 };
 
 /* A job that fails, and what came of the search for a fix. */
@@ -143,6 +147,9 @@ bool jobs_is_sign(const struct sign *sign);
 /* demands.c: these add to a job what a message, or a command of nvcc's, shows that it needs. */
 void demands_of_message(struct facts *facts, struct job *job, const struct message *message);
 void demands_of_arguments(struct arena *arena, struct job *job, struct list words);
+
+/* torch has a list of the architectures that it takes. */
+void demands_of_torchs_list(struct facts *facts, struct job *job);
 
 /* For a build that has not got the torch that is installed. */
 void demands_of_isolation(const struct facts *facts, struct job *job);
@@ -195,6 +202,11 @@ struct list choice_toolkits(struct facts *facts, const struct job *job);
  * that is 0. */
 struct list choice_hosts(struct facts *facts, const struct job *job, int limit);
 
+/* The paths of the headers with such names in the toolkit of this nvcc; and the name of the first
+ * of those that has this very word, or NULL. */
+struct list choice_headers(const struct facts *facts, const char *nvcc, const char *names);
+const char *choice_header_with(struct facts *facts, struct list headers, const char *word);
+
 /* The newest major of gcc that a toolkit takes, from its own header; and a compiler's own. 0 if
  * that does not show. */
 int choice_gcc_limit(struct facts *facts, const char *home);
@@ -228,6 +240,10 @@ struct list cures_for(struct facts *facts, const struct job *job, const struct f
 struct list cures_of_cache(struct facts *facts, const struct job *job);
 
 /* advice.c: what to install, where nothing on the machine will do. */
+
+/* The library that a header is named for, as cusolverDn.h and cublas_v2.h are; or NULL. */
+const struct catalogue_row *advice_library_of(struct arena *arena, const char *header);
+
 void advice_for(struct facts *facts, const struct job *job, const struct flaw *flaw,
                 struct finding *notes);
 

@@ -47,6 +47,46 @@ class Proof(PackagedCase):
         self.assertIn("core.abi3.so of saver loads", str(notes))
         self.assertIn("library-missing", self.ids(self.examine(spare), "error"))
 
+    def provider(self):
+        library = self.lib(f"{SITE}/base/libbase.so", source=defines("_ZN4base3oldEv"))
+        return self.wheel("base", "1", library)
+
+    def test_file_that_lacks_a_symbol_does_not_answer_for_the_modules_that_link_it(self):
+        runpath = f"$ORIGIN:$ORIGIN/../base:{TO_WHEELS}"
+        needs = [self.provider(), RUNTIME]
+        core = self.lib(
+            f"{SITE}/sim/libsim_z.so",
+            None,
+            needs,
+            runpath,
+            source=calls("_ZN4base3newEv"),
+            flags=["-Wl,-z,now"],
+        )
+        others = [
+            self.lib(f"{SITE}/sim/libsim_{n}.so", None, [core, RUNTIME], runpath) for n in "ab"
+        ]
+        self.wheel("sim", "1", core, *others)
+
+        self.only(self.examine("env"), "symbol-missing")
+
+    def test_file_that_its_package_lists_for_loading(self):
+        runpath = f"$ORIGIN/../base:{TO_WHEELS}"
+        needs = [self.provider(), RUNTIME]
+        ops = self.lib(
+            f"{SITE}/sim/sim_ops.so",
+            None,
+            needs,
+            runpath,
+            source=calls("_ZN4base3newEv"),
+            flags=["-Wl,-z,now"],
+        )
+        self.wheel("sim", "1", ops, self.module("sim/core.so", RUNTIME))
+        self.assertEqual(self.ids(self.examine("env")), [])
+
+        self.write(f"{SITE}/sim/__init__.py", 'libraries = ["core", "sim_ops"]\n')
+
+        self.only(self.examine("env"), "symbol-missing", "warning")
+
     def test_plain_library_does_not_answer_for_the_modules(self):
         helper = self.module("frame/libhelper.so", RUNTIME)
         module = self.module("frame/_C.so", "libcufft.so.11")

@@ -233,6 +233,13 @@ class Variants(PackagedCase):
 
         self.assertIn("removes sparse, and puts the files of sparse-cu126 back", finding["fix"])
 
+    def test_variant_whose_name_has_the_major_apart(self):
+        module = self.lib(f"{SITE}/mlx/libmlx.so")
+        self.wheel("mlx-cuda-12", "1", module)
+        self.wheel("mlx-cpu", "1", module)
+
+        self.assertIn("removes mlx-cpu", self.only(self.examine("env"), "wheel-conflict")["fix"])
+
     def test_projects_that_share_another_file_are_not_ours_to_judge(self):
         module = self.lib(f"{SITE}/cv/core.so")
         self.wheel("cv-python", "4.0", module)

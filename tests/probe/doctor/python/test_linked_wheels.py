@@ -136,3 +136,42 @@ class LinkedWheels(IndexedCase):
         report = self.why(self.python, "-c", f"import ctypes\n{code}")
 
         self.assertEqual(self.only(report, "library-missing")["library"], "libcublas.so.12")
+
+    def variant(self, major, logger):
+        """As RAPIDS has it: a module, and its library in a wheel of its own."""
+        library = self.lib(f"built/{major}/libmem.so", source=f"char pad[{major} << 12] = {{1}};")
+        files = {"libmem/__init__.py": f"major = {major}\n", "libmem/libmem.so": library}
+        self.offer("logger-cu12", logger)
+        return (
+            self.offer(f"libmem-cu{major}", "1", files, [f"logger-cu12=={logger}"]),
+            self.offer(
+                f"mem-cu{major}", "1", {"mem/__init__.py": "#" * major}, [f"libmem-cu{major}==1"]
+            ),
+        )
+
+    def test_two_variants_go_with_their_libraries(self):
+        self.install(*self.variant(13, "3"), *self.variant(12, "1"), self.offer("logger-cu12", "1"))
+
+        self.only(self.examine("env"), "wheel-conflict")
+
+        self.assert_fix_works()
+        self.assertEqual(len(list(self.site.glob("*mem_cu*"))), 2)
+
+    def test_variant_whose_files_went_with_another(self):
+        self.install(*self.variant(12, "1"), self.offer("logger-cu12", "1"))
+        (self.site / "mem/__init__.py").unlink()
+
+        self.assertIn("is gone", self.only(self.examine("env"), "package-mismatch")["message"])
+        self.assert_fix_works()
+
+    def test_pins_of_a_release_that_is_replaced_play_no_part(self):
+        self.frame()
+        self.offer("logger-cu12", "1")
+        library = self.lib("built/1/libpool.so", needs=[self.lib("built/liblogger.so")])
+        logger = self.offer(
+            "logger-cu12", "3", {"logger/liblogger.so": self.at("built/liblogger.so")}
+        )
+        old = self.offer("libpool-cu12", "1", {"libpool/libpool.so": library}, ["logger-cu12==1"])
+        self.install(logger, old, self.pool("2")[1])
+
+        self.assertNotIn("logger", self.examine("env")["fix"])

@@ -613,6 +613,20 @@ class Torch(IndexedCase):
 
         self.assertIn("'onnxruntime-gpu>=1.28'", fix)
 
+    def test_rule_for_a_tie_names_the_requesters_major_and_is_put_in_force(self):
+        for place, major in ("a", 12), ("cu13", 13):
+            runtime = self.lib(f"{SITE}/nvidia/{place}/lib/libcudart.so.{major}")
+            self.lib(
+                f"{SITE}/nvidia/{place}/lib/libcusparse.so.12", needs=[runtime], runpath="$ORIGIN"
+            )
+        module = self.lib("built/sparse.so", needs=["libcusparse.so.12"])
+        self.install(self.offer("sparse-cuda12x", "1", {"sparse/core.so": module}))
+
+        rule, enable = commands_of(self.only(self.examine("env"), "library-missing")["fix"])
+
+        self.assertIn("nvidia/a/lib/libcusparse.so.12", rule)
+        self.assertRegex(enable, " enable ")
+
     def test_companion_that_allows_an_older_torch_than_it_is_built_with(self):
         self.sound()
         self.extension("torchaudio", "2.16.0", NEW, "torch==2.16.0")

@@ -196,6 +196,16 @@ class Runtime(GpuCase):
 
         self.assertIn("The output says: KeyError: 'label'", done.stderr)
 
+    def test_name_that_cannot_be_imported_says_nothing_of_the_driver(self):
+        error = "ImportError: cannot import name 'triton_key' from 'triton.runtime.cache'"
+        script = f'"$0" init; echo "{error}" >&2; exit 1'
+
+        report = self.why(
+            "sh", "-c", script, self.app, ANSWERS="cuInit=100", CUDA_VISIBLE_DEVICES=""
+        )
+
+        self.assertEqual(self.ids(report, "error"), [])
+
     def test_home_that_cannot_be_made_counts_for_the_framework_that_tried(self):
         self.env["HOME"] = home = f"{self.mounted(self.at('readonly/x').parent, 'ro')}/nobody"
         error = f"OSError: [Errno 30] Read-only file system: '{home}'"

@@ -93,6 +93,11 @@ class Lines(TextCase):
 
         self.assertIn("failed: out of memory", unwrapped(self.shown(text)))
 
+    def test_message_on_the_line_after_an_error_is_quoted(self):
+        text = "CMake Error at CMakeLists.txt:1 (cmake_minimum_required):\n  CMake 3.28 or higher\n"
+
+        self.assertIn("(cmake_minimum_required): CMake 3.28", unwrapped(self.shown(text)))
+
     def test_number_of_tokens_is_no_secret(self):
         text = "ValueError: The maximum number of tokens that fit on the GPU is 7344\n"
 
