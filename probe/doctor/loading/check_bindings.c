@@ -19,16 +19,6 @@ static bool is_public(const struct module *module)
            str_glob("*.cpython-*.so", inside);
 }
 
-/* A package that loads its libraries by their paths has their names in its first module. */
-static bool is_listed(struct arena *arena, const struct module *module)
-{
-    const char *name = path_base(module->path);
-    const char *text =
-        small_file_text(arena, path_join(arena, path_dir(arena, module->path), "__init__.py"));
-    return text && (strstr(text, str_printf(arena, "\"%.*s\"", (int)strcspn(name, "."), name)) ||
-                    strstr(text, str_printf(arena, "\"%s\"", name)));
-}
-
 bool unbound_is_companion(const struct unbound *unbound)
 {
     return unbound->owner && unbound->provider && str_equal(unbound->provider->name, "torch") &&
@@ -46,8 +36,7 @@ static enum severity severity_of_unbound(const struct report *report, const stru
     if (unbound->source != SOURCE_LOG)
         return !proof_is_lacking(unbound->module, unbound->owner) || unbound_is_companion(unbound)
                    ? SEVERITY_ERROR
-               : is_public(unbound->module) ||
-                       (unbound->provider && is_listed(report->arena, unbound->module))
+               : is_public(unbound->module) || (unbound->provider && unbound->module->is_listed)
                    ? SEVERITY_WARNING
                    : SEVERITY_NOTE;
     if (!(traits & LEADS_TO_CUDA) || (traits & WAS_ANSWERED))

@@ -215,18 +215,6 @@ static bool is_frameworks_need(const struct lookup_context *context)
     return false;
 }
 
-/* PyInstaller keeps no records of what a package requires. Its Python code may load such a library
- * first, as it does in a site. */
-static bool is_bundled_with_its_library(const struct lookup_context *context)
-{
-    struct arena *arena = context->facts->arena;
-    const char *dir = path_ancestor(arena, context->lookup->decision.caller, "_internal");
-    return dir && context->source == SOURCE_DIRECTORY && context->real_right &&
-           !(context->traits & (IS_PRIVATE | IS_OWN_PART)) && (context->traits & IS_MISSING) &&
-           site_is_pyinstallers(arena, dir) &&
-           path_is_under(context->real_right, path_real(arena, dir));
-}
-
 /* The exceptions to proof_is_lacking. A file that a record lists is a declared requirement. */
 static bool lacks_proof(const struct lookup_context *context)
 {
@@ -386,7 +374,7 @@ static enum weight weight_of(const struct lookup_context *context)
     enum weight weight =
         context->fault || context->logged_text ? severity_of(context->traits) : WEIGHT_NONE;
     bool was_repaired = context->fault && (context->traits & WAS_REPAIRED);
-    if (weight < WEIGHT_NOTE && (lacks_proof(context) || is_bundled_with_its_library(context)))
+    if (weight < WEIGHT_NOTE && (lacks_proof(context) || context->is_in_its_bundle))
         return WEIGHT_NOTE;
     return was_repaired &&
                    (weight > WEIGHT_NOTE || context->lookup->decision.answer.basis == BASIS_RULE)

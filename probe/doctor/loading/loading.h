@@ -23,6 +23,7 @@ struct module {
     const struct distribution *owner;
     bool declares_wheels; /* its package requires libraries of NVIDIA's */
     bool is_bundled;      /* it is a library of NVIDIA's, in another project's wheel */
+    bool is_listed;       /* by name, in the __init__.py beside it; set only if it does not load */
     const char *working;  /* a CUDA module of the same package that loads; or NULL */
     int working_cuda;     /* the oldest CUDA major for which one does; 0 if that is not known */
 };
@@ -247,6 +248,7 @@ struct lookup_context {
     /* lookups_settle adds to the first, and fills in the rest. */
     uint64_t traits;
     bool is_left_to_machine; /* the wheel or tar that asks for the library does not have it */
+    bool is_in_its_bundle;   /* the library that is missed lies elsewhere in PyInstaller's */
     bool leaves_runfiles;    /* it works, and gets a file of this machine that they lack */
     const char *hidden;      /* a wheel's newer copy, which LD_LIBRARY_PATH hides; or NULL */
     const char *hidden_release;

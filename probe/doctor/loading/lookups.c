@@ -408,6 +408,18 @@ static void note_surroundings(struct lookup_context *context)
                           enabling_is_on(facts->arena, context->env->site->dir);
 }
 
+/* PyInstaller keeps no records of what a package requires. Its Python code may load such a library
+ * first, as it does in a site. */
+static bool is_in_its_bundle(const struct lookup_context *context)
+{
+    struct arena *arena = context->facts->arena;
+    const char *dir = path_ancestor(arena, context->lookup->decision.caller, "_internal");
+    return dir && context->source == SOURCE_DIRECTORY && context->real_right &&
+           (context->traits & (IS_MISSING | IS_PRIVATE | IS_OWN_PART)) == IS_MISSING &&
+           site_is_pyinstallers(arena, dir) &&
+           path_is_under(context->real_right, path_real(arena, dir));
+}
+
 void lookups_settle(struct facts *facts)
 {
     struct reached reached = {0};
@@ -441,6 +453,7 @@ void lookups_settle(struct facts *facts)
             context->lookup->decision.cuda && !context->owner &&
             table_first_time(facts->arena, &faulty, context->lookup->decision.caller);
         context->traits |= own_traits(context);
+        context->is_in_its_bundle = is_in_its_bundle(context);
         context->is_left_to_machine =
             facts->shipment && !facts->shipment->is_root &&
             (context->traits & (IS_MISSING | HAS_RIGHT_COPY | LIES_ELSEWHERE | IS_PRIVATE |

@@ -62,6 +62,16 @@ static void pass_on_failure(struct shares *shares, const struct lookup_context *
         share_of(shares, context->module, NULL)->fails = true;
 }
 
+/* A package that loads its libraries by their paths has their names in its first module. */
+static bool is_listed(struct arena *arena, const char *path)
+{
+    const char *name = path_base(path);
+    const char *text =
+        small_file_text(arena, path_join(arena, path_dir(arena, path), "__init__.py"));
+    return text && (strstr(text, str_printf(arena, "\"%.*s\"", (int)strcspn(name, "."), name)) ||
+                    strstr(text, str_printf(arena, "\"%s\"", name)));
+}
+
 /* A file that lacks a symbol is noted for the first module that loads it. It also stops the others
  * that link it, and may be a module itself. */
 static void take_unbound(struct shares *shares)
@@ -75,7 +85,7 @@ static void take_unbound(struct shares *shares)
         if (unbound->module && unbound->owner && !unbound->is_lazy)
             table_put(arena, &broken, path_base(unbound->user), unbound);
     }
-    LIST_EACH (const struct module, module, facts->loading->modules_of_packages) {
+    LIST_EACH (struct module, module, facts->loading->modules_of_packages) {
         const struct unbound *own = table_get(&broken, path_base(module->path));
         bool fails = own && file_is_same(own->user, module->path);
         LIST_EACH (const char, name, facts_file(facts, module->path)->links.needed) {
@@ -83,6 +93,7 @@ static void take_unbound(struct shares *shares)
             fails |= linked && linked->owner == module->owner;
         }
         share_of(shares, module, NULL)->fails |= fails;
+        module->is_listed = share_of(shares, module, NULL)->fails && is_listed(arena, module->path);
     }
 }
 
