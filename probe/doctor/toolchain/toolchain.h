@@ -56,9 +56,9 @@ struct job {
         *sharing_variable; /* that has an installer build with the installed torch; or NULL */
     struct make_setting setting;
     const char *recipe;           /* the text of its Makefiles or its CMakeLists.txt; or NULL */
-    int last_major;               /* of CUDA, that has what its source uses; or 0 */
     const struct message *missed; /* about a name that a toolkit here has; or NULL */
     const char *missed_header;    /* in which that has it */
+    int last_major;               /* of CUDA, that has what its source uses; or 0 */
     bool skips_nvcc;              /* it is the host's compiler that fails */
     struct list toolkit_options;  /* which that gets, such as "-I/include", with the toolkit's path
                                      left out */
