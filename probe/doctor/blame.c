@@ -1,5 +1,6 @@
 #include "doctor/blame.h"
 
+#include "doctor/runtime/runtime.h"
 #include "doctor/text/text.h"
 
 /* The output names it, the driver refused for it, or it was repaired. */
@@ -31,7 +32,7 @@ void blame_settle(struct report *report)
     struct list rest = {0};
     LIST_EACH (struct finding, finding, report->findings) {
         if (finding->severity == SEVERITY_ERROR && !is_linked(finding) &&
-            signs_point_elsewhere(facts))
+            (signs_point_elsewhere(facts) || facts->runtime->setting.error))
             finding->severity = SEVERITY_WARNING;
         finding->is_cause = finding->severity == SEVERITY_ERROR &&
                             (is_linked(finding) || (!is_explained && may_stop_a_program(finding)));

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from harness import commands_of, fetched, tool
+from harness import TOOL, commands_of, fetched, tool
 from toolchains import KERNEL, ToolchainCase, toolkit
 
 NETWORK = "UV_", "SSL_", "HTTP", "NO_PROXY"
@@ -63,6 +63,16 @@ class Torch(ExtensionCase):
         self.write("setup.py", f"import torch, subprocess\nsubprocess.run(['nvcc', '-V'])\n{SETUP}")
 
         self.cures("compile-file-missing", "nvcc", *self.build)
+
+    def test_setup_py_that_runs_nvcc_itself_is_no_extension_of_torchs(self):
+        self.on_path(toolkit("13.0") / "bin")
+        self.write("kernel.cu", "int slip() { return 0 }\n")
+        self.write(
+            "setup.py",
+            "import torch, subprocess\nsubprocess.check_call(['nvcc', '-c', 'kernel.cu'])",
+        )
+
+        self.assertIn("fault is in the source", self.run_(TOOL, "why", *self.build).stderr)
 
     def test_cuda_home_that_is_gone(self):
         self.env["CUDA_HOME"] = "/usr/local/cuda-12.1"

@@ -387,6 +387,13 @@ class Make(Builds, ToolchainCase):
 
             self.assertEqual(self.ids(self.why(*self.command())), [])
 
+    def test_name_is_not_laid_to_a_toolkit_that_the_compiler_has_not_had(self):
+        self.on_path(toolkit("13.0") / "bin")
+        self.elsewhere("12.9")
+        self.write("h.cc", "int main() { cudaThreadSynchronize(); }\n")
+
+        self.assertEqual(self.ids(self.why("g++", "h.cc")), [])
+
     def test_toolkit_on_the_path_takes_the_place_of_one_that_is_gone(self):
         self.elsewhere("13.0")
         self.write("kit/include/cublas_v2.h", "")
@@ -412,6 +419,9 @@ class Make(Builds, ToolchainCase):
         self.on_path(toolkit("13.0") / "bin")
         self.env["CUDAHOME"] = self.at("gone")
         script = '[ -d "$CUDAHOME" ] || ! echo "OSError: no CUDA home path in $CUDAHOME" >&2'
+
+        other = self.why("sh", "-c", script.replace("in $CUDAHOME", "in $CUDAHOME-12.9"))
+        self.assertEqual(self.ids(other), [])
 
         self.cures("compile-file-missing", "does not exist", "sh", "-c", script)
 

@@ -107,6 +107,7 @@ static int name_priority(struct facts *facts, const struct journal_entry *entry)
     const struct process *process = rebuild_process(facts, &bare, (struct list){0})->process;
     const struct site *site = install_env_of(facts, entry->caller, process)->site;
     int cuda = site_cuda_major(site);
+    cuda = cuda ? cuda : distribution_cuda(facts->machine, site_owner(facts, entry->caller));
     LIST_EACH_OF (const struct distribution, package, site_all(facts->arena, cuda ? NULL : site))
         if (!cuda && frameworks_row(package->name))
             cuda = distribution_cuda(facts->machine, package);

@@ -456,8 +456,12 @@ struct site *site_holding(struct facts *facts, const char *path)
 {
     struct arena *arena = facts->arena;
     const char *named = python_site_of(arena, path);
+    /* A wheel may have a directory of that name among its files. */
+    const char *outer = named && !site_at(facts, named)->distributions.count
+                            ? python_site_of(arena, path_dir(arena, named))
+                            : NULL;
     if (named)
-        return site_at(facts, named);
+        return site_at(facts, outer ? outer : named);
     /* A tree from "pip install --target" has any name. */
     const char *dir = path_with_real_dir(arena, path);
     while (*dir == '/' && strlen(dir = path_dir(arena, dir)) > 1)

@@ -138,6 +138,16 @@ static const char *suffix_for(const char *error)
     return NULL;
 }
 
+/* The line of the innermost frame that does more than parse JSON; or "". */
+static const char *last_frame(struct arena *arena, const char *trace)
+{
+    const char *last = "";
+    LIST_EACH_OF (const char, line, str_split(arena, trace, "\n"))
+        if (strstr(line, "File \"") && !strstr(line, "/json/"))
+            last = line;
+    return last;
+}
+
 /* The error need not name the file that could not be read, so Triton's cache is searched. */
 static struct cache_fault damaged_cache(struct facts *facts, const char *suffix)
 {
@@ -147,7 +157,7 @@ static struct cache_fault damaged_cache(struct facts *facts, const char *suffix)
     const struct cache_row *row;
     for (size_t i = 0; (row = runtime_cache(i)); i++) {
         const char *dir = row->entries ? dir_of(facts, row) : NULL;
-        if (dir && pattern_has_phrase(trace, runtime_marks_of(row->variable)))
+        if (dir && pattern_has_phrase(last_frame(arena, trace), runtime_marks_of(row->variable)))
             listing_glob(&facts->machine->listings, dir, row->entries, &paths);
     }
     LIST_EACH (const char, path, paths) {

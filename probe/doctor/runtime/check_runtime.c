@@ -179,7 +179,10 @@ void check_run_setting(struct report *report)
     const struct facts *facts = report->facts;
     const struct setting_fault *fault = &facts->runtime->setting;
     const struct run_variable *variable = &fault->variable;
-    if (!variable->value || (facts->command && report_first_error(report)))
+    const struct finding *other = facts->command ? report_first_error(report) : NULL;
+    /* A miss that merely came last does not outweigh the error that has ended the command. */
+    if (!variable->value ||
+        (other && (!fault->error || other->is_named || other->is_refusal || !other->subject)))
         return;
     bool is_fatal = facts_has_failed(facts) && !fault->limits_memory;
     const struct sense *sense = fault->sense;

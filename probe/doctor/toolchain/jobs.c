@@ -10,9 +10,6 @@
 /* What torch's own headers include, and so most extensions. */
 #define TORCH_HEADERS "cusparse.h cublas_v2.h cublasLt.h cusolverDn.h"
 
-#define HOME_VARIABLES                                                                             \
-    "CUDA*HOME=/?* CUDA*ROOT=/?* CUDA_DIR=/?* CUDAPATH=/?* CUDA_PATH=/?* CUDA_INSTALL_PATH=/?*"
-
 static struct job job_new(struct facts *facts, enum builder builder, const struct site *site)
 {
     struct job job = {builder, .places = builders_row(builder)->places};
@@ -164,93 +161,6 @@ bool jobs_is_sign(const struct sign *sign)
             (form == FORM_NEEDS && sign->sense.kind == FINDING_TOOLKIT_MISMATCH));
 }
 
-/* The nvcc of a toolkit that a variable names, that is gone, and that the text tells of; or NULL.
- */
-static const char *nvcc_lost(const struct facts *facts, const char *text)
-{
-    for (char *const *entry = facts->environment->entries; text && *entry; entry++) {
-        const char *home = strchr(*entry, '=') ? strchr(*entry, '=') + 1 : "";
-        if (str_glob_any(HOME_VARIABLES, *entry) && strstr(text, home) && !path_exists(home))
-            return path_join(facts->arena, home, "bin/nvcc");
-    }
-    return NULL;
-}
-
-/* The nvcc that the build has run, or has said is not there; or NULL. */
-static const char *nvcc_used(const struct facts *facts)
-{
-    struct list uses = facts->build->nvcc_uses;
-    LIST_EACH (const struct sign, sign, facts->text->signs) {
-        /* One part of a build may have asked an nvcc for its release, and another found none. */
-        if (sign->sense.topic == ABOUT_NVCC && sign->severity == SEVERITY_ERROR &&
-            sign->sense.kind == FINDING_COMPILE_FILE_MISSING)
-            uses.count = 0;
-        LIST_EACH_OF (const char, word,
-                      sign->sense.topic == ABOUT_NVCC
-                          ? str_split(facts->arena, sign->message->quoted, " '\"`:")
-                          : (struct list){0})
-            if (str_glob_any("/bin/nvcc /*/nvcc", word))
-                return word;
-    }
-    return uses.count ? ((const struct nvcc_use *)uses.items[uses.count - 1])->path
-                      : nvcc_lost(facts, facts->text->last_error);
-}
-
-/* The nvcc of a toolkit whose directories the build has named to a compiler; or NULL. */
-static const char *nvcc_named(const struct facts *facts, struct list words)
-{
-    struct arena *arena = facts->arena;
-    const char *lost = NULL;
-    LIST_EACH (const char, word, words) {
-        const char *home = str_glob_any("-I/*/include -L/*/lib -L/*/lib64", word)
-                               ? path_dir(arena, word + strlen("-I"))
-                               : "/usr";
-        if (!str_equal(home, "/usr") && path_exists(path_join(arena, home, "bin/nvcc")))
-            return path_join(arena, home, "bin/nvcc");
-        lost = lost || str_equal(home, "/usr") ? lost : nvcc_lost(facts, home);
-    }
-    return lost;
-}
-
-static struct list words_of(const struct facts *facts)
-{
-    struct list words = str_split(facts->arena, facts->command->output, " \n'\",");
-    list_extend(facts->arena, &words, str_split(facts->arena, facts->command->typed, " '\""));
-    return words;
-}
-
-/* Of a path with a blank or a colon, the output gives only the end. */
-static bool is_that(const char *path, const char *nvcc)
-{
-    return path && (strpbrk(path, " :") ? str_ends(path, nvcc) : str_equal(path, nvcc));
-}
-
-/* A build may take nvcc from another variable than its builder does, or name it outright. */
-static const char *places_of(struct facts *facts, const struct job *job, const char *nvcc)
-{
-    char *const *entries = facts->environment->entries;
-    const char *usual = choice_make(facts, job, entries).nvcc;
-    if (!nvcc || is_that(usual, nvcc) ||
-        (usual && file_is_same(usual, nvcc) && choice_unlinked(facts->arena, nvcc) == nvcc))
-        return job->places;
-    if (str_equal(nvcc, "/bin/nvcc"))
-        return "CUDA_HOME/ CUDA_PATH/";
-    struct list places =
-        str_split(facts->arena, "CUDA_HOME/ CUDA_PATH/ CUDAToolkit_ROOT/ CUDACXX NVCC PATH", " ");
-    /* Projects have names of their own, such as CUDAHOME and CUDA_INSTALL_PATH. */
-    for (char *const *entry = entries; *entry; entry++) {
-        const char *name = str_slice(facts->arena, *entry, strcspn(*entry, "="));
-        if (str_glob_any("*CUDA* *NVCC*", name) && !name[strspn(name, SAFE_NAME)])
-            list_add(facts->arena, &places,
-                     str_ends(*entry, "nvcc") ? name : str_printf(facts->arena, "%s/", name));
-    }
-    LIST_EACH (const char, place, places)
-        if (is_that(choice_at(facts, entries, place), nvcc))
-            return place;
-    return job->caches_nvcc || job->caches_toolkit ? str_printf(facts->arena, "CUDACXX %s", nvcc)
-                                                   : nvcc;
-}
-
 /* Those that the command or CMake names, and the usual ones. */
 static struct list dirs_of(struct facts *facts)
 {
@@ -306,7 +216,8 @@ static enum builder builder_of(struct facts *facts, struct list started, bool wa
         has_torch |= framework->row->is_torch && framework->cuda.count;
     /* setuptools prints no traceback for a compiler that fails. */
     if (has_torch && (strstr(output, "build_ext") || misses_torch(facts) ||
-                      facts->text->is_of_a_setup || strstr(output, "No CUDA runtime is found")))
+                      (facts->text->is_of_a_setup && !facts->build->nvcc_uses.count) ||
+                      strstr(output, "No CUDA runtime is found")))
         return BUILDER_TORCH;
     return strstr(output, "cpp_extension") || strstr(output, "torch/include") ||
                    strstr(output, "used to compile")
@@ -382,15 +293,15 @@ static void try_job(struct facts *facts, struct job job, const char *nvcc, struc
 static void try_host(struct facts *facts, struct job job, struct list started)
 {
     struct arena *arena = facts->arena;
-    struct list words = words_of(facts);
-    const char *nvcc = job.builder == BUILDER_TRITON ? NULL : nvcc_named(facts, words);
+    struct list words = used_words(facts);
+    const char *nvcc = job.builder == BUILDER_TRITON ? NULL : used_nvcc_of_options(facts, words);
     const char *home = nvcc ? path_dir(arena, path_dir(arena, nvcc)) : NULL;
     LIST_EACH (const char, word, words)
         if (home && str_glob("-[IL]*", word) && path_is_under(word + strlen("-I"), home))
             list_add_unique(arena, &job.toolkit_options,
                             str_printf(arena, "%.2s%s", word, word + strlen("-I") + strlen(home)));
     job.skips_nvcc = nvcc;
-    job.places = nvcc ? places_of(facts, &job, nvcc) : NULL;
+    job.places = nvcc ? used_places(facts, &job, nvcc) : NULL;
     try_job(facts, job, nvcc, started);
 }
 
@@ -404,10 +315,13 @@ static bool has_done_without(const struct facts *facts)
     return false;
 }
 
-static bool misses_a_name(const struct sign *sign)
+/* True if that may be CUDA's, and the compiler has had a toolkit's headers. */
+static bool misses_a_name(const struct facts *facts, const struct sign *sign)
 {
     return sign->message->row->demand == DEMAND_NAME &&
-           str_glob_any("cu[A-Za-z]* CU* PFN_cu* nv[A-Za-z]* NV* __nv_*", sign->message->parts[0]);
+           str_glob_any("cu[A-Za-z]* CU* PFN_cu* nv[A-Za-z]* NV* __nv_*",
+                        sign->message->parts[0]) &&
+           (facts->build->nvcc_uses.count || used_nvcc_of_options(facts, used_words(facts)));
 }
 
 /* A build may try for an add-on, do without, and fail on something else that is missing. */
@@ -439,11 +353,11 @@ void jobs_try_command(struct facts *facts, struct list started)
                   !has_done_without(facts) &&
                   str_glob_any("*nvcc* *CMAKE_CUDA* *CUDAToolkit* *CUDA_TOOLKIT* *CUDA_HOME*",
                                facts->text->last_error);
-    wants_nvcc |= nvcc_lost(facts, facts->text->last_error) != NULL;
+    wants_nvcc |= used_lost_nvcc(facts, facts->text->last_error) != NULL;
     bool is_due = wants_nvcc && has_failed;
     LIST_EACH (const struct sign, sign, facts->text->signs)
         if ((jobs_is_sign(sign) && sign->severity != SEVERITY_NOTE) ||
-            sign->message->row->demand == DEMAND_OPTION || misses_a_name(sign)) {
+            sign->message->row->demand == DEMAND_OPTION || misses_a_name(facts, sign)) {
             list_add(facts->arena, &signs, sign);
             wants_nvcc |= sign->sense.topic == ABOUT_NVCC || sign->message->row->form == FORM_NEEDS;
             is_due |= has_failed || facts->runtime->children.count;
@@ -476,10 +390,10 @@ void jobs_try_command(struct facts *facts, struct list started)
     }
     if (wants_nvcc || job.builder == BUILDER_TORCH) {
         struct job of_nvcc = job;
-        const char *nvcc = nvcc_used(facts);
+        const char *nvcc = used_nvcc(facts);
         if (!nvcc && (job.last_major || job.missed))
-            nvcc = nvcc_named(facts, words_of(facts));
-        of_nvcc.places = defined ? defined : places_of(facts, &job, nvcc);
+            nvcc = used_nvcc_of_options(facts, used_words(facts));
+        of_nvcc.places = defined ? defined : used_places(facts, &job, nvcc);
         try_job(facts, of_nvcc, nvcc, started);
         if (facts->toolchain->broken.count || !lacks_files || job.builder == BUILDER_TORCH)
             return;

@@ -144,6 +144,22 @@ void jobs_try_command(struct facts *facts, struct list started);
 /* True for a message that a trial of the toolchain could bring about too. */
 bool jobs_is_sign(const struct sign *sign);
 
+/* used.c: the nvcc of a command's build. Those that give a path give NULL if there is none. */
+
+/* The one that it has run, or has said is not there. */
+const char *used_nvcc(const struct facts *facts);
+
+/* That of a toolkit that a variable names, that is gone, and that the text tells of. */
+const char *used_lost_nvcc(const struct facts *facts, const char *text);
+
+/* The words of the command and its output; and the nvcc of a toolkit whose directories those name
+ * to a compiler. */
+struct list used_words(const struct facts *facts);
+const char *used_nvcc_of_options(const struct facts *facts, struct list words);
+
+/* Where the job takes that nvcc from, as in struct builder_row. `nvcc` may be NULL. */
+const char *used_places(struct facts *facts, const struct job *job, const char *nvcc);
+
 /* demands.c: these add to a job what a message, or a command of nvcc's, shows that it needs. */
 void demands_of_message(struct facts *facts, struct job *job, const struct message *message);
 void demands_of_arguments(struct arena *arena, struct job *job, struct list words);

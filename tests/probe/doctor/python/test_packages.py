@@ -186,6 +186,18 @@ class Verdicts(PackagedCase):
         self.assertEqual(self.only(report, "library-missing")["library"], "libcublas.so.12")
         self.assertIn("nvidia-cublas-cu12", report["fix"])
 
+    def test_module_that_tries_each_major_gets_its_packages(self):
+        tries = "".join(f'dlopen("libcudart.so.{major}", 2);' for major in (13, 12))
+        source = (
+            f"#include <dlfcn.h>\n__attribute__((constructor)) void f(void) {{ {tries} _exit(1); }}"
+        )
+        module = self.lib(f"{SITE}/plugin/math.so", source="#include <unistd.h>\n" + source)
+        self.wheel("plugin-cuda12", "1", module)
+
+        self.assertEqual(
+            self.only(self.why(*self.opens(module)), "library-missing")["library"], RUNTIME
+        )
+
     def test_package_that_has_lost_a_library_of_its_own(self):
         lost = self.lib(f"{SITE}/frame/libframe_cuda.so")
         core = self.wheel(
@@ -253,6 +265,15 @@ class Verdicts(PackagedCase):
         self.assertEqual(self.why(*command)["verdict"], "sound")
         self.env["CUDARESOLVE_PATH"] = self.env.pop("CUDA_HOME") / "lib64"
         self.only(self.why(*command), "library-missing")
+
+    def test_directory_in_a_wheel_that_is_only_named_as_a_site(self):
+        path = f"{SITE}/lib64/python./site-packages/waves/core.so"
+        self.wheel("waves-cuda12x", "1", self.lib(path, needs=["libcublas.so.12"]))
+
+        fix = self.only(self.examine("env"), "library-missing")["fix"]
+
+        self.assertIn("nvidia-cublas-cu12", fix)
+        self.assertNotIn("--target", fix)
 
     def test_conda_prefix(self):
         history = "# cmd: /opt/bin/micromamba create -p x\n"

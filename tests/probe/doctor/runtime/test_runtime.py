@@ -161,6 +161,8 @@ class Runtime(GpuCase):
 
             path.write_text("")
 
+            own = f'{IN_TRITON}  File "/src/train.py", line 1\n{error}'
+            self.assertNotIn("cache-unusable", self.ids(self.why(*self.failing(own))))
             self.says(self.why(*command), "cache-unusable", "is damaged", str(path))
             self.assert_fix_works()
             self.ok(*command)
@@ -273,6 +275,17 @@ class Runtime(GpuCase):
         )
         self.env["XLA_FLAGS"] = "--xla_gone=true"
         self.assertEqual(commands_of(self.why(*self.failing(fatal))["fix"]), ["unset XLA_FLAGS"])
+
+    def test_rejected_option_is_the_cause_though_a_library_was_missed_last(self):
+        fatal = "F0102 07:19:33.08 739 flags.cc:234] Unknown flag in XLA_FLAGS: --xla_gone=true"
+        script = f'"$0" open "$1" >/dev/null; echo "{fatal}" >&2; exit 1'
+        plugin = self.lib("plugin.so", needs=["libcudart.so.13"])
+
+        report = self.why(
+            "sh", "-c", script, self.host("opener"), plugin, XLA_FLAGS="--xla_gone=true"
+        )
+
+        self.assertEqual([f["id"] for f in report["findings"] if f["is_cause"]], ["bad-setting"])
 
     def unless_unset(self, name, value, words):
         self.env[name] = value
