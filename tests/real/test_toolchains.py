@@ -697,6 +697,22 @@ class CMake(Builds, ToolchainCase):
 
         self.cures("compile-file-missing", "symbolic link", "cmake", "-B", "out")
 
+    def test_add_on_that_the_user_has_named_stays_in_the_cache(self):
+        self.on_path(toolkit("12.0") / "bin")
+        self.elsewhere("12.9")
+        entry = f"CUDA_cudnn_LIBRARY={self.lib('own/libcudnn.so')}"
+        self.write("CMakeLists.txt", PROJECT)
+        self.ok("cmake", "-B", "out", f"-D{entry}")
+        self.write(
+            "CMakeLists.txt", PROJECT + "target_compile_options(k PRIVATE --compress-mode=size)"
+        )
+
+        self.cures("toolkit-mismatch", "--compress-mode", "cmake", "--build", "out")
+
+        self.assertIn(
+            entry.replace("=", ":UNINITIALIZED="), self.at("out/CMakeCache.txt").read_text()
+        )
+
     def test_thrust_that_cuda_13_has_moved(self):
         self.on_path(toolkit("13.0") / "bin")
         self.elsewhere("12.9")

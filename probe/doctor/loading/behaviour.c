@@ -5,8 +5,6 @@
 #define FOREIGN_FUNCTION_CALLERS                                                                   \
     "_ctypes* _cffi_backend* libffi* libjvm* libjulia* libjnidispatch* _dl_linux* load_dl*"
 
-#define PATHFINDERS_VARIABLES "CUDA_HOME CUDA_PATH CUDNN_PATH NCCL_HOME"
-
 static bool has_loaded(const struct journal_visit *visit)
 {
     const struct journal_entry *entry = visit->entry;
@@ -98,13 +96,19 @@ static bool needs_what_has_failed(const struct journal_process *process,
     return false;
 }
 
+/* The entry's process on paper, before it has loaded anything. */
+static struct resolver *resolver_of(struct facts *facts, const struct journal_entry *entry)
+{
+    struct process_record bare = entry->recorded ? *entry->recorded : (struct process_record){0};
+    bare.objects = (struct list){0};
+    return rebuild_process(facts, ARENA_COPY(facts->arena, bare), (struct list){0});
+}
+
 /* Higher for the name that is the most worth installing. */
 static int name_priority(struct facts *facts, const struct journal_entry *entry)
 {
     const struct release *version = &entry->wanted.version;
-    struct process_record bare = entry->recorded ? *entry->recorded : (struct process_record){0};
-    bare.objects = (struct list){0};
-    const struct process *process = rebuild_process(facts, &bare, (struct list){0})->process;
+    const struct process *process = resolver_of(facts, entry)->process;
     const struct site *site = install_env_of(facts, entry->caller, process)->site;
     int cuda = site_cuda_major(site);
     cuda = cuda ? cuda : distribution_cuda(facts->machine, site_owner(facts, entry->caller));
@@ -152,24 +156,19 @@ static uint64_t traits_from(const struct journal_process *process,
            trait_if(WAS_ANSWERED, answers(process, visit, other));
 }
 
-/* NVIDIA's cuda-pathfinder asks whether a library is loaded, then tries its name, and then looks
- * under some variables itself, and for these two in the toolkit of the system's runtime. */
+/* True if the script has first asked whether the library is loaded, as cuda-pathfinder does, and
+ * that would find the repair's copy by itself. */
 static bool would_search_on(struct facts *facts, const struct journal_process *process,
-                            const struct journal_entry *entry)
+                            const struct journal_visit *visit)
 {
-    struct arena *arena = facts->arena;
-    bool has_asked = false;
+    const struct journal_entry *entry = visit->entry;
     LIST_EACH_OF (const struct journal_visit, other,
-                  entry->repaired && is_by_script(entry) ? process->visits : (struct list){0})
-        has_asked |= other->entry->loads_nothing && str_equal(other->entry->name, entry->name);
-    const char *copy = has_asked && entry->path ? path_real(arena, entry->path) : NULL;
-    LIST_EACH_OF (const char, name, str_split(arena, copy ? PATHFINDERS_VARIABLES : NULL, " ")) {
-        const char *dir = facts_variable(facts, name);
-        if (dir && path_real(arena, dir) && path_is_under(copy, path_real(arena, dir)))
-            return true;
-    }
-    return copy && str_glob_any("libnvvm libcupti", entry->wanted.stem) &&
-           !site_holding(facts, copy);
+                  entry->repaired && entry->path && is_by_script(entry) ? process->visits
+                                                                        : (struct list){0})
+        if (other->entry->loads_nothing && other->first < visit->first &&
+            str_equal(other->entry->name, entry->name))
+            return pathfinder_finds(facts, resolver_of(facts, entry), entry->name, entry->path);
+    return false;
 }
 
 /* True if the process never again opened the file that this dependency was for, or one beside it.
@@ -206,7 +205,7 @@ uint64_t behaviour_around(struct facts *facts, const struct journal_process *pro
         ((traits & WENT_ON) || optional_is_plugin(facts, add_on->caller, add_on->wanted.row));
     return traits | trait_if(WAS_REPAIRED, entry->repaired) | trait_if(IS_CERTAIN, entry->certain) |
            trait_if(IS_BY_SCRIPT, is_by_script(entry)) |
-           trait_if(SEARCHES_ON, would_search_on(facts, process, entry)) |
+           trait_if(SEARCHES_ON, would_search_on(facts, process, visit)) |
            trait_if(IS_NAMED, signs_name(facts, entry->name)) | trait_if(IS_PLUGINS, is_plugins) |
            trait_if(HAS_OTHER_CAUSE, entry->fault ? needs_what_has_failed(process, visit)
                                                   : has_faulty_dependency(process, visit));

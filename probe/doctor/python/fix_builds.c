@@ -65,8 +65,7 @@ static struct fix plugin_replacement(struct facts *facts, const struct distribut
     return fix;
 }
 
-/* That the driver runs, and that still has code for the GPUs. */
-static int latest_major(const struct facts *facts)
+int remedy_latest_major(const struct facts *facts)
 {
     int most = facts->target.cuda.count ? facts->target.cuda.part[0] : WHEELS_LAST_MAJOR;
     LIST_EACH (const struct gpu, gpu, facts->target.gpus) {
@@ -83,7 +82,7 @@ bool remedy_one_major(struct facts *facts, struct finding *finding,
     struct arena *arena = facts->arena;
     const struct framework_row *plugs = frameworks_row_of_plugin(arena, mover->name);
     int cuda = distribution_major_in(wheel);
-    int most = latest_major(facts);
+    int most = remedy_latest_major(facts);
     const char *torch =
         str_equal(mover->name, "torch") ? frameworks_build_for("torch", cuda) : NULL;
     /* A plugin is the smaller change. A torch that the driver does not run has a fix of its own. */
@@ -118,8 +117,9 @@ static void remove_a_plugin(struct facts *facts, struct finding *finding,
 {
     struct arena *arena = facts->arena;
     int later = distribution_major_in(rivals->other->name);
-    bool takes_later = later <= latest_major(facts) && site_cuda_major(rivals->one->site) !=
-                                                           distribution_major_in(rivals->one->name);
+    bool takes_later =
+        later <= remedy_latest_major(facts) &&
+        site_cuda_major(rivals->one->site) != distribution_major_in(rivals->one->name);
     const struct distribution *kept = takes_later ? rivals->other : rivals->one;
     const struct distribution *removed = takes_later ? rivals->one : rivals->other;
     int cuda = distribution_major_in(kept->name);
@@ -152,7 +152,7 @@ static void take_same_release(struct facts *facts, struct finding *finding,
     struct arena *arena = facts->arena;
     const struct distribution *own = framework->distribution;
     struct fix fix = {.env = install_env_of_package(facts, own)};
-    int most = latest_major(facts);
+    int most = remedy_latest_major(facts);
     int on_pypi = framework->row->is_torch
                       ? frameworks_cuda_of(arena, own->name, specifier_public(arena, own->version))
                       : 0;

@@ -29,6 +29,18 @@ static bool is_for_gpus(const struct distribution *distribution)
            str_equal(distribution->name, "nvidia-ml-py");
 }
 
+/* Of two variants, the one for GPUs stays; then one that the machine runs, and then one for the
+ * major of a framework or of the environment's libraries. */
+static int fitness(struct facts *facts, const struct distribution *variant)
+{
+    int cuda = distribution_cuda(facts->machine, variant);
+    bool suits = cuda == site_cuda_major(variant->site);
+    LIST_EACH (const struct framework, framework, facts->python->frameworks)
+        suits |= cuda && framework->cuda.part[0] == cuda && framework->distribution != variant &&
+                 !distribution_overlaps(framework->distribution, variant);
+    return is_for_gpus(variant) << 2 | (cuda <= remedy_latest_major(facts)) << 1 | suits;
+}
+
 /* Each of two variants may have its library in a wheel of its own, and those clash too. */
 static void add_parts(struct arena *arena, struct list *goers, struct list *stayers)
 {
@@ -68,9 +80,7 @@ void mend_conflict(struct facts *facts, struct finding *finding)
     const struct overlap *overlap = finding->about;
     const struct distribution *one = overlap->earlier;
     const struct distribution *other = overlap->later;
-    bool fits = is_for_gpus(one) != is_for_gpus(other)
-                    ? is_for_gpus(one)
-                    : distribution_cuda(facts->machine, one) == site_cuda_major(one->site);
+    bool fits = fitness(facts, one) > fitness(facts, other);
     const struct distribution *kept =
         distribution_user(arena, one) || (fits && !distribution_user(arena, other)) ? one : other;
     const struct distribution *removed = kept == one ? other : one;

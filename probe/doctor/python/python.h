@@ -106,6 +106,7 @@ void site_meet_in(struct facts *facts, struct resolver *resolver, struct list pa
 
 /* The directories of an interpreter's sites, in its order. */
 struct list site_dirs_of(struct facts *facts, const char *python);
+struct list site_dirs_seen_by(struct resolver *resolver);
 
 /* These give NULL for a file that is in none. Of two that list a file, the owner has its size. */
 struct site *site_holding(struct facts *facts, const char *path);
@@ -356,6 +357,10 @@ bool imports_pass_through(struct facts *facts, const struct distribution *packag
 /* True if it has failed in the user's code, on a package that that requires. */
 bool imports_miss(const struct facts *facts, const struct distribution *user, const char *required);
 
+/* pathfinder.c: true if the process has cuda-pathfinder, and that would find this copy. */
+bool pathfinder_finds(struct facts *facts, struct resolver *resolver, const char *name,
+                      const char *copy);
+
 /* requirements.c: the requirements of CUDA's packages that are not met. */
 
 struct broken_pin {
@@ -478,6 +483,9 @@ void remedy_install_conda(struct facts *facts, struct finding *finding,
                           const struct install_env *env, const char *package, int cuda);
 
 /* fix_builds.c: another build of a package. */
+
+/* The latest CUDA major that the driver runs, and that still has code for the GPUs. */
+int remedy_latest_major(const struct facts *facts);
 
 /* Installs the package's build for a CUDA major. Returns false if none is known, or it would break
  * a pin. The package may be NULL. */

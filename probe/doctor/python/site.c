@@ -258,7 +258,7 @@ static struct platform platform_of(struct arena *arena, const struct site *site)
                              door_kernel()->release, door_kernel()->version};
 }
 
-static struct list dirs_seen_by(struct resolver *resolver)
+struct list site_dirs_seen_by(struct resolver *resolver)
 {
     struct request request = request_new(resolver, resolver->process->program, "", false);
     struct place_query query = request_query(resolver, &request);
@@ -274,7 +274,7 @@ static struct list dirs_seen_by(struct resolver *resolver)
 
 struct list site_dirs_of(struct facts *facts, const char *python)
 {
-    return dirs_seen_by(&launch_new(facts->launcher, python, NULL)->resolver);
+    return site_dirs_seen_by(&launch_new(facts->launcher, python, NULL)->resolver);
 }
 
 /* What `name[extra]` brings is as firm as that requirement. */
@@ -364,7 +364,7 @@ void site_meet_in(struct facts *facts, struct resolver *resolver, struct list pa
             !list_has(sites, owner->site))
             list_add(arena, &sites, owner->site);
     }
-    LIST_EACH_OF (const char, dir, sites.count ? dirs_seen_by(resolver) : (struct list){0}) {
+    LIST_EACH_OF (const char, dir, sites.count ? site_dirs_seen_by(resolver) : (struct list){0}) {
         const struct site *site = site_at(facts, dir);
         if (!list_has(sites, site))
             list_add(arena, &sites, site);

@@ -159,7 +159,9 @@ void check_gpu_use(struct report *report)
  * none of them, or if the rest may not be shown. */
 static const char *other_options(struct arena *arena, const struct setting_fault *fault)
 {
-    struct list all = str_split(arena, fault->error ? fault->variable.value : NULL, " ");
+    if (!fault->error)
+        return NULL;
+    struct list all = str_split(arena, fault->variable.value, " ");
     struct list rest = {0};
     LIST_EACH (const char, option, all) {
         if (*option && !str_after(option, "--"))

@@ -156,7 +156,10 @@ static int score_of(struct facts *facts, const struct job *job, const char *nvcc
     bool has_architectures = true;
     LIST_EACH (const char, architecture, job->architectures)
         has_architectures &= nvcc_knows(facts, nvcc, architecture);
-    const char *first = choice_at(facts, facts->environment->entries, "PATH");
+    /* A directory that CMake has configured was not built with what is on PATH. */
+    const char *first = job->caches_nvcc || job->caches_search
+                            ? NULL
+                            : choice_at(facts, facts->environment->entries, "PATH");
     int parts = choice_parts_beside(facts, nvcc);
     return has_architectures << 23 | (major_of_packages(facts, job) == release.part[0]) << 22 |
            (release_compare(&release, &facts->target.cuda, 1) <= 0) << 21 |

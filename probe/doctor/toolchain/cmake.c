@@ -57,6 +57,18 @@ static const char *lost_compiler(struct arena *arena, struct list lines)
     return NULL;
 }
 
+static struct list add_ons_in(struct arena *arena, const char *cache)
+{
+    struct list options = {0};
+    LIST_EACH_OF (const char, line, str_split(arena, cache, "\r\n"))
+        if (str_glob("CUDA_*_LIBRARY:*=/*", line) && path_exists(strchr(line, '=') + 1) &&
+            advice_is_add_on(catalogue_name(strchr(line, '=') + 1).row))
+            list_add(
+                arena, &options,
+                str_printf(arena, "-D%.*s%s", (int)strcspn(line, ":"), line, strchr(line, '=')));
+    return options;
+}
+
 static void take_cache(struct facts *facts, struct job *job, struct list dirs)
 {
     struct arena *arena = facts->arena;
@@ -68,6 +80,7 @@ static void take_cache(struct facts *facts, struct job *job, struct list dirs)
         job->cmake_dir = dir;
         job->caches_nvcc = str_after(cached(arena, cache, "CMAKE_CUDA_COMPILER"), "/");
         job->caches_toolkit = str_after(cached(arena, cache, "CUDA_TOOLKIT_ROOT_DIR"), "/");
+        job->cached_add_ons = add_ons_in(arena, cache);
         job->caches_search = str_after(cached(arena, cache, "CUDAToolkit_BIN_DIR"), "/");
         const char *listed = cached(arena, cache, "CMAKE_CUDA_ARCHITECTURES");
         job->spoilt_entry = str_after(listed, "\n") ? "CMAKE_CUDA_ARCHITECTURES"

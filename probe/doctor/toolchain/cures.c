@@ -87,6 +87,12 @@ static void reconfigure(struct search *search, const char *nvcc)
     struct fix command =
         fix_command(arena, "cmake", "-UCUDAToolkit_*", "-UCUDA_*_LIBRARY", "-UCUDA_CUDART",
                     str_printf(arena, "-DCMAKE_CUDA_COMPILER=%s", nvcc), NULL);
+    /* What lies in the old toolkit goes with that. */
+    LIST_EACH (const char, option, search->job->cached_add_ons)
+        if (!search->flaw->toolchain.home ||
+            !path_is_under(strchr(option, '=') + 1, search->flaw->toolchain.home) ||
+            str_equal(search->flaw->toolchain.home, "/usr"))
+            list_add(arena, &command.words, option);
     /* The cache has the default architecture of the earlier nvcc, unless it was given others. */
     struct list cached = search->job->cached_architectures;
     bool is_unknown = cached.count == 1 && !nvcc_knows(search->facts, nvcc, cached.items[0]);

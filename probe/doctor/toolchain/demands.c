@@ -162,9 +162,10 @@ void demands_of_torchs_list(struct facts *facts, struct job *job)
     const char *text = small_file_text(
         arena, path_join(arena, job->torch->site->dir, "torch/utils/cpp_extension.py"));
     const char *start = text ? strstr(text, " supported_arches = [") : NULL;
-    const char *known = start ? str_slice(arena, start, strcspn(start, "]")) : NULL;
-    const char *listed =
-        known ? facts_variable(facts, builders_row(BUILDER_TORCH)->architectures) : NULL;
+    if (!start)
+        return;
+    const char *known = str_slice(arena, start, strcspn(start, "]"));
+    const char *listed = facts_variable(facts, builders_row(BUILDER_TORCH)->architectures);
     LIST_EACH_OF (const char, word, str_split(arena, listed, "; +"))
         if (!job->refused_architecture && str_glob("[1-9]*.[0-9]*", word) &&
             !strstr(known, str_printf(arena, "'%s'", word)))

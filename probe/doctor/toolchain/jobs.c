@@ -333,7 +333,7 @@ static bool may_be_a_try(struct facts *facts, const struct sign *sign, struct li
         enum message_form form = other->message->row->form;
         const struct catalogue_row *row =
             form == FORM_HEADER ? advice_library_of(facts->arena, other->message->parts[0]) : NULL;
-        bool is_so = row && (row->flags & ROW_ADD_ON);
+        bool is_so = advice_is_add_on(row);
         is_add_on |= is_so && other == sign;
         has_other |= !is_so && (form == FORM_HEADER || form == FORM_OPTION);
     }

@@ -64,8 +64,9 @@ struct job {
                                      left out */
     struct list parts;            /* the libraries that must be in the toolkit itself */
     bool needs_python, needs_ninja, needs_architectures;
-    bool has_system_headers;           /* it names the toolkit's with -isystem */
-    const char *architectures_from;    /* a phrase, where no variable changes those; or NULL */
+    bool has_system_headers;        /* it names the toolkit's with -isystem */
+    const char *architectures_from; /* a phrase, where no variable changes those; or NULL */
+    struct list cached_add_ons; /* options that define again what the cache has of such as cuDNN */
     struct list cached_architectures;  /* those that CMake has been given */
     const char *defined_architectures; /* the value that the command gives CMake; or NULL */
 };
@@ -256,6 +257,12 @@ struct list cures_for(struct facts *facts, const struct job *job, const struct f
 struct list cures_of_cache(struct facts *facts, const struct job *job);
 
 /* advice.c: what to install, where nothing on the machine will do. */
+
+/* True for a library that no toolkit has. `row` may be NULL. */
+static inline bool advice_is_add_on(const struct catalogue_row *row)
+{
+    return row && ((row->flags & ROW_ADD_ON) || row->family == FAMILY_CUDNN);
+}
 
 /* The library that a header is named for, as cusolverDn.h and cublas_v2.h are; or NULL. */
 const struct catalogue_row *advice_library_of(struct arena *arena, const char *header);

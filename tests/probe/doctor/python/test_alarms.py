@@ -233,6 +233,15 @@ class Variants(PackagedCase):
 
         self.assertIn("removes sparse, and puts the files of sparse-cu126 back", finding["fix"])
 
+    def test_variant_that_the_machine_runs_stays(self):
+        module = self.lib(f"{SITE}/mem/core.so")
+        self.wheel("mem-cu12", "1", module)
+        self.wheel("mem-cu13", "1", module)
+
+        for machine, goes in ("--driver=550", 13), ("--gpu=V100", 13), ("--driver=580", 12):
+            fix = self.only(self.examine(machine, "env"), "wheel-conflict")["fix"]
+            self.assertIn(f"removes mem-cu{goes}", fix)
+
     def test_variant_whose_name_has_the_major_apart(self):
         module = self.lib(f"{SITE}/mlx/libmlx.so")
         self.wheel("mlx-cuda-12", "1", module)

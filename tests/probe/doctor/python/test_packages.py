@@ -262,7 +262,13 @@ class Verdicts(PackagedCase):
 
         command = self.python, "-c", f"import ctypes, os\n{ask}{load}"
 
+        self.only(self.why(*command), "library-missing")
+        self.write(f"{SITE}/cuda/pathfinder/_dynamic_libs/load_nvidia_dynamic_lib.py", "")
         self.assertEqual(self.why(*command)["verdict"], "sound")
+        self.only(self.why(*command, CUDA_PATH="/gone"), "library-missing")
+        self.only(
+            self.why(self.python, "-c", f"import ctypes, os\n{load}\n{ask}"), "library-missing"
+        )
         self.env["CUDARESOLVE_PATH"] = self.env.pop("CUDA_HOME") / "lib64"
         self.only(self.why(*command), "library-missing")
 

@@ -1,0 +1,63 @@
+/* Where NVIDIA's cuda-pathfinder looks for a library once the loader has missed its name. */
+#include "doctor/python/python.h"
+
+#include "knowledge/wheels.h"
+
+#define SOURCES "cuda/pathfinder/_dynamic_libs"
+#define TOOLKIT_DIRS "lib64 lib nvvm/lib64 extras/CUPTI/lib64"
+
+static bool is_under(struct arena *arena, const char *root, const char *dirs, const char *name,
+                     const char *copy)
+{
+    LIST_EACH_OF (const char, dir, str_split(arena, root ? dirs : NULL, " "))
+        if (file_is_same(str_printf(arena, "%s/%s/%s", root, dir, name), copy))
+            return true;
+    return false;
+}
+
+/* Its releases differ, and their source shows how. */
+static bool mentions(struct arena *arena, const char *sources, const char *file, const char *word)
+{
+    const char *text = small_file_text(arena, path_join(arena, sources, file));
+    return text && strstr(text, word);
+}
+
+bool pathfinder_finds(struct facts *facts, struct resolver *resolver, const char *name,
+                      const char *copy)
+{
+    struct arena *arena = facts->arena;
+    const char *sources = NULL;
+    LIST_EACH_OF (const char, site, site_dirs_seen_by(resolver))
+        if (!sources && path_is_dir(path_join(arena, site, SOURCES)))
+            sources = path_join(arena, site, SOURCES);
+    if (!sources)
+        return false;
+    const char *own = str_after(name, "libnccl")    ? "NCCL_HOME"
+                      : str_after(name, "libcudnn") ? "CUDNN_PATH"
+                                                    : NULL;
+    if (own && mentions(arena, sources, "descriptor_catalog.py", own) &&
+        is_under(arena, facts_variable(facts, own), "lib lib64 build/lib", name, copy))
+        return true;
+    /* It reads only one of these two, and its releases differ in which. */
+    const char *home = facts_variable(facts, "CUDA_HOME");
+    const char *path = facts_variable(facts, "CUDA_PATH");
+    if ((home || path) && is_under(arena, home ? home : path, TOOLKIT_DIRS, name, copy) &&
+        is_under(arena, path ? path : home, TOOLKIT_DIRS, name, copy))
+        return true;
+    /* For two libraries, it takes the toolkit of the runtime that the loader finds. */
+    struct process *process = resolver->process;
+    for (int cuda = CUDA_USUAL_MAJOR;
+         str_glob_any("libnvvm.* libcupti.*", name) && cuda <= WHEELS_LAST_MAJOR; cuda++) {
+        struct found found =
+            search_find(process, process->program, str_printf(arena, "libcudart.so.%d", cuda));
+        const char *runtime =
+            search_path_of(&found) ? path_real(arena, search_path_of(&found)) : NULL;
+        if (runtime && mentions(arena, sources, "load_nvidia_dynamic_lib.py", "canary") &&
+            is_under(arena, path_dir(arena, runtime),
+                     "../nvvm/lib64 ../../../nvvm/lib64 ../extras/CUPTI/lib64 "
+                     "../../../extras/CUPTI/lib64",
+                     name, copy))
+            return true;
+    }
+    return false;
+}
