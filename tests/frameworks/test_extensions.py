@@ -66,6 +66,7 @@ class Torch(ExtensionCase):
 
     def test_setup_py_that_runs_nvcc_itself_is_no_extension_of_torchs(self):
         self.on_path(toolkit("13.0") / "bin")
+        self.env["LIBRARY_PATH"] = toolkit("13.0") / "lib"  # the wheels have no lib64
         self.write("kernel.cu", "int slip() { return 0 }\n")
         self.write(
             "setup.py",
